@@ -1,0 +1,1 @@
+"""Find what moves in a video."""

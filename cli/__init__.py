@@ -1,0 +1,1 @@
+"""The command line: options, progress bars and messages."""

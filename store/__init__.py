@@ -1,0 +1,1 @@
+"""Zarr results under content keys."""

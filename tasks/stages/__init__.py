@@ -1,0 +1,1 @@
+"""Every stage, as one declaration each."""

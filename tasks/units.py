@@ -1,0 +1,119 @@
+"""How a stage's work is cut into pieces."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from math import ceil
+from typing import Literal
+
+BLOCK = 8
+"""Frames in a block. Blocks are aligned by index, so no result depends on who computes it."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    frames: range
+    """The frames that it writes."""
+    context: range
+    """The frames that it reads of other stages."""
+    carried: range = range(0)
+    """The frames that it reads of its own stage."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """What is known of a video so far."""
+
+    length: int
+    """Frames decoded."""
+    complete: bool = True
+    """Whether those are all."""
+    cuts: Sequence[int] | None = None
+    """The first frames of all shots but the first, once they are known."""
+    given: Sequence[int] = ()
+    """The frames whose masks the user gave."""
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Runs of `BLOCK` frames, which also read `reach` frames to either side."""
+
+    reach: int = 0
+
+    def split(self, timeline: Timeline) -> list[Piece]:
+        video = range(timeline.length)
+        return [
+            Piece(
+                frames=video[start : start + BLOCK],
+                context=video[max(0, start - self.reach) : start + BLOCK + self.reach],
+            )
+            for start in video[::BLOCK]
+            if timeline.complete or start + BLOCK + self.reach <= timeline.length
+        ]
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Overlapping runs of at most `length` frames that never cross a cut.
+
+    Each writes its middle and only reads its margins. Windows run side by side unless chained:
+    "forward" scans every shot from its start, and "from given" scans outwards from the user's
+    masks, in the shots that have any.
+    """
+
+    length: int
+    margin: int
+    chain: Literal["forward", "from given"] | None = None
+
+    def split(self, timeline: Timeline) -> list[Piece]:
+        if timeline.cuts is None:
+            return []
+        pieces = []
+        for start, stop in pairwise([0, *timeline.cuts, timeline.length]):
+            shot = range(start, stop)
+            origins = {"forward": [start], "from given": timeline.given, None: []}[self.chain]
+            pieces += _chain(self._cover(shot), [frame for frame in origins if frame in shot])
+        return pieces
+
+    def _cover(self, shot: range) -> list[Piece]:
+        margin = min(self.margin, self.length // 4)
+        # The first and last window spend no margin on the shot's ends.
+        inner = len(shot) - 2 * margin
+        count = max(1, ceil(inner / (self.length - 2 * margin)))
+        edges = [0, *(margin + inner * i // count for i in range(1, count)), len(shot)]
+        return [
+            Piece(shot[start:stop], shot[max(0, start - margin) : stop + margin])
+            for start, stop in pairwise(edges)
+        ]
+
+
+@dataclass(frozen=True)
+class WholeVideo:
+    """One pass over all frames."""
+
+    def split(self, timeline: Timeline) -> list[Piece]:
+        video = range(timeline.length)
+        return [Piece(video, video)] if timeline.complete else []
+
+
+Unit = Blocks | Windows | WholeVideo
+
+
+def overlap(a: range, b: range) -> range:
+    return range(max(a.start, b.start), min(a.stop, b.stop))
+
+
+def _chain(windows: list[Piece], origins: list[int]) -> list[Piece]:
+    """Let each window without an origin continue its neighbour on the side of the nearest one."""
+    roots = [i for i, window in enumerate(windows) if any(f in window.frames for f in origins)]
+    if not roots:
+        return windows
+
+    def continued(i: int) -> Piece:
+        root = min(roots, key=lambda root: abs(root - i))
+        if root == i:
+            return windows[i]
+        neighbour = windows[i - 1 if root < i else i + 1]
+        return replace(windows[i], carried=overlap(windows[i].context, neighbour.frames))
+
+    return [continued(i) for i in range(len(windows))]
