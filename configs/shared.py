@@ -1,0 +1,53 @@
+"""Settings of the stages that all methods share."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from .section import Section
+
+
+class Flow(Section):
+    """Optical flow to the next and to the previous frame."""
+
+    method: Literal["smoothed-dis", "dis", "deepflow"] = "smoothed-dis"
+    """DIS with edge-aware smoothing, plain DIS, or DeepFlow, which is over ten times slower."""
+
+    smoothness: float = Field(default=6000, gt=0, le=1e6)
+    """How far "smoothed-dis" evens out the flow within a region of one colour."""
+
+    colour_sigma: float = Field(default=4, ge=0.5, le=100)
+    """The step in colour, of 255, at which that smoothing begins to stop."""
+
+
+class Superpixels(Section):
+    """Small regions of one colour: the nodes of every graph."""
+
+    method: Literal["slic"] = "slic"
+    """The algorithm."""
+
+    size: float = Field(default=14, ge=4, le=100)
+    """A superpixel's side in pixels. It shrinks a little with frames smaller than 854×480."""
+
+    compactness: float = Field(default=12, ge=1, le=100)
+    """For SLIC: higher gives squarer superpixels, lower ones that follow colour more closely."""
+
+    iterations: int = Field(default=4, ge=1, le=50)
+    """For SLIC: rounds of k-means."""
+
+
+class Edges(Section):
+    """The strength of the colour edge at each pixel."""
+
+    blur: float = Field(default=1, ge=0.3, le=10)
+    """Blur before the gradient, in pixels. More of it ignores finer texture."""
+
+
+class Masks(Section):
+    """The solver's scores as a score and a mask per pixel."""
+
+    radius: int = Field(default=4, ge=0, le=32)
+    """Pixels over which outlines are smoothed and drawn to the picture's edges. 0 leaves them."""
+
+
+SECTIONS = {"flow": Flow, "superpixels": Superpixels, "edges": Edges, "masks": Masks}

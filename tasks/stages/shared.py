@@ -1,0 +1,116 @@
+"""The stages that all methods share: flow, superpixels, edges and masks."""
+
+import numpy as np
+
+from ...configs.shared import Edges, Flow, Masks, Superpixels
+from ...store.schema import Array
+from ...vision import regions
+from ...vision.edges import edge_strength
+from ...vision.flow import estimate_flow
+from ...vision.painting import snap_to_edges
+from ...vision.slic import seed_grid, slic
+from ..stage import Clip, Outputs, Stage
+from ..units import Blocks
+
+FLOW_ARRAYS = {
+    direction: Array(
+        ("component", "y", "x"),
+        "int16",
+        f"Shift along x and along y to the {other} frame, or zero where there is none",
+        units="pixel",
+        scale=1 / 32,
+    )
+    for direction, other in [("forward", "next"), ("backward", "previous")]
+}
+
+
+def compute_flow(clip: Clip, settings: Flow) -> Outputs:
+    def towards(frame: int, other: int) -> np.ndarray:
+        source = clip.read("frames.image", frame)
+        target = clip.read("frames.image", other) if other in clip.context else source
+        return estimate_flow(source, target, **settings.model_dump())
+
+    for frame in clip.frames:
+        yield {"forward": towards(frame, frame + 1), "backward": towards(frame, frame - 1)}
+
+
+def compute_superpixels(clip: Clip, settings: Superpixels) -> Outputs:
+    for frame in clip.frames:
+        image = clip.read("frames.image", frame)
+        rows, columns = seed_grid(image.shape, size=settings.size)
+        labels = slic(
+            image,
+            size=settings.size,
+            compactness=settings.compactness,
+            iterations=settings.iterations,
+        )
+        yield {
+            "labels": labels,
+            "area": regions.areas(labels, rows * columns),
+            "centre": regions.centres(labels, rows * columns),
+        }
+
+
+def compute_edges(clip: Clip, settings: Edges) -> Outputs:
+    for frame in clip.frames:
+        yield {"strength": edge_strength(clip.read("frames.image", frame), blur=settings.blur)}
+
+
+def compute_masks(clip: Clip, settings: Masks) -> Outputs:
+    given = clip.given()
+    for frame in clip.frames:
+        if frame in given:
+            score = given[frame].astype(np.float32)
+        else:
+            score = clip.read("scores.score", frame)
+            if score.ndim == 1:
+                score = score.take(clip.read("superpixels.labels", frame))
+            if settings.radius:
+                image = clip.read("frames.image", frame)
+                score = snap_to_edges(score, image, radius=settings.radius)
+        yield {"score": score, "mask": score > 0.5}
+
+
+STAGES = [
+    Stage(
+        name="flow",
+        version=1,
+        reads=("frames",),
+        writes=FLOW_ARRAYS,
+        compute=compute_flow,
+        unit=lambda _: Blocks(reach=1),
+    ),
+    Stage(
+        name="superpixels",
+        version=1,
+        reads=("frames",),
+        writes={
+            "labels": Array(("y", "x"), "uint16", "The superpixel that each pixel belongs to"),
+            "area": Array(("superpixel",), "int32", "Pixels in it; a few have none", units="pixel"),
+            "centre": Array(
+                ("superpixel", "axis"), "float32", "Its mean y and mean x", units="pixel"
+            ),
+        },
+        compute=compute_superpixels,
+    ),
+    Stage(
+        name="edges",
+        version=1,
+        reads=("frames",),
+        writes={"strength": Array(("y", "x"), "uint8", "Edge strength, 0 to 1", scale=1 / 50)},
+        compute=compute_edges,
+    ),
+    Stage(
+        name="masks",
+        version=1,
+        reads=("frames", "superpixels", "scores", "given"),
+        writes={
+            # An odd number of steps, so that rounding moves no score onto the outline.
+            "score": Array(
+                ("y", "x"), "uint8", "Foreground score, with the outline at 0.5", scale=1 / 253
+            ),
+            "mask": Array(("y", "x"), "uint8", "1 on what moves, 0 elsewhere"),
+        },
+        compute=compute_masks,
+    ),
+]

@@ -1,0 +1,77 @@
+"""Links between superpixels of one frame and of successive frames (Hu et al., eq. 5–9)."""
+
+import cv2
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+from scipy.special import expit
+
+from .regions import areas, flow_overlap, means
+
+
+def flow_confidence(flow: np.ndarray, flow_back: np.ndarray, *, sigma: float) -> np.ndarray:
+    """How well each pixel returns to its place by `flow_back`, the other frame's (eq. 5, 6).
+
+    Flows are (2, y, x), and `sigma` is σ₂ in square pixels. Returns (y, x) float32 in 0–1.
+    """
+    _, height, width = flow.shape
+    to_x = flow[0] + np.arange(width, dtype=np.float32)
+    to_y = flow[1] + np.arange(height, dtype=np.float32)[:, None]
+    miss_x, miss_y = (
+        out + cv2.remap(back, to_x, to_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        for out, back in zip(flow, flow_back, strict=True)
+    )
+    # The cap keeps the result clear of subnormal numbers, which are slow.
+    return np.exp(-np.minimum((miss_x * miss_x + miss_y * miss_y) / np.float32(sigma), 30))
+
+
+def temporal_links(
+    labels: np.ndarray,
+    next_labels: np.ndarray,
+    forward: np.ndarray,
+    backward: np.ndarray,
+    count: int,
+    *,
+    sigma: float,
+) -> sparse.csr_array:
+    """T between the superpixels of a frame (rows) and the next (columns), in 0–1 (eq. 7).
+
+    `forward` is the frame's flow, and `backward` the next frame's.
+    """
+    there = flow_overlap(
+        labels, next_labels, forward, count, weights=flow_confidence(forward, backward, sigma=sigma)
+    )
+    back = flow_overlap(
+        next_labels,
+        labels,
+        backward,
+        count,
+        weights=flow_confidence(backward, forward, sigma=sigma),
+    )
+    links = (there + back.T).tocoo()
+    links.data /= areas(labels, count)[links.row] + areas(next_labels, count)[links.col]
+    return links.tocsr()
+
+
+def openness(
+    edges: np.ndarray, labels: np.ndarray, count: int, *, steepness: float, threshold: float
+) -> np.ndarray:
+    """A(s), the share of each superpixel that is free of edges, (count,) in 0–1 (eq. 8).
+
+    `edges` is (y, x) in 0–1. `steepness` is σ_w and `threshold` is ε.
+    """
+    return means(expit(np.float32(steepness) * (np.float32(threshold) - edges)), labels, count)
+
+
+def spatial_partners(centres: np.ndarray, areas: np.ndarray, *, most: int) -> np.ndarray:
+    """The superpixels whose centres lie within 1.5 sides of each one's, nearest first (eq. 9).
+
+    `centres` is (count, 2). Returns (count, most) labels, padded with the superpixel's own.
+    """
+    own = np.arange(len(centres))[:, None]
+    filled = np.flatnonzero(areas)
+    _, found = KDTree(centres[filled]).query(
+        centres, k=range(2, most + 2), distance_upper_bound=1.5 * np.sqrt(areas.mean())
+    )
+    near = (found < len(filled)) & (areas[own] > 0)
+    return np.where(near, filled.take(found, mode="clip"), own)
