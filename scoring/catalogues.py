@@ -1,0 +1,236 @@
+"""Where each benchmark keeps its frames and masks, and which belong together.
+
+Every function in `LAYOUTS` looks at a folder, and returns None if it is not laid out its way.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import yaml
+
+from ..errors import InputError
+from ..media.images import list_images
+from . import truth
+from .dataset import Measure, Sequence
+
+FRAME_FOLDERS = ("frames", "images", "JPEGImages")
+MASK_FOLDERS = ("masks", "labels", "Annotations")
+
+FBMS_DARKEST_OBJECT = {"marple2": 103, "marple7": 13}
+"""The backgrounds of these two hold several grey levels. The limits are those of public loaders."""
+
+Labels = dict[int, tuple[Path, ...]]
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    name: str
+    measure: Measure
+    present: list[str]
+    """The names of the sequences on disk."""
+    load: Callable[[str], Sequence]
+    splits: dict[str, list[str]] = field(default_factory=dict)
+
+
+def davis(root: Path) -> Catalogue | None:
+    pairs = (
+        (root / "JPEGImages" / resolution, root / annotations / resolution)
+        for resolution in ("480p", "1080p", "Full-Resolution")
+        for annotations in ("Annotations", "Annotations_unsupervised")
+    )
+    found = next((pair for pair in pairs if all(folder.is_dir() for folder in pair)), None)
+    if found is None:
+        return None
+    frames, masks = found
+    is_2017 = (root / "ImageSets" / "2017").is_dir()
+    lists = _visible((root / "ImageSets" / ("2017" if is_2017 else frames.name)).glob("*.txt"))
+    facts = _davis_facts(root / "Annotations" / "db_info.yml")
+
+    def load(name: str) -> Sequence:
+        images = _frames(frames / name)
+        return Sequence(
+            name,
+            images,
+            _label_all(images, [masks / name]),
+            truth.palette_with_void if is_2017 else truth.any_mask,
+            scores_ends=False,
+            scores_stability=facts.get(name, {}).get("eval_t", True),
+            groups=tuple(facts.get(name, {}).get("attributes", ())),
+        )
+
+    splits = {path.stem: _davis_split(path) for path in lists}
+    return Catalogue("DAVIS 2017" if is_2017 else "DAVIS 2016", "J", _names(frames), load, splits)
+
+
+def segtrack_v1(root: Path) -> Catalogue | None:
+    truths = {path.parent.name: path for path in _visible(root.glob("*/ground[-_]truth/"))}
+
+    def load(name: str) -> Sequence:
+        images, masks = _frames(root / name), list_images(truths[name])
+        if len(images) != len(masks):
+            raise InputError(
+                f"{truths[name]}: {len(masks)} masks for {len(images)} frames. "
+                "SegTrack v1 pairs them in order, so it needs one for each."
+            )
+        labels: Labels = {t: (mask,) for t, mask in enumerate(masks)}
+        return Sequence(name, images, labels, truth.soft_edged)
+
+    return Catalogue("SegTrack v1", "wrong pixels", list(truths), load) if truths else None
+
+
+def segtrack_v2(root: Path) -> Catalogue | None:
+    frames, masks = root / "JPEGImages", root / "GroundTruth"
+    if not (frames.is_dir() and masks.is_dir()):
+        return None
+
+    def load(name: str) -> Sequence:
+        objects = _visible((masks / name).glob("*/")) or [masks / name]
+        labelled = {stem for folder in objects for stem in _masks(folder)}
+        # All frames are labelled, so an image that is not is a stray one.
+        images = tuple(image for image in _frames(frames / name) if image.stem in labelled)
+        return Sequence(name, images, _label_all(images, objects), truth.soft_edged)
+
+    return Catalogue("SegTrack v2", "IoU by sequence", _names(frames), load)
+
+
+def fbms(root: Path) -> Catalogue | None:
+    pattern = "*/GroundTruth/*Def.dat"
+    found = _visible([*root.glob(pattern), *root.glob(f"*/{pattern}")])
+    definitions = {path.parents[1].name: path for path in found}
+    splits: dict[str, list[str]] = {}
+    for name, path in definitions.items():
+        splits.setdefault(path.parents[2].name, []).append(name)
+
+    def load(name: str) -> Sequence:
+        images = _frames(definitions[name].parents[1])
+        reader = partial(truth.regions, darkest_object=FBMS_DARKEST_OBJECT.get(name, 1))
+        return Sequence(name, images, _fbms_labels(definitions[name], images), reader)
+
+    return Catalogue("FBMS-59", "IoU by frame", list(definitions), load, splits) if found else None
+
+
+def youtube_objects(root: Path) -> Catalogue | None:
+    shots = {
+        f"{path.parts[-6]}/{path.parts[-4]}/{path.parts[-2]}": path.parent
+        for path in _visible(root.glob("*/data/*/shots/*/labels/"))
+        if list_images(path)
+    }
+
+    def load(name: str) -> Sequence:
+        images = _frames(shots[name] / "images")
+        labels = _label_some(images, shots[name] / "labels", key=_number)
+        return Sequence(
+            name, images, labels, truth.soft_edged_and_small, groups=(name.split("/")[0],)
+        )
+
+    return Catalogue("YouTube-Objects", "IoU by class", list(shots), load) if shots else None
+
+
+def own_folders(root: Path) -> Catalogue | None:
+    folders: dict[str, tuple[Path, Path]] = {}
+    for frames, masks in product(FRAME_FOLDERS, MASK_FOLDERS):
+        for parent in [root, *_visible(root.glob("*/"))]:
+            if not ((parent / frames).is_dir() and (parent / masks).is_dir()):
+                continue
+            for folder in filter(list_images, _visible((parent / frames).glob("**/"))):
+                inner = folder.relative_to(parent / frames)
+                name = "/".join((parent.relative_to(root) / inner).parts) or root.name
+                folders.setdefault(name, (folder, parent / masks / inner))
+
+    def load(name: str) -> Sequence:
+        images = _frames(folders[name][0])
+        labels = _label_some(images, folders[name][1], key=lambda path: path.stem)
+        return Sequence(name, images, labels, truth.any_mask)
+
+    return Catalogue(root.name, "J", sorted(folders), load) if folders else None
+
+
+LAYOUTS = (davis, segtrack_v2, fbms, youtube_objects, segtrack_v1, own_folders)
+
+
+def _visible(paths: Iterable[Path]) -> list[Path]:
+    return sorted(path for path in paths if not path.name.startswith((".", "__MACOSX")))
+
+
+def _names(folder: Path) -> list[str]:
+    return [path.name for path in _visible(folder.glob("*/"))]
+
+
+def _number(path: Path) -> str:
+    return re.sub(r"\D", "", path.stem).lstrip("0")
+
+
+def _frames(folder: Path) -> tuple[Path, ...]:
+    images = list_images(folder) if folder.is_dir() else []
+    if not images:
+        raise InputError(f"{folder}: holds no frames. Leave it out with --sequences.")
+    return tuple(images)
+
+
+def _masks(folder: Path) -> dict[str, Path]:
+    """The masks in a folder by stem."""
+    masks: dict[str, Path] = {}
+    for path in list_images(folder) if folder.is_dir() else []:
+        if masks.setdefault(path.stem, path) != path:
+            raise InputError(f"{path}: labels the same frame as {masks[path.stem].name}. Keep one.")
+    if not masks:
+        raise InputError(f"{folder}: holds no masks. Add some, or leave it out with --sequences.")
+    return masks
+
+
+def _label_all(images: tuple[Path, ...], objects: list[Path]) -> Labels:
+    """Every frame has a mask of its own stem in each folder. Spare masks are ignored."""
+    masks = {folder: _masks(folder) for folder in objects}
+    for folder, image in product(objects, images):
+        if image.stem not in masks[folder]:
+            raise InputError(
+                f"{folder}: no mask for {image.name}. "
+                "Restore it, or choose others with --split or --sequences."
+            )
+    return {t: tuple(masks[f][image.stem] for f in objects) for t, image in enumerate(images)}
+
+
+def _label_some(images: tuple[Path, ...], folder: Path, key: Callable[[Path], str]) -> Labels:
+    """Every mask has a frame with the same key."""
+    frames = {key(image): t for t, image in enumerate(images)}
+    labels: Labels = {}
+    for mask in _masks(folder).values():
+        if key(mask) not in frames:
+            raise InputError(
+                f"{mask}: matches no frame in {images[0].parent}. "
+                f"Name each mask after its frame, like {images[0].stem}.png."
+            )
+        labels[frames[key(mask)]] = (mask,)
+    return labels
+
+
+def _fbms_labels(definition: Path, images: tuple[Path, ...]) -> Labels:
+    text = definition.read_text(encoding="latin-1")
+    entries = re.findall(r"Frame number:\s*(\d+)\s*File name:\s*(\S+)", text)
+    labels: Labels = {int(frame): (definition.parent / name,) for frame, name in entries}
+    if labels and max(labels) >= len(images):
+        raise InputError(
+            f"{definition}: labels frame {max(labels)}, but there are only {len(images)} frames. "
+            "Download the sequence again."
+        )
+    return labels
+
+
+def _davis_split(path: Path) -> list[str]:
+    """2017 lists names; 2016 lists each frame as /JPEGImages/480p/<name>/<file> and its mask."""
+    entries = path.read_text(encoding="utf-8-sig", errors="replace").split()
+    return list(dict.fromkeys(entry.split("/")[-2:][0] for entry in entries))
+
+
+def _davis_facts(path: Path) -> dict[str, dict]:
+    """Each sequence's attributes, and whether its T counts."""
+    if not path.is_file():
+        return {}
+    try:
+        return {entry["name"]: entry for entry in yaml.safe_load(path.read_bytes())["sequences"]}
+    except (yaml.YAMLError, KeyError, TypeError) as error:
+        raise InputError(f"{path}: not DAVIS's list of sequences. Restore or remove it.") from error

@@ -1,0 +1,237 @@
+import csv
+import json
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from motionmask.errors import InputError, UsageError
+from motionmask.scoring.layouts import open_dataset
+from motionmask.scoring.scores import frames_csv, score_sequence, summarise
+
+FRAME = np.zeros((40, 60, 3))
+
+
+def columns(start, stop, value=255, background=0):
+    """A mask that covers whole columns, so that each IoU is a ratio of widths."""
+    mask = np.full((40, 60, *np.shape(value)), background)
+    mask[:, start:stop] = value
+    return mask
+
+
+def save(path, pixels, *, palette=False):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image = Image.fromarray(np.uint8(pixels))
+    if palette:
+        image.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0, *[224] * 759])
+    image.save(path)
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def predict(dataset, folder):
+    """The left half, for every frame."""
+    for sequence in dataset.sequences:
+        for image in sequence.images:
+            save(folder / sequence.name / f"{image.stem}.png", columns(0, 30))
+    return folder
+
+
+def evaluate(root, first_mask=False, **choice):
+    dataset = pickle.loads(pickle.dumps(open_dataset(root, **choice)))
+    predictions = predict(dataset, root / ".predictions")
+    scores = [score_sequence(s, predictions, first_mask=first_mask) for s in dataset.sequences]
+    return json.loads(json.dumps(summarise(dataset, scores), allow_nan=False))
+
+
+@pytest.fixture
+def davis(tmp_path):
+    for name, split, width, length in [("bear", "train", 30, 4), ("swan", "val", 15, 6)]:
+        lines = ""
+        for t in range(length):
+            image, mask = (
+                f"JPEGImages/480p/{name}/{t:05}.jpg",
+                f"Annotations/480p/{name}/{t:05}.png",
+            )
+            save(tmp_path / image, FRAME)
+            save(tmp_path / mask, columns(0, width) if 0 < t < length - 1 else columns(40, 60))
+            lines += f"/{image} /{mask} \n"
+        write(tmp_path / f"ImageSets/480p/{split}.txt", lines)
+    write(
+        tmp_path / "Annotations/db_info.yml",
+        "sequences:\n- {name: bear, attributes: [DEF], eval_t: True}\n"
+        "- {name: swan, attributes: [DEF, OCC], eval_t: False}\n",
+    )
+    return tmp_path
+
+
+def test_davis_skips_both_ends_and_weighs_sequences_equally(davis):
+    summary = evaluate(davis, split="all")
+    assert summary["J"] == {"mean": 0.75, "recall": 0.5, "decay": 0}
+    assert summary["headline"] == {"name": "J", "value": 0.75, "higher_is_better": True}
+    assert [each["T"]["mean"] for each in summary["sequences"].values()] == [0, None]
+    by_attribute = {name: each["J"]["mean"] for name, each in summary["attributes"].items()}
+    assert by_attribute == {"DEF": 0.75, "OCC": 0.5}
+    assert evaluate(davis, split="all", first_mask=True) == summary
+
+
+def test_the_default_split_is_the_usual_one_if_it_is_there(davis):
+    assert open_dataset(davis).split == "val"
+    assert [s.name for s in open_dataset(davis, sequences=["bear", "bear"]).sequences] == ["bear"]
+    shutil.rmtree(davis / "JPEGImages/480p/swan")
+    assert open_dataset(davis).split == "train"
+    with pytest.raises(UsageError, match="lacks the frames of swan"):
+        open_dataset(davis, "val")
+
+
+@pytest.mark.parametrize(
+    ("folder", "choice", "message"),
+    [
+        (".", {"split": "trian"}, "Did you mean 'train'"),
+        (".", {"split": "x"}, "train, val, all"),
+        (".", {"sequences": ["baer"]}, "Did you mean 'bear'"),
+        (".", {"split": "val", "sequences": ["bear"]}, "split val has no sequence 'bear'"),
+        ("JPEGImages", {}, "not a known layout; it holds 480p"),
+        ("nowhere", {}, "no such folder"),
+    ],
+)
+def test_a_wrong_request_says_what_is_there(davis, folder, choice, message):
+    with pytest.raises(UsageError, match=message):
+        open_dataset(davis / folder, **choice)
+
+
+def test_a_bad_prediction_or_a_missing_annotation_is_named(davis):
+    dataset = open_dataset(davis)
+    predictions = predict(dataset, davis / "out")
+    (predictions / "swan/00003.png").unlink()
+    with pytest.raises(InputError, match=r"00003\.png: missing"):
+        score_sequence(dataset.sequences[0], predictions)
+    save(predictions / "swan/00003.png", columns(0, 30).T)
+    with pytest.raises(InputError, match=r"00003\.png: the mask is 40×60, but its frame is 60×40"):
+        score_sequence(dataset.sequences[0], predictions)
+    (davis / "Annotations/480p/swan/00002.png").unlink()
+    with pytest.raises(InputError, match=r"no mask for 00002\.jpg"):
+        open_dataset(davis)
+
+
+def test_davis_2017_merges_objects_and_ignores_void(tmp_path):
+    write(tmp_path / "ImageSets/2017/val.txt", "dogs\r\n")
+    labels = columns(0, 10, 1) + columns(10, 20, 2) + columns(20, 50, 255)
+    for t in range(3):
+        save(tmp_path / f"JPEGImages/480p/dogs/{t:05}.jpg", FRAME)
+        save(tmp_path / f"Annotations/480p/dogs/{t:05}.png", labels, palette=True)
+    summary = evaluate(tmp_path)
+    assert (summary["dataset"], summary["J"]["mean"], summary["F"]["mean"]) == ("DAVIS 2017", 1, 1)
+    assert np.array_equal(open_dataset(tmp_path).sequences[0].first_mask()[1], columns(0, 20) > 0)
+
+
+def test_segtrack_v1_pairs_in_numeric_order_and_counts_wrong_pixels(tmp_path):
+    for name, folder in [("girl", "ground-truth"), ("penguin", "ground_truth")]:
+        for t, width in [(9, 20), (10, 30)]:
+            save(tmp_path / name / f"5117-8_{t + 100}.bmp", FRAME)
+            save(tmp_path / name / folder / f"{t}.bmp", columns(0, width, [128] * 3, 127))
+    summary = evaluate(tmp_path)
+    assert summary["headline"] == {"name": "wrong pixels", "value": 200, "higher_is_better": False}
+    assert evaluate(tmp_path, first_mask=True)["wrong_pixels"] == 0
+    (tmp_path / "girl/ground-truth/9.bmp").unlink()
+    with pytest.raises(InputError, match="1 masks for 2 frames"):
+        open_dataset(tmp_path)
+
+
+def test_segtrack_v2_merges_objects_and_ignores_strays(tmp_path):
+    for stem in ("f1", "f2"):
+        save(tmp_path / f"JPEGImages/bmx/{stem}.png", FRAME)
+        save(tmp_path / f"GroundTruth/bmx/1/{stem}.bmp", columns(0, 10))
+        save(tmp_path / f"GroundTruth/bmx/2/{stem}.png", columns(10, 30))
+    save(tmp_path / "JPEGImages/bmx/a_stray.png", FRAME[:9])
+    save(tmp_path / "JPEGImages/worm/1.bmp", FRAME)
+    save(tmp_path / "GroundTruth/worm/0.png", columns(0, 60))
+    save(tmp_path / "GroundTruth/worm/1.png", columns(0, 15))
+    assert [len(sequence.images) for sequence in open_dataset(tmp_path).sequences] == [2, 1]
+    assert evaluate(tmp_path)["IoU"] == 0.75
+
+
+def write_fbms(folder, masks):
+    for t in range(5):
+        save(folder / f"{folder.name}_{t + 454}.jpg", FRAME)
+    text = "Ground truth definition file; do not change!\r\n"
+    for t, (name, mask) in masks.items():
+        save(folder / "GroundTruth" / name, mask)
+        text += f"Frame number:\r\n{t}\r\nFile name:\r\n{name}\r\nInput file name:\r\nx.ppm\r\n"
+    write(folder / f"GroundTruth/{folder.name}Def.dat", text)
+
+
+def test_fbms_reads_both_styles_and_averages_over_labelled_frames(tmp_path):
+    yellow = columns(0, 15, [255, 255, 0], 255)
+    write_fbms(tmp_path / "Trainingset/bear01", {1: ("a_gt.ppm", yellow), 4: ("b_gt.ppm", yellow)})
+    save(tmp_path / "Trainingset/bear01/GroundTruth/aPROB_gt.ppm", FRAME)
+    write_fbms(tmp_path / "Testset/cars1", {0: ("a.pgm", columns(0, 9, 51) + columns(9, 30))})
+    write_fbms(tmp_path / "Testset/marple2", {0: ("a.pgm", columns(0, 30, 153, 102))})
+    write_fbms(tmp_path / "Testset/marple7", {0: ("a.pgm", columns(0, 30, 25, 10))})
+    assert (open_dataset(tmp_path).split, evaluate(tmp_path)["IoU"]) == ("Testset", 1)
+    assert evaluate(tmp_path / "Trainingset")["IoU"] == 0.5
+    assert evaluate(tmp_path, split="all")["IoU"] == pytest.approx(4 / 5)
+    assert open_dataset(tmp_path, "train").sequences[0].first_mask()[0] == 1
+    assert evaluate(tmp_path, first_mask=True)["IoU"] is None
+
+
+def test_youtube_objects_enlarges_masks_and_averages_by_class(tmp_path):
+    for kind, shot, width in [("cat", "001", 30), ("cat", "002", 30), ("dog", "001", 60)]:
+        folder = tmp_path / kind / "data/0001/shots" / shot
+        for number in (10, 11, 12):
+            save(folder / f"images/frame{number:04}.jpg", FRAME)
+        save(folder / "labels/00011.jpg", columns(0, width)[::2, ::2])
+    save(tmp_path / "dog/data/0001/shots/002/images/frame0001.jpg", FRAME)
+    summary = evaluate(tmp_path)
+    assert list(summary["sequences"]) == ["cat/0001/001", "cat/0001/002", "dog/0001/001"]
+    assert {kind: each["J"]["mean"] for kind, each in summary["classes"].items()} == {
+        "cat": 1,
+        "dog": 0.5,
+    }
+    assert summary["IoU"] == 0.75
+
+
+@pytest.mark.parametrize(
+    ("frames", "masks", "name"),
+    [
+        ("frames/=clip", "masks/=clip", "=clip"),
+        ("frames/cam1/clip", "masks/cam1/clip", "cam1/clip"),
+        ("clip/images", "clip/labels", "clip"),
+        ("frames", "masks", "mine"),
+    ],
+)
+def test_own_folders_may_be_sparsely_labelled(tmp_path, frames, masks, name):
+    root = tmp_path / "mine"
+    for t in (8, 9, 10):
+        save(root / frames / f"{t}.jpg", FRAME)
+    save(root / masks / "10.png", columns(0, 15, 1))
+    dataset = open_dataset(root)
+    scores = score_sequence(dataset.sequences[0], predict(dataset, tmp_path / "out"))
+    (row,) = csv.DictReader(frames_csv([scores]).splitlines())
+    assert row["sequence"] == name.replace("=", "'=")
+    assert (row["frame"], row["J"], row["T"], row["wrong_pixels"]) == ("2", "0.5", "", "600")
+    save(root / masks / "11.png", columns(0, 15))
+    with pytest.raises(InputError, match=r"11\.png: matches no frame"):
+        open_dataset(root)
+
+
+@pytest.mark.parametrize(
+    ("folder", "name", "sequences", "scored"),
+    [
+        ("davis2016-train", "DAVIS 2016", 30, 2079 - 60),
+        ("segtrack-v1", "SegTrack v1", 6, 244),
+        ("segtrack-v2-part", "SegTrack v2", 5, 200),
+        ("fbms-part", "FBMS-59", 2, 10),
+        ("youtube-objects-part", "YouTube-Objects", 1, 7),
+    ],
+)
+def test_real_downloads(data, folder, name, sequences, scored):
+    dataset = open_dataset(data / folder)
+    assert (dataset.name, len(dataset.sequences)) == (name, sequences)
+    assert sum(len(sequence.scored_frames()) for sequence in dataset.sequences) == scored
+    assert all(0 < sequence.first_mask()[1].mean() < 0.3 for sequence in dataset.sequences)
