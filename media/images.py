@@ -74,6 +74,14 @@ def read_image(path: Path) -> np.ndarray:
     return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
 
+def as_stored(upright: np.ndarray, path: Path) -> np.ndarray:
+    """Turn an array to match the file's own pixels, for programs that ignore EXIF orientation."""
+    with _opened(path) as image:
+        orientation = _orientation(image)
+    undo = _EXIF_TURNS.get({6: 8, 8: 6}.get(orientation, orientation))
+    return upright if undo is None else np.asarray(Image.fromarray(upright).transpose(undo))
+
+
 def read_mask(path: Path) -> np.ndarray:
     """The upright mask as (y, x) bool: whatever is not black, or else not transparent."""
     image = _read_upright(path)
@@ -114,7 +122,8 @@ def _cut(level: np.ndarray, *, coloured: bool = False) -> np.ndarray:
     faint = lit & (level <= peak / 2)
     if faint.any():
         # Faint pixels in flat patches are objects with a low id. Soft edges and noise are not flat.
-        if (ndimage.morphological_gradient(level, size=2)[faint] == 0).mean() > 0.5:
+        flat = ndimage.maximum_filter(level, size=2) == ndimage.minimum_filter(level, size=2)
+        if flat[faint].mean() > 0.5:
             return lit
         if coloured:
             solid = level[

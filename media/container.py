@@ -1,0 +1,77 @@
+"""Opening video files safely, and making their timestamps usable."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from ..errors import InputError
+from .images import MAX_SIDE
+
+# FFmpeg picks the format by content, and a playlist would make it open other files and addresses.
+_FORMATS = "mov,matroska,avi,mpegts,gif,mpeg,flv,asf,ogg,mxf,yuv4mpegpipe,dv,ivf,h264,hevc"
+DECODER_LIMITS = {"max_pixels": str(MAX_SIDE**2), "threads": "1"}
+
+
+@contextmanager
+def open_container(path: Path) -> Iterator[InputContainer]:
+    try:
+        if path.stat().st_size == 0:
+            raise InputError(f"{path}: the file is empty. Copy or download it again.")
+        container = av.open(
+            f"file:{path}",
+            options=DECODER_LIMITS,
+            container_options={"format_whitelist": _FORMATS, "protocol_whitelist": "file"},
+            metadata_errors="replace",
+        )
+    except (FileNotFoundError, PermissionError) as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
+    except av.FFmpegError as error:
+        raise InputError(f"{path}: {_why_unreadable(path)}") from error
+    with container:
+        yield container
+
+
+def video_stream(container: InputContainer, path: Path) -> av.VideoStream:
+    for stream in container.streams.video:
+        if not stream.disposition & Disposition.attached_pic:
+            if stream.codec_context is None:
+                raise InputError(f"{path}: there is no decoder for its video. Convert it to H.264.")
+            return stream
+    raise InputError(f"{path}: holds no video, only sound or data. Give a file with pictures.")
+
+
+def _why_unreadable(path: Path) -> str:
+    with path.open("rb") as file:
+        head = file.read(64)
+    if head[4:8] == b"ftyp" or head.startswith((b"\x1aE\xdf\xa3", b"GIF8")) or b"AVI LIST" in head:
+        return "truncated or damaged: 0 frames decoded. Copy or download it again."
+    if b"#EXTM3U" in head or b"ffconcat" in head:
+        return "a playlist, not a video. Give the video files that it names."
+    return "not a video that can be decoded. Give an mp4, mov, mkv, webm, avi, ts or gif file."
+
+
+class Clock:
+    """Makes a stream's timestamps rise strictly, where they are missing, repeated or restart."""
+
+    def __init__(self, time_base: Fraction) -> None:
+        self._restart = Fraction(1, 4) / time_base
+        self._offset = 0
+        self._last: int | None = None
+        self._next = 0
+
+    def tick(self, stamp: int | None, duration: int) -> int:
+        """The timestamp to use for the next frame. All values count the stream's time base."""
+        now = self._next if stamp is None else stamp + self._offset
+        if self._last is not None and now <= self._last:
+            if self._last - now > self._restart:  # Two recordings, joined end to end.
+                self._offset += self._next - now
+                now = self._next
+            else:
+                now = self._last + 1
+        self._last, self._next = now, now + max(duration, 1)
+        return now
