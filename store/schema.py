@@ -1,6 +1,7 @@
 """How one array is stored."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +21,10 @@ class Array:
     frames_per_chunk: int = 1
     """More than 1 only where a single job writes all those frames: a chunk has one writer."""
 
+    def __post_init__(self) -> None:
+        if np.dtype(self.dtype).kind not in "iuf":
+            raise TypeError(f"{self.dtype} has no spare value to mark unfinished frames with")
+
     @property
     def fill_value(self) -> float:
         """What plain Zarr reads where nothing was written. Never zero, which is a result."""
@@ -30,13 +35,33 @@ class Array:
 
     def encode(self, values: ArrayLike) -> np.ndarray:
         if self.scale is None:
-            return np.asarray(values, self.dtype)
+            return np.array(values, self.dtype)
         limits = np.iinfo(self.dtype)
         low, high = (limits.min + 1, limits.max) if limits.min else (0, limits.max - 1)
         steps = np.asarray(values, np.float32) * np.float32(1 / self.scale)
         return np.rint(steps, out=steps).clip(low, high, out=steps).astype(self.dtype)
 
-    def decode(self, stored: np.ndarray) -> np.ndarray:
-        if self.scale is None:
-            return stored
-        return np.multiply(stored, np.float32(self.scale), dtype=np.float32)
+    def metadata(self, shape: tuple[int, ...]) -> dict[str, Any]:
+        """The array's `zarr.json`, with the attributes by which xarray decodes it."""
+        dtype = np.dtype(self.dtype)
+        attributes: dict[str, Any] = {"long_name": self.description, "units": self.units}
+        if self.scale is not None:
+            attributes |= {"scale_factor": self.scale, "_FillValue": self.fill_value}
+        blosc = {"cname": "zstd", "clevel": 1, "shuffle": "shuffle", "blocksize": 0}
+        chunk_shape = [self.frames_per_chunk, *shape[1:]]
+        return {
+            "zarr_format": 3,
+            "node_type": "array",
+            "shape": list(shape),
+            "dimension_names": ["frame", *self.dims],
+            "data_type": dtype.name,
+            "fill_value": "NaN" if dtype.kind == "f" else self.fill_value,
+            "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunk_shape}},
+            "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
+            "codecs": [
+                {"name": "bytes", "configuration": {"endian": "little"}},
+                {"name": "blosc", "configuration": blosc | {"typesize": dtype.itemsize}},
+                {"name": "crc32c"},
+            ],
+            "attributes": attributes,
+        }

@@ -1,1 +1,10 @@
 """Every stage, as one declaration each."""
+
+from typing import Any
+
+from ..stage import Stage
+from . import footage, hu, objects, shared
+
+STAGES: dict[str, Stage[Any]] = {
+    stage.name: stage for module in (footage, shared, hu, objects) for stage in module.STAGES
+}

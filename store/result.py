@@ -1,0 +1,199 @@
+"""One stage's output for one video: a Zarr group, and markers for the frames that are done."""
+
+import json
+import re
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import zarr
+import zarr.storage
+from numpy.typing import ArrayLike
+from obstore.store import ObjectStore
+from zarr.abc.buffer import Buffer, BufferPrototype
+from zarr.abc.store import ByteRequest
+
+from ..errors import MotionmaskError
+from .schema import Array
+
+OPEN_ENDED = 10**8
+"""The length of arrays that are begun while their video is still being decoded."""
+
+WRITE_BATCH = 8
+"""Frames handed to Zarr in one call."""
+
+
+class DamagedError(MotionmaskError):
+    """Stored data was bad or gone. Its marker is cleared, so the next plan computes it again."""
+
+
+class _StrictChunks(zarr.storage.ObjectStore):
+    """Zarr reads a missing chunk as the fill value. Here, that is an error."""
+
+    async def get(
+        self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
+    ) -> Buffer | None:
+        content = await super().get(key, prototype, byte_range)
+        if content is None:
+            raise FileNotFoundError(key)
+        return content
+
+
+class Result:
+    def __init__(self, objects: ObjectStore, result_id: str) -> None:
+        self.id = result_id
+        self._objects = objects
+        self._path = f"results/{result_id}"
+        self._markers = f"done/{result_id}"
+        self._opened: dict[str, zarr.Array] = {}
+
+    def done(self) -> list[range]:
+        """The pieces that are stored whole, in order."""
+        return [range(int(start), int(stop)) for start, stop in self._find_markers(r"(\d+)-(\d+)")]
+
+    def has(self, frames: range) -> bool:
+        try:
+            self._objects.head(self._marker(frames))
+        except FileNotFoundError:
+            return False
+        return True
+
+    def done_frames(self) -> list[int]:
+        return [frame for piece in self.done() for frame in piece]
+
+    def length(self) -> int | None:
+        """The video's number of frames, where `mark_length` has recorded it."""
+        return next((int(length) for (length,) in self._find_markers(r"length-(\d+)")), None)
+
+    def mark_length(self, length: int) -> None:
+        self._objects.put(f"{self._markers}/length-{length}", b"")
+
+    def describe(self, attributes: Mapping[str, Any]) -> None:
+        """Begin the group, with attributes that say what made it."""
+        group = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
+        self._objects.put(f"{self._path}/zarr.json", json.dumps(group, indent=2).encode())
+
+    def attributes(self) -> dict[str, Any]:
+        try:
+            return self._metadata(self._path)["attributes"]
+        except (FileNotFoundError, ValueError, KeyError):
+            raise self._discard(self.done(), "its description") from None
+
+    def array_names(self) -> list[str]:
+        folders = self._objects.list_with_delimiter(self._path)["common_prefixes"]
+        return sorted(folder.rpartition("/")[2] for folder in folders)
+
+    def array(self, name: str) -> zarr.Array:
+        if name not in self._opened:
+            path = f"{self._path}/{name}"
+            location = zarr.storage.StorePath(_StrictChunks(self._objects, read_only=True), path)
+            try:
+                self._opened[name] = zarr.Array.from_dict(location, self._metadata(path))
+            except (FileNotFoundError, ValueError, KeyError, TypeError):
+                raise self._discard(self.done(), f"the metadata of {name}") from None
+        return self._opened[name]
+
+    def read(self, name: str, frames: Sequence[int] | np.ndarray) -> np.ndarray:
+        """Frames of an array along the first axis, with scaled integers as float32."""
+        array = self.array(name)
+        try:
+            stored = _select(array, frames)
+        except (FileNotFoundError, ValueError):
+            bad = [frame for frame in frames if not _is_sound(array, frame)]
+            pieces = [piece for piece in self.done() if any(frame in piece for frame in bad)]
+            raise self._discard(pieces, f"{name} of frame {min(bad, default=frames[0])}") from None
+        scale: Any = array.attrs.get("scale_factor")
+        return np.multiply(stored, np.float32(scale), dtype=np.float32) if scale else stored
+
+    def write(
+        self,
+        frames: range,
+        entries: Iterable[Mapping[str, ArrayLike]],
+        arrays: Mapping[str, Array],
+        length: int | None,
+    ) -> float:
+        """Store one entry for each of `frames`, and then mark them done. Safe to repeat.
+
+        Returns the CPU seconds that making and storing the entries took. The marker keeps them.
+        """
+        started = time.process_time()
+        pending: dict[str, list[np.ndarray]] = {name: [] for name in arrays}
+        for frame, entry in zip(frames, entries, strict=True):
+            for name, schema in arrays.items():
+                batch = pending[name]
+                batch.append(schema.encode(entry[name]))
+                if frame == frames[-1] or len(batch) == max(WRITE_BATCH, schema.frames_per_chunk):
+                    self._put(name, schema, frame + 1 - len(batch), batch, length)
+                    batch.clear()
+        seconds = time.process_time() - started
+        self._objects.put(self._marker(frames), f"{seconds:.3f}".encode())
+        return seconds
+
+    def seconds(self) -> float:
+        """The CPU time that the finished pieces took."""
+        markers = (self._objects.get(self._marker(piece)).bytes() for piece in self.done())
+        return sum(float(bytes(marker) or 0) for marker in markers)
+
+    def size(self) -> int:
+        """Bytes stored."""
+        return sum(entry["size"] for batch in self._objects.list(self._path) for entry in batch)
+
+    def seal(self, length: int) -> None:
+        """Give open-ended arrays their length. Zarr's own `resize` would visit every chunk cut."""
+        for name in self.array_names():
+            path = f"{self._path}/{name}"
+            # Bad metadata is dealt with when it is read.
+            with suppress(FileNotFoundError, ValueError):
+                metadata = self._metadata(path)
+                if metadata["shape"][0] == OPEN_ENDED:
+                    metadata["shape"][0] = length
+                    self._objects.put(f"{path}/zarr.json", json.dumps(metadata).encode())
+
+    def _put(
+        self, name: str, schema: Array, start: int, batch: list[np.ndarray], length: int | None
+    ) -> None:
+        path = f"{self._path}/{name}"
+        metadata = schema.metadata((length or OPEN_ENDED, *batch[0].shape))
+        self._objects.put(f"{path}/zarr.json", json.dumps(metadata).encode())
+        location = zarr.storage.StorePath(zarr.storage.ObjectStore(self._objects), path)
+        array = zarr.Array.from_dict(location, metadata).with_config({"write_empty_chunks": True})
+        # Filling the last chunk spares Zarr from reading the old one, which may be the bad one.
+        padding = [np.full_like(batch[0], schema.fill_value)] * (-len(batch) % array.chunks[0])
+        values = np.stack(batch + padding)[: array.shape[0] - start]
+        array[start : start + len(values)] = values
+
+    def _metadata(self, path: str) -> dict[str, Any]:
+        return json.loads(bytes(self._objects.get(f"{path}/zarr.json").bytes()))
+
+    def _marker(self, frames: range) -> str:
+        return f"{self._markers}/{frames.start:08d}-{frames.stop:08d}"
+
+    def _find_markers(self, pattern: str) -> list[tuple[str, ...]]:
+        listing = self._objects.list_with_delimiter(self._markers)["objects"]
+        matches = (re.fullmatch(pattern, entry["path"].rpartition("/")[2]) for entry in listing)
+        return sorted(match.groups() for match in matches if match)
+
+    def _discard(self, pieces: Iterable[range], what: str) -> DamagedError:
+        for piece in pieces:
+            with suppress(FileNotFoundError):
+                self._objects.delete(self._marker(piece))
+        return DamagedError(
+            f"Stored result {self.id}: {what} is damaged or missing. "
+            "Run `motionmask segment` again to recompute it."
+        )
+
+
+def _select(array: zarr.Array, frames: Sequence[int] | np.ndarray) -> np.ndarray:
+    first, last = int(frames[0]), int(frames[-1])
+    consecutive = np.array_equal(frames, range(first, last + 1))
+    return np.asarray(array[first : last + 1] if consecutive else array.oindex[np.asarray(frames)])
+
+
+def _is_sound(array: zarr.Array, frame: int) -> bool:
+    try:
+        _select(array, [frame])
+    except (FileNotFoundError, ValueError):
+        return False
+    return True

@@ -1,0 +1,98 @@
+"""Where a video's frames come from: files, or arrays in memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, Self
+
+import cv2
+import numpy as np
+
+from ..errors import InputError
+from ..media.sources import Frame, Source, decode, probe
+from ..store.keys import key_of, key_of_array
+from ..store.store import Store
+
+Size = tuple[int, int]
+"""Width and height."""
+
+ARRAY_FRAME_RATE = 25
+
+
+class Footage(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def key(self) -> str:
+        """The key of the content, whatever it is called."""
+        ...
+
+    @property
+    def span(self) -> tuple[int, int | None]:
+        """The first frame to take, and the one to stop at."""
+        ...
+
+    def size(self) -> Size: ...
+
+    def decode(self, size: Size) -> Iterator[Frame]: ...
+
+
+@dataclass(frozen=True)
+class FileFootage:
+    source: Source
+    key: str
+    span: tuple[int, int | None]
+    states: tuple[tuple[int, int], ...]
+    """Each file's size and time when the key was taken."""
+
+    @classmethod
+    def identify(cls, source: Source, store: Store, span: tuple[int, int | None]) -> Self:
+        try:
+            states = tuple(_state(path) for path in source.files)
+            return cls(source, store.key_of_files(source.files), span, states)
+        except OSError as error:
+            raise InputError(f"{error.filename}: cannot be read: {error.strerror}.") from None
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    def size(self) -> Size:
+        return probe(self.source)
+
+    def decode(self, size: Size) -> Iterator[Frame]:
+        files = self.source.files
+        for index, frame in enumerate(decode(self.source, *self.span, size), self.span[0]):
+            file = index if self.source.images else 0
+            # Or new pixels would be stored under the old bytes' key.
+            if _state(files[file]) != self.states[file]:
+                raise InputError(f"{files[file]} changed while it was read. Run the command again.")
+            yield frame
+
+
+@dataclass(frozen=True)
+class ArrayFootage:
+    images: Sequence[np.ndarray]
+    """RGB, uint8, all of one size."""
+    name: str = "frames"
+    span: tuple[int, int | None] = (0, None)
+
+    @property
+    def key(self) -> str:
+        return key_of([key_of_array(image) for image in self.images])
+
+    def size(self) -> Size:
+        height, width, _ = self.images[0].shape
+        return width, height
+
+    def decode(self, size: Size) -> Iterator[Frame]:
+        interpolation = cv2.INTER_AREA if size < self.size() else cv2.INTER_CUBIC
+        for index, image in enumerate(self.images):
+            resized = cv2.resize(image, size, interpolation=interpolation)
+            yield Frame(resized, index / ARRAY_FRAME_RATE)
+
+
+def _state(path: Path) -> tuple[int, int]:
+    stat = path.stat()
+    return stat.st_size, stat.st_mtime_ns

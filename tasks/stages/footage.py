@@ -1,0 +1,49 @@
+"""The stages that every preset starts with, and the user's masks."""
+
+from math import sqrt
+
+from ...configs.footage import Frames, Shots
+from ...store.schema import Array
+from ...vision.shots import frame_changes, number_shots
+from ..stage import Clip, Outputs, Stage
+from ..units import BLOCK, WholeVideo
+
+SHORTEST_SIDE = 32
+"""Optical flow needs this many pixels."""
+
+FRAMES_VERSION = 1
+FRAMES_ARRAYS = {
+    "image": Array(("y", "x", "channel"), "uint8", "RGB frame at working size"),
+    "time": Array((), "float64", "when the frame is shown", "s", frames_per_chunk=BLOCK),
+}
+
+GIVEN_ARRAYS = {"mask": Array(("y", "x"), "uint8", "the user's mask, at the source's size")}
+
+
+def working_size(source_size: tuple[int, int], settings: Frames) -> tuple[int, int]:
+    factor = min(settings.enlarge, sqrt(settings.pixels / (source_size[0] * source_size[1])))
+    width, height = (max(SHORTEST_SIDE, round(side * factor)) for side in source_size)
+    return width, height
+
+
+def find_shots(clip: Clip, settings: Shots) -> Outputs:
+    changes = frame_changes(clip.read("frames.image", frame) for frame in clip.frames)
+    shots = number_shots(changes, change=settings.change, suddenness=settings.suddenness)
+    return ({"shot": shot, "change": change} for shot, change in zip(shots, changes, strict=True))
+
+
+STAGES = [
+    Stage(
+        name="shots",
+        version=1,
+        reads=("frames",),
+        writes={
+            "shot": Array((), "int32", "the frame's shot, from 0", frames_per_chunk=4096),
+            "change": Array(
+                (), "float32", "unexplained change since the frame before", frames_per_chunk=4096
+            ),
+        },
+        compute=find_shots,
+        unit=lambda _: WholeVideo(),
+    )
+]

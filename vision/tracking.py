@@ -1,0 +1,162 @@
+"""Telling the objects in a sequence of masks apart.
+
+Each object is remembered as it was last seen alone, and moved on at its own speed. So it keeps
+its id while it touches, crosses or hides behind another.
+"""
+
+from dataclasses import dataclass
+from math import sqrt
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+HIGHEST_ID = 254
+"""Palette images hold no more, and DAVIS keeps 255 for "unknown". Later objects reuse free ids."""
+
+GRID = 240
+"""Objects are followed on a coarse copy of the frame, of about this size squared."""
+
+COLOUR_BINS = 8**3
+
+SETTLED_FRAMES = 3
+SMALLEST_RIVAL = 0.1
+"""An object seen for fewer frames, or this much smaller, gets no share of another's blob."""
+
+
+@dataclass
+class _Track:
+    shape: np.ndarray
+    """(pixel, 2) y and x: its last clear view, moved to where it should be now."""
+    colours: np.ndarray
+    velocity: np.ndarray
+    seen: int = 1
+    hidden: int = 0
+
+    @property
+    def size(self) -> float:
+        return sqrt(len(self.shape))
+
+    def distances(self, frame_shape: tuple[int, ...]) -> np.ndarray:
+        """From each pixel to where it should be."""
+        points = np.rint(self.shape).astype(int)
+        outside = np.ones(frame_shape, np.uint8)
+        outside[*points[((points >= 0) & (points < frame_shape)).all(axis=1)].T] = 0
+        return cv2.distanceTransform(outside, cv2.DIST_L2, 3).clip(max=1e6)
+
+
+class Tracker:
+    """Takes the frames of one shot in order. `last_id` is the id that was handed out last.
+
+    `image` is (y, x, 3) uint8, `flow` is (2, y, x) to the next frame, x first.
+    """
+
+    def __init__(self, *, gap: float, memory: int, last_id: int = 0) -> None:
+        self.last_id = last_id
+        self._gap = gap
+        self._memory = memory
+        self._tracks: dict[int, _Track] = {}
+
+    def label(self, mask: np.ndarray, image: np.ndarray, flow: np.ndarray) -> np.ndarray:
+        """The object id at each pixel of the next frame's mask, (y, x) uint8; 0 elsewhere."""
+        step = _step(mask)
+        cell = np.ones((step, step), np.uint8)
+        coarse = cv2.dilate(mask.astype(np.uint8), cell, anchor=(0, 0))[::step, ::step]
+        coarse_ids = self._assign(coarse, _colour_bins(image[::step, ::step]))
+        fine = coarse_ids.repeat(step, axis=0).repeat(step, axis=1)
+        ids = fine[: mask.shape[0], : mask.shape[1]] * (mask > 0)
+        self.remember(ids, image, flow)
+        return ids
+
+    def remember(self, ids: np.ndarray, image: np.ndarray, flow: np.ndarray) -> None:
+        """Take in a frame whose ids are settled, and predict the next one."""
+        step = _step(ids)
+        ids = np.ascontiguousarray(ids[::step, ::step])
+        colours, shifts = _colour_bins(image[::step, ::step]), flow[::-1, ::step, ::step] / step
+        for track in self._tracks.values():
+            track.hidden += 1
+        for object_id in np.unique(ids[ids > 0]).tolist():
+            own = ids == object_id
+            histogram = np.bincount(colours[own], minlength=COLOUR_BINS) / own.sum()
+            view = _Track(np.argwhere(own) * 1.0, histogram, np.median(shifts[:, own], axis=1))
+            track = self._tracks.setdefault(object_id, view)
+            around = ids[cv2.dilate(own.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0]
+            if np.isin(around, (0, object_id)).all():
+                track.shape, track.colours = view.shape, view.colours
+                track.velocity = view.velocity
+                track.seen += track is not view
+            elif len(view.shape) > len(track.shape) / 2:
+                track.velocity = view.velocity
+            track.hidden = 0
+        self._tracks = {i: t for i, t in self._tracks.items() if t.hidden <= self._memory}
+        for track in self._tracks.values():
+            track.shape = track.shape + track.velocity
+
+    def _assign(self, mask: np.ndarray, colours: np.ndarray) -> np.ndarray:
+        count, blobs, statistics, _ = cv2.connectedComponentsWithStats(mask)
+        distances = {i: track.distances(mask.shape) for i, track in self._tracks.items()}
+        claims: dict[int, list[int]] = {}
+        for object_id, distance in distances.items():
+            near = blobs[distance <= self._gap * self._tracks[object_id].size / 2]
+            if near.any():
+                claims.setdefault(int(np.bincount(near[near > 0]).argmax()), []).append(object_id)
+
+        ids = np.zeros(mask.shape, np.uint8)
+        for blob, claimants in claims.items():
+            pixels = blobs == blob
+            ids[pixels] = self._share(pixels, claimants, distances, colours)
+        self._attach_pieces(ids, blobs)
+        for blob in 1 + np.argsort(-statistics[1:count, cv2.CC_STAT_AREA], kind="stable"):
+            if not ids[pixels := blobs == blob].any():
+                ids[pixels] = new_id = self._new_id(ids)
+                self._attach_pieces(ids, blobs, [new_id])
+        return ids
+
+    def _share(
+        self,
+        pixels: np.ndarray,
+        claimants: list[int],
+        distances: dict[int, np.ndarray],
+        colours: np.ndarray,
+    ) -> np.ndarray:
+        """Divide a blob among the objects expected in it, by their places and colours."""
+        tracks = {i: self._tracks[i] for i in claimants}
+        main = max(tracks.values(), key=lambda t: (t.seen >= SETTLED_FRAMES, not t.hidden, t.size))
+        rivals = [
+            i
+            for i, track in tracks.items()
+            if track is main
+            or (track.seen >= SETTLED_FRAMES and track.size**2 >= SMALLEST_RIVAL * main.size**2)
+        ]
+
+        def cost(i: int) -> np.ndarray:
+            surprise = -np.log(tracks[i].colours + 1 / COLOUR_BINS)[colours] * pixels
+            return (10 * distances[i] / tracks[i].size + cv2.blur(surprise, (5, 5)))[pixels]
+
+        return np.take(rivals, np.argmin([cost(i) for i in rivals], axis=0))
+
+    def _attach_pieces(
+        self, ids: np.ndarray, blobs: np.ndarray, hosts: list[int] | None = None
+    ) -> None:
+        """Give blobs that have no id yet to the object that they lie close to."""
+        for host in hosts or np.unique(ids[ids > 0]).tolist():
+            loose = np.unique(blobs[(ids == 0) & (blobs > 0)])
+            if len(loose):
+                distance = cv2.distanceTransform((ids != host).astype(np.uint8), cv2.DIST_L2, 3)
+                reach = self._gap * sqrt(np.count_nonzero(ids == host))
+                close = np.asarray(ndimage.minimum(distance, blobs, loose)) <= reach
+                ids[np.isin(blobs, loose[close])] = host
+
+    def _new_id(self, ids: np.ndarray) -> int:
+        taken = self._tracks.keys() | np.unique(ids).tolist()
+        upcoming = [(self.last_id + n) % HIGHEST_ID + 1 for n in range(HIGHEST_ID)]
+        self.last_id = next((i for i in upcoming if i not in taken), upcoming[0])
+        return self.last_id
+
+
+def _step(mask: np.ndarray) -> int:
+    return max(1, round(sqrt(mask.size) / GRID))
+
+
+def _colour_bins(image: np.ndarray) -> np.ndarray:
+    return (image >> 5) @ np.array([64, 8, 1])
