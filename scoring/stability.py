@@ -7,6 +7,7 @@ from numba import njit
 STEP = 3.0
 """Pixels: how far the simplified outline may stray, and how far apart its points lie."""
 ANGLES = 12
+COTANGENTS = (1 / np.tan(np.arange(1, ANGLES // 2) * 2 * np.pi / ANGLES)).astype(np.float32)
 RADII = np.geomspace(1 / 8, 2, 5)
 """The outer edges of the shape context's rings, in mean distances between two points."""
 
@@ -22,7 +23,7 @@ def describe_outline(mask: np.ndarray) -> np.ndarray | None:
     corners = cv2.approxPolyDP(max(contours, key=len), STEP, closed=True)[:, 0]
     if len(corners) < 2:
         return None
-    return _shape_contexts(_resample(corners.astype(np.float64)))
+    return _shape_contexts(*_resample(corners))
 
 
 def deformation(before: np.ndarray | None, after: np.ndarray | None) -> float | None:
@@ -39,31 +40,38 @@ def deformation(before: np.ndarray | None, after: np.ndarray | None) -> float | 
 
 
 def _resample(corners: np.ndarray) -> np.ndarray:
-    """A closed polygon's corners, with points at most `STEP` apart along each side."""
+    """A closed polygon's corners, with points at most `STEP` apart along each side: (2, point)."""
     closed = np.vstack([corners, corners[:1]])
     counts = np.ceil(np.hypot(*np.diff(closed, axis=0).T) / STEP)
     at_corner = np.concatenate([[0], np.cumsum(counts)])
     points = np.arange(at_corner[-1])
-    return np.column_stack([np.interp(points, at_corner, along) for along in closed.T])
+    return np.array([np.interp(points, at_corner, along) for along in closed.T], np.float32)
 
 
-def _shape_contexts(points: np.ndarray) -> np.ndarray:
-    x, y = points.T.astype(np.float32)
-    distance, angle = cv2.cartToPolar(x - x[:, None], y - y[:, None])
-    counts = _count_in_bins(distance, angle, RADII * distance.mean())
-    return counts / counts.sum(axis=1, keepdims=True)
-
-
-@njit(cache=True)
-def _count_in_bins(distance: np.ndarray, angle: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    counts = np.zeros((len(distance), len(radii) * ANGLES), np.float32)
-    for i, j in np.ndindex(*distance.shape):
-        ring = 0
-        for radius in radii:
-            ring += distance[i, j] >= radius
-        if ring < len(radii):
-            counts[i, ring * ANGLES + int(angle[i, j] * (ANGLES / (2 * np.pi))) % ANGLES] += 1
-    return counts
+@njit(cache=True, fastmath=True)
+def _shape_contexts(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    count = len(x)
+    mean_distance = 0.0
+    for i in range(count):
+        mean_distance += np.sqrt((x - x[i]) ** 2 + (y - y[i]) ** 2).mean() / count
+    limits = ((RADII * mean_distance) ** 2).astype(np.float32)
+    contexts = np.zeros((count, (len(RADII) + 1) * ANGLES), np.float32)
+    bins = np.empty(count, np.uint32)
+    for i in range(count):
+        for j in range(count):  # Comparisons in place of arctangents, so that it vectorises.
+            dx, dy = x[j] - x[i], y[j] - y[i]
+            lower = (dy < 0) | ((dy == 0) & (dx < 0))
+            dx, dy = (-dx, -dy) if lower else (dx, dy)
+            place = lower * (ANGLES // 2)
+            for cotangent in COTANGENTS:
+                place += dx < dy * cotangent
+            for ring in range(len(RADII)):
+                place += ANGLES * (dx * dx + dy * dy >= limits[ring])
+            bins[j] = place
+        for place in bins:
+            contexts[i, place] += 1
+    within = contexts[:, :-ANGLES]
+    return within / within.sum(axis=1).reshape(-1, 1)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -73,7 +81,8 @@ def _chi_squared(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     for i, k in np.ndindex(*before.shape):
         a, others, row = before[i, k], by_bin[k], costs[i]
         if a == 0:
-            row += others
+            for j in range(len(row)):
+                row[j] += others[j]
         else:
             for j in range(len(row)):
                 row[j] += (a - others[j]) ** 2 / (a + others[j])
