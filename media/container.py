@@ -7,6 +7,7 @@ from pathlib import Path
 
 import av
 from av.container import InputContainer
+from av.error import FFmpegError
 from av.stream import Disposition
 
 from ..errors import InputError
@@ -30,7 +31,7 @@ def open_container(path: Path) -> Iterator[InputContainer]:
         )
     except (FileNotFoundError, PermissionError) as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
-    except av.FFmpegError as error:
+    except FFmpegError as error:
         raise InputError(f"{path}: {_why_unreadable(path)}") from error
     with container:
         yield container

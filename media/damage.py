@@ -9,6 +9,7 @@ from typing import BinaryIO
 import av
 import av.logging
 from av.container import InputContainer
+from av.error import FFmpegError
 
 # The Matroska reader reports damage in its log alone, and PyAV keeps no log by default.
 av.logging.set_level(av.logging.get_level() or av.logging.ERROR)
@@ -51,7 +52,7 @@ class Inspector:
             try:
                 with self.listening():
                     frames = stream.decode(packet)
-            except av.FFmpegError as error:
+            except FFmpegError as error:
                 if tuning_in:
                     continue
                 raise DamageError from error
@@ -102,7 +103,7 @@ class Inspector:
             try:
                 with self.listening():
                     packet = next(packets, None)
-            except av.FFmpegError:
+            except FFmpegError:
                 self._lost_data = True
                 return
             # PyAV ends with an empty packet for each stream, and fails on those that began late.

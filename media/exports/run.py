@@ -1,0 +1,118 @@
+"""Writing a source's exports, a frame at a time."""
+
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from ...errors import InputError
+from ..sources import Source, decode, probe
+from .annotations import coco_writer, tracks_writer
+from .destination import RECONSTRUCTION_KINDS, Destination
+from .encoding import video_writer
+from .pictures import MaskedFrame
+from .segmentation import Segmentation
+from .stills import png_writer
+
+Writer = AbstractContextManager[Callable[[MaskedFrame], None]]
+
+
+def write_missing(places: Sequence[Destination], segmentation: Segmentation) -> None:
+    """Bring the exports of one source up to date."""
+    partial = places[0].staging.parent
+    missing = [place for place in places if not place.is_current(segmentation.stamp)]
+    if not missing and not partial.exists():
+        return
+    for place in missing:
+        place.check()
+    if missing:
+        _check_kept_objects(places[0], segmentation)
+
+    places[0].records.mkdir(parents=True, exist_ok=True)
+    # Two runs may export the same source at once. The second then finds the work done.
+    with FileLock(places[0].records / "lock"):
+        missing = [place for place in places if not place.is_current(segmentation.stamp)]
+        _clear(partial)
+        try:
+            # Masks and tables come first: they are quick, and need no decoding.
+            for with_pixels in (False, True):
+                if group := [place for place in missing if _needs_pixels(place) == with_pixels]:
+                    _write_together(group, segmentation, with_pixels)
+        finally:
+            _clear(partial)
+
+
+def _clear(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _needs_pixels(place: Destination) -> bool:
+    if place.kind in RECONSTRUCTION_KINDS:
+        return not place.source.images
+    return place.kind in ("preview", "cutout", "matte", "composite")
+
+
+def _write_together(
+    places: Sequence[Destination], segmentation: Segmentation, with_pixels: bool
+) -> None:
+    """One pass over the frames feeds every export, so decoding and matting are done once."""
+    source, keep = places[0].source, places[0].options.keep
+    size = probe(source)
+    with ExitStack() as stack:
+        writers = [stack.enter_context(_writer(place, segmentation, size)) for place in places]
+        for frame in _frames(source, segmentation, size, keep, with_pixels):
+            for write in writers:
+                write(frame)
+    for place in places:
+        place.publish(segmentation.stamp)
+
+
+def _writer(place: Destination, segmentation: Segmentation, size: tuple[int, int]) -> Writer:
+    place.staged_path.parent.mkdir(parents=True)
+    if place.is_folder:
+        return png_writer(place, size)
+    if place.kind == "coco":
+        return coco_writer(place, segmentation.frames, size)
+    if place.kind == "tracks":
+        return tracks_writer(place, segmentation)
+    return video_writer(place, size)
+
+
+def _frames(
+    source: Source,
+    segmentation: Segmentation,
+    size: tuple[int, int],
+    keep: Sequence[int],
+    with_pixels: bool,
+) -> Iterator[MaskedFrame]:
+    indices = segmentation.frames
+    if not with_pixels:
+        yield from (MaskedFrame(segmentation, index, size, keep) for index in indices)
+        return
+    with closing(decode(source, indices.start, indices.stop)) as frames:
+        for index in indices:
+            if (frame := next(frames, None)) is None:
+                raise InputError(
+                    f"{source.path}: has no frame {index} any more. It changed during the run: "
+                    "run the command again."
+                )
+            yield MaskedFrame(segmentation, index, size, keep, frame)
+
+
+def _check_kept_objects(place: Destination, segmentation: Segmentation) -> None:
+    """A mistyped id must not pass for a video in which nothing moves."""
+    keep, found = place.options.keep, set()
+    if not keep:
+        return
+    for index in segmentation.frames:
+        found.update(np.unique(segmentation.objects(index)).tolist())
+        if not found.isdisjoint(keep):
+            return
+    if ids := sorted(found - {0}):
+        raise InputError(
+            f"{place.source.name}: has none of the objects named by --keep. Its ids are "
+            f"{', '.join(map(str, ids))}; --export objects or tracks shows which is which."
+        )

@@ -1,0 +1,56 @@
+"""Exports that are a PNG file for each frame."""
+
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from ..images import as_stored
+from .destination import RECONSTRUCTION_KINDS, Destination
+from .pictures import MaskedFrame, painter
+
+
+def _davis_palette() -> bytes:
+    """An id's bits are dealt to red, green and blue in turn, from each one's highest bit down."""
+    ids, palette = np.arange(256), np.zeros((256, 3), np.uint8)
+    for bit in range(8):
+        palette[:, bit % 3] |= ((ids >> bit & 1) << (7 - bit // 3)).astype(np.uint8)
+    return palette.tobytes()
+
+
+@contextmanager
+def png_writer(
+    place: Destination, size: tuple[int, int]
+) -> Iterator[Callable[[MaskedFrame], None]]:
+    paint, palette = painter(place.kind, place.options, size), _davis_palette()
+
+    def write(frame: MaskedFrame) -> None:
+        picture, path = paint(frame), place.staged_path / place.frame_file(frame.index)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if place.kind == "objects":
+            image = Image.fromarray(picture)
+            image.putpalette(palette)
+            image.save(path, compress_type=zlib.Z_RLE)
+        elif place.kind not in RECONSTRUCTION_KINDS:
+            _save(path, picture)
+        elif place.source.images:
+            # Both programs lay the mask over the pixels as stored, whatever the EXIF tag says.
+            _save(path, as_stored(picture, place.source.images[frame.index]))
+        else:
+            _save(path, picture)
+            (place.staged_path / "images").mkdir(exist_ok=True)
+            _save(place.staged_path / "images" / place.image_name(frame.index), frame.shown.image)
+
+    yield write
+
+
+def _save(path: Path, picture: np.ndarray) -> None:
+    if picture.ndim == 3:
+        order = cv2.COLOR_RGB2BGR if picture.shape[2] == 3 else cv2.COLOR_RGBA2BGRA
+        picture = cv2.cvtColor(picture, order)
+    # OpenCV's defaults are its fastest settings. Python does the writing, to take any file name.
+    path.write_bytes(cv2.imencode(".png", picture)[1].tobytes())

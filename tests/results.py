@@ -1,0 +1,38 @@
+"""A segmentation with a known answer, to feed the exports."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+
+@dataclass
+class KnownResult:
+    """`labels` are masks or object ids, for the frames from `start` on."""
+
+    labels: list
+    start: int = 0
+    stamp: str = "first"
+    rate: float = 25
+    shrink: int = 1
+    given_masks: dict = field(default_factory=dict)
+
+    @property
+    def frames(self):
+        return range(self.start, self.start + len(self.labels))
+
+    def times(self):
+        return np.array(self.frames) / self.rate
+
+    def score(self, index):
+        mask = (self.labels[index - self.start] > 0).astype(np.float32)
+        size = mask.shape[1] // self.shrink, mask.shape[0] // self.shrink
+        return cv2.resize(mask, size, interpolation=cv2.INTER_AREA)
+
+    def objects(self, index):
+        ids, mask = self.labels[index - self.start].astype(np.uint8), self.score(index) >= 0.5
+        grown = cv2.dilate(ids, np.ones((self.shrink, self.shrink), np.uint8))
+        return cv2.resize(grown, mask.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT) * mask
+
+    def given(self, index):
+        return self.given_masks.get(index)
