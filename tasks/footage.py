@@ -1,6 +1,6 @@
 """Where a video's frames come from: files, or arrays in memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, Self
@@ -8,7 +8,7 @@ from typing import Protocol, Self
 import cv2
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, UsageError
 from ..media.sources import Frame, Source, decode, probe
 from ..store.keys import key_of, key_of_array
 from ..store.store import Store
@@ -77,6 +77,23 @@ class ArrayFootage:
     """RGB, uint8, all of one size."""
     name: str = "frames"
     span: tuple[int, int | None] = (0, None)
+
+    @classmethod
+    def of(cls, frames: Iterable[np.ndarray]) -> Self:
+        """Check a caller's frames, and make grey and RGBA ones RGB."""
+        images = [np.atleast_3d(frame) for frame in frames]
+        if not images:
+            raise UsageError("There are no frames.")
+        for index, image in enumerate(images):
+            if image.dtype != np.uint8 or image.shape[2:] not in [(1,), (3,), (4,)]:
+                raise UsageError(
+                    f"Frame {index} is {image.dtype} of shape {image.shape}. "
+                    "Give uint8 frames of shape (y, x, 3) or (y, x)."
+                )
+            if image.shape != images[0].shape:
+                raise UsageError(f"Frame {index} has shape {image.shape}, unlike frame 0.")
+        channels = [0, 0, 0] if images[0].shape[2] == 1 else [0, 1, 2]
+        return cls([image.take(channels, axis=2) for image in images])
 
     @property
     def key(self) -> str:

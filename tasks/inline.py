@@ -13,9 +13,9 @@ from ..media.sources import find_sources
 from ..store.store import Store
 from .clip import Reader, StoredClip
 from .footage import FileFootage, Footage
-from .recipe import make_recipe
+from .recipe import Recipe, make_recipe
 from .run import Run
-from .units import Piece
+from .units import Piece, Timeline
 
 T = TypeVar("T")
 
@@ -44,8 +44,12 @@ def run_inline(
         [source] = find_sources([Path(footage)])
         footage = FileFootage.identify(source, results, (0, None))
     recipe = make_recipe(footage, settings, given=given, until=until)
-    run = Run(recipe, results, InlineExecutor())
-    run.complete(recipe.stage_names)
-    timeline = run.look().timeline
+    timeline = complete_inline(recipe, results)
     video = range(timeline.length)
     return StoredClip(Reader(results), recipe.ids, Piece(video, video), timeline)
+
+
+def complete_inline(recipe: Recipe, store: Store) -> Timeline:
+    run = Run(recipe, store, InlineExecutor())
+    run.complete(recipe.stage_names)
+    return run.look().timeline

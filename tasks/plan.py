@@ -8,6 +8,7 @@ from graphlib import TopologicalSorter
 
 import numpy as np
 
+from ..store.result import DamagedError
 from ..store.store import Store
 from .jobs import Job
 from .recipe import Recipe, Step
@@ -39,8 +40,11 @@ def survey(recipe: Recipe, store: Store) -> Progress:
     decoded = max((piece.stop for piece in done[recipe.ids["frames"]]), default=0)
     cuts = None
     if length and "shots" in recipe.ids and done[recipe.ids["shots"]]:
-        shots = store.result(recipe.ids["shots"]).read("shot", range(length))
-        cuts = (np.flatnonzero(np.diff(shots)) + 1).tolist()
+        try:
+            shots = store.result(recipe.ids["shots"]).read("shot", range(length))
+            cuts = (np.flatnonzero(np.diff(shots)) + 1).tolist()
+        except DamagedError:
+            done[recipe.ids["shots"]] = []
     timeline = Timeline(length or decoded, length is not None, cuts, list(recipe.given))
     return Progress(timeline, done)
 

@@ -10,6 +10,7 @@ import numpy as np
 from ..configs.footage import Frames
 from ..configs.schema import Settings
 from ..configs.section import Section
+from ..errors import UsageError
 from ..store.keys import key_of, key_of_array
 from .footage import Footage
 from .stage import Stage
@@ -53,10 +54,31 @@ class Recipe:
         return ["frames", *self.steps]
 
     @property
+    def attributes(self) -> dict[str, dict[str, Any]]:
+        """What each stage's result says about itself."""
+        frames = describe("frames", FRAMES_VERSION, self.frames_settings, {})
+        return {"frames": frames} | {name: step.attributes for name, step in self.steps.items()}
+
+    @property
     def analysis(self) -> list[str]:
         """The stages before the first solver."""
         early = takewhile(lambda step: step.stage.role != "scores", self.steps.values())
         return ["frames", *(step.name for step in early)]
+
+    def check_given(self, size: tuple[int, int], source_length: int | None) -> None:
+        """Refuse masks of another size than the source, or of frames that are not taken."""
+        name, (start, stop) = self.footage.name, self.footage.span
+        stop = min(filter(None, (stop, source_length)), default=None)
+        for offset, mask in self.given.items():
+            frame = start + offset
+            if offset < 0 or (stop and frame >= stop):
+                taken = f"{start} to {stop - 1}" if stop else f"from {start} on"
+                raise UsageError(f"Frame {frame} has a mask, but the frames of {name} run {taken}.")
+            if mask.shape != size[::-1]:
+                raise UsageError(
+                    f"The mask of frame {frame} is {mask.shape[1]}×{mask.shape[0]}, but {name} "
+                    f"is {size[0]}×{size[1]}. Save the mask at the video's size."
+                )
 
 
 def make_recipe(

@@ -45,10 +45,7 @@ class Run:
 
     def look(self) -> Progress:
         """Read the markers, and bring the tally in line with them."""
-        try:
-            progress = survey(self.recipe, self.store)
-        except DamagedError:  # The cuts were bad, and now count as missing.
-            progress = survey(self.recipe, self.store)
+        progress = survey(self.recipe, self.store)
         self.tally.length = progress.timeline.length
         self.tally.stored = {
             name: progress.frames_done(self.recipe.ids[name]) for name in self.recipe.stage_names

@@ -1,0 +1,64 @@
+"""The program behind the private Prefect server: `python -m motionmask.flows.local_prefect`.
+
+Prefect's own temporary server takes twice as long to start, and outlives a killed command.
+"""
+
+import os
+import socket
+import sys
+import threading
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock
+
+from .children import announce, when_parent_leaves
+
+FLUSH_SECONDS = 5
+
+
+def main(port: int, with_ui: bool) -> None:
+    home = Path(os.environ["PREFECT_HOME"])
+    home.mkdir(parents=True, exist_ok=True)
+    serving: list[tuple[uvicorn.Server, threading.Thread]] = []
+
+    def stop() -> None:
+        for server, thread in serving:
+            server.should_exit = True
+            thread.join(FLUSH_SECONDS)
+
+    when_parent_leaves(stop)
+    listener = socket.create_server(("127.0.0.1", port))
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    os.environ["PREFECT_API_URL"] = f"{address}/api"
+
+    # Two first runs would race on the database's migration.
+    with FileLock(home / "start.lock"):
+        migrated = home / "migrated"
+        if not migrated.exists():  # A first migration that was killed leaves half a schema.
+            for leftover in home.glob("prefect.db*"):
+                leftover.unlink()
+        elif migrated.read_text() == version("prefect") and (home / "prefect.db").exists():
+            os.environ["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = "false"
+
+        import uvicorn
+        from prefect.server.api.server import create_app
+
+        app = create_app(ephemeral=not with_ui, final=True)
+        config = uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1)
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        while not server.started:
+            if not thread.is_alive():
+                sys.exit(f"Prefect's database in {home} is unusable. It is safe to delete.")
+            time.sleep(0.02)
+        migrated.write_text(version("prefect"))
+    serving.append((server, thread))
+    announce(address)
+    thread.join()
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), with_ui="--ui" in sys.argv)
