@@ -46,6 +46,15 @@ def video_stream(container: InputContainer, path: Path) -> av.VideoStream:
     raise InputError(f"{path}: holds no video, only sound or data. Give a file with pictures.")
 
 
+def read_packets(container: InputContainer) -> Iterator[av.Packet]:
+    """The packets of every stream, in the file's order."""
+    for packet in container.demux():
+        if packet.size:
+            yield packet
+        elif packet.pos is None and packet.dts is None:
+            return  # PyAV ends with one of these for each stream, and fails on any that began late.
+
+
 def _why_unreadable(path: Path) -> str:
     with path.open("rb") as file:
         head = file.read(64)

@@ -11,6 +11,8 @@ import av.logging
 from av.container import InputContainer
 from av.error import FFmpegError
 
+from .container import read_packets
+
 # The Matroska reader reports damage in its log alone, and PyAV keeps no log by default.
 av.logging.set_level(av.logging.get_level() or av.logging.ERROR)
 av.logging.set_skip_repeated(False)
@@ -74,7 +76,7 @@ class Inspector:
         for packet in self._demux(container):
             if packet.pts is not None:
                 end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-            if packet.stream_index != stream.index or not packet.size:
+            if packet.stream_index != stream.index:
                 continue
             if packet.is_keyframe:
                 key_due = None
@@ -98,7 +100,7 @@ class Inspector:
             yield None
 
     def _demux(self, container: InputContainer) -> Iterator[av.Packet]:
-        packets = container.demux()
+        packets = read_packets(container)
         while True:
             try:
                 with self.listening():
@@ -106,8 +108,7 @@ class Inspector:
             except FFmpegError:
                 self._lost_data = True
                 return
-            # PyAV ends with an empty packet for each stream, and fails on those that began late.
-            if packet is None or (not packet.size and packet.pos is None and packet.dts is None):
+            if packet is None:
                 return
             yield packet
 

@@ -68,6 +68,7 @@ def write_video(
     colour=None,
     sound=None,
     sound_codec=None,
+    channels=1,
     options=None,
     container_options=None,
 ):
@@ -98,7 +99,8 @@ def write_video(
         packets = []
         if sound is not None:
             default = "libopus" if path.suffix == ".webm" else "aac"
-            audio = container.add_stream(sound_codec or default, SAMPLE_RATE, layout="mono")
+            layout = {1: "mono", 2: "stereo", 6: "5.1"}[channels]
+            audio = container.add_stream(sound_codec or default, SAMPLE_RATE, layout=layout)
             for first in range(0, len(sound), 1024):
                 block = av.AudioFrame.from_ndarray(sound[None, first : first + 1024], "flt", "mono")
                 block.sample_rate, block.pts = SAMPLE_RATE, first

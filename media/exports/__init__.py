@@ -22,7 +22,9 @@ __all__ = [
 
 def is_current(source: Source, stamp: str, options: ExportOptions, out: Path) -> bool:
     """Whether `out` already holds every export of this result, untouched."""
-    return all(place.is_current(stamp) for place in _destinations(source, options, out))
+    places = _destinations(source, options, out)
+    interrupted = places[0].partial.exists()
+    return not interrupted and all(place.is_current(stamp) for place in places)
 
 
 def check_destination(

@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from ...configs.exports import FORMATS, ExportOptions
@@ -28,7 +29,8 @@ class Destination:
         self.path = out / self.kind / leaf
 
         self.records = out / RECORDS / hashlib.sha256(os.fsencode(source.name)).hexdigest()[:16]
-        self.staging = self.records / "partial" / f"{self.kind}-{self.format}"
+        self.partial = self.records / "partial"
+        self.staging = self.partial / f"{self.kind}-{self.format}"
         self.staged_path = self.staging / self.kind / leaf
         self._record = self.records / f"{self.kind}-{self.format}.json"
 
@@ -44,6 +46,12 @@ class Destination:
         images = self.source.images
         return images[index].name if images else f"{self.source.frame_name(index)}.png"
 
+    def lock(self) -> AbstractContextManager[object]:
+        """Held while the source's exports change, since two runs may share an output folder."""
+        from filelock import FileLock
+
+        return FileLock(self.records / "lock")
+
     def is_current(self, stamp: str) -> bool:
         manifest = Manifest.read(self._record)
         if manifest.identity != self._identity(stamp):
@@ -53,8 +61,9 @@ class Destination:
 
     def check(self, inputs: Sequence[Path] = ()) -> None:
         """Raise UsageError unless all that lies in the way is our own earlier, unchanged output."""
-        manifest = Manifest.read(self._record)
-        self._check([*self._namesakes(), *self._recorded(manifest)], manifest, inputs)
+        with self.lock() if os.access(self.records, os.W_OK) else nullcontext():
+            manifest = Manifest.read(self._record)
+            self._check([*self._namesakes(), *self._recorded(manifest)], manifest, inputs)
 
     def publish(self, stamp: str) -> None:
         """Replace the earlier files by the staged ones. It is safe to be killed at any point."""

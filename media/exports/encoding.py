@@ -60,7 +60,10 @@ def video_writer(
     if place.kind == "matte":  # Its values are opacity, whatever light the source's stand for.
         info = replace(info, colours=(_BT709, _BT709, _BT709))
 
-    muxing = {"fflags": "+bitexact"} | ({"movflags": "+faststart"} if place.format == "mp4" else {})
+    # Where the sound has ended, FFmpeg would hold ten seconds of pictures back, waiting for more.
+    muxing = {"fflags": "+bitexact", "max_interleave_delta": str(av.time_base)}
+    if place.format == "mp4":
+        muxing["movflags"] = "+faststart"
     with ExitStack() as stack:
         container = stack.enter_context(
             av.open(f"file:{place.staged_path}", "w", place.format, container_options=muxing)

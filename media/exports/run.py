@@ -1,12 +1,11 @@
 """Writing a source's exports, a frame at a time."""
 
+import gc
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
-from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 
 from ...errors import InputError
 from ..sources import Source, decode, probe
@@ -19,10 +18,12 @@ from .stills import png_writer
 
 Writer = AbstractContextManager[Callable[[MaskedFrame], None]]
 
+_SHARED_PASS_PIXELS = 2048 * 1152  # Above it, several encoders at once take gigabytes.
+
 
 def write_missing(places: Sequence[Destination], segmentation: Segmentation) -> None:
     """Bring the exports of one source up to date."""
-    partial = places[0].staging.parent
+    partial = places[0].partial
     missing = [place for place in places if not place.is_current(segmentation.stamp)]
     if not missing and not partial.exists():
         return
@@ -32,21 +33,27 @@ def write_missing(places: Sequence[Destination], segmentation: Segmentation) -> 
         _check_kept_objects(places[0], segmentation)
 
     places[0].records.mkdir(parents=True, exist_ok=True)
-    # Two runs may export the same source at once. The second then finds the work done.
-    with FileLock(places[0].records / "lock"):
+    with places[0].lock():
+        # Another run may have done the work while this one waited.
         missing = [place for place in places if not place.is_current(segmentation.stamp)]
-        _clear(partial)
+        shutil.rmtree(partial, ignore_errors=True)
         try:
-            # Masks and tables come first: they are quick, and need no decoding.
-            for with_pixels in (False, True):
-                if group := [place for place in missing if _needs_pixels(place) == with_pixels]:
-                    _write_together(group, segmentation, with_pixels)
+            size = probe(places[0].source)
+            for group in filter(None, _passes(missing, size)):
+                _write_together(group, segmentation, size)
+                gc.collect()  # PyAV frees an encoder's buffers only with its reference cycles.
         finally:
-            _clear(partial)
+            shutil.rmtree(partial, ignore_errors=True)
 
 
-def _clear(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
+def _passes(places: Sequence[Destination], size: tuple[int, int]) -> list[list[Destination]]:
+    """The exports to write in each pass over the frames. Those that need no decoding come first."""
+    quick = [place for place in places if not _needs_pixels(place)]
+    rest = [place for place in places if _needs_pixels(place)]
+    if size[0] * size[1] <= _SHARED_PASS_PIXELS:
+        return [quick, rest]
+    stills = [place for place in rest if place.is_folder]
+    return [quick, stills, *([place] for place in rest if not place.is_folder)]
 
 
 def _needs_pixels(place: Destination) -> bool:
@@ -56,11 +63,11 @@ def _needs_pixels(place: Destination) -> bool:
 
 
 def _write_together(
-    places: Sequence[Destination], segmentation: Segmentation, with_pixels: bool
+    places: Sequence[Destination], segmentation: Segmentation, size: tuple[int, int]
 ) -> None:
     """One pass over the frames feeds every export, so decoding and matting are done once."""
     source, keep = places[0].source, places[0].options.keep
-    size = probe(source)
+    with_pixels = any(map(_needs_pixels, places))
     with ExitStack() as stack:
         writers = [stack.enter_context(_writer(place, segmentation, size)) for place in places]
         for frame in _frames(source, segmentation, size, keep, with_pixels):

@@ -10,7 +10,7 @@ from av.container import InputContainer, OutputContainer
 from av.error import BlockingIOError, EOFError, FFmpegError
 from av.filter import Graph
 
-from ..container import Clock, open_container
+from ..container import Clock, open_container, read_packets
 from ..sources import Source
 
 _ENCODERS = {"mp4": "aac", "mov": "pcm_s24le", "webm": "libopus"}
@@ -70,6 +70,8 @@ class _Track:
         self._packets = self._read(container)
         self._next = next(self._packets, None)
         self._graph: Graph | None = None
+        self._kind: tuple[int, str, str] | None = None
+        self._samples = 0
 
         self._copy = self._input.codec_context.name == "aac" and output.format.name != "webm"
         if self._copy:
@@ -94,15 +96,15 @@ class _Track:
     def finish(self, start: Fraction, length: Fraction) -> None:
         self.advance(start, length)
         if self._graph is not None:
-            self._encode(None)
+            self._push(None)
             self._output.mux(self._stream.encode())
 
     def _read(self, container: InputContainer) -> Iterator[av.Packet]:
         clock = Clock(self._time_base)
         # Whether a damaged file may be used is decided by its pictures.
         with suppress(FFmpegError):
-            for packet in container.demux(self._input):
-                if packet.size:
+            for packet in read_packets(container):
+                if packet.stream_index == self._input.index:
                     packet.pts = clock.tick(packet.pts, packet.duration or 0)
                     yield packet
 
@@ -119,18 +121,26 @@ class _Track:
         for block in blocks:
             self._encode(block)
 
-    def _encode(self, block: av.AudioFrame | None) -> None:
+    def _encode(self, block: av.AudioFrame) -> None:
+        # A broadcast may switch between stereo and surround, and a graph takes only one kind.
+        kind = block.sample_rate, block.format.name, block.layout.name
+        if kind != self._kind:
+            self._push(None)
+            self._graph, self._kind = self._aligner(block), kind
+        self._push(block)
+
+    def _push(self, block: av.AudioFrame | None) -> None:
         if self._graph is None:
-            assert block is not None
-            self._graph = self._aligner(block)
+            return
         self._graph.push(block)
         with suppress(BlockingIOError, EOFError):
             while isinstance(aligned := self._graph.pull(), av.AudioFrame):
+                aligned.pts, self._samples = self._samples, self._samples + aligned.samples
                 self._output.mux(self._stream.encode(aligned))
 
     def _aligner(self, block: av.AudioFrame) -> Graph:
-        """Trims or pads the sound to start at 0, and fills gaps so that it stays in step."""
-        graph = Graph()
+        """Trims the sound or pads it with silence, so that each block plays at its own time."""
+        graph, first = Graph(), self._samples * block.sample_rate // _SAMPLE_RATE
         graph.link_nodes(
             graph.add_abuffer(
                 sample_rate=block.sample_rate,
@@ -138,7 +148,8 @@ class _Track:
                 layout=block.layout.name,
                 time_base=self._time_base,
             ),
-            graph.add("aresample", f"{_SAMPLE_RATE}:async=1:min_hard_comp=0.02:first_pts=0"),
+            graph.add("aresample", f"async=1:min_hard_comp=0.02:first_pts={first}"),
+            graph.add("aformat", f"f=fltp:r={_SAMPLE_RATE}:cl={self._stream.layout.name}"),
             graph.add("abuffersink"),
         ).configure()
         return graph
