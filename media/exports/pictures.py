@@ -118,7 +118,8 @@ def _blurred_scene(image: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     height, width = alpha.shape
     shrink = max(math.hypot(width, height) / 400, 1)
     small = math.ceil(width / shrink), math.ceil(height / shrink)
-    weight = 1.001 - cv2.resize(alpha, small, interpolation=cv2.INTER_AREA) / 255
+    touched = cv2.resize(alpha, small, interpolation=cv2.INTER_AREA) > 0
+    weight = np.where(touched, 0.001, 1)
     scene = cv2.resize(image, small, interpolation=cv2.INTER_AREA) * weight[..., None]
     blurred = cv2.GaussianBlur(scene, (0, 0), 5) / cv2.GaussianBlur(weight, (0, 0), 5)[..., None]
     return cv2.resize(np.rint(blurred).astype(np.uint8), (width, height))
