@@ -7,13 +7,14 @@ from typing import Any
 
 import tomlkit
 
-from . import footage, hu, objects, shared
+from . import footage, hu, objects, shared, zhang
 from .section import Section
 
 SECTIONS: dict[str, type[Section]] = {
     **footage.SECTIONS,
     **shared.SECTIONS,
     **hu.SECTIONS,
+    **zhang.SECTIONS,
     **objects.SECTIONS,
 }
 

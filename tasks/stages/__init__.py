@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..stage import Stage
-from . import footage, hu, objects, shared
+from . import footage, hu, objects, shared, zhang
 
 STAGES: dict[str, Stage[Any]] = {
-    stage.name: stage for module in (footage, shared, hu, objects) for stage in module.STAGES
+    stage.name: stage for module in (footage, shared, hu, zhang, objects) for stage in module.STAGES
 }

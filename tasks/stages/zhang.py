@@ -1,0 +1,149 @@
+"""The stages of Zhang et al.'s method: inside-outside maps, non-local colour, and graph cuts."""
+
+from functools import cache
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from ...configs.zhang import Appearance, Contacts, Graphcut, Inside
+from ...store.schema import Array
+from ...vision import regions
+from ...vision.appearance import mean_colours, recall_colours
+from ...vision.energy import Scene, label_window
+from ...vision.inside import location_map
+from ..stage import Clip, Outputs, Stage
+from ..units import Blocks, Windows
+from .held import held_scores, superpixel_count
+
+_LINKS = 6
+"""Most links of a superpixel to higher labels of its frame, and most to the next frame."""
+
+
+def compute_inside(clip: Clip, settings: Inside) -> Outputs:
+    count = superpixel_count(clip)
+    for frame in clip.frames:
+        neighbours = {"flow.forward": frame + 1, "flow.backward": frame - 1}
+        flows = [clip.read(name, frame) for name, t in neighbours.items() if t in clip.shot(frame)]
+        location = np.zeros(count)
+        if flows:
+            pixels = location_map(flows, **settings.model_dump())
+            location = regions.means(pixels, clip.read("superpixels.labels", frame), count)
+        yield {"location": location}
+
+
+def compute_appearance(clip: Clip, settings: Appearance) -> Outputs:
+    count = superpixel_count(clip)
+
+    @cache
+    def colours(frame: int) -> np.ndarray:
+        image, labels = clip.read("frames.image", frame), clip.read("superpixels.labels", frame)
+        return mean_colours(image, labels, count)
+
+    @cache
+    def tree(frame: int) -> KDTree:
+        return KDTree(colours(frame)[clip.read("superpixels.area", frame) > 0])
+
+    for frame in clip.frames:
+        earlier = [tree(t) for t in range(frame - settings.history, frame) if t in clip.shot(frame)]
+        yield {"own": colours(frame), "recalled": recall_colours(colours(frame), earlier)}
+
+
+def compute_contacts(clip: Clip, settings: Contacts) -> Outputs:
+    count = superpixel_count(clip)
+    for frame in clip.frames:
+        labels = clip.read("superpixels.labels", frame)
+        outlines = sparse.csr_array(sparse.triu(regions.adjacency(labels, count)))
+        adjacent, lengths = regions.strongest_per_row(outlines, _LINKS)
+        successors, shares = np.zeros((2, count, _LINKS))
+        if frame + 1 in clip.shot(frame):
+            after, flow = (
+                clip.read("superpixels.labels", frame + 1),
+                clip.read("flow.forward", frame),
+            )
+            landed = regions.flow_overlap(labels, after, flow, count)
+            successors, pixels = regions.strongest_per_row(landed, _LINKS)
+            shares = pixels / clip.read("superpixels.area", frame).clip(min=1)[:, None]
+        linked = shares >= settings.least_share
+        yield {
+            "adjacent": np.where(lengths > 0, adjacent, np.arange(count)[:, None]),
+            "successor": successors * linked,
+            "share": shares * linked,
+        }
+
+
+def window_scene(clip: Clip, own_colour: float) -> Scene:
+    own, recalled = (clip.stack(f"appearance.{name}", clip.context) for name in ("own", "recalled"))
+    return Scene(
+        colours=own_colour * own + (1 - own_colour) * recalled,  # Eq. 8.
+        centres=clip.stack("superpixels.centre", clip.context),
+        areas=clip.stack("superpixels.area", clip.context),
+        adjacent=clip.stack("contacts.adjacent", clip.context),
+        successors=clip.stack("contacts.successor", clip.context),
+        shares=clip.stack("contacts.share", clip.context),
+    )
+
+
+def compute_graphcut(clip: Clip, settings: Graphcut) -> Outputs:
+    labels = label_window(
+        window_scene(clip, settings.own_colour),
+        clip.stack("inside.location", clip.context),
+        held_scores(clip, "graphcut"),
+        **settings.model_dump(exclude={"window", "margin", "own_colour"}),
+    )
+    for frame in clip.frames:
+        yield {"score": labels[frame - clip.context.start]}
+
+
+def _colours(description: str) -> Array:
+    return Array(("superpixel", "colour"), "int16", description, scale=1 / 1024)
+
+
+STAGES = [
+    Stage(
+        name="inside",
+        version=1,
+        reads=("flow", "superpixels", "shots"),
+        writes={
+            "location": Array(
+                ("superpixel",), "uint8", "Inside a motion boundary, 0 to 1", scale=1 / 250
+            )
+        },
+        compute=compute_inside,
+        unit=lambda _: Blocks(reach=1),
+    ),
+    Stage(
+        name="appearance",
+        version=1,
+        reads=("frames", "superpixels", "shots"),
+        writes={
+            "own": _colours("Mean R, G, B, S·cos H, S·sin H and V"),
+            "recalled": _colours("The same, of its look-alikes in earlier frames"),
+        },
+        compute=compute_appearance,
+        unit=lambda settings: Blocks(reach=settings.history),
+    ),
+    Stage(
+        name="contacts",
+        version=1,
+        reads=("flow", "superpixels", "shots"),
+        writes={
+            "adjacent": Array(("superpixel", "link"), "uint16", "One that it touches, or itself"),
+            "successor": Array(("superpixel", "link"), "uint16", "One of the next frame"),
+            "share": Array(
+                ("superpixel", "link"), "uint8", "Its share that lands there", scale=1 / 250
+            ),
+        },
+        compute=compute_contacts,
+        unit=lambda _: Blocks(reach=1),
+    ),
+    Stage(
+        name="graphcut",
+        version=1,
+        reads=("superpixels", "inside", "appearance", "contacts", "shots", "given"),
+        writes={"score": Array(("superpixel",), "float32", "1 on the foreground, else 0")},
+        compute=compute_graphcut,
+        unit=lambda settings: Windows(settings.window, settings.margin, chain="from given"),
+        role="scores",
+    ),
+]

@@ -1,0 +1,70 @@
+"""Superpixels' colours, steadied by look-alikes in earlier frames (Zhang et al., eq. 6–8)."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import softmax
+
+from .regions import means
+
+_MIXTURE_SAMPLES = 3000
+_MIXTURE_VARIANCE = 2e-3
+"""Added to each component, so that a shade a little off one that was seen is not ruled out."""
+
+
+def mean_colours(image: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """A, the mean RGB and HSV of each superpixel of a uint8 RGB image: (count, 6) float32.
+
+    Hue is an angle, so HSV is given as S·cos H, S·sin H and V. The other channels run from 0 to 1.
+    """
+    rgb = image * np.float32(1 / 255)
+    hue, saturation, value = cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV))
+    hsv = cv2.merge([*cv2.polarToCart(saturation, hue, angleInDegrees=True), value])
+    return np.hstack([means(rgb, labels, count), means(hsv, labels, count)])
+
+
+def recall_colours(colours: np.ndarray, earlier: Sequence[KDTree]) -> np.ndarray:
+    """Ā (eq. 6, 7): each row's nearest neighbour in each earlier frame, weighted by closeness.
+
+    `colours` is (count, channel), and so is the result. With no earlier frame, it is `colours`.
+    """
+    if not earlier:
+        return colours
+    distances, matches = [], []
+    for tree in earlier:
+        distance, index = tree.query(colours)
+        distances.append(distance)
+        matches.append(tree.data[index])
+    weights = softmax(np.negative(distances), axis=0)
+    return np.einsum("tk,tkc->kc", weights, matches).astype(np.float32)
+
+
+def colour_evidence(
+    colours: np.ndarray, foreground: np.ndarray, background: np.ndarray, *, components: int
+) -> np.ndarray:
+    """The log ratio of each colour's density in two Gaussian mixtures, positive for foreground.
+
+    `colours` is (…, channel). `foreground` and `background`, both (…), weigh each colour's part in
+    fitting that mixture. Where either is all zero, colour says nothing and the result is zero.
+    """
+    if not (foreground.any() and background.any()):
+        return np.zeros(foreground.shape, np.float32)
+    points = colours.reshape(-1, colours.shape[-1])
+    inside, outside = (
+        _log_density(points, w.ravel(), components) for w in (foreground, background)
+    )
+    return (inside - outside).reshape(foreground.shape)
+
+
+def _log_density(points: np.ndarray, weights: np.ndarray, components: int) -> np.ndarray:
+    from sklearn.mixture import GaussianMixture  # Slow to import, and only the solver needs it.
+
+    # Evenly spaced draws from the cumulative weight stand in for weighted fitting.
+    cumulative = np.cumsum(weights, dtype=np.float64)
+    draws = (np.arange(_MIXTURE_SAMPLES) + 0.5) * cumulative[-1] / _MIXTURE_SAMPLES
+    mixture = GaussianMixture(
+        components, reg_covar=_MIXTURE_VARIANCE, tol=0.01, init_params="k-means++", random_state=0
+    )
+    return mixture.fit(points[np.searchsorted(cumulative, draws)]).score_samples(points)
