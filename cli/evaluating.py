@@ -17,11 +17,13 @@ from ..media.tables import csv_text
 from ..scoring.dataset import Dataset
 from ..scoring.scores import Summary, frames_csv, summarise
 from ..store.keys import key_of
+from .benchmark_page import benchmark_page
 from .console import messages, results
 from .segmenting import describe_store, run_orders
 from .tables import number, ranking_table, score_tables
 
 MOST_POINTS = 1000
+REPORT = "report.html"
 
 
 def evaluate(
@@ -37,6 +39,8 @@ def evaluate(
     if predictions and not predictions.is_dir():
         raise UsageError(f"{predictions}: no such folder of predictions.")
     documents = _score_documents(request.out)
+    report = Document(request.out, REPORT)
+    report.check()
     if predictions:
         orders = scoring_orders(dataset, predictions, site.store, first_mask=first_mask)
     else:
@@ -51,6 +55,11 @@ def evaluate(
         results.print(*score_tables(summary))
         results.print(f"{summary['headline']['name']}: {number(summary['headline']['value'])}")
     messages.print(f"Scores by frame: {documents['csv'].path}")
+    masks = predictions or request.out / "masks"
+    page = benchmark_page(
+        dataset, orders, summary, masks, None if predictions else request.settings
+    )
+    messages.print(f"Report: {report.write(page.as_html())}")
     if not predictions:
         describe_store(site.store)
     return True
@@ -73,25 +82,27 @@ def sweep(
     # Every point is checked before any is planned. Values such as 1 and 1.0 make one point.
     checked = [(choice, settings_with(choice)) for choice in choices]
     distinct = {key_of(settings.as_dict())[:8]: (choice, settings) for choice, settings in checked}
-    table = Document(request.out, "sweep.csv")
+    table, report = Document(request.out, "sweep.csv"), Document(request.out, REPORT)
     table.check()
+    report.check()
 
     runs = []
     for key, (choice, settings) in distinct.items():
         folder = request.out / "points" / key
         point = replace(request, settings=settings, out=folder)
         orders = evaluation_orders(dataset, point, site.store, first_mask=first_mask)
-        runs.append((choice, folder, _score_documents(folder), orders))
+        runs.append((choice, settings, folder, _score_documents(folder), orders))
     everything = [order for *_, orders in runs for order in orders]
     if not run_orders(everything, site, "sweep", request):
         return _give_up(everything, as_json=as_json)
 
-    points = [
+    points: list[Summary] = [
         {"settings": choice, "folder": str(folder)}
         | _save_scores(dataset, orders, documents)
         | {"videos": [order.as_json() for order in orders]}
-        for choice, folder, documents, orders in runs
+        for choice, _, folder, documents, orders in runs
     ]
+    _, settings, folder, _, orders = runs[points.index(min(points, key=_badness))]
     points.sort(key=_badness)
     rows = (
         [
@@ -108,6 +119,8 @@ def sweep(
     else:
         results.print(ranking_table(points))
     messages.print(f"Ranking: {table.path}")
+    page = benchmark_page(dataset, orders, points[0], folder / "masks", settings, points)
+    messages.print(f"Report: {report.write(page.as_html())}")
     describe_store(site.store)
     return True
 

@@ -1,0 +1,311 @@
+"""The pages, in a real browser."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from clips import moving_square, texture, write_frames, write_video
+from playwright.sync_api import expect, sync_playwright
+from typer.testing import CliRunner
+
+from motionmask.cli import benchmark_page, reporting
+from motionmask.cli.app import app
+from motionmask.cli.segmenting import place_orders
+from motionmask.configs.load import PRESETS, load_settings
+from motionmask.errors import InputError, UsageError
+from motionmask.flows.orders import Request, Site
+from motionmask.store.store import Store
+from motionmask.tasks.inline import complete_inline
+
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+HOSTILE = "<img src=x onerror=alert(1)>\"'{{7}}&amp;猫</script>"
+"""With its slash, this names a folder within a folder."""
+FRAMES, MASKS = moving_square(8)
+HU = load_settings("hu2018")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page, which must raise no error or dialog and ask for nothing but itself."""
+    page, trouble, requests = browser.new_page(), [], []
+    for event in ("pageerror", "console", "dialog"):
+        page.on(event, lambda what: trouble.append(what))
+    page.on("request", lambda request: requests.append(request.url))
+
+    def open_page(path):
+        requests.clear()
+        page.goto(path.as_uri())
+        page.evaluate("Promise.all([...document.images].map(image => image.decode()))")
+        assert [url for url in requests if not url.startswith("data:")] == [page.url]
+        return page
+
+    open_page.trouble = trouble
+    yield open_page
+    page.close()
+    assert not trouble
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    return Store.open(tmp_path_factory.mktemp("store"))
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    """The same frames twice. The truth of `wrong` lies beside the square."""
+    root = tmp_path / "set"
+    for name, masks in {"right": MASKS, "wrong": np.roll(MASKS, 9, axis=1)}.items():
+        write_frames(root / "frames" / name, FRAMES)
+        write_frames(root / "masks" / name, masks)
+    return root
+
+
+def fulfilled(path, store, request):
+    [order] = place_orders([path], replace(request, out=None), store)
+    complete_inline(order.recipe, store)
+    return order
+
+
+def report(path, store, out, truth=None, settings=HU, **options):
+    request = Request(settings, out, **options)
+    return reporting.report(fulfilled(path, store, request), request, Site(store), truth)
+
+
+def run(*arguments):
+    outcome = CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False)
+    assert outcome.exit_code == 0, outcome.output
+    return json.loads(outcome.stdout)
+
+
+def texts(page, selector):
+    return [text.strip() for text in page.locator(selector).all_text_contents()]
+
+
+def figures(page):
+    return dict(zip(texts(page, ".figures dt"), texts(page, ".figures dd"), strict=True))
+
+
+def painted(page, title):
+    """Where a panel's own picture is not clear, at the clip's size."""
+    alpha = page.get_by_alt_text(title, exact=True).evaluate(
+        """async image => {
+            await image.decode();
+            const canvas = new OffscreenCanvas(96, 64).getContext("2d");
+            canvas.drawImage(image, 0, 0, 96, 64);
+            return [...canvas.getImageData(0, 0, 96, 64).data.filter((_, i) => i % 4 == 3)];
+        }"""
+    )
+    return np.reshape(alpha, (64, 96)) > 60
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_preset_shows_its_own_stages(visit, store, dataset, tmp_path, preset):
+    settings = load_settings(preset)
+    page = visit(report(dataset / "frames" / "right", store, tmp_path, settings=settings))
+    recipe = fulfilled(dataset / "frames" / "right", store, Request(settings)).recipe
+    solvers = [name for name, step in recipe.steps.items() if step.stage.role == "scores"]
+    wanted = {"frame", "flow.forward", "superpixels.labels", "masks.mask", "mask against truth"}
+    assert set(texts(page, ".panel b")) > wanted | {f"{name}.score" for name in solvers}
+    assert texts(page, ".table tbody td:first-child") == list(settings.sections)
+    shown = zip(texts(page, ".settings dt"), texts(page, ".settings dd"), strict=True)
+    assert {name: json.loads(value) for name, value in shown} == {
+        f"{stage}.{name}": value
+        for stage, values in settings.as_dict().items()
+        for name, value in values.items()
+    }
+
+
+def test_slider_keys_plot_and_play_move_through_the_stored_masks(visit, store, tmp_path):
+    clip = write_frames(tmp_path / "clip", FRAMES)
+    page = visit(report(clip, store, tmp_path / "out"))
+    stored = store.result(fulfilled(clip, store, Request(HU)).recipe.ids["masks"])
+    masks = stored.read("mask", range(8)) > 0
+    assert len({mask.tobytes() for mask in masks}) == 8
+    assert "J" not in figures(page)
+    assert figures(page)["mean area"] == f"{masks.mean():.1%}"
+
+    def assert_at(frame):
+        expect(page.locator("output")).to_have_text(f"frame {frame} · {frame:05d}.png")
+        assert (painted(page, "masks.mask") != masks[frame]).mean() < 0.002
+        cursor = page.locator(".cursor").get_attribute("x1")
+        assert float(cursor.rstrip("%")) == pytest.approx(100 * frame / 7)
+
+    assert_at(0)
+    page.keyboard.press("ArrowRight")
+    assert_at(1)
+    page.get_by_role("slider").fill("6")
+    page.keyboard.press("ArrowLeft")
+    assert_at(5)
+    plot = page.locator(".plot > svg")
+    plot.click(position={"x": plot.bounding_box()["width"] * 0.3, "y": 50})
+    assert_at(2)
+
+    page.clock.install()
+    page.clock.pause_at("2100-01-01")
+    page.keyboard.press("Space")
+    page.clock.run_for(3600)
+    assert_at(1)
+    page.get_by_role("button", name="Pause").click()
+    page.clock.run_for(1000)
+    assert_at(1)
+
+
+def test_part_of_a_video_with_a_cut_a_given_mask_and_sparse_truth(visit, store, tmp_path):
+    second_shot = [texture(96, 64, seed=5, low=(150, 150, 0), high=(255, 255, 90))] * 4
+    write_video(tmp_path / "clip.mp4", FRAMES + second_shot)
+    for frame in (0, 3, 5):
+        write_frames(tmp_path / "truth", [MASKS[frame]], f"{frame:05d}.png")
+    options = {"span": (2, None), "given": {3: MASKS[3]}}
+    page = visit(report(tmp_path / "clip.mp4", store, tmp_path, tmp_path / "truth", **options))
+
+    assert (figures(page)["frames"], figures(page)["shots"]) == ("10", "2")
+    assert page.locator("line.cut").first.get_attribute("x1") == "61.11%"
+    # Frame 0 is not taken, and frame 3 was given.
+    assert page.locator(".series-2 circle").count() == 1
+    notes = {}
+    for index in range(10):
+        page.get_by_role("slider").fill(str(index))
+        notes[index + 2] = texts(page, ".note")[-1]
+        if index + 2 == 3:
+            assert (painted(page, "masks.mask") != MASKS[3]).mean() < 0.002
+            assert "given" in page.locator("output").text_content()
+    assert float(notes.pop(5).split()[1]) == pytest.approx(float(figures(page)["J"]), abs=0.006)
+    assert notes.pop(3) == "not scored"
+    assert set(notes.values()) == {"not labelled"}
+
+
+def test_one_frame(visit, store, tmp_path):
+    page = visit(report(write_frames(tmp_path / "still", FRAMES[:1]), store, tmp_path / "out"))
+    assert figures(page) == {"frames": "1", "shots": "1", "mean area": "0.0%"}
+
+
+def test_names_stay_text_in_a_videos_page(visit, store, tmp_path):
+    write_frames(tmp_path / "tree" / HOSTILE, FRAMES, "<!--<script>'\"{}.png")
+    path = report(tmp_path / "tree", store, tmp_path / "out")
+    assert path == tmp_path / "out" / "report" / f"{HOSTILE}.html"
+    page = visit(path)
+    assert texts(page, "h1") == [HOSTILE]
+    assert page.title() == f"{HOSTILE} · motionmask"
+    assert texts(page, "output") == ["frame 0 · <!--<script>'\"0.png"]
+
+
+def test_the_policy_stops_a_script_that_got_in(visit, store, dataset, tmp_path):
+    path = report(dataset / "frames" / "right", store, tmp_path)
+    html = path.read_text("utf-8").replace("<main>", "<script>window.ran = true</script><main>")
+    path.write_text(html, "utf-8")
+    assert visit(path).evaluate("window.ran") is None
+    assert "Content Security Policy" in visit.trouble.pop().text
+
+
+def test_damaged_stages_are_computed_again(store, dataset, tmp_path):
+    clip = dataset / "frames" / "right"
+    report(clip, store, tmp_path)
+    flow = fulfilled(clip, store, Request(HU)).recipe.ids["flow"]
+    before = store.result(flow).read("forward", [0])
+    store.objects.put(f"results/{flow}/forward/c.0.0.0.0", b"damaged")
+    report(clip, store, tmp_path)
+    assert np.array_equal(store.result(flow).read("forward", [0]), before)
+
+
+def test_truth_of_another_size_fails_only_where_it_was_asked_for(store, dataset, tmp_path, capsys):
+    clip, truth = dataset / "frames" / "right", dataset / "masks" / "right"
+    write_frames(truth, [MASKS[0][:10]])
+    with pytest.raises(InputError, match="96×10"):
+        report(clip, store, tmp_path, truth)
+    assert "mask against truth" not in report(clip, store, tmp_path).read_text("utf-8")
+    assert "96×10" in capsys.readouterr().err
+
+
+def test_evaluate_shows_the_worst_first_and_agrees_with_report(
+    visit, store, dataset, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(benchmark_page, "MOST_WITH_STAGES", 1)
+    single = report(dataset / "frames" / "wrong", store, tmp_path)
+    out = tmp_path / "out"
+    summary = run("evaluate", dataset, "--preset", "hu2018", "--store", store.location, "-o", out)
+    page = visit(out / "report.html")
+
+    assert figures(page)["J"] == f"{summary['J']['mean']:.3f}"
+    assert texts(page, "td a") == ["wrong", "right"]
+    assert "diffusion.score" in texts(page, "#viewer-1 .panel b")
+    assert "diffusion.score" not in texts(page, "#viewer-2 .panel b")
+    page.get_by_role("link", name="right").click()
+    assert texts(page, ":target h2")[0].startswith("right")
+    page.get_by_label("Frame of right").fill("0")
+    before = texts(page, "output")
+    page.keyboard.press("ArrowRight")
+    assert [a == b for a, b in zip(before, texts(page, "output"), strict=True)] == [True, False]
+
+    visit(single)
+    for measure in "JF":
+        assert figures(page)[measure] == f"{summary['sequences']['wrong'][measure]['mean']:.3f}"
+
+
+def test_predictions_need_no_store_and_open_on_the_worst_frame(visit, tmp_path):
+    root, predictions, out = tmp_path / "set", tmp_path / "theirs", tmp_path / "out"
+    write_frames(root / "frames" / HOSTILE, FRAMES)
+    write_frames(root / "masks" / HOSTILE, MASKS)
+    write_frames(predictions / HOSTILE, [*MASKS[:5], np.zeros_like(MASKS[5]), *MASKS[6:]])
+    pipeline = ["--preset", "hu2018", "--store", tmp_path / "store"]
+    run("evaluate", root, "--predictions", predictions, "-o", out, *pipeline)
+    page = visit(out / "report.html")
+
+    assert not (tmp_path / "store").exists()
+    assert texts(page, "td a") == [HOSTILE]
+    assert texts(page, "output") == ["frame 5 · 00005.png"]
+    assert texts(page, ".note")[-1] == "J 0.00 · F 0.00"
+    assert (painted(page, "mask against truth") != MASKS[5]).mean() < 0.002
+    assert not page.locator(".settings").count()
+
+
+def test_sweep_ranks_its_points_and_shows_the_best(visit, store, dataset, tmp_path):
+    for size in (8, 20):
+        settings = load_settings("hu2018", overrides={"superpixels.size": size})
+        fulfilled(dataset / "frames" / "right", store, Request(settings))
+    pipeline = ["--preset", "hu2018", "--store", store.location, "-o", tmp_path / "out"]
+    for grid in ("superpixels.size=8,20", "superpixels.size=20,8"):
+        best, worst = run("sweep", dataset, "--grid", grid, *pipeline)["points"]
+        assert best["J"]["mean"] > worst["J"]["mean"]
+        html = (tmp_path / "out" / "report.html").read_text("utf-8")
+        for scores in best["sequences"].values():
+            assert f"J {scores['J']['mean']:.3f} · F {scores['F']['mean']:.3f}" in html
+        sizes = [str(point["settings"]["superpixels.size"]) for point in (best, worst)]
+        page = visit(tmp_path / "out" / "report.html")
+        assert texts(page.locator("table").first, "td:first-child") == sizes
+        [shown] = texts(page, ".settings dt:has-text('superpixels.size') + dd")
+        assert float(shown) == float(sizes[0])
+
+
+@pytest.mark.parametrize("command", [["evaluate"], ["sweep", "--grid", "superpixels.size=8,20"]])
+def test_a_foreign_page_is_refused_before_any_work(dataset, tmp_path, command):
+    theirs = tmp_path / "report.html"
+    theirs.write_text("mine")
+    with pytest.raises(UsageError, match=r"report\.html"):
+        run(*command, dataset, "--preset", "hu2018", "--store", tmp_path / "store", "-o", tmp_path)
+    assert theirs.read_text() == "mine"
+    assert not (tmp_path / "store" / "results").exists()
+
+
+def test_check_refuses_only_a_page_that_is_not_ours(store, dataset, tmp_path):
+    path = report(dataset / "frames" / "right", store, tmp_path)
+    reporting.check("right", tmp_path)
+    path.write_text("my notes")
+    with pytest.raises(UsageError, match=r"right\.html"):
+        reporting.check("right", tmp_path)
