@@ -53,14 +53,16 @@ def benchmark_page(
 
     overall, *groups = map(_table, score_tables({**summary, "sequences": by_sequence}))
     *rows, means = overall.rows
-    overall = replace(overall, title="Worst first", rows=rows, footer=means, links=len(viewers))
+    overall = replace(
+        overall, title="Sequences, worst first", rows=rows, footer=means, links=len(viewers)
+    )
     tables, origin = [overall, *groups], f"masks from {masks.name}"
     if settings:
         origin = f"preset {settings.preset}"
     if ranking:
         chosen = ", ".join(f"{key} = {value}" for key, value in ranking[0]["settings"].items())
         origin += f" · the best of {len(ranking)} points: {chosen}"
-        tables.insert(0, _table(ranking_table(ranking)))
+        tables.insert(0, replace(_table(ranking_table(ranking)), title="Points, best first"))
 
     recipes = [order.recipe for order in orders if order.recipe]
     stages = f", and the worst {MOST_WITH_STAGES} also their stages" if recipes else ""
@@ -74,7 +76,7 @@ def benchmark_page(
         settings,
         [
             f"Up to {MOST_SEQUENCES} sequences show a few frames each, opening on the worst"
-            f"{stages}. `motionmask report` shows one in full."
+            f"{stages}. The report command shows one in full."
         ],
     )
 

@@ -15,7 +15,7 @@ Colour = tuple[int, int, int]
 REGION_COLOURS = [(255, 40, 110), (0, 200, 255), (255, 205, 0), (90, 230, 90), (180, 110, 255)]
 # The legend in report.css repeats these three. They stay apart in colour blindness.
 FOUND, EXTRA, MISSED = (70, 225, 170), (255, 70, 40), (50, 110, 255)
-FILL_OPACITY = 125
+FILL_OPACITY = 145
 SLOWEST_FULL_COLOUR = 2
 """Pixels a frame. Without a floor, the noise of a still frame would look like motion."""
 

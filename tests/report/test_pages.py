@@ -263,8 +263,7 @@ def test_predictions_need_no_store_and_open_on_the_worst_frame(visit, tmp_path):
     write_frames(root / "frames" / HOSTILE, FRAMES)
     write_frames(root / "masks" / HOSTILE, MASKS)
     write_frames(predictions / HOSTILE, [*MASKS[:5], np.zeros_like(MASKS[5]), *MASKS[6:]])
-    pipeline = ["--preset", "hu2018", "--store", tmp_path / "store"]
-    run("evaluate", root, "--predictions", predictions, "-o", out, *pipeline)
+    run("evaluate", root, "--predictions", predictions, "--store", tmp_path / "store", "-o", out)
     page = visit(out / "report.html")
 
     assert not (tmp_path / "store").exists()
@@ -275,12 +274,34 @@ def test_predictions_need_no_store_and_open_on_the_worst_frame(visit, tmp_path):
     assert not page.locator(".settings").count()
 
 
+def test_worst_is_by_the_data_sets_own_measure_and_unscored_comes_last(visit, tmp_path):
+    """In SegTrack v1, losing a small object is better than losing half of a large one."""
+    small, large, half = np.zeros((3, 64, 96), bool)
+    small[:4, :4], large[:40], half[:20] = True, True, True
+    clips = {
+        "brief": ([small], [small]),
+        "dot": ([small] * 2, [small & False] * 2),
+        "wall": ([large] * 2, [half] * 2),
+    }
+    root, theirs = tmp_path / "set", tmp_path / "theirs"
+    for name, (truth, predicted) in clips.items():
+        write_frames(root / name, FRAMES[: len(truth)])
+        write_frames(root / name / "ground-truth", truth)
+        write_frames(theirs / name, predicted)
+    options = ["--first-mask", "--store", tmp_path / "store", "-o", tmp_path / "out"]
+    run("evaluate", root, "--predictions", theirs, *options)
+    page = visit(tmp_path / "out" / "report.html")
+    assert texts(page, "tbody td:first-child") == ["wall", "dot", "brief"]
+    assert texts(page, "td a") == ["wall", "dot"]
+    assert figures(page)["wrong pixels"] == "968"
+
+
 def test_sweep_ranks_its_points_and_shows_the_best(visit, store, dataset, tmp_path):
-    for size in (8, 20):
+    for size in (8, 60):
         settings = load_settings("hu2018", overrides={"superpixels.size": size})
         fulfilled(dataset / "frames" / "right", store, Request(settings))
     pipeline = ["--preset", "hu2018", "--store", store.location, "-o", tmp_path / "out"]
-    for grid in ("superpixels.size=8,20", "superpixels.size=20,8"):
+    for grid in ("superpixels.size=8,60", "superpixels.size=60,8"):
         best, worst = run("sweep", dataset, "--grid", grid, *pipeline)["points"]
         assert best["J"]["mean"] > worst["J"]["mean"]
         html = (tmp_path / "out" / "report.html").read_text("utf-8")
@@ -293,7 +314,7 @@ def test_sweep_ranks_its_points_and_shows_the_best(visit, store, dataset, tmp_pa
         assert float(shown) == float(sizes[0])
 
 
-@pytest.mark.parametrize("command", [["evaluate"], ["sweep", "--grid", "superpixels.size=8,20"]])
+@pytest.mark.parametrize("command", [["evaluate"], ["sweep", "--grid", "superpixels.size=8,60"]])
 def test_a_foreign_page_is_refused_before_any_work(dataset, tmp_path, command):
     theirs = tmp_path / "report.html"
     theirs.write_text("mine")
