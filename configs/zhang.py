@@ -8,6 +8,9 @@ from .section import Section, WindowedSection
 class Inside(Section):
     """How likely each superpixel is to lie inside a boundary of the motion."""
 
+    least_change: float = Field(default=3, ge=0, le=255)
+    """A frame is still unless its flow explains this many grey levels more than camera motion."""
+
     least_gradient: float = Field(default=0.06, ge=0.001, le=10)
     """The least change of flow per pixel that can count as steep. Lower finds slower objects."""
 

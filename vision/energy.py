@@ -19,7 +19,8 @@ _FAINTEST_PEAK = 0.3
 """A frame's location scores are divided by their peak, or by this, so that noise stays faint."""
 _ANYWHERE = 0.02
 """Added to the location score, so that strong colour and neighbours can outweigh any place."""
-_FOLLOW = {"carried": 6.0, "colour": 0.5, "motion": 2.0, "bias": 0.5, "share": 1.0}
+_FOLLOW_CARRIED, _FOLLOW_COLOUR, _FOLLOW_MOTION, _FOLLOW_BIAS = 6.0, 0.25, 2.8, -4.5
+"""The terms of the log odds that a superpixel continues a given mask."""
 
 
 @dataclass(frozen=True)
@@ -110,17 +111,11 @@ def follow(scene: Scene, held: np.ndarray, colour: np.ndarray, motion: np.ndarra
     known = np.flatnonzero(~np.isnan(held[:, 0]))
     offsets = np.arange(len(held))[:, None] - known
     nearest = np.take_along_axis(offsets, np.abs(offsets).argmin(axis=1)[:, None], 1).ravel()
+    support = _FOLLOW_COLOUR * colour + _FOLLOW_MOTION * motion + _FOLLOW_BIAS
     belief = held.copy()
-    f = _FOLLOW
     for t in np.argsort(np.abs(nearest), kind="stable")[len(known) :].tolist():
         source = t - int(np.sign(nearest[t]))
-        carried = scene.carry(belief[source], source, t)
-        belief[t] = expit(
-            f["carried"] * (carried - 0.5)
-            + f["colour"] * colour[t]
-            + f["motion"] * motion[t]
-            - f["bias"]
-        )
+        belief[t] = expit(_FOLLOW_CARRIED * scene.carry(belief[source], source, t) + support[t])
     return belief
 
 
@@ -167,6 +162,5 @@ def label_window(
         before, labels = labels, cut.solve(costs.ravel()).reshape(costs.shape) & exists
         if np.array_equal(labels, before):
             break
-        trust = np.where(free, 1, _FOLLOW["share"] * len(held))
-        foreground, background = labels * trust, ~labels * trust
+        foreground, background = labels, ~labels
     return labels

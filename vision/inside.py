@@ -20,6 +20,13 @@ _SURE = 0.5
 """ρ in eq. 1."""
 
 
+def coarse_flow(flow: np.ndarray) -> np.ndarray:
+    """A (2, y, x) flow at the size at which rays are cast."""
+    _, height, width = flow.shape
+    shrink = min(1, sqrt(_PIXELS / (height * width)))
+    return resize_flow(flow, (round(height * shrink), round(width * shrink)))
+
+
 def location_map(
     flows: Sequence[np.ndarray],
     *,
@@ -31,20 +38,18 @@ def location_map(
 ) -> np.ndarray:
     """How likely each pixel is to belong to a moving object: (y, x) float32 in 0–1.
 
-    `flows` are one frame's, forward or backward or both, each (2, y, x). Half of the result is the
+    `flows` are one frame's `coarse_flow`, forward or backward or both. Half of the result is the
     mean of their inside-outside maps M, and half falls off with the distance from those maps'
     majority. `border` and `reach`, the length of that fall, are shares of the frame's mean side.
     """
-    height, width = flows[0].shape[1:]
-    shrink = min(1, sqrt(_PIXELS / (height * width)))
-    shape = round(height * shrink), round(width * shrink)
-    side = sqrt(shape[0] * shape[1])
-    margin = min(round(border * side), min(shape) // 4)
-    inner = np.s_[margin : shape[0] - margin, margin : shape[1] - margin]
+    _, height, width = flows[0].shape
+    side = sqrt(height * width)
+    margin = min(round(border * side), min(height, width) // 4)
+    inner = np.s_[margin : height - margin, margin : width - margin]
 
     maps = []
     for flow in flows:
-        smooth = np.array([cv2.GaussianBlur(p, (0, 0), 1) for p in resize_flow(flow, shape)])
+        smooth = np.array([cv2.GaussianBlur(plane, (0, 0), 1) for plane in flow])
         gradient = np.pad(flow_gradient(smooth)[inner], margin)
         turn = direction_change(smooth, steepness=direction_steepness)
         steep = max(float(np.percentile(gradient, 99)), least_gradient)
@@ -57,7 +62,7 @@ def location_map(
         np.where(inside < 0.5, np.uint8(1), np.uint8(0)), cv2.DIST_L2, 5
     )
     near = np.exp(-distance.clip(max=20 * reach * side) / np.float32(reach * side))
-    return cv2.resize((inside + near) / 2, (width, height))
+    return (inside + near) / 2
 
 
 def flow_gradient(flow: np.ndarray) -> np.ndarray:

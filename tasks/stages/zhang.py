@@ -1,7 +1,9 @@
 """The stages of Zhang et al.'s method: inside-outside maps, non-local colour, and graph cuts."""
 
+from collections.abc import Iterator
 from functools import cache
 
+import cv2
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
@@ -11,7 +13,8 @@ from ...store.schema import Array
 from ...vision import regions
 from ...vision.appearance import mean_colours, recall_colours
 from ...vision.energy import Scene, label_window
-from ...vision.inside import location_map
+from ...vision.inside import coarse_flow, location_map
+from ...vision.stillness import independent_motion
 from ..stage import Clip, Outputs, Stage
 from ..units import Blocks, Windows
 from .held import held_scores, superpixel_count
@@ -21,14 +24,21 @@ _LINKS = 6
 
 
 def compute_inside(clip: Clip, settings: Inside) -> Outputs:
+    def telling_flows(frame: int) -> Iterator[np.ndarray]:
+        for name, other in [("flow.forward", frame + 1), ("flow.backward", frame - 1)]:
+            if other in clip.shot(frame):
+                flow = coarse_flow(clip.read(name, frame))
+                images = clip.read("frames.image", frame), clip.read("frames.image", other)
+                if independent_motion(*images, flow) >= settings.least_change:
+                    yield flow
+
     count = superpixel_count(clip)
     for frame in clip.frames:
-        neighbours = {"flow.forward": frame + 1, "flow.backward": frame - 1}
-        flows = [clip.read(name, frame) for name, t in neighbours.items() if t in clip.shot(frame)]
         location = np.zeros(count)
-        if flows:
-            pixels = location_map(flows, **settings.model_dump())
-            location = regions.means(pixels, clip.read("superpixels.labels", frame), count)
+        if flows := list(telling_flows(frame)):
+            labels = clip.read("superpixels.labels", frame)
+            coarse = location_map(flows, **settings.model_dump(exclude={"least_change"}))
+            location = regions.means(cv2.resize(coarse, labels.shape[::-1]), labels, count)
         yield {"location": location}
 
 
@@ -102,8 +112,8 @@ def _colours(description: str) -> Array:
 STAGES = [
     Stage(
         name="inside",
-        version=1,
-        reads=("flow", "superpixels", "shots"),
+        version=2,
+        reads=("frames", "flow", "superpixels", "shots"),
         writes={
             "location": Array(
                 ("superpixel",), "uint8", "Inside a motion boundary, 0 to 1", scale=1 / 250

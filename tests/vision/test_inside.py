@@ -13,9 +13,9 @@ from motionmask.vision.inside import (
     location_map,
 )
 
-SETTINGS = Inside().model_dump()
-Y, X = np.mgrid[:240, :321].astype(np.float32)
-RADIUS = np.hypot(Y - 110, X - 170)
+SETTINGS = Inside().model_dump(exclude={"least_change"})
+Y, X = np.mgrid[:180, :241].astype(np.float32)
+RADIUS = np.hypot(Y - 90, X - 130)
 
 
 def votes_by_casting_rays(boundary):
@@ -39,7 +39,7 @@ def test_votes_equal_brute_force_ray_casting(shape, density):
 
 
 def test_a_ring_with_a_gap_still_encloses_its_middle():
-    ring = (abs(RADIUS - 40) < 2) & ~((X > 170) & (abs(Y - 110) < 4))
+    ring = (abs(RADIUS - 40) < 2) & ~((X > 130) & (abs(Y - 90) < 4))
     inside = inside_votes(ring) > 4
     assert inside[RADIUS < 37].all()
     assert not inside[RADIUS > 43].any()
@@ -66,7 +66,7 @@ def test_a_moving_disk_is_found_at_any_speed_under_a_panning_camera(speed):
 
 @pytest.mark.parametrize(
     "flow",
-    [[0 * X, 0 * Y], [0.01 * (X - 160), 0.01 * (Y - 120)], [8.0 * (abs(X - 160) < 152), 0 * Y]],
+    [[0 * X, 0 * Y], [0.01 * (X - 120), 0.01 * (Y - 90)], [8.0 * (abs(X - 120) < 114), 0 * Y]],
     ids=["still", "zoom", "pan between black bars"],
 )
 def test_camera_motion_encloses_nothing(flow):
