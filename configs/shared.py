@@ -23,8 +23,8 @@ class Flow(Section):
 class Superpixels(Section):
     """Small regions of one colour: the nodes of every graph."""
 
-    method: Literal["slic"] = "slic"
-    """The algorithm."""
+    method: Literal["slic", "turbopixels"] = "slic"
+    """SLIC, or TurboPixels, which grow from the same grid of seeds until edges slow them."""
 
     size: float = Field(default=14, ge=4, le=100)
     """A superpixel's side in pixels. It shrinks a little with frames smaller than 854×480."""

@@ -7,7 +7,7 @@ from .slic import find_root
 
 
 def barrier_distance(field: np.ndarray) -> np.ndarray:
-    """For each pixel of a (component, y, x) field, the lowest barrier that parts it from the border.
+    """The lowest barrier between each pixel of a (component, y, x) field and the border.
 
     Neighbouring pixels are joined by an edge that weighs their largest difference in any component.
     The barrier of a path in the minimum spanning tree is its heaviest edge minus its lightest.

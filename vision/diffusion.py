@@ -1,46 +1,92 @@
-"""Diffusion of saliency over the graph of superpixels (Hu et al., sections 3 and 4.4)."""
+"""Diffusion of saliency over the graph of superpixels (Hu et al., sections 3 and 4.4).
 
-from typing import NamedTuple
+Scores are (frames, K) float32 in 0–1. `held` has that shape too: the scores that must be kept,
+and NaN in the frames that are free.
+"""
 
 import numpy as np
-from scipy import sparse
+from scipy.special import expit
+
+from .graph import Graph
+
+_FAINTEST_PEAK = 0.3
+"""A frame's scores are stretched as if they reached at least this, so noise stays background."""
+
+_STEEPNESS = 12
+_FULL_AGREEMENT = 0.6
+"""The overlap with the given masks from which motion is trusted fully."""
 
 
-class Graph(NamedTuple):
-    """T, E and V, each row-stochastic. Superpixel k of the i-th frame is node i·K + k."""
+def diffuse(
+    graph: Graph,
+    seed: np.ndarray,
+    held: np.ndarray,
+    *,
+    iterations: int,
+    region: np.ndarray | None = None,
+) -> np.ndarray:
+    """Apply G = T·E·V to the seed v⁰, one factor at a time: the product would be nearly dense.
 
-    temporal: sparse.csr_array
-    spatial: sparse.csr_array
-    visual: sparse.csr_array
-
-
-def link_matrix(partners: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
-    """A square matrix from two (nodes, width) tables. Links that leave the graph are dropped."""
-    nodes, width = partners.shape
-    within = (partners >= 0) & (partners < nodes)
-    starts = np.arange(0, nodes * width + 1, width, dtype=np.int32)
-    matrix = sparse.csr_array(
-        ((weights * within).ravel(), (partners * within).ravel(), starts), shape=(nodes, nodes)
-    )
-    matrix.eliminate_zeros()
-    return matrix
-
-
-def row_stochastic(links: sparse.csr_array, *, self_weight: float) -> sparse.csr_array:
-    """Link each node to itself, and scale its links to sum to 1."""
-    nodes = len(links.indptr) - 1
-    matrix = (links + self_weight * sparse.eye_array(nodes, dtype=np.float32, format="csr")).tocsr()
-    matrix.data /= np.repeat(matrix @ np.ones(nodes, np.float32), np.diff(matrix.indptr))
-    return matrix
-
-
-def diffuse(graph: Graph, seed: np.ndarray, held: np.ndarray, *, iterations: int) -> np.ndarray:
-    """Apply G = T·E·V to `seed`, (frames, K). Nodes keep their value in `held` unless it is NaN."""
+    With a boolean `region`, nodes outside it become 0 and those inside listen only to each other.
+    """
     fixed = np.flatnonzero(~np.isnan(held))
+    known = held.ravel()[fixed]
     score = seed.flatten()
-    score[fixed] = held.flat[fixed]
+    scales = [np.float32(1)] * len(graph)
+    if region is not None:
+        inside = region.ravel().astype(np.float32)
+        inside[fixed] = 1
+        score *= inside
+        scales = [inside / np.maximum(links @ inside, 1e-20) for links in graph]
+    score[fixed] = known
     for _ in range(iterations):
-        for links in reversed(graph):
-            score = links @ score
-            score[fixed] = held.flat[fixed]
+        for links, scale in zip(graph[::-1], scales[::-1], strict=True):
+            score = links @ score * scale
+            score[fixed] = known
     return score.reshape(seed.shape)
+
+
+def stretch(score: np.ndarray) -> np.ndarray:
+    """Scale each frame's scores up to a peak of 1, unless they are all faint."""
+    return score / np.maximum(score.max(axis=1, keepdims=True), _FAINTEST_PEAK)
+
+
+def sharpen(score: np.ndarray, *, threshold: float = 0.5) -> np.ndarray:
+    """Push scores towards 0 and 1, with `threshold` going to 0.5."""
+    return expit(_STEEPNESS * (score - threshold))
+
+
+def around(found: np.ndarray, centres: np.ndarray, *, padding: float, least: float) -> np.ndarray:
+    """The superpixels in each frame's bounding box of the `found` ones. Both are (frames, K) bool.
+
+    `centres` is (frames, K, 2). The box grows by `padding` times its size, plus `least` pixels.
+    """
+    low = centres.min(axis=1, keepdims=True, where=found[..., None], initial=np.inf)
+    high = centres.max(axis=1, keepdims=True, where=found[..., None], initial=-np.inf)
+    room = padding * np.maximum(high - low, 0) + least
+    return ((centres >= low - room) & (centres <= high + room)).all(axis=2)
+
+
+def follow(graph: Graph, held: np.ndarray, moving: np.ndarray, *, weight: float) -> np.ndarray:
+    """Carry the held labels to every frame, nearest first, by its links to those done so far.
+
+    `moving` is the score found without them. It counts by up to `weight`, and by less the worse it
+    agrees with them: the user may mean something else than what moves most.
+    """
+    frames, count = held.shape
+    anchors = np.flatnonzero(~np.isnan(held[:, 0]))
+    pair = held[anchors], moving[anchors]
+    agreement = np.minimum(*pair).sum() / max(np.maximum(*pair).sum(), 1e-6)
+    weight *= min(1, float(agreement) / _FULL_AGREEMENT)
+
+    score, labelled = np.nan_to_num(held), np.isfinite(held).astype(np.float32)
+    distance = np.abs(np.arange(frames)[:, None] - anchors).min(axis=1)
+    for frame in np.argsort(distance, kind="stable")[len(anchors) :]:
+        nodes = slice(frame * count, (frame + 1) * count)
+        links = graph.temporal[nodes], graph.visual[nodes]
+        # What is linked to nothing labelled has just come into view: there motion decides.
+        votes = sum(part @ score.ravel() for part in links) + 0.003 * moving[frame]
+        voters = sum(part @ labelled.ravel() for part in links) + 0.003
+        score[frame] = sharpen((1 - weight) * votes / voters + weight * moving[frame])
+        labelled[frame] = 1
+    return score

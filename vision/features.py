@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from .regions import centres
+from .regions import centres, means
 
 _ORIENTATIONS = 6
 _LEVELS = np.arange(256, dtype=np.float32)
@@ -19,7 +19,7 @@ def describe_superpixels(
     *,
     bins: int = 8,
     texture: float = 1.0,
-    position: float = 1.0,
+    position: float = 1.5,
 ) -> np.ndarray:
     """The descriptor f(s) of each superpixel of a (y, x, 3) uint8 RGB image, (count, n) float32.
 
@@ -38,6 +38,12 @@ def describe_superpixels(
     gradients /= np.linalg.norm(gradients, axis=1, keepdims=True) + 8
     place = centres(labels, count) / max(labels.shape)
     return np.hstack([colours, texture * gradients, position * place], dtype=np.float32)
+
+
+def mean_colours(image: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """Mean L, a and b of each superpixel of a (y, x, 3) uint8 RGB image, (count, 3) float32."""
+    lab = means(cv2.cvtColor(image, cv2.COLOR_RGB2Lab), labels, count)
+    return (lab - np.float32([0, 128, 128])) * np.float32([100 / 255, 1, 1])
 
 
 @njit(cache=True, nogil=True)

@@ -6,6 +6,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.special import expit
 
+from .graph import decay
 from .regions import areas, flow_overlap, means
 
 
@@ -21,8 +22,8 @@ def flow_confidence(flow: np.ndarray, flow_back: np.ndarray, *, sigma: float) ->
         out + cv2.remap(back, to_x, to_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         for out, back in zip(flow, flow_back, strict=True)
     )
-    # The cap keeps the result clear of subnormal numbers, which are slow.
-    return np.exp(-np.minimum((miss_x * miss_x + miss_y * miss_y) / np.float32(sigma), 30))
+
+    return decay((miss_x * miss_x + miss_y * miss_y) / sigma)
 
 
 def temporal_links(
@@ -38,16 +39,13 @@ def temporal_links(
 
     `forward` is the frame's flow, and `backward` the next frame's.
     """
-    there = flow_overlap(
-        labels, next_labels, forward, count, weights=flow_confidence(forward, backward, sigma=sigma)
-    )
-    back = flow_overlap(
-        next_labels,
-        labels,
-        backward,
-        count,
-        weights=flow_confidence(backward, forward, sigma=sigma),
-    )
+    # Every other row and column is sample enough.
+    labels, next_labels = (np.ascontiguousarray(grid[::2, ::2]) for grid in (labels, next_labels))
+    forward, backward = (flow[:, ::2, ::2] / 2 for flow in (forward, backward))
+    trusted = flow_confidence(forward, backward, sigma=sigma / 4)
+    there = flow_overlap(labels, next_labels, forward, count, weights=trusted)
+    trusted = flow_confidence(backward, forward, sigma=sigma / 4)
+    back = flow_overlap(next_labels, labels, backward, count, weights=trusted)
     links = (there + back.T).tocoo()
     links.data /= areas(labels, count)[links.row] + areas(next_labels, count)[links.col]
     return links.tocsr()

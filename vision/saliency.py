@@ -4,12 +4,14 @@ import cv2
 import numpy as np
 
 from .barrier import barrier_distance
+from .flow import resize_flow
+from .regions import means
 
 
 def border_motions(flow: np.ndarray, *, clusters: int = 3, share: float = 1 / 6) -> np.ndarray:
     """The common shifts on the border of a (2, y, x) flow, (n, 2), by k-means (eq. 1).
 
-    Of the K = `clusters` centres, those with more than `share` of the border remain, or the largest.
+    Of K = `clusters` centres, the largest remains, and any with over `share` of the border.
     """
     border = np.concatenate([flow[:, 0], flow[:, -1], flow[:, 1:-1, 0], flow[:, 1:-1, -1]], 1).T
     # Starting from equal parts along the axis of most spread needs no random choice.
@@ -30,9 +32,31 @@ def border_difference(flow: np.ndarray, *, clusters: int = 3) -> np.ndarray:
 
 
 def motion_saliency(
-    flows: list[np.ndarray], *, clusters: int = 3, noise: float = 0.5
+    flows: list[np.ndarray],
+    labels: np.ndarray,
+    count: int,
+    *,
+    clusters: int = 3,
+    least_motion: float = 0.5,
 ) -> np.ndarray:
-    """Saliency u in 0–1, (y, x), from a frame's flows to one or both of its neighbours."""
-    differences = np.min([border_difference(flow, clusters=clusters) for flow in flows], axis=0)
-    barriers = np.min([barrier_distance(flow) for flow in flows], axis=0)
-    return sum(term / max(term.max(), noise) for term in (differences, barriers)) / 2
+    """The initial saliency v⁰ of each superpixel, (count,) in 0–1.
+
+    `flows` lead to the next frame, the previous one or both, each (2, y, x). Each of the two terms
+    takes its smaller value, since what is hidden in one direction has false flow only there.
+    Differences below `least_motion` pixels stay small, so a still scene has no salient part.
+    """
+    if not flows:
+        return np.zeros(count, np.float32)
+    height, width = labels.shape
+    # Flow has little detail finer than a third of a superpixel.
+    step = max(1, round(np.sqrt(labels.size / count) / 3.5))
+    terms = []
+    for flow in flows:
+        coarse = resize_flow(flow, (max(8, height // step), max(8, width // step)))
+        coarse *= np.float32([width / coarse.shape[2], height / coarse.shape[1]])[:, None, None]
+        pair = np.dstack([border_difference(coarse, clusters=clusters), barrier_distance(coarse)])
+        terms.append(means(cv2.resize(pair, (width, height)), labels, count))
+    lower = np.min(terms, axis=0)
+    # A quantile, so one fast limb does not dim the body, unless the object is smaller still.
+    top = np.maximum(np.quantile(lower, 0.98, axis=0), lower.max(axis=0) / 3)
+    return np.minimum(lower / np.maximum(top, least_motion), 1).mean(axis=1, dtype=np.float32)

@@ -1,19 +1,18 @@
 """The stages of Hu, Huang and Schwing's method: saliency, a graph, and diffusion over it."""
 
-import cv2
 import numpy as np
 
 from ...configs.hu import Diffusion, Features, Links, Neighbours, Saliency
 from ...store.schema import Array
 from ...vision import regions
-from ...vision.diffusion import Graph, diffuse, link_matrix, row_stochastic
-from ...vision.features import describe_superpixels
-from ...vision.flow import resize_flow
+from ...vision.diffusion import around, diffuse, follow, sharpen, stretch
+from ...vision.features import describe_superpixels, mean_colours
+from ...vision.graph import Graph, identity, spatial_matrix, temporal_matrix, visual_matrix
 from ...vision.links import openness, spatial_partners, temporal_links
 from ...vision.neighbours import exact_neighbours, indexed_neighbours
 from ...vision.saliency import motion_saliency
 from ..stage import Clip, Outputs, Stage
-from ..units import Blocks, Unit, Windows
+from ..units import BLOCK, Blocks, Unit, Windows
 from .held import held_scores, superpixel_count
 
 _PARTNERS = 8
@@ -23,15 +22,13 @@ _PARTNERS = 8
 def compute_saliency(clip: Clip, settings: Saliency) -> Outputs:
     count = superpixel_count(clip)
     for frame in clip.frames:
-        labels = clip.read("superpixels.labels", frame)
-        shape = tuple(n // 4 for n in labels.shape)
         flows = [
-            resize_flow(clip.read(f"flow.{direction}", frame), shape)
+            clip.read(f"flow.{direction}", frame)
             for direction, other in [("forward", frame + 1), ("backward", frame - 1)]
             if other in clip.shot(frame)
         ]
-        saliency = motion_saliency(flows, clusters=settings.clusters) if flows else np.zeros(shape)
-        yield {"score": regions.means(cv2.resize(saliency, labels.shape[::-1]), labels, count)}
+        labels = clip.read("superpixels.labels", frame)
+        yield {"score": motion_saliency(flows, labels, count, **settings.model_dump())}
 
 
 def compute_features(clip: Clip, settings: Features) -> Outputs:
@@ -64,6 +61,7 @@ def compute_links(clip: Clip, settings: Links) -> Outputs:
                 clip.read("superpixels.area", frame),
                 most=_PARTNERS,
             ),
+            "colour": mean_colours(clip.read("frames.image", frame), labels, count),
             "openness": openness(
                 clip.read("edges.strength", frame),
                 labels,
@@ -75,25 +73,33 @@ def compute_links(clip: Clip, settings: Links) -> Outputs:
 
 
 def compute_neighbours(clip: Clip, settings: Neighbours) -> Outputs:
+    search = _search_window if settings.unlimited else _search_range
+    return search(clip, settings)
+
+
+def _search_range(clip: Clip, settings: Neighbours) -> Outputs:
     count = superpixel_count(clip)
+    # Near frames first: the sooner good candidates are met, the fewer must be sorted in.
+    steps = sorted(range(-settings.range, settings.range + 1), key=abs)
     for frame in clip.frames:
-        reach = settings.range // settings.stride * settings.stride
-        searched = np.array(
-            [
-                t
-                for t in range(frame - reach, frame + reach + 1, settings.stride)
-                if t in clip.shot(frame)
-            ]
-        )
+        searched = [s for s in steps if s % settings.stride == 0 and frame + s in clip.shot(frame)]
         found, distances = exact_neighbours(
             clip.read("features.descriptor", frame),
-            np.concatenate([clip.read("features.descriptor", int(t)) for t in searched]),
+            np.concatenate([clip.read("features.descriptor", frame + s) for s in searched]),
             count=settings.count,
         )
-        yield {
-            "offset": (searched[found // count] - frame) * count + found % count,
-            "distance": distances,
-        }
+        offsets = np.take(searched, found // count) * count + found % count
+        yield {"offset": offsets, "distance": distances}
+
+
+def _search_window(clip: Clip, settings: Neighbours) -> Outputs:
+    count = superpixel_count(clip)
+    descriptors = np.concatenate(clip.stack("features.descriptor", clip.context))
+    found, distances = indexed_neighbours(descriptors, count=settings.count)
+    for frame in clip.frames:
+        first = clip.context.index(frame) * count
+        nodes = slice(first, first + count)
+        yield {"offset": found[nodes] - first, "distance": distances[nodes]}
 
 
 def neighbours_unit(settings: Neighbours) -> Unit:
@@ -105,83 +111,99 @@ def neighbours_unit(settings: Neighbours) -> Unit:
 def window_graph(clip: Clip, settings: Diffusion) -> Graph:
     """The weighted T, E and V over the superpixels of `clip.context`."""
     count = superpixel_count(clip)
-    first_node = count * np.arange(len(clip.context), dtype=np.int32)[:, None, None]
+    nodes = count * len(clip.context)
+    first_of_frame = (np.arange(nodes, dtype=np.int32) // count * count)[:, None]
 
     def table(name: str) -> np.ndarray:
-        return clip.stack(name, clip.context)
+        return np.concatenate(clip.stack(name, clip.context))
 
-    def rows(values: np.ndarray) -> np.ndarray:
-        return values.reshape(-1, values.shape[-1])
-
-    forward = link_matrix(
-        rows(table("links.successor") + first_node + count), rows(table("links.strength"))
-    )
-    adjacent, free = rows(table("links.adjacent") + first_node), table("links.openness").ravel()
-    spatial = link_matrix(adjacent, (free[:, None] + free[adjacent]) / 2)
-    distances = rows(table("neighbours.distance"))
-    visual = link_matrix(
-        rows(table("neighbours.offset") + first_node),
-        np.exp(-distances / (np.median(distances[::7]) / 3 + 1e-6)),
-    )
-    return Graph(
-        row_stochastic(forward + forward.T, self_weight=1),
-        row_stochastic(spatial, self_weight=1),
-        row_stochastic(visual, self_weight=1e-3),
-    )
+    colours = table("links.colour")
+    temporal = spatial = visual = identity(nodes)
+    if settings.temporal:
+        successors = table("links.successor") + first_of_frame + count
+        strengths = table("links.strength")
+        temporal = temporal_matrix(successors, strengths, colours, sigma=settings.temporal_sigma)
+    if settings.spatial:
+        adjacent, free = table("links.adjacent") + first_of_frame, table("links.openness")
+        spatial = spatial_matrix(adjacent, free, colours, sigma=settings.spatial_sigma)
+    if settings.long_range:
+        neighbours = table("neighbours.offset") + first_of_frame
+        visual = visual_matrix(neighbours, table("neighbours.distance"), sigma=settings.sigma)
+    return Graph(temporal, spatial, visual)
 
 
 def compute_diffusion(clip: Clip, settings: Diffusion) -> Outputs:
-    seed = clip.stack("saliency.score", clip.context)
+    graph = window_graph(clip, settings)
     held = held_scores(clip, "diffusion")
-    score = diffuse(window_graph(clip, settings), seed, held, iterations=settings.iterations)
-    score = np.minimum(1, 1.2 * score / np.maximum(score.max(axis=1, keepdims=True), 0.1))
-    for frame in clip.frames:
-        yield {"score": score[frame - clip.context.start]}
+    if np.any(held > 0):
+        moving = _find_moving(clip, settings, graph, np.full_like(held, np.nan))
+        followed = follow(graph, held, moving, weight=settings.motion_weight)
+        score = diffuse(graph, followed, held, iterations=1)
+    else:  # Empty masks leave nothing to follow, and an object may yet come into view.
+        score = _find_moving(clip, settings, graph, held)
+    score = np.where(np.isnan(held), score.clip(0, 1), held)
+    return ({"score": score[clip.context.index(frame)]} for frame in clip.frames)
+
+
+def _find_moving(clip: Clip, settings: Diffusion, graph: Graph, held: np.ndarray) -> np.ndarray:
+    seed = clip.stack("saliency.score", clip.context)
+    spread = stretch(diffuse(graph, seed, held, iterations=settings.iterations))
+    score = sharpen(spread, threshold=settings.threshold)
+    if not settings.focus:
+        return score
+    side = np.sqrt(clip.read("superpixels.area", clip.frames.start).mean())
+    centres = clip.stack("superpixels.centre", clip.context)
+    region = around(score > 0.5, centres, padding=settings.focus_padding, least=1.5 * side)
+    return diffuse(graph, score, held, iterations=settings.focus_iterations, region=region)
+
+
+def _table(dims: tuple[str, ...], dtype: str, meaning: str, scale: float | None = None) -> Array:
+    """An array with a row per superpixel. Such arrays are small, so a block shares one chunk."""
+    return Array(("superpixel", *dims), dtype, meaning, scale=scale, frames_per_chunk=BLOCK)
 
 
 STAGES = [
     Stage(
         name="saliency",
-        version=1,
+        version=2,
         reads=("flow", "superpixels", "shots"),
-        writes={"score": Array(("superpixel",), "float32", "Motion saliency, 0 to 1")},
+        writes={"score": _table((), "float32", "motion saliency, 0 to 1")},
         compute=compute_saliency,
         unit=lambda _: Blocks(reach=1),
     ),
     Stage(
         name="features",
-        version=1,
+        version=2,
         reads=("frames", "superpixels"),
-        writes={
-            "descriptor": Array(
-                ("superpixel", "feature"), "uint16", "Colour, gradients and place", scale=1 / 256
-            )
-        },
+        writes={"descriptor": _table(("feature",), "uint16", "colour, gradients, place", 1 / 256)},
         compute=compute_features,
     ),
     Stage(
         name="links",
-        version=1,
-        reads=("flow", "superpixels", "edges", "shots"),
+        version=2,
+        reads=("frames", "flow", "superpixels", "edges", "shots"),
         writes={
-            "successor": Array(("superpixel", "link"), "uint16", "A superpixel of the next frame"),
-            "strength": Array(("superpixel", "link"), "uint8", "T to it, or 0", scale=1 / 250),
-            "adjacent": Array(("superpixel", "link"), "uint16", "A close superpixel, or itself"),
-            "openness": Array(("superpixel",), "float32", "Its share that is free of edges"),
+            "successor": _table(("link",), "uint16", "a superpixel of the next frame"),
+            "strength": _table(("link",), "uint8", "the temporal link to it, or 0", 1 / 250),
+            "adjacent": _table(("link",), "uint16", "a close superpixel of this frame, or itself"),
+            "openness": _table((), "uint8", "its share that is free of edges", 1 / 250),
+            "colour": _table(("channel",), "int16", "its mean colour in CIELAB", 1 / 8),
         },
         compute=compute_links,
         unit=lambda _: Blocks(reach=1),
     ),
     Stage(
         name="neighbours",
-        version=1,
+        version=2,
         reads=("features", "superpixels", "shots"),
         writes={
             "offset": Array(
-                ("superpixel", "neighbour"), "int32", "Its node, from the frame's first"
+                ("superpixel", "neighbour"),
+                "int32",
+                "frames ahead times superpixels in a frame, plus the neighbour's label",
             ),
             "distance": Array(
-                ("superpixel", "neighbour"), "uint16", "Squared distance", scale=1 / 1024
+                ("superpixel", "neighbour"), "uint16", "squared distance to it", scale=1 / 2048
             ),
         },
         compute=compute_neighbours,
@@ -189,9 +211,9 @@ STAGES = [
     ),
     Stage(
         name="diffusion",
-        version=1,
+        version=2,
         reads=("superpixels", "saliency", "links", "neighbours", "shots", "given"),
-        writes={"score": Array(("superpixel",), "float32", "Foreground score, 0 to 1")},
+        writes={"score": Array(("superpixel",), "float32", "foreground score, 0 to 1")},
         compute=compute_diffusion,
         unit=lambda settings: Windows(settings.window, settings.margin, chain="from given"),
         role="scores",

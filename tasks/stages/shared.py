@@ -9,6 +9,7 @@ from ...vision.edges import edge_strength
 from ...vision.flow import estimate_flow
 from ...vision.painting import snap_to_edges
 from ...vision.slic import seed_grid, slic
+from ...vision.turbopixels import turbopixels
 from ..stage import Clip, Outputs, Stage
 from ..units import Blocks
 
@@ -38,12 +39,10 @@ def compute_superpixels(clip: Clip, settings: Superpixels) -> Outputs:
     for frame in clip.frames:
         image = clip.read("frames.image", frame)
         rows, columns = seed_grid(image.shape, size=settings.size)
-        labels = slic(
-            image,
-            size=settings.size,
-            compactness=settings.compactness,
-            iterations=settings.iterations,
-        )
+        if settings.method == "turbopixels":
+            labels = turbopixels(image, size=settings.size)
+        else:
+            labels = slic(image, **settings.model_dump(exclude={"method"}))
         yield {
             "labels": labels,
             "area": regions.areas(labels, rows * columns),

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from clips import moving_square, texture
+
+from motionmask.vision.flow import estimate_flow, resize_flow
+
+METHODS = ["smoothed-dis", "dis", "deepflow"]
+
+
+@pytest.mark.parametrize(
+    ("method", "width", "height"),
+    [*((method, 65, 47) for method in METHODS), ("smoothed-dis", 32, 32), ("dis", 403, 321)],
+)
+def test_finds_a_shift_in_the_frames_own_pixels(method, width, height):
+    scene = texture(width + 2, height + 1)
+    flow = estimate_flow(scene[:-1, 2:], scene[1:, :-2], method=method)
+    assert flow.shape == (2, height, width)
+    np.testing.assert_allclose(np.median(flow, axis=(1, 2)), [2, -1], atol=0.15)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_flat_frames_do_not_move(method):
+    flat = np.full((33, 40, 3), 90, np.uint8)
+    np.testing.assert_allclose(estimate_flow(flat, flat + 1, method=method), 0, atol=1e-3)
+
+
+def test_smoothing_sharpens_the_outline_of_motion():
+    frames, masks = moving_square(count=18)
+    truth = masks[0] * (masks[1].argmax() - masks[0].argmax())
+    errors = {m: abs(estimate_flow(*frames[:2], method=m)[0] - truth).mean() for m in METHODS[:2]}
+    assert errors["smoothed-dis"] < errors["dis"]
+
+
+def test_resizing_scales_each_component_with_its_axis():
+    resized = resize_flow(np.ones((2, 10, 20)), (30, 10))
+    assert resized.shape == (2, 30, 10)
+    np.testing.assert_allclose(resized.mean(axis=(1, 2)), [0.5, 3])
