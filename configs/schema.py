@@ -7,7 +7,7 @@ from typing import Any
 
 import tomlkit
 
-from . import footage, hu, objects, shared, zhang
+from . import default, footage, hu, objects, shared, zhang
 from .section import Section
 
 SECTIONS: dict[str, type[Section]] = {
@@ -15,6 +15,7 @@ SECTIONS: dict[str, type[Section]] = {
     **shared.SECTIONS,
     **hu.SECTIONS,
     **zhang.SECTIONS,
+    **default.SECTIONS,
     **objects.SECTIONS,
 }
 

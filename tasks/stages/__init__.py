@@ -3,8 +3,10 @@
 from typing import Any
 
 from ..stage import Stage
-from . import footage, hu, objects, shared, zhang
+from . import default, footage, hu, objects, shared, zhang
 
 STAGES: dict[str, Stage[Any]] = {
-    stage.name: stage for module in (footage, shared, hu, zhang, objects) for stage in module.STAGES
+    stage.name: stage
+    for module in (footage, shared, hu, zhang, default, objects)
+    for stage in module.STAGES
 }

@@ -1,0 +1,185 @@
+"""The stages of the default preset."""
+
+from functools import cache
+
+import numpy as np
+
+from ...configs.default import Consensus, Looks, Motion
+from ...store.schema import Array
+from ...vision import regions
+from ...vision.consensus import find_consensus
+from ...vision.evidence import weigh_motion
+from ...vision.flow import halve, resize_flow
+from ...vision.motion import measure_motion
+from ...vision.spacetime import Graph, describe, link_matrix
+from ..stage import Clip, Outputs, Stage
+from ..units import Blocks, Windows
+from .held import held_scores, superpixel_count
+
+_NEIGHBOURS = 8
+_LANDINGS = 4
+_HALVE_FROM = 320
+"""Motion and looks are measured at half size in frames whose shorter side is this long."""
+
+
+def read_reduced(clip: Clip, frame: int) -> tuple[np.ndarray, np.ndarray]:
+    """A frame and its superpixels at the size at which they are measured."""
+    image, labels = clip.read("frames.image", frame), clip.read("superpixels.labels", frame)
+    if min(labels.shape) < _HALVE_FROM:
+        return image, labels
+    return halve(image), np.ascontiguousarray(labels[:-1:2, :-1:2])
+
+
+def compute_motion(clip: Clip, settings: Motion) -> Outputs:
+    count = superpixel_count(clip)
+    reduced = cache(lambda frame: read_reduced(clip, frame))
+
+    @cache
+    def flow_between(frame: int, other: int) -> np.ndarray:
+        flow = clip.read("flow.forward" if other > frame else "flow.backward", frame)
+        return resize_flow(flow, reduced(frame)[1].shape)
+
+    def towards(frame: int, other: int) -> dict[str, np.ndarray]:
+        if other not in clip.context:
+            shapes = {"residual": (2,), "misfit": (), "target": (_LANDINGS,), "share": (_LANDINGS,)}
+            return {name: np.zeros((count, *shape)) for name, shape in shapes.items()}
+        (image, labels), (other_image, other_labels) = reduced(frame), reduced(other)
+        flow, flow_back = flow_between(frame, other), flow_between(other, frame)
+        motion = measure_motion(image, other_image, flow, flow_back, **settings.model_dump())
+        landed = regions.flow_overlap(labels, other_labels, flow, count, weights=motion.reliability)
+        targets, pixels = regions.strongest_per_row(landed, _LANDINGS)
+        return {
+            "residual": regions.means(motion.residual, labels, count),
+            "misfit": regions.means(motion.misfit, labels, count),
+            "target": targets,
+            "share": pixels * count / labels.size,
+        }
+
+    for frame in clip.frames:
+        forward, backward = towards(frame, frame + 1), towards(frame, frame - 1)
+        yield {name: np.stack([forward[name], backward[name]]) for name in forward}
+
+
+def compute_looks(clip: Clip, _: Looks) -> Outputs:
+    count = superpixel_count(clip)
+    for frame in clip.frames:
+        image, labels = read_reduced(clip, frame)
+        touching = regions.adjacency(labels, count)
+        neighbours, lengths = regions.strongest_per_row(touching, _NEIGHBOURS)
+        rim = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
+        yield {
+            "description": describe(image, labels, count),
+            "neighbour": neighbours,
+            "contact": lengths * np.sqrt(count / labels.size),
+            "on_border": np.bincount(rim, minlength=count) > 0,
+        }
+
+
+def window_graph(clip: Clip) -> Graph:
+    def stack(name: str) -> np.ndarray:
+        return clip.stack(name, clip.context)
+
+    areas = stack("superpixels.area").astype(np.float32)
+    targets, shares = stack("motion.target"), stack("motion.share")
+    return Graph(
+        looks=stack("looks.description"),
+        centres=stack("superpixels.centre") / np.sqrt(areas.mean()),
+        areas=areas / areas.mean(),
+        on_border=stack("looks.on_border") > 0,
+        touching=link_matrix(stack("looks.neighbour"), stack("looks.contact"), ahead=0),
+        forward=link_matrix(targets[:, 0], shares[:, 0], ahead=1),
+        backward=link_matrix(targets[:, 1], shares[:, 1], ahead=-1),
+    )
+
+
+def compute_consensus(clip: Clip, settings: Consensus) -> Outputs:
+    graph = window_graph(clip)
+    evidence = weigh_motion(
+        graph,
+        clip.stack("motion.residual", clip.context),
+        clip.stack("motion.misfit", clip.context),
+        least_motion=settings.least_motion,
+        bias=settings.bias,
+    )
+    labels = find_consensus(
+        graph,
+        evidence,
+        held_scores(clip, "consensus"),
+        rounds=settings.rounds,
+        smoothness=settings.smoothness,
+        pause=settings.pause,
+    )
+    for frame in clip.frames:
+        index = frame - clip.context.start
+        yield {"score": labels[index], "belief": evidence.belief[index]}
+
+
+_BOTH_WAYS = ("direction", "superpixel")
+
+STAGES = [
+    Stage(
+        name="motion",
+        version=1,
+        reads=("frames", "flow", "superpixels"),
+        writes={
+            "residual": Array(
+                (*_BOTH_WAYS, "component"),
+                "int16",
+                "Flow less the camera's, to the next and the previous frame, at the size measured",
+                units="pixel",
+                scale=1 / 128,
+            ),
+            "misfit": Array(
+                _BOTH_WAYS,
+                "uint16",
+                "Share of the camera's error in colour that the flow removes",
+                scale=1 / 2048,
+            ),
+            "target": Array((*_BOTH_WAYS, "landing"), "uint16", "Superpixels that it flows into"),
+            "share": Array(
+                (*_BOTH_WAYS, "landing"),
+                "uint8",
+                "Area that reliably flows into each, in average superpixels",
+                scale=1 / 100,
+            ),
+        },
+        compute=compute_motion,
+        unit=lambda _: Blocks(reach=1),
+    ),
+    Stage(
+        name="looks",
+        version=1,
+        reads=("frames", "superpixels"),
+        writes={
+            "description": Array(
+                ("superpixel", "trait"),
+                "uint16",
+                "Mean and deviation of 8-bit Lab, and mean slope along x and y",
+                scale=1 / 16,
+            ),
+            "neighbour": Array(("superpixel", "side"), "uint16", "Superpixels that it touches"),
+            "contact": Array(
+                ("superpixel", "side"),
+                "uint8",
+                "Outline shared with each, in sides of an average superpixel",
+                scale=1 / 50,
+            ),
+            "on_border": Array(("superpixel",), "uint8", "1 if it touches the frame's edge"),
+        },
+        compute=compute_looks,
+    ),
+    Stage(
+        name="consensus",
+        version=1,
+        reads=("superpixels", "motion", "looks", "shots", "given"),
+        writes={
+            "score": Array(("superpixel",), "uint8", "1 on objects, 0 elsewhere", scale=1),
+            "belief": Array(
+                ("superpixel",), "int8", "What motion alone says, from −1 to 1", scale=1 / 100
+            ),
+        },
+        compute=compute_consensus,
+        unit=lambda settings: Windows(settings.window, settings.margin, chain="from given"),
+        role="scores",
+    ),
+]

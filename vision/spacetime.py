@@ -1,0 +1,124 @@
+"""A window of frames as one graph, whose nodes are superpixels.
+
+Values on the nodes are (frame, superpixel, ...) arrays. Matrices number the nodes frame by frame.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from scipy import sparse
+
+from . import regions
+from .motion import slopes
+
+_COLOUR_SCALE = 7
+"""The difference in colour at which a link keeps a quarter of its weight."""
+
+
+def describe(image: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """How each superpixel looks, (count, 8): mean and deviation of 8-bit Lab, and mean slopes."""
+    lab = cv2.cvtColor(image, cv2.COLOR_RGB2Lab).astype(np.float32)
+    layers = cv2.merge([lab, lab * lab, *map(np.abs, slopes(image))])
+    mean, square, slope = np.split(regions.means(layers, labels, count), [3, 6], axis=1)
+    return np.hstack([mean, np.sqrt(np.maximum(square - mean**2, 0)), slope])
+
+
+def link_matrix(targets: np.ndarray, weights: np.ndarray, *, ahead: int) -> sparse.csr_array:
+    """(frame, superpixel, link) tables as a matrix. Links that leave the window are dropped.
+
+    Each link leads to superpixel `targets` of the frame that lies `ahead` of its own.
+    """
+    frames, count, _ = targets.shape
+    reached = (np.arange(frames, dtype=np.int32) + ahead)[:, None, None]
+    real = (weights > 0) & (reached >= 0) & (reached < frames)
+    starts = np.append(0, real.sum(axis=2).cumsum()).astype(np.int32)
+    columns = (reached * count + targets)[real].astype(np.int32)
+    return sparse.csr_array(
+        (weights[real].astype(np.float32), columns, starts), shape=(frames * count,) * 2
+    )
+
+
+def averaging(links: sparse.csr_array, *, leak: float = 1e-9) -> sparse.csr_array:
+    """The matrix that averages over each node's links, and over a zero that weighs `leak`."""
+    return reweigh(links, links.data / (links.sum(axis=1) + leak)[sources(links)])
+
+
+def apply(links: sparse.csr_array, values: np.ndarray, *, times: int = 1) -> np.ndarray:
+    """Multiply (frame, superpixel, ...) values by a matrix."""
+    flat = values.reshape(values.shape[0] * values.shape[1], -1).astype(np.float32)
+    for _ in range(times):
+        flat = links @ flat
+    return flat.reshape(values.shape)
+
+
+def sources(links: sparse.csr_array) -> np.ndarray:
+    """The node at which each link starts, as `links.indices` holds the one where it ends."""
+    return np.repeat(np.arange(len(links.indptr) - 1, dtype=np.int32), np.diff(links.indptr))
+
+
+def reweigh(links: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((weights.astype(np.float32), links.indices, links.indptr), links.shape)
+
+
+def differences(links: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+    """The distance across each link between (frame, superpixel, channel) values."""
+    starts, channels = sources(links), np.moveaxis(values, -1, 0).reshape(values.shape[-1], -1)
+    return np.sqrt(np.sum([(x[starts] - x[links.indices]) ** 2 for x in channels], axis=0))
+
+
+@dataclass(frozen=True)
+class Graph:
+    looks: np.ndarray
+    """(frame, superpixel, 8), from `describe`."""
+    centres: np.ndarray
+    """(frame, superpixel, 2), in sides of an average superpixel."""
+    areas: np.ndarray
+    """(frame, superpixel), 1 for an average superpixel."""
+    on_border: np.ndarray
+    """(frame, superpixel): whether it touches the edge of the frame."""
+    touching: sparse.csr_array
+    """The outline that two superpixels share, in sides."""
+    forward: sparse.csr_array
+    """The area that reliable flow carries into a superpixel of the next frame."""
+    backward: sparse.csr_array
+    """Likewise, into the previous frame."""
+
+    @cached_property
+    def colours(self) -> np.ndarray:
+        """Lab with the lightness halved, so that a step in any channel is about as visible."""
+        return self.looks[..., :3] * np.float32([0.5, 1, 1])
+
+    @cached_property
+    def spatial(self) -> sparse.csr_array:
+        """Links within frames, weak across changes of colour."""
+        return self._by_colour(self.touching)
+
+    @cached_property
+    def temporal(self) -> sparse.csr_array:
+        """Symmetric links between consecutive frames, weak across changes of colour."""
+        onward = self._by_colour(sparse.csr_array(self.forward + self.backward.T) / 2)
+        return sparse.csr_array(onward + onward.T)
+
+    @cached_property
+    def around(self) -> sparse.csr_array:
+        """Averages over the superpixels that touch each one."""
+        return averaging(self.touching)
+
+    def smooth_in_time(self, values: np.ndarray, *, steps: int) -> np.ndarray:
+        return apply(self._temporal_step, values, times=steps)
+
+    def between(self, links: sparse.csr_array, frame: int, other: int) -> sparse.csr_array:
+        """The (superpixel, superpixel) block of links from one frame to another."""
+        count = self.areas.shape[1]
+        return links[frame * count : (frame + 1) * count, other * count : (other + 1) * count]
+
+    @cached_property
+    def _temporal_step(self) -> sparse.csr_array:
+        stay = 0.3 * sparse.eye_array(self.areas.size, dtype=np.float32)
+        return averaging(sparse.csr_array(self.temporal + stay))
+
+    def _by_colour(self, links: sparse.csr_array) -> sparse.csr_array:
+        contrast = differences(links, self.colours) / _COLOUR_SCALE
+        return reweigh(links, links.data / (1 + contrast**2) ** 2)
