@@ -52,7 +52,7 @@ def _lowest_barriers(
     low = np.full(inside.size, -np.inf, np.float32)
     high = np.full(inside.size, np.inf, np.float32)
     for start in np.flatnonzero(~inside):
-        walks = [(start, -1, np.float32(np.inf), np.float32(-np.inf))]
+        walks = [(start, np.intp(-1), np.float32(np.inf), np.float32(-np.inf))]
         while walks:
             pixel, came_by, lightest, heaviest = walks.pop()
             for edge, step in (

@@ -43,7 +43,9 @@ def describe_superpixels(
 def mean_colours(image: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     """Mean L, a and b of each superpixel of a (y, x, 3) uint8 RGB image, (count, 3) float32."""
     lab = means(cv2.cvtColor(image, cv2.COLOR_RGB2Lab), labels, count)
-    return (lab - np.float32([0, 128, 128])) * np.float32([100 / 255, 1, 1])
+    lab[:, 0] *= 100 / 255
+    lab[:, 1:] -= 128
+    return lab
 
 
 @njit(cache=True, nogil=True)

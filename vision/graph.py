@@ -43,7 +43,7 @@ def visual_matrix(neighbours: np.ndarray, distances: np.ndarray, *, sigma: float
 
 
 def identity(nodes: int) -> Matrix:
-    return Matrix(sparse.eye_array(nodes, dtype=np.float32))
+    return Matrix(sparse.diags_array(np.ones(nodes, np.float32)))
 
 
 def decay(values: np.ndarray) -> np.ndarray:

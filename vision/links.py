@@ -69,7 +69,8 @@ def spatial_partners(centres: np.ndarray, areas: np.ndarray, *, most: int) -> np
     own = np.arange(len(centres))[:, None]
     filled = np.flatnonzero(areas)
     _, found = KDTree(centres[filled]).query(
-        centres, k=range(2, most + 2), distance_upper_bound=1.5 * np.sqrt(areas.mean())
+        centres, k=most + 1, distance_upper_bound=1.5 * np.sqrt(areas.mean())
     )
+    found = np.asarray(found)[:, 1:]  # The nearest is the superpixel itself.
     near = (found < len(filled)) & (areas[own] > 0)
     return np.where(near, filled.take(found, mode="clip"), own)

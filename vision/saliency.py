@@ -53,7 +53,8 @@ def motion_saliency(
     terms = []
     for flow in flows:
         coarse = resize_flow(flow, (max(8, height // step), max(8, width // step)))
-        coarse *= np.float32([width / coarse.shape[2], height / coarse.shape[1]])[:, None, None]
+        coarse[0] *= width / coarse.shape[2]  # Back in the frame's own pixels.
+        coarse[1] *= height / coarse.shape[1]
         pair = np.dstack([border_difference(coarse, clusters=clusters), barrier_distance(coarse)])
         terms.append(means(cv2.resize(pair, (width, height)), labels, count))
     lower = np.min(terms, axis=0)
