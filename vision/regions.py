@@ -59,8 +59,8 @@ def strongest_per_row(matrix: sparse.csr_array, width: int) -> tuple[np.ndarray,
     Each row keeps its largest values, in falling order, and is padded with zeros in both tables.
     """
     rows = np.repeat(np.arange(len(matrix.indptr) - 1), np.diff(matrix.indptr))
-    order = np.lexsort((-matrix.data, rows))
-    rank = np.subtract(np.arange(len(rows)), matrix.indptr[rows])
+    order = np.lexsort((np.negative(matrix.data), rows))
+    rank = np.arange(len(rows)) - matrix.indptr[rows]
     kept = rank < width
     columns = np.zeros((len(matrix.indptr) - 1, width), np.int32)
     values = np.zeros(columns.shape, np.float32)
