@@ -22,9 +22,11 @@ def worst_overlap(clip, truth):
     return min(map(region_similarity, masks_of(clip), truth))
 
 
-def test_a_moving_square_is_found_in_every_window():
-    frames, truth = moving_square(20, 160, 120)
-    assert worst_overlap(solve(frames, **{"graphcut.window": 12}), truth) > 0.85
+@pytest.mark.parametrize("method", ["slic", "turbopixels"])
+def test_a_moving_square_is_found_in_every_window(method):
+    frames, truth = moving_square(16, 160, 120)
+    clip = solve(frames, **{"graphcut.window": 12, "superpixels.method": method})
+    assert worst_overlap(clip, truth) > 0.85
 
 
 @pytest.mark.parametrize("pan", [0, 3])
@@ -41,6 +43,12 @@ def test_tiny_still_clips_give_empty_masks(count, height, width, contrast):
     masks = masks_of(solve([texture(width, height, high=contrast)] * count))
     assert masks.shape == (count, height, width)
     assert not masks.any()
+
+
+@pytest.mark.parametrize("size", [(32, 32), (33, 301)])
+def test_two_tiny_frames_with_motion_give_masks_of_their_size(size):
+    frames, truth = moving_square(12, *size)
+    assert masks_of(solve(frames[:2])).shape == np.shape(truth[:2])
 
 
 def test_a_given_mask_holds_a_still_object_through_chained_windows():
