@@ -1,6 +1,5 @@
 """The Python API."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
@@ -12,29 +11,30 @@ import xarray as xr
 from .configs.exports import parse_exports
 from .configs.load import load_settings
 from .errors import InputError, UsageError
+from .flows.inputs import Video, find_videos
 from .flows.launch import fulfil
 from .flows.orders import ALL_FRAMES, Request, Site, Span, place_order, recipe_for
 from .media.exports import full_mask
 from .media.images import read_mask
-from .media.sources import Source, find_sources
-from .store.keys import KEY_LENGTH
+from .store.keys import RESULT_ID, stage_of
 from .store.store import Store
 from .store.view import frame_coordinates, lazy_frames, open_tree
 from .tasks.clip import Reader, StoredClip
 from .tasks.delivery import StoredSegmentation
 from .tasks.footage import ArrayFootage
+from .tasks.ingest import store_given
 from .tasks.inline import complete_inline
-from .tasks.plan import survey
+from .tasks.plan import Progress
 from .tasks.recipe import Recipe, make_recipe
 from .tasks.stages.hu import window_graph
-from .vision.diffusion import Graph
+from .urls import locate, storage_errors
+from .vision.graph import Graph
 
 Location = str | PathLike[str]
 Masks = Mapping[int, Location | np.ndarray]
 
-RESULT_ID = re.compile(rf"[0-9a-f]{{{KEY_LENGTH}}}/\w+-[0-9a-f]{{{KEY_LENGTH}}}")
 
-
+@storage_errors()
 def segment(
     source: Location,
     preset: str | None = None,
@@ -60,7 +60,7 @@ def segment(
         raise UsageError("Exports need a folder: pass `out`.")
     request = Request(
         load_settings(preset, config, settings),
-        out=Path(out).expanduser() if out else None,
+        out=locate(out) if out else None,
         exports=parse_exports([exports] if isinstance(exports, str) else exports),
         span=_span(frames),
         given=_read_masks(masks),
@@ -73,6 +73,7 @@ def segment(
     if order.error or not order.recipe:
         raise InputError(order.error)
 
+    store_given(order.recipe, order.tally.length, site.store)
     result = StoredSegmentation(site.store, order.recipe.ids)
     mask = lazy_frames(
         lambda indices: np.stack([full_mask(result, int(i), result.size) for i in indices]),
@@ -116,6 +117,7 @@ def segment_frames(
     return np.stack([full_mask(result, index, result.size) for index in result.frames])
 
 
+@storage_errors()
 def open(
     source: Location,
     preset: str | None = None,
@@ -162,8 +164,8 @@ def graph(
     recipe = _recipe(source, preset, settings, config, frames, None, flow, results)
     if not (step := recipe.steps.get("diffusion")):
         raise UsageError(f"Preset {preset} has no diffusion stage. Use hu2018.")
-    progress, first = survey(recipe, results), recipe.footage.span[0]
-    if not all(map(progress.finished, step.inputs.values())):
+    progress, first = Progress(recipe, results), recipe.footage.span[0]
+    if not progress.finished(*map(stage_of, step.inputs.values())):
         raise InputError(f"{source}: its links are not stored yet. Segment it first.")
     for piece in step.stage.unit(step.settings).split(progress.timeline):
         if frame - first in piece.frames:
@@ -192,8 +194,8 @@ def _recipe(
     return recipe_for(_one_source(source), request, store)
 
 
-def _one_source(location: Location) -> Source:
-    first, *others = find_sources([Path(location).expanduser()])
+def _one_source(location: Location) -> Video:
+    first, *others = find_videos([location])
     if others:
         raise UsageError(f"{location} holds {len(others) + 1} videos. Name one of them.")
     return first

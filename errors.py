@@ -11,3 +11,7 @@ class UsageError(MotionmaskError, ValueError):
 
 class InputError(MotionmaskError):
     """One input cannot be used. The other inputs of the same run are not affected."""
+
+
+class StorageError(MotionmaskError):
+    """A disk or an S3 server refused, filled up or stayed away. Nothing finished is lost."""

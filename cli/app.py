@@ -1,15 +1,19 @@
 """The commands. Each imports its work only when it runs, so that `--help` is quick."""
 
+import gc
+import logging
 import signal
 import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, Typer
+from typer import Exit, Option, Typer
 
-from ..errors import MotionmaskError, UsageError
+from ..errors import InputError, MotionmaskError, UsageError
+from ..urls import storage_errors
+from . import caching
 from . import options as o
-from .console import complain
+from .console import Warnings, complain, messages
 
 app = Typer(
     help="Find what moves in a video, with no clicks and no training.",
@@ -17,14 +21,12 @@ app = Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(caching.app, name="cache")
 
 
 @app.command()
 def segment(
-    inputs: Annotated[
-        list[Path],
-        Argument(help="Video files, folders of frames, or trees of those.", show_default=False),
-    ],
+    inputs: o.Inputs,
     out: o.Out = o.DEFAULT_OUT,
     frames: o.Frames = None,
     masks: o.Masks = None,
@@ -35,6 +37,14 @@ def segment(
     keep: o.Keep = None,
     background: o.Background = None,
     margin: o.Margin = None,
+    drop_intermediates: Annotated[
+        bool,
+        Option(
+            "--drop-intermediates",
+            help="Delete each stage's results once they are used, and keep only the masks.",
+            rich_help_panel=o.PIPELINE,
+        ),
+    ] = False,
     preset: o.Preset = None,
     config: o.Config = None,
     assignments: o.Set = None,
@@ -45,21 +55,24 @@ def segment(
 ) -> None:
     """Write one mask per frame, to DIR/masks/NAME/FRAME.png."""
     from ..configs.exports import parse_exports
-    from ..flows.orders import Request, Site
+    from ..flows.orders import Request, Site, place_orders
     from ..store.store import Store
+    from ..urls import locate
     from . import segmenting
 
-    kept = o.parse_numbers("--keep", *keep or ())
+    kept, mask_files = o.parse_numbers("--keep", *keep or ()), o.parse_mask_files(masks)
     request = Request(
         o.parse_settings(preset, config, assignments, ignore),
-        out,
+        locate(out),
         parse_exports(export or (), background=background, margin=margin, keep=kept),
         o.parse_frames(frames),
-        segmenting.read_given(masks),
+        segmenting.read_given(mask_files),
         flow,
+        intermediates="drop" if drop_intermediates else "keep",
+        protected=tuple(mask_files.values()),
     )
     site = Site(Store.open(store, create=not dry_run), workers, scheduler)
-    orders = segmenting.place_orders(inputs, request, site.store)
+    orders = place_orders(inputs, request, site.store)
     if dry_run:
         raise Exit(0 if segmenting.forecast(orders, site.store, as_json=as_json) else 1)
     succeeded = segmenting.run_orders(orders, site, "segment", request)
@@ -93,7 +106,8 @@ def evaluate(
     from ..store.store import Store
     from . import evaluating
 
-    request = Request(o.parse_settings(preset, config, assignments), out, flow_folder=flow)
+    settings = o.parse_settings(preset, config, assignments)
+    request = Request(settings, o.parse_folder(out), flow_folder=flow)
     benchmark = open_dataset(dataset, split, o.split_list(sequences))
     site = Site(Store.open(store, create=not predictions), workers, scheduler)
     succeeded = evaluating.evaluate(
@@ -131,13 +145,60 @@ def sweep(
     fixed = parse_assignments(assignments or ())
     succeeded = evaluating.sweep(
         open_dataset(dataset, split, o.split_list(sequences)),
-        Request(load_settings(preset, config, fixed), out, flow_folder=flow),
+        Request(load_settings(preset, config, fixed), o.parse_folder(out), flow_folder=flow),
         Site(Store.open(store), workers, scheduler),
         parse_grid(grid),
         lambda point: load_settings(preset, config, {**fixed, **point}),
         first_mask=first_mask,
         as_json=as_json,
     )
+    raise Exit(0 if succeeded else 1)
+
+
+@app.command()
+def report(
+    inputs: o.Inputs,
+    out: o.Out = o.DEFAULT_OUT,
+    frames: o.Frames = None,
+    masks: o.Masks = None,
+    ignore: o.Ignore = None,
+    truth: Annotated[
+        Path | None, Option(metavar="DIR", help="True masks, named as the frames are.")
+    ] = None,
+    preset: o.Preset = None,
+    config: o.Config = None,
+    assignments: o.Set = None,
+    flow: o.Flow = None,
+    store: o.StoreLocation = None,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+) -> None:
+    """Write one HTML page that shows every stage of a video, to DIR/report/NAME.html."""
+    from dataclasses import replace
+
+    from ..flows.orders import Request, Site, place_orders
+    from ..store.store import Store
+    from . import reporting, segmenting
+
+    request = Request(
+        o.parse_settings(preset, config, assignments, ignore),
+        span=o.parse_frames(frames),
+        given=segmenting.read_given(o.parse_mask_files(masks)),
+        flow_folder=flow,
+        intermediates="restore",
+    )
+    folder, site = o.parse_folder(out), Site(Store.open(store), workers, scheduler)
+    orders = place_orders(inputs, request, site.store)
+    reporting.check([order.name for order in orders], folder, truth)
+    succeeded = segmenting.run_orders(orders, site, "report", request)
+    for order in orders:
+        try:
+            if not order.error:
+                page = reporting.report(order, replace(request, out=folder), site, truth)
+                messages.print(f"Report: {page}")
+        except InputError as error:
+            complain(error)
+            succeeded = False
     raise Exit(0 if succeeded else 1)
 
 
@@ -157,7 +218,7 @@ def print_config(
 
 @app.command()
 def demo(
-    out: o.Out = Path("motionmask-demo"),
+    out: o.Out = "motionmask-demo",
     preset: o.Preset = None,
     store: o.StoreLocation = None,
     workers: o.Workers = None,
@@ -167,15 +228,35 @@ def demo(
     from ..store.store import Store
     from .demonstrating import demonstrate
 
-    succeeded = demonstrate(out, o.parse_settings(preset), Site(Store.open(store), workers))
+    site = Site(Store.open(store), workers)
+    succeeded = demonstrate(o.parse_folder(out), o.parse_settings(preset), site)
     raise Exit(0 if succeeded else 1)
+
+
+@app.command()
+def ui(
+    port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1. 0 takes a free one.")] = 4200,
+) -> None:
+    """Show past and live runs in Prefect's web interface, until Ctrl-C."""
+    from ..flows.orchestrator import named_server, private_server
+
+    if named_server():
+        raise UsageError("Runs go to the server that PREFECT_API_URL names. Open its own UI.")
+    with private_server(port, with_ui=True) as server:
+        print(f"Runs are at {server.address()}/runs", flush=True)
+        server.wait()
 
 
 def main() -> None:
     # Unwind on SIGTERM as on Ctrl-C, so that the flow run is closed and the servers stop.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    # Imports make many objects that all stay, so looking for garbage often is wasted.
+    gc.set_threshold(50_000)
+    logging.getLogger("motionmask").handlers = [Warnings()]
+    logging.getLogger("motionmask").propagate = False
     try:
-        app()
+        with storage_errors():
+            app()
     except (MotionmaskError, OSError) as error:
         complain(error)
         sys.exit(2 if isinstance(error, UsageError) else 1)

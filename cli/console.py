@@ -1,5 +1,6 @@
 """Messages and progress bars, on standard error."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -17,6 +18,11 @@ results = Console(markup=False, highlight=False, emoji=False)
 
 def complain(error: object) -> None:
     messages.print(f"Error: {error}", style="red")
+
+
+class Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        messages.print(record.getMessage(), style="yellow")
 
 
 class StageBars(Progress):
@@ -41,7 +47,8 @@ class StageBars(Progress):
     def get_renderables(self) -> Iterable[RenderableType]:
         stored = Counter({"videos": sum(order.finished for order in self._orders)})
         for order in self._orders:
-            stored.update(dict(order.tally.stored))
+            # Dropped intermediates still count as done.
+            stored += Counter(dict(order.tally.stored)) | order.tally.computed.copy()
         frames = sum(order.tally.length for order in self._orders)
         for name, bar in list(self._bars.items()):
             total = len(self._orders) if name == "videos" else frames or None

@@ -5,13 +5,13 @@ from statistics import mean
 
 from ..configs.exports import parse_exports
 from ..configs.schema import Settings
-from ..flows.orders import Request, Site
+from ..flows.orders import Request, Site, place_orders
 from ..media.demo import demo_scene, encode_clip
 from ..media.documents import Document
 from ..media.images import list_images, read_mask
 from ..scoring.metrics import region_similarity
 from .console import results
-from .segmenting import place_orders, run_orders, summarise
+from .segmenting import run_orders, summarise
 
 
 def demonstrate(out: Path, settings: Settings, site: Site) -> bool:

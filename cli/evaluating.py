@@ -35,7 +35,7 @@ def evaluate(
     first_mask: bool,
     as_json: bool,
 ) -> bool:
-    assert request.out
+    assert isinstance(request.out, Path)
     if predictions and not predictions.is_dir():
         raise UsageError(f"{predictions}: no such folder of predictions.")
     documents = _score_documents(request.out)
@@ -75,7 +75,7 @@ def sweep(
     first_mask: bool,
     as_json: bool,
 ) -> bool:
-    assert request.out
+    assert isinstance(request.out, Path)
     if (count := prod(map(len, grid.values()))) > MOST_POINTS:
         raise UsageError(f"The grid has {count} points. The limit is {MOST_POINTS}.")
     choices = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]

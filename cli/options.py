@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 PIPELINE = "Pipeline"
 EXPORTS = "Exports"
-DEFAULT_OUT = Path("motionmask-out")
+DEFAULT_OUT = "motionmask-out"
 
 Preset = Annotated[
     str | None,
@@ -60,7 +60,14 @@ Scheduler = Annotated[
     Option(metavar="ADDRESS", help="Run on this Dask cluster.", rich_help_panel=PIPELINE),
 ]
 
-Out = Annotated[Path, Option("--out", "-o", metavar="DIR", help="The output folder.")]
+Inputs = Annotated[
+    list[str],
+    Argument(
+        help="Video files, folders of frames, trees of those, s3:// URLs, or a .txt list of them.",
+        show_default=False,
+    ),
+]
+Out = Annotated[str, Option("--out", "-o", metavar="DIR", help="The output folder.")]
 Json = Annotated[bool, Option("--json", help="Print the outcome as one JSON object.")]
 Frames = Annotated[
     str | None, Option(metavar="A:B", help="Take frames A to B-1 only, counted from 0.")
@@ -122,6 +129,12 @@ def parse_settings(
     if ignore:
         overrides["masks.ignore"] = [parse_numbers("--ignore", text) for text in ignore]
     return load_settings(preset, config, overrides)
+
+
+def parse_folder(text: str) -> Path:
+    if "://" in text:
+        raise UsageError("Only `segment` writes to URLs. Give -o a folder.")
+    return Path(text).expanduser()
 
 
 def parse_frames(text: str | None) -> tuple[int, int | None]:

@@ -25,7 +25,8 @@ Scores = Mapping[int, tuple[float, float]]
 
 def with_repairs(recipe: Recipe, store: Store, read: Callable[[], T]) -> T:
     """Call `read`, and compute again whatever it finds damaged."""
-    return Run(recipe, store, InlineExecutor()).use(read)
+    here = InlineExecutor()
+    return Run(recipe, store, here, here).mending(read, recipe.stage_names)
 
 
 def stored_arrays(recipe: Recipe, store: Store) -> Iterator[StoredArray]:

@@ -1,6 +1,6 @@
 """What `report` does: one video's stored stages as a page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
@@ -8,7 +8,7 @@ from statistics import mean
 import numpy as np
 
 from ..configs.schema import Settings
-from ..errors import InputError
+from ..errors import InputError, UsageError
 from ..flows.orders import Order, Request, Site
 from ..media.documents import Document
 from ..media.exports import full_mask
@@ -18,7 +18,9 @@ from ..media.report.panels import frame_panel, stage_panels, truth_panel
 from ..media.report.plots import MOST_POINTS, Plot
 from ..media.sources import Source
 from ..scoring.metrics import contour_accuracy, region_similarity
+from ..scoring.true_masks import Truth, truth_around, truth_in
 from ..store.store import Store
+from ..tasks.buckets import BucketFootage
 from ..tasks.delivery import StoredSegmentation
 from ..tasks.footage import FileFootage
 from ..tasks.recipe import Recipe
@@ -26,7 +28,6 @@ from ..tasks.threads import one_thread
 from . import report_parts as parts
 from .console import messages
 from .tables import number
-from .true_masks import Truth, truth_around, truth_in
 
 LIMITS = Limits(frames=120, side=512, size=6_000_000)
 MOST_MARKED_FRAMES = 12
@@ -34,9 +35,13 @@ MOST_MARKED_FRAMES = 12
 MASKS_PER_READ = 16
 
 
-def check(name: str, out: Path) -> None:
-    """Refuse, before any work, to replace a file that is not ours."""
-    _document(name, out).check()
+def check(names: Sequence[str], out: Path, truth: Path | None = None) -> None:
+    """Refuse, before any work, to replace a file that is not ours, or to misread `truth`."""
+    for name in names:
+        _document(name, out).check()
+        # Only one input can have its masks directly in the folder.
+        if truth and not (folder := truth / name if len(names) > 1 else truth).is_dir():
+            raise UsageError(f"{folder}: no such folder of true masks.")
 
 
 @one_thread()
@@ -44,8 +49,8 @@ def report(order: Order, request: Request, site: Site, truth: Path | None) -> Pa
     """Write the page of a fulfilled order. `truth` is a folder of masks named like the frames."""
     recipe, store = order.recipe, site.store
     assert recipe
-    assert request.out
-    assert isinstance(recipe.footage, FileFootage)
+    assert isinstance(request.out, Path)
+    assert isinstance(recipe.footage, FileFootage | BucketFootage)
     source = recipe.footage.source
 
     def describe() -> Page:

@@ -1,7 +1,7 @@
 """What `segment` does and says."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,30 +11,20 @@ from rich.table import Table
 
 from ..errors import InputError, UsageError
 from ..flows.launch import fulfil
-from ..flows.orders import Order, Request, Site, place_order
+from ..flows.orders import Order, Request, Site
 from ..media.images import read_mask
-from ..media.sources import find_sources
 from ..store.result import DamagedError
 from ..store.store import Store
 from ..tasks.delivery import StoredSegmentation
 from ..tasks.explain import explain
 from .console import StageBars, complain, messages, results
-from .options import parse_mask_files
 
 
-def read_given(assignments: list[str] | None) -> dict[int, np.ndarray]:
+def read_given(files: Mapping[int, Path]) -> dict[int, np.ndarray]:
     try:
-        return {frame: read_mask(path) for frame, path in parse_mask_files(assignments).items()}
+        return {frame: read_mask(path) for frame, path in files.items()}
     except InputError as error:
         raise UsageError(str(error)) from None
-
-
-def place_orders(inputs: Sequence[Path], request: Request, store: Store) -> list[Order]:
-    skip = [Path(store.location), *([request.out] if request.out else [])]
-    sources = find_sources(inputs, skip=skip)
-    if request.given and len(sources) > 1:
-        raise UsageError(f"--mask goes with one input, and there are {len(sources)}.")
-    return [place_order(source, request, store) for source in sources]
 
 
 def run_orders(orders: Sequence[Order], site: Site, command: str, request: Request) -> bool:
@@ -69,7 +59,7 @@ def summarise(orders: Sequence[Order], request: Request, store: Store, *, as_jso
         messages.print(f"{failed} of {len(orders)} videos failed. A rerun does only those.")
     if failed < len(orders):
         for kind in dict.fromkeys(kind.partition(":")[0] for kind in request.exports.kinds):
-            messages.print(f"{kind.capitalize()}: {Path(request.out or '', kind)}")
+            messages.print(f"{kind.capitalize()}: {request.out and request.out / kind}")
         describe_store(store)
     if as_json:
         print(json.dumps({"videos": [order.as_json() for order in orders]}))

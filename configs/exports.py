@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from ..errors import UsageError
 
 FORMATS: dict[str, tuple[str, ...]] = {
-    "masks": ("png",),
+    "masks": ("png", "zarr"),
     "objects": ("png",),
     "preview": ("mp4",),
     "cutout": ("mov", "webm", "png"),
@@ -60,7 +60,8 @@ def parse_exports(
 ) -> ExportOptions:
     """Check the values of --export, --background, --margin and --keep. Raises UsageError."""
     listed = [part for spec in specs for part in spec.split(",")]
-    kinds = tuple(dict.fromkeys(_parse_spec(spec) for spec in ["masks", *listed]))
+    asked = [_parse_spec(spec) for spec in listed]
+    kinds = tuple(dict.fromkeys(asked if "masks:zarr" in asked else ["masks", *asked]))
     names = {kind.partition(":")[0] for kind in kinds}
     if background is not None and "composite" not in names:
         raise UsageError("--background has no effect without --export composite.")
@@ -93,7 +94,7 @@ def _parse_spec(spec: str) -> str:
                 f"Use {choices}, or composite for an opaque video."
             )
         raise UsageError(f"--export {spec}: unknown format. Use {choices}.")
-    return f"{kind}:{format_}" if len(formats) > 1 else kind
+    return f"{kind}:{format_}" if len(formats) > 1 and (kind, format_) != ("masks", "png") else kind
 
 
 def _parse_background(text: str) -> tuple[int, int, int] | Path | None:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from .section import Section
 
@@ -48,6 +48,9 @@ class Masks(Section):
 
     radius: int = Field(default=4, ge=0, le=32)
     """Pixels over which outlines are smoothed and drawn to the picture's edges. 0 leaves them."""
+
+    ignore: tuple[tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt], ...] = ()
+    """Rectangles that are never foreground, as [left, top, width, height] in source pixels."""
 
 
 SECTIONS = {"flow": Flow, "superpixels": Superpixels, "edges": Edges, "masks": Masks}

@@ -4,13 +4,14 @@ Each runs in its own session, out of reach of Ctrl-C, and stops when its standar
 The system closes that pipe even after kill -9.
 """
 
+import gc
 import os
 import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Self
 
 from ..errors import MotionmaskError
@@ -41,9 +42,17 @@ class Child:
         for line in self._process.stdout:
             if line.startswith(READY):
                 return line.removeprefix(READY).strip()
+        raise self._failure("did not start")
+
+    def wait(self) -> None:
+        """Servers do not end by themselves, so this returns only by an exception."""
+        self._process.wait()
+        raise self._failure("stopped")
+
+    def _failure(self, what: str) -> MotionmaskError:
         self._log.seek(0)
         last_words = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
-        raise MotionmaskError(f"{self._module} did not start. {' '.join(last_words)}")
+        return MotionmaskError(f"{self._module} {what}. {' '.join(last_words)}")
 
     def __enter__(self) -> Self:
         return self
@@ -57,6 +66,17 @@ class Child:
             self._process.kill()
             self._process.wait()
             self._log.close()
+
+
+@contextmanager
+def quick_start() -> Iterator[None]:
+    """Large imports make objects that all stay, so looking for garbage among them is wasted."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def announce(address: str) -> None:

@@ -1,11 +1,11 @@
-"""Who does the work: a Dask cluster, private or the user's own."""
+"""Who does the work: this process, a private Dask cluster, or the user's own."""
 
 import os
-from collections.abc import Iterator
-from concurrent.futures import Executor
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+import zlib
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import UsageError
 from ..tasks.inline import InlineExecutor
@@ -14,45 +14,77 @@ from .children import Child
 if TYPE_CHECKING:
     from distributed import Client
 
-MEMORY_PER_WORKER = 1.5e9
-"""Bytes. A laptop with many cores and little memory gets fewer workers than cores."""
+T = TypeVar("T")
+
+CONNECT_SECONDS = 15
 
 
-@dataclass(frozen=True)
 class Crew:
-    executor: Executor
-    workers: int
+    """Runs functions in this process."""
 
-    @property
-    def capacity(self) -> int:
-        """Jobs in flight for one video: enough that no worker waits for its next."""
-        return 2 * self.workers
+    executor: Executor = InlineExecutor()
+
+    def workers(self) -> int:
+        return 1
+
+    def decoder(self, video_key: str) -> Executor:
+        """Where to decode this video."""
+        return self.executor
+
+    def dismiss(self) -> None:
+        """Cancel what is running, and refuse anything more."""
 
 
-THIS_PROCESS = Crew(InlineExecutor(), workers=1)
+class DaskCrew(Crew):
+    def __init__(self, client: "Client") -> None:
+        self.client = client
+        self.executor = client.get_executor(pure=False)
+
+    def workers(self) -> int:
+        return max(1, sum(self._threads().values()))
+
+    def decoder(self, video_key: str) -> Executor:
+        """By preference always the same worker, which may have kept its place in the video."""
+        addresses = sorted(self._threads())
+        chosen = [addresses[zlib.crc32(video_key.encode()) % len(addresses)]] if addresses else None
+        return _Preferring(self.executor, chosen)
+
+    def dismiss(self) -> None:
+        self.executor.shutdown(wait=False)
+
+    def _threads(self) -> dict[str, int]:
+        threads: Any = self.client.nthreads()
+        return threads
 
 
-def default_workers() -> int:
-    from dask.system import CPU_COUNT
-    from distributed.system import MEMORY_LIMIT
+class _Preferring(Executor):
+    def __init__(self, executor: Executor, workers: list[str] | None) -> None:
+        self._executor = executor
+        self._placement = {"workers": workers, "allow_other_workers": True} if workers else {}
 
-    return max(1, min(CPU_COUNT, int(MEMORY_LIMIT / MEMORY_PER_WORKER)))
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        return self._executor.submit(fn, *args, **kwargs, **self._placement)
 
 
 def private_cluster(workers: int | None) -> Child:
+    """It is given none of the user's Dask settings, which are meant for another cluster."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("DASK")}
-    count = workers or default_workers()
-    return Child(f"{__package__}.local_dask", str(count), environment=environment)
+    environment |= {"DASK_CONFIG": os.devnull}
+    return Child(f"{__package__}.local_dask", str(workers or 0), environment=environment)
 
 
 @contextmanager
-def connect(address: str) -> Iterator["Client"]:
-    from distributed import Client
+def connect(cluster: Child | str) -> Iterator[DaskCrew]:
+    """Connect to a private cluster, or to an address with Dask's own settings for TLS."""
+    from distributed import Client, Security
 
+    address = cluster.address() if isinstance(cluster, Child) else cluster
+    security = Security(require_encryption=False) if isinstance(cluster, Child) else None
     try:
-        client = Client(address, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False, security=security)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise UsageError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-    with ExitStack() as stack:
-        stack.callback(client.close)
-        yield client
+    try:
+        yield DaskCrew(client)
+    finally:
+        client.close()

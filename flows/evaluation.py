@@ -15,7 +15,7 @@ def evaluation_orders(
     dataset: Dataset, request: Request, store: Store, *, first_mask: bool
 ) -> list[Order]:
     """Segment each sequence into `request.out`, and score the files written."""
-    assert request.out
+    assert isinstance(request.out, Path)
     orders = []
     for sequence in dataset.sequences:
         source = Source(sequence.name, sequence.images[0].parent, sequence.images)

@@ -1,50 +1,106 @@
 """Fulfilling orders: plan first, and start Prefect and Dask only if there is work for them."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from .crew import THIS_PROCESS, Crew, connect, private_cluster
+from rich.filesize import decimal
+
+from ..store.leases import lease
+from ..tasks.space import free_space, space_needed
+from ..urls import storage_errors
+from .crew import Crew, connect, private_cluster
 from .orchestrator import orchestrator
 from .orders import Order, Site
+from .preflight import check_cluster, survey_reach
 
+LIGHT_PHASES = {"export", "tidy", "score"}
 LIGHT_WORK_FRAMES = 1000
 """Exporting or scoring this many frames takes no longer than starting the servers does."""
+
+HOME_WORKERS = 2
+"""Processes on this machine that decode and export for a cluster that cannot see the files."""
 
 
 def fulfil(
     orders: Sequence[Order], site: Site, command: str, parameters: Mapping[str, Any]
 ) -> None:
     """Run one flow, which shows `parameters` in Prefect. A video that fails stops no other."""
+    with engagement(orders, site) as (waiting, muster):
+        if muster:
+            with orchestrator():
+                from .videos import run_flow
+
+                run_flow(waiting, *muster(), command, parameters)
+
+
+@contextmanager
+def engagement(
+    orders: Sequence[Order], site: Site
+) -> Iterator[tuple[list[Order], Callable[[], tuple[Crew, Crew]] | None]]:
+    """Hold the orders' videos in the store, do light work here, and start Dask for the rest.
+
+    Yields the orders that are left, and a function that waits for the cluster and the home crew.
+    A private cluster starts at once, so that the caller can start Prefect meanwhile.
+    """
+    store = site.store
+    recipes = [order.recipe for order in orders if order.recipe]
+    with storage_errors(), ExitStack() as stack:
+        lease_path = stack.enter_context(lease(store, (recipe.footage.key for recipe in recipes)))
+        waiting = _sort_out(orders)
+        if not waiting:
+            yield [], None
+            return
+        _warn_of_space(waiting, site)
+        cluster = site.scheduler or stack.enter_context(private_cluster(site.workers))
+
+        def muster() -> tuple[Crew, Crew]:
+            crew = stack.enter_context(connect(cluster))
+            if site.scheduler:
+                check_cluster(crew.client, store, lease_path)
+                survey_reach(crew.client, waiting)
+                if any(order.decodes_at_home or order.exports_at_home for order in waiting):
+                    home = stack.enter_context(private_cluster(HOME_WORKERS))
+                    return crew, stack.enter_context(connect(home))
+            return crew, crew
+
+        yield waiting, muster
+
+
+def _sort_out(orders: Sequence[Order]) -> list[Order]:
+    """Finish the orders that need no cluster, and return the others."""
     waiting = {}
     for order in orders:
         if phase := order.next_phase():
             waiting[order] = phase
-        else:
-            order.finished = True
-    nothing_to_compute = set(waiting.values()) <= {"export", "score"}
+        order.finished = not phase
+        if order.recipe and order.tally.length:
+            order.store.result(order.recipe.ids[order.recipe.stage_names[-1]]).mark_used()
     frames = sum(order.tally.length for order in waiting)
-    if nothing_to_compute and frames <= LIGHT_WORK_FRAMES:
-        for order in waiting:
-            _fulfil_here(order)
+    if not set(waiting.values()) <= LIGHT_PHASES or frames > LIGHT_WORK_FRAMES:
+        return list(waiting)
+    for order in waiting:
+        try:
+            with storage_errors():
+                for _, action in order.phases(Crew(), Crew()):
+                    action()
+        except Exception as error:
+            order.fail(error)
+        order.finished = True
+    return []
+
+
+def _warn_of_space(orders: Sequence[Order], site: Site) -> None:
+    free = free_space(site.store)
+    if free is None:
         return
-
-    with ExitStack() as stack:
-        # Both servers start side by side.
-        cluster = None if site.scheduler else stack.enter_context(private_cluster(site.workers))
-        stack.enter_context(orchestrator())
-        client = stack.enter_context(connect(cluster.address() if cluster else str(site.scheduler)))
-        crew = Crew(client.get_executor(pure=False), sum(client.nthreads().values()))
-
-        from .videos import run_flow
-
-        run_flow(list(waiting), crew, command, parameters)
-
-
-def _fulfil_here(order: Order) -> None:
-    try:
-        for _, action in order.phases(THIS_PROCESS):
-            action()
-    except Exception as error:
-        order.fail(error)
-    order.finished = True
+    plans = [(order.recipe, order.tally) for order in orders if order.recipe]
+    lean = all(order.intermediates == "drop" for order in orders)
+    if (needed := space_needed(plans, lean=lean)) > free:
+        way_out = "" if lean else " add --drop-intermediates,"
+        logging.getLogger("motionmask").warning(
+            f"This run will not fit: it needs about {decimal(needed)}, and {site.store.location} "
+            f"has {decimal(free)} free. Run `motionmask cache prune`,{way_out} or choose another "
+            "--store. Whatever is finished when the disk fills up is kept."
+        )

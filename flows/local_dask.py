@@ -4,16 +4,21 @@ Dask's workers import the main module again. As that is this one, users' scripts
 """
 
 import multiprocessing
+import os
 import shutil
 import sys
 import tempfile
 import threading
 
-from .children import announce, when_parent_leaves
+from .children import announce, quick_start, when_parent_leaves
+
+MEMORY_PER_WORKER = 1.5e9
+"""Bytes. A laptop with many cores and little memory gets fewer workers than cores."""
 
 
 def main(workers: int) -> None:
     scratch = tempfile.mkdtemp(prefix="motionmask-dask-")
+    os.environ["TMPDIR"] = scratch  # So that what killed workers downloaded goes with it.
 
     def stop() -> None:
         # Jobs are safe to kill, and Dask's own shutdown would wait for them.
@@ -24,20 +29,25 @@ def main(workers: int) -> None:
 
     when_parent_leaves(stop)
 
-    import dask.config
-    from distributed import LocalCluster
+    with quick_start():
+        import dask.config
+        from dask.system import CPU_COUNT
+        from distributed import LocalCluster
+        from distributed.system import MEMORY_LIMIT
 
-    # Idle profilers and health checks cost several percent of a core.
     dask.config.set(
         {
             "temporary-directory": scratch,
+            # A video whose workers die gets another try anyway.
+            "distributed.scheduler.allowed-failures": 1,
+            # Idle profilers and health checks cost several percent of a core.
             "distributed.worker.profile.enabled": False,
             "distributed.admin.system-monitor.interval": "5s",
             "distributed.admin.tick.interval": "500ms",
         }
     )
     cluster = LocalCluster(
-        n_workers=workers,
+        n_workers=workers or max(1, min(CPU_COUNT, int(MEMORY_LIMIT / MEMORY_PER_WORKER))),
         threads_per_worker=1,
         # Results live in the store, so there is nothing that Dask could spill.
         memory_limit=0,

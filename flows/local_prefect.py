@@ -10,10 +10,11 @@ import threading
 import time
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
-from .children import announce, when_parent_leaves
+from .children import announce, quick_start, when_parent_leaves
 
 FLUSH_SECONDS = 5
 
@@ -21,7 +22,7 @@ FLUSH_SECONDS = 5
 def main(port: int, with_ui: bool) -> None:
     home = Path(os.environ["PREFECT_HOME"])
     home.mkdir(parents=True, exist_ok=True)
-    serving: list[tuple[uvicorn.Server, threading.Thread]] = []
+    serving: list[tuple[Any, threading.Thread]] = []
 
     def stop() -> None:
         for server, thread in serving:
@@ -34,7 +35,7 @@ def main(port: int, with_ui: bool) -> None:
     os.environ["PREFECT_API_URL"] = f"{address}/api"
 
     # Two first runs would race on the database's migration.
-    with FileLock(home / "start.lock"):
+    with FileLock(home / "start.lock"), quick_start():
         migrated = home / "migrated"
         if not migrated.exists():  # A first migration that was killed leaves half a schema.
             for leftover in home.glob("prefect.db*"):

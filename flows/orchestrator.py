@@ -95,5 +95,5 @@ def _own_home() -> dict[str, str]:
 
 def _no_proxy() -> dict[str, str]:
     """Or calls to a server on loopback would travel through the user's web proxy."""
-    hosts = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # noqa: SIM112
+    hosts = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     return dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, [hosts, "127.0.0.1"])))

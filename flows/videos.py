@@ -1,9 +1,10 @@
 """The Prefect flow: one run for a command, and in it one task for each video and phase."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from distributed import KilledWorker
 from prefect import flow, get_run_logger, task
 from prefect.artifacts import (
     create_progress_artifact,
@@ -15,75 +16,115 @@ from prefect.runtime import task_run
 from prefect.states import Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
+from ..errors import MotionmaskError
+from ..urls import storage_errors
 from .crew import Crew
 from .orders import Order
 
+PROGRESS_STEPS = 20
+
+SUMMARY_ROWS = 500
+"""Prefect limits an artifact's size. Failures come first."""
+
+
+class Assignment:
+    """The orders for one piece of footage. They take turns, so shared stages are computed once.
+
+    Not a dataclass, since Prefect would search through all of that for futures.
+    """
+
+    def __init__(self, orders: list[Order], cluster: Crew, home: Crew) -> None:
+        self.name, self.orders, self.cluster, self.home = orders[0].name, orders, cluster, home
+        self.alone = False
+        """Whether no other video runs beside it, so that a dead worker is its own doing."""
+
 
 def run_flow(
-    orders: Sequence[Order], crew: Crew, command: str, parameters: Mapping[str, Any]
+    orders: Sequence[Order], cluster: Crew, home: Crew, command: str, parameters: Mapping[str, Any]
 ) -> None:
-    @flow(
-        name=f"motionmask {command}",
-        flow_run_name=lambda: _title(orders),
-        # One video more than workers, so that none idles while a video is between two phases.
-        task_runner=ThreadPoolTaskRunner(max_workers=crew.workers + 1),  # pyright: ignore
-        persist_result=False,
-    )
+    @flow(name=f"motionmask {command}", flow_run_name=lambda: _title(orders), persist_result=False)
     def run(request: dict[str, Any]) -> State:
-        return process(orders, crew)
+        return process(orders, cluster, home)
 
     state = run(dict(parameters), return_state=True)
     if not all(order.finished for order in orders):
         state.result()  # The flow itself broke: this raises its error.
 
 
-def process(orders: Sequence[Order], crew: Crew) -> State:
+def process(orders: Sequence[Order], cluster: Crew, home: Crew) -> State:
     """The body of a flow."""
-    # Orders for the same footage take turns, so that the stages they share are computed once.
-    queues: dict[str, list[Order]] = defaultdict(list)
+    by_footage: dict[str, list[Order]] = defaultdict(list)
     for order in orders:
-        queues[order.recipe.footage.key if order.recipe else order.name].append(order)
+        by_footage[order.recipe.footage.key if order.recipe else order.name].append(order)
+    assignments = [Assignment(each, cluster, home) for each in by_footage.values()]
 
-    progress: Any = create_progress_artifact(0, description="Videos finished")
-    try:
-        futures = [video.submit(queue[0].name, queue, crew) for queue in queues.values()]
-        for count, future in enumerate(futures, 1):
-            future.wait()
-            if count * 20 // len(futures) > (count - 1) * 20 // len(futures):
-                update_progress_artifact(progress, 100 * count / len(futures))
-    except BaseException:
-        # On Ctrl-C, Prefect waits for its threads, which would wait for their jobs.
-        crew.executor.shutdown(wait=False)
-        raise
+    # One video more than workers, so that none idles while a video is between two phases.
+    with ThreadPoolTaskRunner(max_workers=cluster.workers() + 1) as runner:
+        try:
+            _work_through(assignments, runner)
+            # A worker that crashes takes other videos' jobs with it. Alone, only the culprit fails.
+            for assignment in assignments:
+                if not all(order.finished for order in assignment.orders):
+                    assignment.alone = True
+                    runner.submit(video, {"assignment": assignment}).wait()
+        except BaseException:
+            # On Ctrl-C the runner waits for its threads, which would wait for their jobs.
+            cluster.dismiss()
+            home.dismiss()
+            raise
 
-    create_table_artifact([_row(order) for order in orders], description="Summary")
+    ranked = sorted(orders, key=lambda order: order.error is None)[:SUMMARY_ROWS]
+    create_table_artifact([_row(order) for order in ranked], description="Summary")
     failed = sum(order.error is not None for order in orders)
     return Failed(message=f"{failed} of {len(orders)} failed.") if failed else Completed()
 
 
+def _work_through(assignments: Sequence[Assignment], runner: ThreadPoolTaskRunner) -> None:
+    progress: Any = create_progress_artifact(0, description="Videos finished")
+    futures = deque(runner.submit(video, {"assignment": each}) for each in assignments)
+    reported = 0
+    while futures:
+        futures.popleft().wait()
+        step = PROGRESS_STEPS * (len(assignments) - len(futures)) // len(assignments)
+        if step > reported:
+            update_progress_artifact(progress, 100 * step / PROGRESS_STEPS)
+            reported = step
+
+
 @task(
-    task_run_name=lambda: task_run.parameters["name"], cache_policy=NO_CACHE, persist_result=False
+    task_run_name=lambda: task_run.parameters["assignment"].name,
+    cache_policy=NO_CACHE,
+    persist_result=False,
 )
-def video(name: str, queue: list[Order], crew: Crew) -> State | None:
-    for order in queue:
+def video(assignment: Assignment) -> State | None:
+    for order in assignment.orders:
+        if order.finished:
+            continue
         try:
-            for title, action in order.phases(crew):
-                phase(f"{title} {name}", order, action)
+            with storage_errors():
+                for title, action in order.phases(assignment.cluster, assignment.home):
+                    phase(f"{title} {order.name}", order, action)
+        except KilledWorker:
+            if not assignment.alone:
+                return Failed(message="Its workers died. It will be tried again, alone.")
+            order.fail(MotionmaskError("it kills the workers that take it. Do they lack memory?"))
         except Exception as error:
             order.fail(error)
         order.finished = True
-    errors = [order.error for order in queue if order.error]
+    errors = [order.error for order in assignment.orders if order.error]
     return Failed(message=errors[0]) if errors else None
 
 
 @task(
     task_run_name=lambda: task_run.parameters["title"], cache_policy=NO_CACHE, persist_result=False
 )
+@storage_errors()
 def phase(title: str, order: Order, action: Callable[[], object]) -> None:
     before = order.tally.computed.copy()
     action()
-    for stage, frames in (order.tally.computed - before).items():
-        get_run_logger().info("%s: computed %d frames", stage, frames)
+    if computed := order.tally.computed - before:
+        counts = ", ".join(f"{stage} {frames}" for stage, frames in computed.items())
+        get_run_logger().info("Frames computed: %s", counts)
 
 
 def _title(orders: Sequence[Order]) -> str:
@@ -92,9 +133,13 @@ def _title(orders: Sequence[Order]) -> str:
 
 
 def _row(order: Order) -> dict[str, Any]:
+    # The UI renders cells as Markdown, and a name must stay text.
+    def code(text: str) -> str:
+        return f"`{text.replace('`', chr(39))}`"
+
     return {
-        "video": order.name,
+        "video": code(order.name),
         "frames": order.tally.length,
         "CPU seconds": round(sum(order.tally.seconds.values()), 1),
-        "outcome": order.error or "done",
+        "outcome": code(order.error) if order.error else "done",
     }

@@ -80,6 +80,18 @@ def probe(source: Source) -> tuple[int, int]:
     return size
 
 
+def stated_length(source: Source) -> int:
+    """About how many frames there are. Good for estimates only: headers can be wrong, or absent."""
+    if source.images:
+        return len(source.images)
+    from .container import open_container, video_stream
+
+    with open_container(source.path) as container:
+        stream = video_stream(container, source.path)
+        rate = stream.average_rate or stream.guessed_rate or FOLDER_RATE
+        return round((container.duration or 0) / 1e6 * rate)
+
+
 def decode(
     source: Source, start: int = 0, stop: int | None = None, size: tuple[int, int] | None = None
 ) -> Generator[Frame, None, None]:

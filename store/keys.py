@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,10 @@ import numpy as np
 
 KEY_LENGTH = 20
 """Hexadecimal digits. With 80 bits, a billion results collide with odds of one in a million."""
+
+KEY = f"[0-9a-f]{{{KEY_LENGTH}}}"
+RESULT_ID = re.compile(rf"{KEY}/\w+-{KEY}")
+"""A video's key, and the stage and key of one of its results."""
 
 
 def key_of(*parts: Any) -> str:
@@ -23,3 +28,7 @@ def key_of_file(path: Path) -> str:
 
 def key_of_array(array: np.ndarray) -> str:
     return key_of(array.shape, array.dtype.str, hashlib.sha256(array.tobytes()).hexdigest())
+
+
+def stage_of(result_id: str) -> str:
+    return result_id.partition("/")[2].partition("-")[0]

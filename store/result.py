@@ -28,6 +28,16 @@ WRITE_BATCH = 8
 class DamagedError(MotionmaskError):
     """Stored data was bad or gone. Its marker is cleared, so the next plan computes it again."""
 
+    def __init__(self, result_id: str, what: str) -> None:
+        super().__init__(result_id, what)
+        self.result_id, self.what = result_id, what
+
+    def __str__(self) -> str:
+        return (
+            f"Stored result {self.result_id}: {self.what} is damaged or missing. "
+            "Run `motionmask segment` again to recompute it."
+        )
+
 
 class _StrictChunks(zarr.storage.ObjectStore):
     """Zarr reads a missing chunk as the fill value. Here, that is an error."""
@@ -70,16 +80,28 @@ class Result:
     def mark_length(self, length: int) -> None:
         self._objects.put(f"{self._markers}/length-{length}", b"")
 
+    def mark_used(self) -> None:
+        """Note the time, by which `cache prune` goes."""
+        self._objects.put(f"{self._markers}/used", b"")
+
     def describe(self, attributes: Mapping[str, Any]) -> None:
         """Begin the group, with attributes that say what made it."""
         group = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
         self._objects.put(f"{self._path}/zarr.json", json.dumps(group, indent=2).encode())
 
-    def attributes(self) -> dict[str, Any]:
+    def description(self) -> dict[str, Any] | None:
+        """The group's attributes, if they can be read."""
         try:
             return self._metadata(self._path)["attributes"]
         except (FileNotFoundError, ValueError, KeyError):
-            raise self._discard(self.done(), "its description") from None
+            return None
+
+    def attributes(self) -> dict[str, Any]:
+        if (attributes := self.description()) is None:
+            with suppress(FileNotFoundError):
+                self._objects.delete(f"{self._markers}/length-{self.length()}")
+            raise self._discard(self.done(), "the description")
+        return attributes
 
     def array_names(self) -> list[str]:
         folders = self._objects.list_with_delimiter(self._path)["common_prefixes"]
@@ -131,6 +153,17 @@ class Result:
         self._objects.put(self._marker(frames), f"{seconds:.3f}".encode())
         return seconds
 
+    def drop(self, frames: range) -> None:
+        """Delete one piece, its marker first."""
+        chunks = [self._marker(frames)]
+        for name in self.array_names():
+            array = self.array(name)
+            rest, step = ".0" * (array.ndim - 1), array.chunks[0]
+            chunks += [f"{self._path}/{name}/c.{frame // step}{rest}" for frame in frames[::step]]
+        for path in chunks:
+            with suppress(FileNotFoundError):
+                self._objects.delete(path)
+
     def seconds(self) -> float:
         """The CPU time that the finished pieces took."""
         markers = (self._objects.get(self._marker(piece)).bytes() for piece in self.done())
@@ -179,10 +212,7 @@ class Result:
         for piece in pieces:
             with suppress(FileNotFoundError):
                 self._objects.delete(self._marker(piece))
-        return DamagedError(
-            f"Stored result {self.id}: {what} is damaged or missing. "
-            "Run `motionmask segment` again to recompute it."
-        )
+        return DamagedError(self.id, what)
 
 
 def _select(array: zarr.Array, frames: Sequence[int] | np.ndarray) -> np.ndarray:

@@ -1,16 +1,18 @@
-"""The store: a folder of results, their done markers, and remembered source hashes."""
+"""The store: results, their done markers, and remembered source hashes, in a folder or in S3."""
 
 import json
 import os
 import time
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from obstore.store import LocalStore, MemoryStore, ObjectStore
 from platformdirs import user_cache_path
 
-from ..errors import UsageError
+from ..errors import StorageError, UsageError
+from ..urls import Place, Url, locate
 from .keys import KEY_LENGTH, key_of, key_of_file
 from .result import Result
 
@@ -21,49 +23,59 @@ SETTLED_SECONDS = 2
 """A file younger than this could change again without changing its times."""
 
 
-def default_location() -> str:
-    return os.environ.get("MOTIONMASK_STORE") or str(user_cache_path("motionmask") / "store")
-
-
 class Store:
-    """A handle on a store. It pickles as its location, so that workers open their own."""
+    """A handle on a store. It pickles as its location, so each worker makes its own connection."""
 
-    def __init__(self, location: str, objects: ObjectStore, *, writable: bool = True) -> None:
+    def __init__(self, location: Place, *, writable: bool = True) -> None:
         self.location = location
-        self.objects = objects
         self.writable = writable
 
     @classmethod
-    def open(cls, location: str | os.PathLike[str] | None = None, *, create: bool = True) -> Self:
+    def open(
+        cls, location: str | os.PathLike[str] | Url | None = None, *, create: bool = True
+    ) -> Self:
         """Open a store. Without `create`, leave no trace: a store that is not there is empty."""
-        location = os.fspath(location or default_location())
-        if "://" in location:
-            raise UsageError(f"The store must be a folder, not a URL such as {location}.")
-        path = Path(location).expanduser().resolve()
-        if not create and not path.exists():
-            return cls(str(path), MemoryStore(), writable=False)
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise UsageError(f"{path} cannot hold the store: {error.strerror}.") from None
-        store = cls(str(path), LocalStore(path), writable=create)
+        default = os.environ.get("MOTIONMASK_STORE") or user_cache_path("motionmask") / "store"
+        place = locate(location or default)
+        store = cls(place.resolve() if isinstance(place, Path) else place, writable=create)
+        if isinstance(place, Url):
+            place.check()
+        elif create or place.exists():
+            try:
+                place.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise UsageError(f"{place} cannot hold the store: {error.strerror}.") from None
+        else:
+            store.objects = MemoryStore()
         store._check_format()
         return store
 
     @classmethod
     def in_memory(cls) -> Self:
-        return cls("memory", MemoryStore())
+        store = cls(Path("memory"))
+        store.objects = MemoryStore()
+        return store
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Store.open, (self.location,)
+        return Store, (self.location,)
+
+    @cached_property
+    def objects(self) -> ObjectStore:
+        if isinstance(self.location, Url):
+            return self.location.objects()
+        if not self.location.is_dir():
+            raise StorageError(f"The store {self.location} is out of reach. Is it mounted?")
+        return LocalStore(self.location)
 
     def result(self, result_id: str) -> Result:
         return Result(self.objects, result_id)
 
+    def video_keys(self) -> list[str]:
+        return self._folders("results")
+
     def result_ids(self, video_key: str) -> list[str]:
         """The ids of all results of one video, finished or not."""
-        folders = self.objects.list_with_delimiter(f"results/{video_key}")["common_prefixes"]
-        return sorted(folder.removeprefix("results/") for folder in folders)
+        return [f"{video_key}/{name}" for name in self._folders(f"results/{video_key}")]
 
     def size(self, patience: float = 2) -> tuple[int, bool]:
         """Bytes of all results, and whether counting them ended within `patience` seconds."""
@@ -79,8 +91,8 @@ class Store:
         """The key of these files' bytes, read only if they have been touched since last time."""
         stats = [path.stat() for path in paths]
         signs = [(s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]
-        memo = f"sources/{key_of(signs, [str(path.resolve()) for path in paths])}"
-        remembered = self._read(memo)
+        memo = f"sources/{key_of(signs, [str(path.absolute()) for path in paths])}"
+        remembered = self.read(memo)
         if remembered and len(remembered) == KEY_LENGTH and remembered.isalnum():
             return remembered.decode()
         settled = all(time.time() - stat.st_ctime > SETTLED_SECONDS for stat in stats)
@@ -89,14 +101,18 @@ class Store:
             self.objects.put(memo, key.encode())
         return key
 
-    def _read(self, path: str) -> bytes | None:
+    def read(self, path: str) -> bytes | None:
         try:
             return bytes(self.objects.get(path).bytes())
         except FileNotFoundError:
             return None
 
+    def _folders(self, path: str) -> list[str]:
+        folders = self.objects.list_with_delimiter(path)["common_prefixes"]
+        return sorted(folder.rpartition("/")[2] for folder in folders)
+
     def _check_format(self) -> None:
-        content = self._read(FORMAT_FILE)
+        content = self.read(FORMAT_FILE)
         if content is None:
             if self.writable:
                 self.objects.put(FORMAT_FILE, json.dumps({"format": FORMAT}).encode())

@@ -24,8 +24,9 @@ def open_tree(store: Store, result_ids: Iterable[str]) -> xr.DataTree:
     described: dict[str, dict[str, Any]] = {}
 
     def visit(result_id: str) -> None:
-        if result_id not in described and store.result(result_id).done():
-            attributes = store.result(result_id).attributes()
+        result = store.result(result_id)
+        if result_id not in described and (result.done() or result.description()):
+            attributes = result.attributes()
             for upstream in attributes["inputs"].values():
                 visit(upstream)
             described[result_id] = attributes
@@ -33,21 +34,21 @@ def open_tree(store: Store, result_ids: Iterable[str]) -> xr.DataTree:
     for result_id in result_ids:
         visit(result_id)
     ids = {attributes["stage"]: result_id for result_id, attributes in described.items()}
-    frames = store.result(ids["frames"]) if "frames" in ids else None
-    source = described[frames.id]["source"] if frames else {"first_frame": 0}
-    times = frame_times(frames) if frames else {}
-    length = frames.length() if frames else None
+    if "frames" not in ids:
+        return xr.DataTree()
+    source, length = described[ids["frames"]]["source"], store.result(ids["frames"]).length()
+    clocks = (store.result(ids[stage]) for stage in ("shots", "frames") if stage in ids)
+    times = next(filter(None, map(frame_times, clocks)), {})
 
     nodes = {}
     for stage, result_id in ids.items():
         result = store.result(result_id)
         done = result.done_frames()
+        if not done:
+            continue
+        names = [name for name in described[result_id]["arrays"] if name != "time"]
         node = xr.Dataset(
-            {
-                name: _variable(result, name, done)
-                for name in result.array_names()
-                if name != "time"
-            },
+            {name: _variable(result, name, done) for name in names},
             frame_coordinates(done, source["first_frame"], [times.get(f, np.nan) for f in done]),
             described[result_id] | {"id": result_id},
         )
@@ -59,9 +60,9 @@ def open_tree(store: Store, result_ids: Iterable[str]) -> xr.DataTree:
     return xr.DataTree.from_dict({"/": root, **nodes})
 
 
-def frame_times(frames: Result) -> dict[int, float]:
-    done = frames.done_frames()
-    return dict(zip(done, frames.read("time", done).tolist(), strict=True))
+def frame_times(result: Result) -> dict[int, float]:
+    done = result.done_frames()
+    return dict(zip(done, result.read("time", done).tolist(), strict=True)) if done else {}
 
 
 def frame_coordinates(

@@ -49,6 +49,11 @@ class StoredClip:
             **{name: (result_id, piece.context) for name, result_id in inputs.items()},
         }
 
+    @property
+    def source_size(self) -> tuple[int, int]:
+        frames, _ = self._locate("frames.image", self.context)
+        return tuple(frames.attributes()["source"]["size"])
+
     def read(self, name: str, frame: int) -> np.ndarray:
         result, array = self._locate(name, range(frame, frame + 1))
         return self._reader.frame(result.id, array, frame)
@@ -59,7 +64,8 @@ class StoredClip:
 
     def shot(self, frame: int) -> range:
         self._locate("shots.shot", range(frame, frame + 1))
-        bounds = [0, *(self._timeline.cuts or ()), self._timeline.length]
+        assert self._timeline.cuts is not None
+        bounds = [0, *self._timeline.cuts, self._timeline.length]
         index = bisect_right(bounds, frame)
         return overlap(range(bounds[index - 1], bounds[index]), self.context)
 

@@ -1,6 +1,7 @@
 """From a video's stored result to the files in the output folder."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,8 +9,11 @@ import numpy as np
 
 from ..configs.exports import ExportOptions
 from ..media import exports
-from ..media.sources import Source
+from ..media.exports import bucket
 from ..store.store import Store
+from ..urls import Place, Url, storage_errors
+from .buckets import BucketFootage
+from .footage import FileFootage
 from .threads import one_thread
 
 
@@ -26,7 +30,7 @@ class StoredSegmentation:
         self.stamp = stamp_of(ids)
 
     def times(self) -> np.ndarray:
-        return self._results["frames"].read("time", range(len(self.frames)))
+        return self._results["shots"].read("time", range(len(self.frames)))
 
     def score(self, index: int) -> np.ndarray:
         return self._read("masks", "score", index)
@@ -47,20 +51,37 @@ class StoredSegmentation:
 
 @dataclass(frozen=True)
 class Delivery:
-    source: Source
+    footage: FileFootage | BucketFootage
+    ids: Mapping[str, str]
     options: ExportOptions
-    out: Path
+    out: Place
 
-    def check(self) -> None:
-        """Refuse, before any work, to overwrite what is not ours."""
-        exports.check_destination(self.source, self.options, self.out)
+    def check(self, inputs: tuple[Path, ...] = ()) -> None:
+        """Refuse, before any work, to overwrite what is not ours, or these further inputs."""
+        if isinstance(self.out, Url):
+            bucket.check_destination(self.footage.source, self.options, self.out)
+        else:
+            exports.check_destination(self.footage.source, self.options, self.out, inputs=inputs)
 
-    def is_current(self, ids: Mapping[str, str]) -> bool:
-        return exports.is_current(self.source, stamp_of(ids), self.options, self.out)
+    def is_current(self) -> bool:
+        source, stamp = self.footage.source, stamp_of(self.ids)
+        if isinstance(self.out, Url):
+            return bucket.is_current(source, stamp, self.options, self.out)
+        return exports.is_current(source, stamp, self.options, self.out)
 
+    @property
+    def reads_source(self) -> bool:
+        return exports.reads_source(self.footage.source, self.options)
+
+    @storage_errors()
     @one_thread()
-    def export(self, ids: Mapping[str, str], store: Store) -> list[Path]:
-        return exports.export(self.source, StoredSegmentation(store, ids), self.options, self.out)
+    def export(self, store: Store) -> None:
+        result = StoredSegmentation(store, self.ids)
+        with self.footage.fetched() if self.reads_source else nullcontext(self.footage) as footage:
+            if isinstance(self.out, Url):
+                bucket.export(footage.source, result, self.options, self.out)
+            else:
+                exports.export(footage.source, result, self.options, self.out)
 
 
 def stamp_of(ids: Mapping[str, str]) -> str:

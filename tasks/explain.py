@@ -1,12 +1,11 @@
 """What a run would compute, and why."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ..store.result import DamagedError
+from ..store.keys import stage_of
 from ..store.store import Store
-from .plan import survey
+from .plan import Progress, wanted_stages
 from .recipe import Recipe
 
 
@@ -20,17 +19,20 @@ class Forecast:
 
 
 def explain(recipe: Recipe, store: Store) -> list[Forecast]:
-    progress = survey(recipe, store)
+    progress = Progress(recipe, store)
     length = progress.timeline.length if progress.timeline.complete else None
-    stored = []
-    for result_id in store.result_ids(recipe.footage.key):
-        with suppress(DamagedError):
-            stored.append(store.result(result_id).attributes())
+    described = (store.result(i).description() for i in store.result_ids(recipe.footage.key))
+    stored = [attributes for attributes in described if attributes]
+    goals = wanted_stages(recipe, store, progress)
+    needed = {*goals, *progress.plan(progress.missing(goals)).stages}
 
     forecasts = []
     for name, wanted in recipe.attributes.items():
-        cached = progress.frames_done(recipe.ids[name])
-        if progress.finished(recipe.ids[name]):
+        cached = progress.frames_done(name)
+        if name not in needed and not progress.finished(name):
+            forecasts.append(Forecast(name, cached, 0, "dropped, and not needed"))
+            continue
+        if progress.finished(name):
             reason = "stored"
         elif cached:
             reason = "unfinished"
@@ -50,7 +52,7 @@ def _differences(new: dict[str, Any], old: dict[str, Any]) -> list[str]:
         if value != old["settings"].get(name)
     ]
     inputs = [
-        f"new {(new['inputs'].get(name) or name).rpartition('/')[2].partition('-')[0]}"
+        f"new {stage_of(new['inputs'].get(name) or old['inputs'][name])}"
         for name in new["inputs"] | old["inputs"]
         if new["inputs"].get(name) != old["inputs"].get(name)
     ]

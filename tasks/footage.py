@@ -1,6 +1,7 @@
 """Where a video's frames come from: files, or arrays in memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, Self
@@ -33,6 +34,10 @@ class Footage(Protocol):
         """The first frame to take, and the one to stop at."""
         ...
 
+    def fetched(self) -> AbstractContextManager["Footage"]:
+        """The same footage, on this machine. Only that can tell its size, or be decoded."""
+        ...
+
     def size(self) -> Size: ...
 
     def decode(self, size: Size) -> Iterator[Frame]: ...
@@ -49,7 +54,7 @@ class FileFootage:
     @classmethod
     def identify(cls, source: Source, store: Store, span: tuple[int, int | None]) -> Self:
         try:
-            states = tuple(_state(path) for path in source.files)
+            states = file_states(source)
             return cls(source, store.key_of_files(source.files), span, states)
         except OSError as error:
             raise InputError(f"{error.filename}: cannot be read: {error.strerror}.") from None
@@ -57,6 +62,16 @@ class FileFootage:
     @property
     def name(self) -> str:
         return self.source.name
+
+    def is_within_reach(self) -> bool:
+        """Whether this process sees the same files as the one that took the key."""
+        try:
+            return all(_state(self.source.files[i]) == self.states[i] for i in (0, -1))
+        except OSError:
+            return False
+
+    def fetched(self) -> AbstractContextManager["FileFootage"]:
+        return nullcontext(self)
 
     def size(self) -> Size:
         return probe(self.source)
@@ -99,6 +114,9 @@ class ArrayFootage:
     def key(self) -> str:
         return key_of([key_of_array(image) for image in self.images])
 
+    def fetched(self) -> AbstractContextManager[Self]:
+        return nullcontext(self)
+
     def size(self) -> Size:
         height, width, _ = self.images[0].shape
         return width, height
@@ -108,6 +126,10 @@ class ArrayFootage:
         for index, image in enumerate(self.images):
             resized = cv2.resize(image, size, interpolation=interpolation)
             yield Frame(resized, index / ARRAY_FRAME_RATE)
+
+
+def file_states(source: Source) -> tuple[tuple[int, int], ...]:
+    return tuple(map(_state, source.files))
 
 
 def _state(path: Path) -> tuple[int, int]:

@@ -50,6 +50,6 @@ def run_inline(
 
 
 def complete_inline(recipe: Recipe, store: Store) -> Timeline:
-    run = Run(recipe, store, InlineExecutor())
+    run = Run(recipe, store, InlineExecutor(), InlineExecutor())
     run.complete(recipe.stage_names)
     return run.look().timeline

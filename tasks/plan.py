@@ -2,102 +2,148 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
 import numpy as np
 
+from ..store.keys import stage_of
 from ..store.result import DamagedError
 from ..store.store import Store
 from .jobs import Job
-from .recipe import Recipe, Step
+from .recipe import Recipe
 from .units import Blocks, Piece, Timeline
 
 Part = tuple[str, range]
-"""A result's id, and the frames of one of its pieces."""
+"""A stage, and the frames of one of its pieces."""
+
+NOT_YET = range(0)
+"""Stands for frames that a stage cannot split into pieces until more of the video is known."""
 
 
 @dataclass(frozen=True)
+class Plan:
+    jobs: dict[Job, set[Job]]
+    """What can be computed from what is stored, each job with the jobs that it waits for."""
+    undecoded: list[range]
+    """The blocks of frames that the rest waits for."""
+    stages: set[str]
+    """The stages that it computes some of."""
+    first_read: int
+    """The earliest frame that any of this reads."""
+
+
 class Progress:
-    """How far the store has got with one recipe."""
+    """How far the store has got with one recipe, at one moment."""
 
-    timeline: Timeline
-    done: Mapping[str, list[range]]
-    """The finished pieces, by result id."""
+    def __init__(self, recipe: Recipe, store: Store) -> None:
+        self._recipe = recipe
+        # The length first: it is marked last, so the markers listed after it are all there.
+        length = store.result(recipe.ids["frames"]).length()
+        self.done = {name: store.result(recipe.ids[name]).done() for name in recipe.stage_names}
+        cuts = None
+        if length and self.done.get("shots"):
+            try:
+                shots = store.result(recipe.ids["shots"]).read("shot", range(length))
+                cuts = (np.flatnonzero(np.diff(shots)) + 1).tolist()
+            except DamagedError:
+                self.done["shots"] = []
+        decoded = max((block.stop for block in self.done["frames"]), default=0)
+        self.timeline = Timeline(length or decoded, length is not None, cuts, list(recipe.given))
+        self._stored = {(name, frames) for name, done in self.done.items() for frames in done}
+        self._pieces = {"frames": Blocks().split(self.timeline)} | {
+            name: step.stage.unit(step.settings).split(self.timeline)
+            for name, step in recipe.steps.items()
+        }
 
-    def frames_done(self, result_id: str) -> int:
-        return sum(map(len, self.done[result_id]))
+    @property
+    def fingerprint(self) -> int:
+        return hash(frozenset(self._stored))
 
-    def finished(self, result_id: str) -> bool:
-        return self.timeline.complete and self.frames_done(result_id) == self.timeline.length
+    def frames_done(self, stage: str) -> int:
+        return sum(map(len, self.done[stage]))
 
+    def finished(self, *stages: str) -> bool:
+        length = self.timeline.length
+        return self.timeline.complete and all(self.frames_done(name) == length for name in stages)
 
-def survey(recipe: Recipe, store: Store) -> Progress:
-    # The length first: it is marked last, so the markers listed after it are all there.
-    length = store.result(recipe.ids["frames"]).length()
-    done = {result_id: store.result(result_id).done() for result_id in set(recipe.ids.values())}
-    decoded = max((piece.stop for piece in done[recipe.ids["frames"]]), default=0)
-    cuts = None
-    if length and "shots" in recipe.ids and done[recipe.ids["shots"]]:
-        try:
-            shots = store.result(recipe.ids["shots"]).read("shot", range(length))
-            cuts = (np.flatnonzero(np.diff(shots)) + 1).tolist()
-        except DamagedError:
-            done[recipe.ids["shots"]] = []
-    timeline = Timeline(length or decoded, length is not None, cuts, list(recipe.given))
-    return Progress(timeline, done)
+    def missing(self, stages: Iterable[str]) -> list[Part]:
+        return self.still_missing(
+            (name, piece.frames) for name in stages for piece in self._pieces[name]
+        )
 
+    def still_missing(self, parts: Iterable[Part]) -> list[Part]:
+        return [part for part in parts if part not in self._stored]
 
-def plan(recipe: Recipe, progress: Progress, stages: Collection[str]) -> dict[Job, set[Job]]:
-    """The jobs for what these stages lack, each after the jobs that it waits for.
+    def plan(self, goals: Iterable[Part]) -> Plan:
+        """Work back from these missing parts to all that they lack."""
+        reads: dict[Part, set[Part]] = {}
+        unvisited = list(goals)
+        while unvisited:
+            if (part := unvisited.pop()) not in reads:
+                reads[part] = set(self._reads(part))
+                unvisited += reads[part] - self._stored
+        needs = {part: inputs - self._stored for part, inputs in reads.items()}
+        blocks = (frames for name, frames in needs if name == "frames" and frames)
+        parts = set(reads).union(*reads.values())
+        touched = (frames.start for name, frames in parts if frames and name != "shots")
+        return Plan(
+            jobs=self._bundle(needs),
+            undecoded=sorted(blocks, key=lambda block: block.start),
+            stages={name for name, _ in needs},
+            first_read=min(touched, default=0),
+        )
 
-    A piece whose inputs are neither stored nor planned is left to a later plan.
-    """
-    timeline = progress.timeline
-    pieces = {recipe.ids["frames"]: Blocks().split(timeline)}
-    for step in recipe.steps.values():
-        pieces[step.id] = step.stage.unit(step.settings).split(timeline)
-    stored = {(result_id, piece) for result_id, done in progress.done.items() for piece in done}
-    wanted = {
-        (step.id, piece.frames): (step, piece)
-        for step in recipe.steps.values()
-        for piece in pieces[step.id]
-        if step.name in stages and (step.id, piece.frames) not in stored
-    }
-    needs = {part: set(_reads(*work, pieces)) - stored for part, work in wanted.items()}
-
-    # Pieces of the same frames share a job, unless one must wait for other frames in between.
-    rounds: dict[Part, int] = {}
-    for part in TopologicalSorter(needs).static_order():
-        if part in wanted and needs[part] <= rounds.keys():
-            rounds[part] = max((rounds[n] + (n[1] != part[1]) for n in needs[part]), default=0)
-    bundles: dict[tuple[int, range], list[Part]] = defaultdict(list)
-    for part in wanted:
-        if part in rounds:
+    def _bundle(self, needs: Mapping[Part, set[Part]]) -> dict[Job, set[Job]]:
+        """Parts of the same frames share a job, unless one must wait for other frames between."""
+        rounds: dict[Part, int] = {}
+        for part in TopologicalSorter(needs).static_order():
+            name, frames = part
+            if name != "frames" and frames and needs[part] <= rounds.keys():
+                rounds[part] = max((rounds[n] + (n[1] != frames) for n in needs[part]), default=0)
+        order = self._recipe.stage_names
+        bundles: dict[tuple[int, range], list[Part]] = defaultdict(list)
+        for part in sorted(rounds, key=lambda part: (rounds[part], order.index(part[0]))):
             bundles[rounds[part], part[1]].append(part)
 
-    job_of: dict[Part, Job] = {}
-    jobs: dict[Job, set[Job]] = {}
-    for _, parts in sorted(bundles.items(), key=lambda item: item[0][0]):
-        job = Job(tuple(wanted[part] for part in parts), timeline)
-        job_of |= dict.fromkeys(parts, job)
-        jobs[job] = {job_of[need] for part in parts for need in needs[part]} - {job}
-    return jobs
+        job_of: dict[Part, Job] = {}
+        jobs: dict[Job, set[Job]] = {}
+        for parts in bundles.values():
+            pieces = tuple((self._recipe.steps[part[0]], self._piece(part)) for part in parts)
+            job = Job(pieces, self.timeline)
+            job_of |= dict.fromkeys(parts, job)
+            jobs[job] = {job_of[need] for part in parts for need in needs[part]} - {job}
+        return jobs
+
+    def _reads(self, part: Part) -> Iterator[Part]:
+        name, frames = part
+        if name == "frames" or not frames:
+            return
+        piece, step = self._piece(part), self._recipe.steps[name]
+        for stage in map(stage_of, step.inputs.values()):
+            if stage != "given":
+                yield from self._covering(stage, piece.context)
+        if "shots" in step.inputs and self.timeline.cuts is None:
+            yield "shots", NOT_YET  # A job takes its cuts from the plan, so it waits for the next.
+        if piece.carried:
+            yield from self._covering(name, piece.carried)
+
+    def _covering(self, stage: str, frames: range) -> list[Part]:
+        first, last = self._index(stage, frames[0]), self._index(stage, frames[-1])
+        if last == len(self._pieces[stage]):
+            return [(stage, NOT_YET)]
+        return [(stage, piece.frames) for piece in self._pieces[stage][first : last + 1]]
+
+    def _piece(self, part: Part) -> Piece:
+        return self._pieces[part[0]][self._index(part[0], part[1].start)]
+
+    def _index(self, stage: str, frame: int) -> int:
+        return bisect_right(self._pieces[stage], frame, key=lambda piece: piece.frames.stop)
 
 
-def _reads(step: Step, piece: Piece, pieces: Mapping[str, list[Piece]]) -> Iterable[Part]:
-    for name, result_id in step.inputs.items():
-        if name != "given":
-            yield from _covering(result_id, pieces[result_id], piece.context)
-    if piece.carried:
-        yield from _covering(step.id, pieces[step.id], piece.carried)
-
-
-def _covering(result_id: str, pieces: list[Piece], frames: range) -> Iterable[Part]:
-    """The parts that hold these frames, and one that is never stored for frames not split yet."""
-    first = bisect_right(pieces, frames.start, key=lambda piece: piece.frames.stop)
-    last = bisect_right(pieces, frames[-1], key=lambda piece: piece.frames.stop)
-    yield from ((result_id, piece.frames) for piece in pieces[first : last + 1])
-    if last == len(pieces):
-        yield result_id, range(0)
+def wanted_stages(recipe: Recipe, store: Store, progress: Progress) -> list[str]:
+    """All stages, but for intermediates that were deleted after the products were finished."""
+    if progress.finished(*recipe.stage_names) or not progress.finished(*recipe.products):
+        return recipe.stage_names
+    return [name for name in recipe.stage_names if store.result(recipe.ids[name]).array_names()]

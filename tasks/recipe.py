@@ -1,6 +1,6 @@
 """A preset applied to one video: its stages, each with a key."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
@@ -15,7 +15,7 @@ from ..store.keys import key_of, key_of_array
 from .footage import Footage
 from .stage import Stage
 from .stages import STAGES
-from .stages.footage import FRAMES_VERSION
+from .stages.footage import FRAMES_ARRAYS, FRAMES_VERSION
 from .units import Windows
 
 
@@ -35,7 +35,9 @@ class Step:
 
     @property
     def attributes(self) -> dict[str, Any]:
-        return describe(self.name, self.stage.version, self.settings, self.inputs)
+        return describe(
+            self.name, self.stage.version, self.settings, self.inputs, self.stage.writes
+        )
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,17 @@ class Recipe:
     @property
     def attributes(self) -> dict[str, dict[str, Any]]:
         """What each stage's result says about itself."""
-        frames = describe("frames", FRAMES_VERSION, self.frames_settings, {})
+        frames = describe("frames", FRAMES_VERSION, self.frames_settings, {}, FRAMES_ARRAYS)
         return {"frames": frames} | {name: step.attributes for name, step in self.steps.items()}
+
+    @property
+    def products(self) -> list[str]:
+        """The stages that exports read."""
+        return [name for name in ("shots", "masks", "objects") if name in self.steps]
+
+    @property
+    def intermediates(self) -> list[str]:
+        return [name for name in self.stage_names if name not in self.products]
 
     @property
     def analysis(self) -> list[str]:
@@ -125,8 +136,18 @@ def make_recipe(
 
 
 def describe(
-    stage: str, version: int, settings: Section | None, inputs: Mapping[str, str]
+    stage: str,
+    version: int,
+    settings: Section | None,
+    inputs: Mapping[str, str],
+    arrays: Iterable[str],
 ) -> dict[str, Any]:
     """The attributes of a stored result: all that is needed to open it by its id alone."""
     values = settings.model_dump(mode="json") if settings else {}
-    return {"stage": stage, "version": version, "settings": values, "inputs": dict(inputs)}
+    return {
+        "stage": stage,
+        "version": version,
+        "settings": values,
+        "inputs": dict(inputs),
+        "arrays": list(arrays),
+    }

@@ -13,8 +13,11 @@ from .units import Blocks, Unit
 
 S = TypeVar("S", bound=Section)
 
-Outputs = Iterable[Mapping[str, ArrayLike]]
-"""For each frame of `Clip.frames` in order, its entry of every array that the stage writes."""
+Entry = Mapping[str, ArrayLike]
+"""One frame of every array that a stage writes."""
+
+Outputs = Iterable[Entry]
+"""An entry for each frame of `Clip.frames`, in order."""
 
 
 class Clip(Protocol):
@@ -33,6 +36,11 @@ class Clip(Protocol):
     @property
     def carried(self) -> range:
         """Frames of the context that a chained window has solved already, to read and continue."""
+        ...
+
+    @property
+    def source_size(self) -> tuple[int, int]:
+        """Width and height before the frames were brought to working size."""
         ...
 
     def read(self, name: str, frame: int) -> np.ndarray:

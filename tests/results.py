@@ -21,6 +21,10 @@ class KnownResult:
     def frames(self):
         return range(self.start, self.start + len(self.labels))
 
+    @property
+    def size(self):
+        return self.labels[0].shape[::-1]
+
     def times(self):
         return np.array(self.frames) / self.rate
 

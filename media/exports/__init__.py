@@ -7,7 +7,7 @@ from ...configs.exports import ExportOptions
 from ...errors import UsageError
 from ..images import image_size
 from ..sources import Source
-from .destination import Destination
+from .destination import RECONSTRUCTION_KINDS, destinations
 from .segmentation import Segmentation, full_mask, full_objects
 
 __all__ = [
@@ -17,12 +17,13 @@ __all__ = [
     "full_mask",
     "full_objects",
     "is_current",
+    "reads_source",
 ]
 
 
 def is_current(source: Source, stamp: str, options: ExportOptions, out: Path) -> bool:
     """Whether `out` already holds every export of this result, untouched."""
-    places = _destinations(source, options, out)
+    places = destinations(source, options, out)
     interrupted = places[0].partial.exists()
     return not interrupted and all(place.is_current(stamp) for place in places)
 
@@ -36,7 +37,7 @@ def check_destination(
     """
     if isinstance(options.background, Path):
         image_size(options.background)  # Raises if it is no image.
-    for place in _destinations(source, options, out):
+    for place in destinations(source, options, out):
         place.check(inputs)
 
 
@@ -48,7 +49,7 @@ def export(
 
     from .run import write_missing
 
-    places = _destinations(source, options, out)
+    places = destinations(source, options, out)
     try:
         write_missing(places, segmentation)
     except (OSError, FFmpegError) as error:
@@ -59,6 +60,7 @@ def export(
     return [place.path for place in places]
 
 
-def _destinations(source: Source, options: ExportOptions, out: Path) -> list[Destination]:
-    specs = dict.fromkeys(("masks", *options.kinds))
-    return [Destination(source, spec, options, Path(out)) for spec in specs]
+def reads_source(source: Source, options: ExportOptions) -> bool:
+    """Whether these exports need the source's files, and not only its names."""
+    places = destinations(source, options, Path())
+    return any(place.needs_pixels or place.kind in RECONSTRUCTION_KINDS for place in places)

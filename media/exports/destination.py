@@ -32,7 +32,13 @@ class Destination:
         self.partial = self.records / "partial"
         self.staging = self.partial / f"{self.kind}-{self.format}"
         self.staged_path = self.staging / self.kind / leaf
-        self._record = self.records / f"{self.kind}-{self.format}.json"
+        self.record = self.records / f"{self.kind}-{self.format}.json"
+
+    @property
+    def needs_pixels(self) -> bool:
+        if self.kind in RECONSTRUCTION_KINDS:
+            return not self.source.images
+        return self.kind in ("preview", "cutout", "matte", "composite")
 
     def frame_file(self, index: int) -> str:
         """The PNG of one frame, relative to `path`."""
@@ -53,16 +59,16 @@ class Destination:
         return FileLock(self.records / "lock")
 
     def is_current(self, stamp: str) -> bool:
-        manifest = Manifest.read(self._record)
-        if manifest.identity != self._identity(stamp):
+        manifest = Manifest.read(self.record)
+        if manifest.identity != self.identity(stamp):
             return False
-        recorded_at = self._record.stat().st_mtime_ns
+        recorded_at = self.record.stat().st_mtime_ns
         return all(self._is_intact(entry, recorded_at) for entry in manifest.files)
 
     def check(self, inputs: Sequence[Path] = ()) -> None:
         """Raise UsageError unless all that lies in the way is our own earlier, unchanged output."""
         with self.lock() if os.access(self.records, os.W_OK) else nullcontext():
-            manifest = Manifest.read(self._record)
+            manifest = Manifest.read(self.record)
             self._check([*self._namesakes(), *self._recorded(manifest)], manifest, inputs)
 
     def publish(self, stamp: str) -> None:
@@ -73,20 +79,20 @@ class Destination:
             for path in staged
         )
         targets = [self.out / entry.path for entry in files]
-        earlier = Manifest.read(self._record)
+        earlier = Manifest.read(self.record)
         self._check([*targets, *self._recorded(earlier)], earlier)
 
         scratch = self.staging / "manifest"
-        Manifest(None, tuple(dict.fromkeys(earlier.files + files))).write(self._record, via=scratch)
+        Manifest(None, tuple(dict.fromkeys(earlier.files + files))).write(self.record, via=scratch)
         # All go first, so that an interruption cannot leave the masks of two runs side by side.
         for path in self._recorded(earlier):
             path.unlink(missing_ok=True)
         for path, target in zip(staged, targets, strict=True):
             target.parent.mkdir(parents=True, exist_ok=True)
             path.replace(target)
-        Manifest(self._identity(stamp), files).write(self._record, via=scratch)
+        Manifest(self.identity(stamp), files).write(self.record, via=scratch)
 
-    def _identity(self, stamp: str) -> str:
+    def identity(self, stamp: str) -> str:
         names = [image.name for image in self.source.images]
         parts: list[object] = [_VERSION, stamp, self.options.keep, names]
         if self.kind in RECONSTRUCTION_KINDS:
@@ -111,6 +117,8 @@ class Destination:
 
     def _namesakes(self) -> Iterable[Path]:
         """The files that this export may come to write, whichever frames are asked for."""
+        if self.format == "zarr":
+            return (path for path in self.path.rglob("*") if not path.is_dir())
         if not self.is_folder:
             return [self.path]
         if self.source.images:
@@ -166,3 +174,7 @@ class Destination:
         raise UsageError(
             f"{cause}, so the {self.kind} export cannot go there. Choose another output folder."
         )
+
+
+def destinations(source: Source, options: ExportOptions, out: Path) -> list[Destination]:
+    return [Destination(source, spec, options, Path(out)) for spec in options.kinds]

@@ -8,9 +8,10 @@ from contextlib import AbstractContextManager, ExitStack, closing
 import numpy as np
 
 from ...errors import InputError
-from ..sources import Source, decode, probe
+from ..sources import Source, decode
 from .annotations import coco_writer, tracks_writer
-from .destination import RECONSTRUCTION_KINDS, Destination
+from .arrays import zarr_writer
+from .destination import Destination
 from .encoding import video_writer
 from .pictures import MaskedFrame
 from .segmentation import Segmentation
@@ -38,7 +39,7 @@ def write_missing(places: Sequence[Destination], segmentation: Segmentation) -> 
         missing = [place for place in places if not place.is_current(segmentation.stamp)]
         shutil.rmtree(partial, ignore_errors=True)
         try:
-            size = probe(places[0].source)
+            size = segmentation.size
             for group in filter(None, _passes(missing, size)):
                 _write_together(group, segmentation, size)
                 gc.collect()  # PyAV frees an encoder's buffers only with its reference cycles.
@@ -48,18 +49,12 @@ def write_missing(places: Sequence[Destination], segmentation: Segmentation) -> 
 
 def _passes(places: Sequence[Destination], size: tuple[int, int]) -> list[list[Destination]]:
     """The exports to write in each pass over the frames. Those that need no decoding come first."""
-    quick = [place for place in places if not _needs_pixels(place)]
-    rest = [place for place in places if _needs_pixels(place)]
+    quick = [place for place in places if not place.needs_pixels]
+    rest = [place for place in places if place.needs_pixels]
     if size[0] * size[1] <= _SHARED_PASS_PIXELS:
         return [quick, rest]
     stills = [place for place in rest if place.is_folder]
     return [quick, stills, *([place] for place in rest if not place.is_folder)]
-
-
-def _needs_pixels(place: Destination) -> bool:
-    if place.kind in RECONSTRUCTION_KINDS:
-        return not place.source.images
-    return place.kind in ("preview", "cutout", "matte", "composite")
 
 
 def _write_together(
@@ -67,7 +62,7 @@ def _write_together(
 ) -> None:
     """One pass over the frames feeds every export, so decoding and matting are done once."""
     source, keep = places[0].source, places[0].options.keep
-    with_pixels = any(map(_needs_pixels, places))
+    with_pixels = any(place.needs_pixels for place in places)
     with ExitStack() as stack:
         writers = [stack.enter_context(_writer(place, segmentation, size)) for place in places]
         for frame in _frames(source, segmentation, size, keep, with_pixels):
@@ -81,6 +76,8 @@ def _writer(place: Destination, segmentation: Segmentation, size: tuple[int, int
     place.staged_path.parent.mkdir(parents=True)
     if place.is_folder:
         return png_writer(place, size)
+    if place.format == "zarr":
+        return zarr_writer(place, segmentation)
     if place.kind == "coco":
         return coco_writer(place, segmentation.frames, size)
     if place.kind == "tracks":

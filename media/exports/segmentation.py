@@ -15,6 +15,11 @@ class Segmentation(Protocol):
         ...
 
     @property
+    def size(self) -> tuple[int, int]:
+        """The source's width and height."""
+        ...
+
+    @property
     def stamp(self) -> str:
         """Differs between any two results that differ, in their frames too."""
         ...

@@ -1,11 +1,15 @@
 """The stages that every preset starts with, and the user's masks."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from math import sqrt
+
+import numpy as np
 
 from ...configs.footage import Frames, Shots
 from ...store.schema import Array
 from ...vision.shots import frame_changes, number_shots
-from ..stage import Clip, Outputs, Stage
+from ..stage import Clip, Entry, Outputs, Stage
 from ..units import BLOCK, WholeVideo
 
 SHORTEST_SIDE = 32
@@ -27,9 +31,22 @@ def working_size(source_size: tuple[int, int], settings: Frames) -> tuple[int, i
 
 
 def find_shots(clip: Clip, settings: Shots) -> Outputs:
-    changes = frame_changes(clip.read("frames.image", frame) for frame in clip.frames)
+    images = (clip.read("frames.image", frame) for frame in clip.frames)
+    return shot_entries(zip(images, clip.stack("frames.time", clip.frames), strict=True), settings)
+
+
+def shot_entries(frames: Iterable[tuple[np.ndarray, float]], settings: Shots) -> list[Entry]:
+    """The stage's output, from each frame's image and time."""
+    times = []
+
+    def images() -> Iterator[np.ndarray]:
+        for image, time in frames:
+            times.append(time)
+            yield image
+
+    changes = frame_changes(images())
     shots = number_shots(changes, change=settings.change, suddenness=settings.suddenness)
-    return ({"shot": shot, "change": change} for shot, change in zip(shots, changes, strict=True))
+    return [{"shot": shots[i], "change": changes[i], "time": time} for i, time in enumerate(times)]
 
 
 STAGES = [
@@ -42,6 +59,8 @@ STAGES = [
             "change": Array(
                 (), "float32", "unexplained change since the frame before", frames_per_chunk=4096
             ),
+            # Again, because this result stays when the frames are dropped.
+            "time": replace(FRAMES_ARRAYS["time"], frames_per_chunk=4096),
         },
         compute=find_shots,
         unit=lambda _: WholeVideo(),

@@ -29,6 +29,6 @@ STAGES = [
             "last_id": Array((), "uint8", "The id handed out last, up to this frame"),
         },
         compute=follow_objects,
-        unit=lambda settings: Windows(400, margin=settings.memory + 1, chain="forward"),
+        unit=lambda settings: Windows(settings.window, settings.memory + 1, chain="forward"),
     )
 ]

@@ -7,7 +7,7 @@ from ...store.schema import Array
 from ...vision import regions
 from ...vision.edges import edge_strength
 from ...vision.flow import estimate_flow
-from ...vision.painting import snap_to_edges
+from ...vision.painting import blank_out, snap_to_edges
 from ...vision.slic import seed_grid, slic
 from ...vision.turbopixels import turbopixels
 from ..stage import Clip, Outputs, Stage
@@ -67,6 +67,8 @@ def compute_masks(clip: Clip, settings: Masks) -> Outputs:
             if settings.radius:
                 image = clip.read("frames.image", frame)
                 score = snap_to_edges(score, image, radius=settings.radius)
+            if settings.ignore:
+                score = blank_out(score, settings.ignore, clip.source_size)
         yield {"score": score, "mask": score > 0.5}
 
 

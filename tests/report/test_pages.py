@@ -1,44 +1,26 @@
 """The pages, in a real browser."""
 
 import json
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from clips import moving_square, texture, write_frames, write_video
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from motionmask.cli import benchmark_page, reporting
 from motionmask.cli.app import app
-from motionmask.cli.segmenting import place_orders
 from motionmask.configs.load import PRESETS, load_settings
 from motionmask.errors import InputError, UsageError
-from motionmask.flows.orders import Request, Site
+from motionmask.flows.orders import Request, Site, place_orders
 from motionmask.store.store import Store
 from motionmask.tasks.inline import complete_inline
 
-OFFLINE = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 HOSTILE = "<img src=x onerror=alert(1)>\"'{{7}}&amp;猫</script>"
 """With its slash, this names a folder within a folder."""
 FRAMES, MASKS = moving_square(8)
 HU = load_settings("hu2018")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
 
 
 @pytest.fixture
@@ -326,7 +308,7 @@ def test_a_foreign_page_is_refused_before_any_work(dataset, tmp_path, command):
 
 def test_check_refuses_only_a_page_that_is_not_ours(store, dataset, tmp_path):
     path = report(dataset / "frames" / "right", store, tmp_path)
-    reporting.check("right", tmp_path)
+    reporting.check(["right"], tmp_path)
     path.write_text("my notes")
     with pytest.raises(UsageError, match=r"right\.html"):
-        reporting.check("right", tmp_path)
+        reporting.check(["right"], tmp_path)

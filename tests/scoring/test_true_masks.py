@@ -3,12 +3,12 @@ import pytest
 from clips import moving_square, write_frames
 from results import KnownResult
 
-from motionmask.cli.true_masks import truth_around, truth_in
 from motionmask.configs.exports import ExportOptions
 from motionmask.errors import InputError
 from motionmask.media.exports import export
 from motionmask.media.sources import Source, find_sources
 from motionmask.scoring.layouts import open_dataset
+from motionmask.scoring.true_masks import truth_around, truth_in
 
 FRAMES, MASKS = moving_square(4)
 SIZE = (96, 64)

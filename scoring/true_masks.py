@@ -11,8 +11,8 @@ import numpy as np
 from ..errors import InputError
 from ..media.images import list_images, read_mask
 from ..media.sources import RECORDS, Source
-from ..scoring.catalogues import LAYOUTS, Catalogue
-from ..scoring.dataset import Sequence, sized_as_frame
+from .catalogues import LAYOUTS, Catalogue
+from .dataset import Sequence, sized_as_frame
 
 DEEPEST_LAYOUT = 6
 """Folders from a data set's top down to its frames, at most: YouTube-Objects has this many."""

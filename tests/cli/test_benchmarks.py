@@ -1,0 +1,96 @@
+"""`evaluate`, `sweep` and `demo`."""
+
+import csv
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from clips import moving_square, read_video, write_frames
+from scenes import HU
+
+
+@pytest.fixture
+def dataset(command):
+    for seed, name in enumerate(["one", "two"]):
+        frames, masks = moving_square(6, seed=seed)
+        write_frames(f"set/frames/{name}", frames)
+        write_frames(f"set/masks/{name}", [mask * np.uint8(255) for mask in masks])
+    return "set"
+
+
+def test_evaluate_scores_the_masks_that_it_writes(pipeline, dataset):
+    scores = pipeline("evaluate", dataset, "-o", "out", "--json", *HU).json
+    again = pipeline(
+        "evaluate", dataset, "-o", "again", "--predictions", "out/masks", "--json"
+    ).json
+
+    assert 0.5 < scores["J"]["mean"] < 1
+    assert scores["sequences"].keys() == {"one", "two"}
+    assert [again[measure] for measure in "JFT"] == [scores[measure] for measure in "JFT"]
+    rows = list(csv.DictReader(Path("out/scores.csv").read_text("utf-8-sig").splitlines()))
+    assert np.mean([float(row["J"]) for row in rows]) == pytest.approx(
+        scores["J"]["mean"], abs=1e-5
+    )
+
+    given = pipeline("evaluate", dataset, "-o", "given", "--first-mask", "--json", *HU)
+    assert set(given.computed) == {"diffusion", "masks"}
+    assert given.json["sequences"]["one"]["frames"] == scores["sequences"]["one"]["frames"] - 1
+
+
+def test_a_missing_prediction_is_an_error_that_names_the_file(command, dataset):
+    shutil.copytree("set/masks", "predicted")
+    assert "J: 1.000" in command("evaluate", dataset, "--predictions", "predicted").out
+
+    Path("predicted/two/00003.png").unlink()
+    outcome = command("evaluate", dataset, "--predictions", "predicted", expect=1)
+    assert "two/00003.png" in outcome.err
+    assert outcome.out == ""
+
+
+def test_a_foreign_table_is_not_overwritten(command, dataset):
+    Path("out").mkdir()
+    Path("out/scores.csv").write_text("mine")
+    command("evaluate", dataset, "--predictions", "set/masks", "-o", "out", expect=2)
+    assert Path("out/scores.csv").read_text() == "mine"
+
+
+def test_davis_predictions_score_as_published(command, data):
+    predictions = data / "davis2016-reference" / "fst-masks"
+    options = ("--predictions", predictions, "--sequences", "dog-agility", "--json")
+    scores = command("evaluate", data / "davis2016-train", *options).json
+
+    with (data / "davis2016-reference" / "published-scores.csv").open() as file:
+        rows = {(row["method"], row["sequence"]): row for row in csv.DictReader(file)}
+    for measure in "JF":
+        published = float(rows["fst", "dog-agility"][f"{measure}_mean"])
+        assert scores[measure]["mean"] == pytest.approx(published, abs=6e-4)
+
+
+def test_a_sweep_ranks_its_points_and_computes_shared_stages_once(pipeline, dataset):
+    grid = ("--grid", "diffusion.iterations=1,4", "--grid", "masks.radius=0,8")
+    points = pipeline("sweep", dataset, *grid, "-o", "out", "--json", *HU).json["points"]
+
+    def computed(stage):
+        return sum(v["stages"][stage]["computed"] for point in points for v in point["videos"])
+
+    assert [computed(stage) for stage in ("flow", "diffusion", "masks")] == [12, 24, 48]
+    scores = [point["J"]["mean"] for point in points]
+    assert scores == sorted(set(scores), reverse=True)
+    assert len(Path("out/sweep.csv").read_text().splitlines()) == 5
+    assert "Best first" in pipeline("sweep", dataset, *grid, "-o", "out", *HU).out
+
+
+def test_a_sweep_checks_every_point_first(command, dataset):
+    error = command("sweep", dataset, "--grid", "superpixels.size=10,-1", expect=2).err
+    assert "superpixels.size cannot be -1" in error
+
+
+def test_the_demo_finds_its_cat(command, prefect_url, monkeypatch):
+    monkeypatch.setenv("PREFECT_API_URL", prefect_url)
+    outcome = command("demo")
+
+    assert float(re.search(r"IoU\): (\S+)", outcome.out)[1]) > 0.88
+    assert len(list(Path("motionmask-demo/masks/demo").iterdir())) == 36
+    assert len(read_video("motionmask-demo/preview/demo.mp4")[0]) == 36

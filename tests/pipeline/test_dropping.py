@@ -1,0 +1,67 @@
+"""`--drop-intermediates`."""
+
+from pathlib import Path
+
+from commands import chunks, contents
+from scenes import HU, SETTINGS, clip, stored_clip
+
+import motionmask
+from motionmask.configs.load import load_settings
+from motionmask.media.sources import find_sources
+from motionmask.store.leases import lease
+from motionmask.store.store import Store
+from motionmask.tasks import footage, run
+from motionmask.tasks.inline import InlineExecutor, run_inline
+from motionmask.tasks.recipe import make_recipe
+
+
+def stages_in(store):
+    return {name.split("/")[1].partition("-")[0] for name in chunks(store)}
+
+
+def test_only_products_stay_and_a_rerun_skips_them(pipeline):
+    exports = ("--export", "tracks,masks:zarr", *HU)
+    pipeline("segment", stored_clip(store="full"), "-o", "wanted", "--store", "full", *exports)
+
+    pipeline("segment", "clip.mp4", "-o", "out", "--drop-intermediates", *exports)
+
+    assert contents("out") == contents("wanted")
+    assert stages_in("store") == {"shots", "masks", "objects"}
+    assert pipeline("segment", "clip.mp4", "--drop-intermediates", "--json", *HU).computed == {}
+    assert pipeline("segment", "clip.mp4", "--json", *HU).computed == {}
+    tree = motionmask.open("clip.mp4", "hu2018", settings=SETTINGS.as_dict())
+    assert set(tree.children) == {"shots", "masks", "objects"}
+    assert tree["masks"].time[5] == 0.2
+
+
+def test_a_long_video_passes_through_a_bounded_store_and_is_computed_once(command, monkeypatch):
+    length, most_stored, decodings = 400, [], []
+    overrides = SETTINGS.as_dict() | {"objects.memory": 3, "objects.window": 16}
+    settings = load_settings("hu2018", overrides=overrides)
+    run_inline(clip(length=length), settings, store="full")
+
+    class Watching(InlineExecutor):
+        def submit(self, fn):
+            most_stored.append(len(list(Path("store").glob("results/*/frames-*/image/c*"))))
+            return super().submit(fn)
+
+    decode = footage.decode
+    monkeypatch.setattr(footage, "decode", lambda *args: decodings.append(1) or decode(*args))
+    store = Store.open("store")
+    source = footage.FileFootage.identify(find_sources([Path("clip.mp4")])[0], store, (0, None))
+    lean = run.Run(make_recipe(source, settings), store, Watching(), Watching())
+    lean.complete_lean()
+    lean.drop_intermediates()
+
+    assert max(most_stored) < length / 2
+    assert len(decodings) == 2
+    assert set(lean.tally.computed.values()) == {length}
+    assert chunks("store").items() < chunks("full").items()
+
+
+def test_nothing_is_dropped_from_under_another_command(command):
+    stored_clip()
+    store, before = Store.open("store"), chunks("store")
+    with lease(store, store.video_keys()):
+        command("segment", "clip.mp4", "--drop-intermediates", *HU)
+    assert chunks("store") == before

@@ -1,0 +1,192 @@
+"""Faults, with real processes. Each must end in the same bytes as a clean run."""
+
+import os
+import random
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import psutil
+import pytest
+from clips import truncate
+from commands import Command, chunks, contents, markers, wait_until
+from distributed import Client, WorkerPlugin
+from scenes import HU, SETTINGS, clip, stored_clip
+
+from motionmask.flows.crew import private_cluster
+from motionmask.tasks.inline import run_inline
+
+LENGTH = 64
+SEGMENT = ("segment", "clip.mp4", "-o", "out", "--json", *HU)
+
+
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clean")
+    path = stored_clip(folder / "clip.mp4", LENGTH, store=folder / "store")
+    Command()("segment", path, "-o", folder / "out", "--store", folder / "store", *HU)
+    return folder
+
+
+@pytest.fixture
+def same_as_clean(clean, command):
+    shutil.copy(clean / "clip.mp4", ".")
+
+    def check(store="store"):
+        assert contents("out") == contents(clean / "out")
+        assert chunks(store) == chunks(clean / "store")
+
+    return check
+
+
+def some_progress(seed):
+    count = len(markers("store")) + random.Random(seed).randint(5, 25)
+    return lambda: len(markers("store")) >= count
+
+
+def resume(pipeline):
+    """Run to the end, and check that nothing finished is computed again."""
+    finished = markers("store")
+    stages = pipeline(*SEGMENT).json["videos"][0]["stages"]
+    assert finished.items() <= markers("store").items()
+    assert 0 < sum(stage["computed"] for stage in stages.values()) < LENGTH * len(stages)
+
+
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_a_stopped_command_leaves_no_process_and_resumes(pipeline, same_as_clean, sent, status):
+    with Command().start(*SEGMENT, "--workers", 1, PREFECT_API_URL="") as run:
+        run.wait_for(some_progress(sent))
+        sockets = [each for process in run.family() for each in process.net_connections()]
+        os.killpg(run.process.pid, sent)
+        assert "Traceback" not in run.finish(expect=status).err
+        wait_until(lambda: not run.family())
+
+    addresses = {end.ip for each in sockets for end in (each.laddr, each.raddr) if end}
+    assert addresses == {"127.0.0.1"}
+    resume(pipeline)
+    same_as_clean()
+
+
+def test_killed_workers_cost_only_their_unfinished_blocks(pipeline, same_as_clean, scheduler):
+    with pipeline.start(*SEGMENT) as run, Client(scheduler, set_as_default=False) as client:
+        workers = client.run(os.getpid)
+        run.wait_for(some_progress(1))
+        for pid in workers.values():
+            os.kill(pid, signal.SIGKILL)
+        finished = markers("store")
+        run.finish()
+        client.wait_for_workers(2)
+
+    assert finished.items() <= markers("store").items()
+    same_as_clean()
+
+
+def test_a_killed_scheduler_ends_the_run_and_the_same_command_resumes(pipeline, same_as_clean):
+    with Command().start(*SEGMENT, "--workers", 1) as run:
+        run.wait_for(some_progress(2))
+        children = psutil.Process(run.process.pid).children()
+        next(c for c in children if "motionmask.flows.local_dask" in c.cmdline()).kill()
+        assert "cluster went away" in run.finish(expect=1).err
+        wait_until(lambda: not run.family())
+
+    resume(pipeline)
+    same_as_clean()
+
+
+def test_two_commands_share_a_video_and_a_store(pipeline, same_as_clean):
+    with pipeline.start(*SEGMENT) as other:
+        other.wait_for(lambda: markers("store"))
+        pipeline(*SEGMENT)
+        other.finish()
+    same_as_clean()
+
+
+def flip_a_bit(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 4
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize("harm", [flip_a_bit, lambda path: truncate(path, 0.5), Path.unlink])
+def test_damaged_chunks_are_noticed_when_read_and_recomputed(pipeline, same_as_clean, clean, harm):
+    shutil.copytree(clean / "store", "store")
+    # A chain: exporting reads the first, recomputing that reads the second, and so on.
+    for array in ["masks-*/score", "diffusion-*/score", "saliency-*/score", "flow-*/forward"]:
+        harm(next(Path("store/results").glob(f"*/{array}/c.42.*")))
+    harm(next(Path("store/results").glob("*/frames-*/image/c.42.*")))
+
+    computed = pipeline(*SEGMENT).computed
+
+    assert computed.pop("diffusion") <= 16
+    assert computed == {"frames": 8, "flow": 8, "saliency": 8, "masks": 8}
+    same_as_clean()
+
+
+@pytest.mark.parametrize(
+    "file", ["frames-*/zarr.json", "masks-*/score/zarr.json", "shots-*/shot/c*"]
+)
+def test_damaged_records_are_made_again(pipeline, same_as_clean, clean, file):
+    shutil.copytree(clean / "store", "store")
+    truncate(next(Path("store/results").glob(f"*/{file}")), 0.5)
+
+    assert list(pipeline(*SEGMENT).computed) == [file.partition("-")[0]]
+    same_as_clean()
+
+
+def test_a_full_disk_is_foretold_reported_and_survived(pipeline, same_as_clean):
+    Path("small").mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=700k", "none", "small"]).returncode:
+        pytest.skip("needs the right to mount a small disk")
+    try:
+        outcome = pipeline(*SEGMENT, "--store", "small", expect=1)
+        assert "will not fit" in outcome.err
+        assert "No space left" in outcome.json["videos"][0]["error"]
+
+        subprocess.run(["mount", "-o", "remount,size=200m", "small"], check=True)
+        pipeline(*SEGMENT, "--store", "small")
+        same_as_clean("small")
+    finally:
+        subprocess.run(["umount", "--lazy", "small"], check=True)
+
+
+def test_a_bad_video_fails_alone_and_a_rerun_does_only_that_one(pipeline):
+    for index in range(3):
+        clip(f"videos/{index}.mkv", 12, seed=index)
+    truncate(Path("videos/1.mkv"), 0.8)
+    Path("videos/empty.mp4").touch()
+
+    first = pipeline("segment", "videos", "--json", *HU, expect=1)
+    clip("videos/1.mkv", 12, seed=1)
+    Path("videos/empty.mp4").unlink()
+    second = pipeline("segment", "videos", "--json", *HU).json["videos"]
+
+    statuses = {video["name"]: video["status"] for video in first.json["videos"]}
+    assert statuses == {"0": "done", "1": "failed", "2": "done", "empty": "failed"}
+    assert "1.mkv: truncated" in first.err
+    assert [video["name"] for video in second if video["stages"]["flow"]["computed"]] == ["1"]
+
+
+def test_a_video_that_crashes_its_workers_fails_alone(pipeline):
+    class Poison(WorkerPlugin):
+        """Stands in for a decoder that crashes on one file."""
+
+        def setup(self, worker):
+            import av
+
+            real = av.open
+            av.open = lambda file, *a, **k: os._exit(1) if "poison" in file else real(file, *a, **k)
+
+    for index, name in enumerate(["first", "poison", "third"]):
+        clip(f"videos/{name}.mp4", 10, seed=index)
+    with private_cluster(2) as cluster:
+        address = cluster.address()
+        with Client(address, set_as_default=False) as client:
+            client.register_plugin(Poison())
+        outcome = Command()("segment", "videos", "--json", *HU, "--scheduler", address, expect=1)
+
+    assert [video["status"] for video in outcome.json["videos"]] == ["done", "failed", "done"]
+    assert "poison: it kills the workers" in outcome.err
+    for name in ("first", "third"):
+        run_inline(f"videos/{name}.mp4", SETTINGS, store="inline")
+    assert chunks("store") == chunks("inline")

@@ -1,0 +1,73 @@
+import os
+
+import numpy as np
+import pytest
+from scenes import clip
+
+from motionmask.errors import InputError
+from motionmask.media.sources import find_sources
+from motionmask.store import store as store_module
+from motionmask.store.result import DamagedError
+from motionmask.store.schema import Array
+from motionmask.store.store import Store
+from motionmask.tasks.footage import FileFootage
+
+ARRAYS = {"shift": Array(("x",), "int16", "A shift", "pixel", scale=1 / 32)}
+
+
+def written(folder, values):
+    result = Store.open(folder).result("video/stage-key")
+    result.write(range(len(values)), [{"shift": row} for row in values], ARRAYS, len(values))
+    return result
+
+
+def test_scaled_values_come_back_rounded_and_never_as_the_fill_value(tmp_path):
+    result = written(tmp_path, [[0, 0, 0], [1.26, -5000, 5000]])
+    limit = 32767 / 32
+    assert result.read("shift", range(2)).tolist() == [[0, 0, 0], [1.25, -limit, limit]]
+
+
+def test_a_stage_that_fails_midway_marks_nothing(tmp_path):
+    result = Store.open(tmp_path).result("video/stage-key")
+    with pytest.raises(ValueError, match="shorter"):
+        result.write(range(20), [{"shift": [1]}] * 12, ARRAYS, 20)
+    assert result.done() == []
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_flipped_bit_is_noticed_and_clears_the_marker(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    result = written(tmp_path, random.normal(size=(2, 100)))
+    chunk = tmp_path / "results/video/stage-key/shift/c.1.0"
+    data = bytearray(chunk.read_bytes())
+    data[random.integers(len(data))] ^= 1 << int(random.integers(8))
+    chunk.write_bytes(data)
+
+    with pytest.raises(DamagedError, match="shift of frame 1"):
+        result.read("shift", range(2))
+    assert result.done() == []
+
+
+def test_a_sources_key_is_remembered_until_it_is_touched(tmp_path, monkeypatch):
+    store, path, reads = Store.open(tmp_path / "store"), tmp_path / "clip", []
+    key_of_file = store_module.key_of_file
+    monkeypatch.setattr(store_module, "key_of_file", lambda p: reads.append(p) or key_of_file(p))
+    monkeypatch.setattr(store_module, "SETTLED_SECONDS", -1)
+    path.write_bytes(b"first")
+    first, status = store.key_of_files([path]), path.stat()
+
+    assert store.key_of_files([path]) == first
+    assert len(reads) == 1
+    while path.stat().st_ctime_ns == status.st_ctime_ns:  # Same size and modification time.
+        path.write_bytes(b"other")
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert store.key_of_files([path]) != first
+
+
+def test_a_source_that_changes_after_its_key_was_taken_is_not_stored(tmp_path):
+    [source] = find_sources([clip(tmp_path / "clip.mp4", 4)])
+    footage = FileFootage.identify(source, Store.in_memory(), (0, None))
+    clip(source.path, 6)
+
+    with pytest.raises(InputError, match="changed while it was read"):
+        next(footage.decode((96, 64)))

@@ -1,0 +1,98 @@
+"""Places in S3, which may hold the store, the inputs or the outputs."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache
+from pathlib import Path
+
+from obstore.exceptions import BaseError
+from obstore.store import ObjectStore, S3Store
+
+from .errors import StorageError, UsageError
+
+OUTAGE = timedelta(minutes=4)
+"""How long a running job waits for a server to come back. Signatures expire after five minutes."""
+
+FIRST_CONTACT = timedelta(seconds=3)
+
+SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+
+
+@dataclass(frozen=True)
+class Url:
+    """An object or a prefix. Credentials and the endpoint come from each process's environment."""
+
+    bucket: str
+    key: str = ""
+
+    def __str__(self) -> str:
+        return f"s3://{self.bucket}/{self.key}".rstrip("/")
+
+    def __truediv__(self, name: str) -> "Url":
+        return Url(self.bucket, f"{self.key}/{name}".strip("/"))
+
+    def objects(self) -> ObjectStore:
+        """All that lies under this prefix."""
+        return _connect(self, OUTAGE)
+
+    def check(self) -> None:
+        """Raise UsageError soon if the bucket cannot be listed: a typo is no outage."""
+        try:
+            with storage_errors():
+                next(iter(_connect(self, FIRST_CONTACT).list(chunk_size=1)), None)
+        except (StorageError, FileNotFoundError) as error:
+            raise UsageError(
+                f"Cannot reach {self}. Check the name and the AWS_* variables. {_redacted(error)}"
+            ) from None
+
+
+Place = Path | Url
+
+
+def locate(text: "str | os.PathLike[str] | Url") -> Place:
+    if isinstance(text, Url):
+        return text
+    scheme, is_url, rest = os.fspath(text).partition("://")
+    if not is_url or not scheme.isalnum():
+        return Path(text).expanduser()
+    bucket, _, key = rest.partition("/")
+    # The message does not repeat the URL, which may hold a password.
+    if scheme.lower() != "s3":
+        raise UsageError(f"{scheme}:// addresses are not supported. Give a path or an s3:// URL.")
+    if not re.fullmatch(r"[\w.-]+", bucket):
+        raise UsageError("Write S3 URLs as s3://bucket/key, with credentials in AWS_* variables.")
+    return Url(bucket, key.strip("/"))
+
+
+@contextmanager
+def storage_errors() -> Iterator[None]:
+    """Shorten the storage library's errors, which quote replies that can hold credentials."""
+    try:
+        yield
+    except BaseError as error:
+        raise StorageError(f"Storage failed: {_redacted(error)}") from None
+
+
+def _redacted(error: Exception) -> str:
+    text = str(error).partition("\n\n")[0]
+    code = re.search(r"<Code>(\w+)</Code>", text)
+    text = " ".join([*text.partition("<")[0].split(), *(code.groups() if code else ())])
+    for secret in filter(None, map(os.environ.get, SECRETS)):
+        text = text.replace(secret, "***")
+    return re.sub(r"//[^/@\s]+@", "//***@", text)
+
+
+@cache
+def _connect(url: Url, patience: timedelta) -> ObjectStore:
+    endpoint = os.environ.get("AWS_ENDPOINT_URL") or os.environ.get("AWS_ENDPOINT", "")
+    backoff = {"init_backoff": timedelta(seconds=0.1), "max_backoff": patience / 50, "base": 2}
+    return S3Store(
+        url.bucket,
+        prefix=url.key or None,
+        client_options={"allow_http": endpoint.startswith("http://")},
+        retry_config={"backoff": backoff, "max_retries": 1000, "retry_timeout": patience},  # pyright: ignore
+    )
