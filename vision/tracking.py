@@ -4,6 +4,7 @@ Each object is remembered as it was last seen alone, and moved on at its own spe
 its id while it touches, crosses or hides behind another.
 """
 
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from math import sqrt
 
@@ -45,6 +46,27 @@ class _Track:
         return cv2.distanceTransform(outside, cv2.DIST_L2, 3).clip(max=1e6)
 
 
+class _View:
+    """A frame on the coarse grid."""
+
+    def __init__(self, mask: np.ndarray, image: np.ndarray, flow: np.ndarray) -> None:
+        self._mask = mask
+        self._step = step = max(1, round(sqrt(mask.size) / GRID))
+        cell = np.ones((step, step), np.uint8)
+        self.coarse = cv2.dilate(mask.astype(np.uint8), cell, anchor=(0, 0))[::step, ::step]
+        self.colours = (image[::step, ::step] >> 5) @ np.array([64, 8, 1])
+        self.shifts = flow[::-1, ::step, ::step] / step
+        self.blobs = cv2.connectedComponents(self.coarse)[1]
+
+    @property
+    def largest_first(self) -> np.ndarray:
+        return 1 + np.argsort(-np.bincount(self.blobs.ravel())[1:], kind="stable")
+
+    def enlarge(self, ids: np.ndarray) -> np.ndarray:
+        fine = ids.repeat(self._step, axis=0).repeat(self._step, axis=1)
+        return fine[: self._mask.shape[0], : self._mask.shape[1]] * (self._mask > 0)
+
+
 class Tracker:
     """Takes the frames of one shot in order. `last_id` is the id that was handed out last.
 
@@ -57,22 +79,40 @@ class Tracker:
         self._memory = memory
         self._tracks: dict[int, _Track] = {}
 
+    @property
+    def known(self) -> set[int]:
+        return set(self._tracks)
+
     def label(self, mask: np.ndarray, image: np.ndarray, flow: np.ndarray) -> np.ndarray:
         """The object id at each pixel of the next frame's mask, (y, x) uint8; 0 elsewhere."""
-        step = _step(mask)
-        cell = np.ones((step, step), np.uint8)
-        coarse = cv2.dilate(mask.astype(np.uint8), cell, anchor=(0, 0))[::step, ::step]
-        coarse_ids = self._assign(coarse, _colour_bins(image[::step, ::step]))
-        fine = coarse_ids.repeat(step, axis=0).repeat(step, axis=1)
-        ids = fine[: mask.shape[0], : mask.shape[1]] * (mask > 0)
+        view = _View(mask, image, flow)
+        ids = self._expected(view)
+        for blob in view.largest_first:
+            if not ids[pixels := view.blobs == blob].any():
+                ids[pixels] = new_id = self._new_id(ids)
+                self._attach_pieces(ids, view.blobs, [new_id])
+        ids = view.enlarge(ids)
+        self.remember(ids, image, flow)
+        return ids
+
+    def revise(
+        self, ids: np.ndarray, image: np.ndarray, flow: np.ndarray, *, unborn: Collection[int]
+    ) -> np.ndarray:
+        """Going back in time: give the objects that got their ids later their share of `ids`.
+
+        Objects that touch from the start can only be told apart once they part.
+        """
+        if self._tracks.keys() & unborn:
+            view = _View(ids, image, flow)
+            expected = view.enlarge(self._expected(view))
+            ids = np.where(np.isin(expected, list(unborn)), expected, ids)
         self.remember(ids, image, flow)
         return ids
 
     def remember(self, ids: np.ndarray, image: np.ndarray, flow: np.ndarray) -> None:
         """Take in a frame whose ids are settled, and predict the next one."""
-        step = _step(ids)
-        ids = np.ascontiguousarray(ids[::step, ::step])
-        colours, shifts = _colour_bins(image[::step, ::step]), flow[::-1, ::step, ::step] / step
+        frame = _View(ids, image, flow)
+        ids, colours, shifts = frame.coarse, frame.colours, frame.shifts
         for track in self._tracks.values():
             track.hidden += 1
         for object_id in np.unique(ids[ids > 0]).tolist():
@@ -92,24 +132,19 @@ class Tracker:
         for track in self._tracks.values():
             track.shape = track.shape + track.velocity
 
-    def _assign(self, mask: np.ndarray, colours: np.ndarray) -> np.ndarray:
-        count, blobs, statistics, _ = cv2.connectedComponentsWithStats(mask)
-        distances = {i: track.distances(mask.shape) for i, track in self._tracks.items()}
+    def _expected(self, view: _View) -> np.ndarray:
+        """The ids of the known objects on the coarse grid. Other blobs stay 0."""
+        distances = {i: track.distances(view.blobs.shape) for i, track in self._tracks.items()}
         claims: dict[int, list[int]] = {}
         for object_id, distance in distances.items():
-            near = blobs[distance <= self._gap * self._tracks[object_id].size / 2]
+            near = view.blobs[distance <= self._gap * self._tracks[object_id].size / 2]
             if near.any():
                 claims.setdefault(int(np.bincount(near[near > 0]).argmax()), []).append(object_id)
-
-        ids = np.zeros(mask.shape, np.uint8)
+        ids = np.zeros(view.blobs.shape, np.uint8)
         for blob, claimants in claims.items():
-            pixels = blobs == blob
-            ids[pixels] = self._share(pixels, claimants, distances, colours)
-        self._attach_pieces(ids, blobs)
-        for blob in 1 + np.argsort(-statistics[1:count, cv2.CC_STAT_AREA], kind="stable"):
-            if not ids[pixels := blobs == blob].any():
-                ids[pixels] = new_id = self._new_id(ids)
-                self._attach_pieces(ids, blobs, [new_id])
+            pixels = view.blobs == blob
+            ids[pixels] = self._share(pixels, claimants, distances, view)
+        self._attach_pieces(ids, view.blobs)
         return ids
 
     def _share(
@@ -117,9 +152,9 @@ class Tracker:
         pixels: np.ndarray,
         claimants: list[int],
         distances: dict[int, np.ndarray],
-        colours: np.ndarray,
+        view: _View,
     ) -> np.ndarray:
-        """Divide a blob among the objects expected in it, by their places and colours."""
+        """Divide a blob among the objects expected in it, by place, colour and motion."""
         tracks = {i: self._tracks[i] for i in claimants}
         main = max(tracks.values(), key=lambda t: (t.seen >= SETTLED_FRAMES, not t.hidden, t.size))
         rivals = [
@@ -130,9 +165,14 @@ class Tracker:
         ]
 
         def cost(i: int) -> np.ndarray:
-            surprise = -np.log(tracks[i].colours + 1 / COLOUR_BINS)[colours] * pixels
-            return (10 * distances[i] / tracks[i].size + cv2.blur(surprise, (5, 5)))[pixels]
+            surprise = -np.log(tracks[i].colours + 1 / COLOUR_BINS)[view.colours]
+            surprise += np.log1p(np.hypot(*(view.shifts - tracks[i].velocity[:, None, None])))
+            return (10 * distances[i] / tracks[i].size + cv2.blur(surprise * pixels, (5, 5)))[
+                pixels
+            ]
 
+        if len(rivals) == 1:
+            return np.array(rivals)
         return np.take(rivals, np.argmin([cost(i) for i in rivals], axis=0))
 
     def _attach_pieces(
@@ -154,9 +194,24 @@ class Tracker:
         return self.last_id
 
 
-def _step(mask: np.ndarray) -> int:
-    return max(1, round(sqrt(mask.size) / GRID))
+def trace_back(
+    ids: list[np.ndarray],
+    earlier: Collection[int],
+    footage: Callable[[int], Sequence[np.ndarray]],
+    *,
+    gap: float,
+    memory: int,
+) -> None:
+    """Revise consecutive frames' ids in place, so that objects have theirs from the start.
 
-
-def _colour_bins(image: np.ndarray) -> np.ndarray:
-    return (image >> 5) @ np.array([64, 8, 1])
+    `earlier` are the ids known before them. `footage` gives a frame's image and backward flow.
+    """
+    births: dict[int, int] = {}
+    for frame, labels in enumerate(ids):
+        for object_id in set(np.unique(labels[labels > 0]).tolist()).difference(earlier):
+            births.setdefault(object_id, frame)
+    if latest := max(births.values(), default=0):
+        tracker = Tracker(gap=gap, memory=memory)
+        for frame in reversed(range(min(latest + memory, len(ids)))):
+            unborn = [object_id for object_id, birth in births.items() if birth > frame]
+            ids[frame] = tracker.revise(ids[frame], *footage(frame), unborn=unborn)
