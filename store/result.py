@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,10 @@ import zarr
 import zarr.storage
 from numpy.typing import ArrayLike
 from obstore.store import ObjectStore
-from zarr.abc.buffer import Buffer, BufferPrototype
-from zarr.abc.store import ByteRequest
+from zarr.storage import StorePath
 
 from ..errors import MotionmaskError
-from .schema import Array
+from .schema import Array, decode_chunk
 
 OPEN_ENDED = 10**8
 """The length of arrays that are begun while their video is still being decoded."""
@@ -37,18 +37,6 @@ class DamagedError(MotionmaskError):
             f"Stored result {self.result_id}: {self.what} is damaged or missing. "
             "Run `motionmask segment` again to recompute it."
         )
-
-
-class _StrictChunks(zarr.storage.ObjectStore):
-    """Zarr reads a missing chunk as the fill value. Here, that is an error."""
-
-    async def get(
-        self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
-    ) -> Buffer | None:
-        content = await super().get(key, prototype, byte_range)
-        if content is None:
-            raise FileNotFoundError(key)
-        return content
 
 
 class Result:
@@ -108,26 +96,39 @@ class Result:
         return sorted(folder.rpartition("/")[2] for folder in folders)
 
     def array(self, name: str) -> zarr.Array:
+        """For its shape, type and attributes. Values come from `read`."""
         if name not in self._opened:
-            path = f"{self._path}/{name}"
-            location = zarr.storage.StorePath(_StrictChunks(self._objects, read_only=True), path)
             try:
-                self._opened[name] = zarr.Array.from_dict(location, self._metadata(path))
+                self._opened[name] = self._zarr(name, self._metadata(f"{self._path}/{name}"))
             except (FileNotFoundError, ValueError, KeyError, TypeError):
                 raise self._discard(self.done(), f"the metadata of {name}") from None
         return self._opened[name]
 
     def read(self, name: str, frames: Sequence[int] | np.ndarray) -> np.ndarray:
-        """Frames of an array along the first axis, with scaled integers as float32."""
+        """Frames of an array along the first axis, with scaled integers as float32.
+
+        Chunks are fetched one by one, since Zarr would read a missing one as the fill value.
+        """
         array = self.array(name)
-        try:
-            stored = _select(array, frames)
-        except (FileNotFoundError, ValueError):
-            bad = [frame for frame in frames if not _is_sound(array, frame)]
-            pieces = [piece for piece in self.done() if any(frame in piece for frame in bad)]
-            raise self._discard(pieces, f"{name} of frame {min(bad, default=frames[0])}") from None
         scale: Any = array.attrs.get("scale_factor")
-        return np.multiply(stored, np.float32(scale), dtype=np.float32) if scale else stored
+        shape, step = array.chunks, array.chunks[0]
+        values = np.empty((len(frames), *shape[1:]), np.float32 if scale else array.dtype)
+        bad = []
+        for index, group in groupby(enumerate(frames), key=lambda pair: pair[1] // step):
+            places, wanted = zip(*group, strict=True)
+            try:
+                content = self._objects.get(self._chunk(name, index)).bytes()
+                chunk = decode_chunk(memoryview(content), array.dtype, shape)
+            except (FileNotFoundError, ValueError):
+                bad += wanted
+                continue
+            values[places[0] : places[-1] + 1] = chunk if step == 1 else chunk[np.mod(wanted, step)]
+        if bad:
+            pieces = [piece for piece in self.done() if any(frame in piece for frame in bad)]
+            raise self._discard(pieces, f"{name} of frame {bad[0]}")
+        if scale:
+            values *= np.float32(scale)
+        return values
 
     def write(
         self,
@@ -157,9 +158,8 @@ class Result:
         """Delete one piece, its marker first."""
         chunks = [self._marker(frames)]
         for name in self.array_names():
-            array = self.array(name)
-            rest, step = ".0" * (array.ndim - 1), array.chunks[0]
-            chunks += [f"{self._path}/{name}/c.{frame // step}{rest}" for frame in frames[::step]]
+            step = self.array(name).chunks[0]
+            chunks += [self._chunk(name, frame // step) for frame in frames[::step]]
         for path in chunks:
             with suppress(FileNotFoundError):
                 self._objects.delete(path)
@@ -190,12 +190,18 @@ class Result:
         path = f"{self._path}/{name}"
         metadata = schema.metadata((length or OPEN_ENDED, *batch[0].shape))
         self._objects.put(f"{path}/zarr.json", json.dumps(metadata).encode())
-        location = zarr.storage.StorePath(zarr.storage.ObjectStore(self._objects), path)
-        array = zarr.Array.from_dict(location, metadata).with_config({"write_empty_chunks": True})
+        array = self._zarr(name, metadata).with_config({"write_empty_chunks": True})
         # Filling the last chunk spares Zarr from reading the old one, which may be the bad one.
         padding = [np.full_like(batch[0], schema.fill_value)] * (-len(batch) % array.chunks[0])
         values = np.stack(batch + padding)[: array.shape[0] - start]
         array[start : start + len(values)] = values
+
+    def _zarr(self, name: str, metadata: dict[str, Any]) -> zarr.Array:
+        location = StorePath(zarr.storage.ObjectStore(self._objects), f"{self._path}/{name}")
+        return zarr.Array.from_dict(location, metadata)
+
+    def _chunk(self, name: str, index: int) -> str:
+        return f"{self._path}/{name}/c.{index}{'.0' * (self.array(name).ndim - 1)}"
 
     def _metadata(self, path: str) -> dict[str, Any]:
         return json.loads(bytes(self._objects.get(f"{path}/zarr.json").bytes()))
@@ -213,17 +219,3 @@ class Result:
             with suppress(FileNotFoundError):
                 self._objects.delete(self._marker(piece))
         return DamagedError(self.id, what)
-
-
-def _select(array: zarr.Array, frames: Sequence[int] | np.ndarray) -> np.ndarray:
-    first, last = int(frames[0]), int(frames[-1])
-    consecutive = np.array_equal(frames, range(first, last + 1))
-    return np.asarray(array[first : last + 1] if consecutive else array.oindex[np.asarray(frames)])
-
-
-def _is_sound(array: zarr.Array, frame: int) -> bool:
-    try:
-        _select(array, [frame])
-    except (FileNotFoundError, ValueError):
-        return False
-    return True

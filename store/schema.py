@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+import google_crc32c
 import numpy as np
+from numcodecs import Blosc
 from numpy.typing import ArrayLike
 
 
@@ -65,3 +67,11 @@ class Array:
             ],
             "attributes": attributes,
         }
+
+
+def decode_chunk(content: memoryview, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
+    """Undo the codecs that `Array.metadata` names. Raises ValueError if the checksum is wrong."""
+    packed, checksum = bytes(content[:-4]), int.from_bytes(content[-4:], "little")
+    if not packed or google_crc32c.value(packed) != checksum:
+        raise ValueError("the checksum does not match")
+    return np.frombuffer(Blosc().decode(packed), dtype.newbyteorder("<")).reshape(shape)
