@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from rich.filesize import decimal
@@ -79,7 +80,7 @@ def forecast(orders: Sequence[Order], store: Store, *, as_json: bool) -> bool:
             videos.append(order.as_json())
             continue
         order.next_phase()  # Fills in the tally.
-        video = order.as_json() | {"status": "planned"}
+        video: dict[str, Any] = order.as_json() | {"status": "planned"}
         table = Table("stage", "stored", "to compute", "why", title=order.name, box=None)
         for stage in explain(order.recipe, store):
             video["stages"][stage.stage] |= {"missing": stage.missing, "reason": stage.reason}

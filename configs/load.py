@@ -4,7 +4,6 @@ import json
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
-from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,10 +14,7 @@ from ..errors import UsageError
 from .schema import SECTIONS, Settings
 from .section import Section
 
-PRESETS = {
-    file.name.removesuffix(".toml"): file
-    for file in sorted(files(__package__).joinpath("presets").iterdir(), key=lambda f: f.name)
-}
+PRESETS = {file.stem: file for file in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 
 
 def load_settings(

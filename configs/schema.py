@@ -34,7 +34,8 @@ class Settings:
         document = tomlkit.document().add("preset", self.preset)
         for stage, values in self.as_dict().items():
             schema = self.sections[stage].model_json_schema()
-            table = tomlkit.table().comment(schema["description"].splitlines()[0])
+            table = tomlkit.table()
+            table.comment(schema["description"].splitlines()[0])
             for name, value in values.items():
                 for line in _explain(schema["properties"][name]):
                     table.add(tomlkit.comment(line))

@@ -23,4 +23,4 @@ class WindowedSection(Section):
     """Most frames solved together, margins included. Memory grows with it."""
 
     margin: int = Field(default=20, ge=1, le=250)
-    """Frames shared with the next window, on either side. At most a quarter of the window is used."""
+    """Frames read on either side of those solved. At most a quarter of the window is used."""

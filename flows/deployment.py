@@ -11,7 +11,8 @@ from .orchestrator import QUIET, named_server
 os.environ.update(QUIET)  # Prefect reads these on import.
 
 from prefect import flow
-from prefect.states import Failed, State
+from prefect.client.schemas.objects import State
+from prefect.states import Failed
 from prefect.types.entrypoint import EntrypointType
 
 from ..configs.exports import parse_exports

@@ -1,4 +1,4 @@
-"""Single files in an output folder, such as tables and reports, that replace only their own kind."""
+"""Single files in an output folder, such as tables and reports. They replace only our own."""
 
 import hashlib
 import os

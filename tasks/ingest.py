@@ -52,11 +52,12 @@ class Ingest:
         started, written = time.process_time(), 0
         result = store.result(self.id)
         stored, length = set(result.done()), result.length()
-        decoder = (wanted and _resume(self.id, wanted[0].start)) or self._blocks(store)
+        first = wanted[0].start if wanted else 0
+        decoder = _resume(self.id, first) or self._blocks(store)
         position = 0
         for frames, block in decoder:
             position = frames.stop
-            if frames not in stored and (not wanted or frames.start >= wanted[0].start):
+            if frames not in stored and frames.start >= first:
                 entries = ({"image": frame.image, "time": frame.time} for frame in block)
                 result.write(frames, entries, FRAMES_ARRAYS, length)
                 written += len(frames)

@@ -70,6 +70,6 @@ def _matrix(partners: np.ndarray, weights: np.ndarray) -> Matrix:
 
 def _row_stochastic(links: Matrix, *, self_weight: float) -> Matrix:
     nodes = len(links.indptr) - 1
-    matrix = links + self_weight * identity(nodes)
+    matrix = Matrix(links + self_weight * identity(nodes))
     matrix.data /= np.repeat(matrix @ np.ones(nodes, np.float32), np.diff(matrix.indptr))
     return matrix

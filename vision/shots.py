@@ -27,8 +27,8 @@ def frame_changes(images: Iterable[np.ndarray]) -> np.ndarray:
     grid = np.indices(THUMBNAIL[::-1], np.float32)[::-1].transpose(1, 2, 0)
 
     def change(before: np.ndarray, after: np.ndarray) -> float:
-        greys = [cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (after, before)]
-        flow = matcher.calc(*greys, np.zeros_like(grid, order="C"))
+        old, new = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (before, after))
+        flow = matcher.calc(new, old, np.zeros_like(grid, order="C"))
         moved = cv2.remap(before, grid + flow, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         return float(np.abs(_standardised(moved) - _standardised(after)).mean())
 
@@ -45,5 +45,5 @@ def number_shots(changes: np.ndarray, *, change: float, suddenness: float) -> np
 
 
 def _standardised(image: np.ndarray) -> np.ndarray:
-    centred = image.astype(np.float32) - np.float32(cv2.mean(image)[:3])
+    centred = image.astype(np.float32) - np.array(cv2.mean(image)[:3], np.float32)
     return centred / max(float(centred.std()), CONTRAST_FLOOR)

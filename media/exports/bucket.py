@@ -48,7 +48,7 @@ class _Mirror:
 
     def __post_init__(self) -> None:
         self._objects, path = self.out.objects(), self._key(self.place.path)
-        listing = self._objects.list(path).collect()
+        listing = list(self._objects.list(path).collect())
         with suppress(FileNotFoundError):
             listing += [] if self.place.is_folder or listing else [self._objects.head(path)]
         self._sizes = {entry["path"]: entry["size"] for entry in listing}

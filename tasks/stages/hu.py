@@ -165,7 +165,7 @@ def _table(dims: tuple[str, ...], dtype: str, meaning: str, scale: float | None 
 STAGES = [
     Stage(
         name="saliency",
-        version=2,
+        version=1,
         reads=("flow", "superpixels", "shots"),
         writes={"score": _table((), "float32", "motion saliency, 0 to 1")},
         compute=compute_saliency,
@@ -173,14 +173,14 @@ STAGES = [
     ),
     Stage(
         name="features",
-        version=2,
+        version=1,
         reads=("frames", "superpixels"),
         writes={"descriptor": _table(("feature",), "uint16", "colour, gradients, place", 1 / 256)},
         compute=compute_features,
     ),
     Stage(
         name="links",
-        version=2,
+        version=1,
         reads=("frames", "flow", "superpixels", "edges", "shots"),
         writes={
             "successor": _table(("link",), "uint16", "a superpixel of the next frame"),
@@ -194,7 +194,7 @@ STAGES = [
     ),
     Stage(
         name="neighbours",
-        version=2,
+        version=1,
         reads=("features", "superpixels", "shots"),
         writes={
             "offset": Array(
@@ -211,7 +211,7 @@ STAGES = [
     ),
     Stage(
         name="diffusion",
-        version=2,
+        version=1,
         reads=("superpixels", "saliency", "links", "neighbours", "shots", "given"),
         writes={"score": Array(("superpixel",), "float32", "foreground score, 0 to 1")},
         compute=compute_diffusion,

@@ -112,7 +112,7 @@ def _colours(description: str) -> Array:
 STAGES = [
     Stage(
         name="inside",
-        version=2,
+        version=1,
         reads=("frames", "flow", "superpixels", "shots"),
         writes={
             "location": Array(

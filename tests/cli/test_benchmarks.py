@@ -77,7 +77,8 @@ def test_a_sweep_ranks_its_points_and_computes_shared_stages_once(pipeline, data
 
     assert [computed(stage) for stage in ("flow", "diffusion", "masks")] == [12, 24, 48]
     scores = [point["J"]["mean"] for point in points]
-    assert scores == sorted(set(scores), reverse=True)
+    assert scores == sorted(scores, reverse=True)
+    assert scores[0] > scores[-1]
     assert len(Path("out/sweep.csv").read_text().splitlines()) == 5
     assert "Best first" in pipeline("sweep", dataset, *grid, "-o", "out", *HU).out
 

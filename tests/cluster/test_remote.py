@@ -1,4 +1,4 @@
-"""The user's own cluster: `dask scheduler` and `dask worker` over TLS, blind to the client's files."""
+"""`dask scheduler` and `dask worker` over TLS, blind to the client's files."""
 
 import subprocess
 import sys
