@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from clips import moving_square, read_video, write_frames
-from scenes import HU
+from tiny import HU
 
 
 @pytest.fixture

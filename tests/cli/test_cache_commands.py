@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from commands import chunks, contents
-from scenes import HU, STAGES, WINDOWS, stored_clip
+from tiny import HU, STAGES, WINDOWS, stored_clip
 
 from motionmask.configs.load import load_settings
 from motionmask.store.leases import lease

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from commands import chunks
 from PIL import Image
-from scenes import HU, clip, stored_clip
+from tiny import HU, clip, stored_clip
 
 from motionmask.configs.load import PRESETS, load_settings
 from motionmask.configs.schema import SECTIONS

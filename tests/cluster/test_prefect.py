@@ -6,7 +6,7 @@ from pathlib import Path
 
 import httpx
 from commands import PATIENCE, Running
-from scenes import HU, WINDOWS, clip
+from tiny import HU, WINDOWS, clip
 
 
 def records(prefect_url, kind, **filters):

@@ -7,8 +7,8 @@ import dask
 import pytest
 from commands import Command, Running, chunks, contents
 from distributed import Client, Security
-from scenes import HU, SETTINGS, clip
 from services import free_ports
+from tiny import HU, SETTINGS, clip
 
 from motionmask.flows import preflight
 from motionmask.tasks.inline import run_inline

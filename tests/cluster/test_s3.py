@@ -7,8 +7,8 @@ import httpx
 import pytest
 from clips import moving_square, write_frames
 from commands import chunks, contents
-from scenes import HU, WINDOWS, stored_clip
 from services import ACCESS_KEY, SECRET_KEY
+from tiny import HU, WINDOWS, stored_clip
 
 import motionmask
 from motionmask.urls import _connect

@@ -7,7 +7,7 @@ import xarray as xr
 from clips import moving_square, write_video
 from commands import PATIENCE, Running, contents
 from jupyter_client.manager import run_kernel
-from scenes import HU, STAGES, WINDOWS, clip, stored_clip
+from tiny import HU, STAGES, WINDOWS, clip, stored_clip
 
 import motionmask
 from motionmask.media.images import list_images, read_mask

@@ -8,8 +8,8 @@ import pytest
 from clips import moving_square, write_frames
 from commands import chunks, contents
 from PIL import Image
-from scenes import HU, SETTINGS, SOLVING, STAGES, clip, stored_clip
 from services import free_ports
+from tiny import HU, SETTINGS, SOLVING, STAGES, clip, stored_clip
 
 import motionmask
 from motionmask.media.images import list_images, read_mask

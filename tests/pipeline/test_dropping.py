@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from commands import chunks, contents
-from scenes import HU, SETTINGS, clip, stored_clip
+from tiny import HU, SETTINGS, clip, stored_clip
 
 import motionmask
 from motionmask.configs.load import load_settings

@@ -12,7 +12,7 @@ import pytest
 from clips import truncate
 from commands import Command, chunks, contents, markers, wait_until
 from distributed import Client, WorkerPlugin
-from scenes import HU, SETTINGS, clip, stored_clip
+from tiny import HU, SETTINGS, clip, stored_clip
 
 from motionmask.flows.crew import private_cluster
 from motionmask.tasks.inline import run_inline

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from scenes import clip
+from tiny import clip
 
 import motionmask
 from motionmask.configs.load import PRESETS, load_settings

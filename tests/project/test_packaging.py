@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from commands import Running
-from scenes import HU, clip
+from tiny import HU, clip
 
 ROOT = Path(__file__).parents[2]
 LAYERS = [{"cli"}, {"flows"}, {"tasks"}, {"store", "vision", "media", "scoring"}, {"configs"}]

@@ -2,7 +2,7 @@ import os
 
 import numpy as np
 import pytest
-from scenes import clip
+from tiny import clip
 
 from motionmask.errors import InputError
 from motionmask.media.sources import find_sources

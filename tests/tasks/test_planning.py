@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from clips import moving_square
-from scenes import SETTINGS, STAGES
+from tiny import SETTINGS, STAGES
 
 from motionmask.store.store import Store
 from motionmask.tasks.clip import Reader, StoredClip
