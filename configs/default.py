@@ -25,10 +25,10 @@ class Consensus(WindowedSection):
     least_motion: float = Field(default=0.15, ge=0, le=1)
     """Evidence below which a frame counts as still. Lower finds fainter motion, and more noise."""
 
-    bias: float = Field(default=0.5, ge=-5, le=5)
+    bias: float = Field(default=0, ge=-5, le=5)
     """Added to the log-odds of being an object. Higher gives fuller masks, lower tighter ones."""
 
-    rounds: int = Field(default=2, ge=1, le=10)
+    rounds: int = Field(default=3, ge=1, le=10)
     """Times that the object's looks are learned from the labels, and the labels cut anew."""
 
     smoothness: float = Field(default=0.4, ge=0, le=10)
@@ -38,4 +38,14 @@ class Consensus(WindowedSection):
     """Frames for which an object is kept after it stops and before it starts. Raise `margin` too."""
 
 
-SECTIONS = {"motion": Motion, "looks": Looks, "consensus": Consensus}
+class Outline(Section):
+    """The outline, redrawn pixel by pixel."""
+
+    band: int = Field(default=12, ge=1, le=64)
+    """Pixels by which it may move in an 854×480 frame, and fewer in a smaller one."""
+
+    colour_sigma: float = Field(default=4, ge=0.5, le=100)
+    """The difference in Lab colour up to which two pixels count as alike."""
+
+
+SECTIONS = {"motion": Motion, "looks": Looks, "consensus": Consensus, "outline": Outline}

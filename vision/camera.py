@@ -13,17 +13,20 @@ _STIFFNESS = np.diag([0, 1e-6, 1e-6, 1e-3, 1e-3, 1e-3])
 
 
 def fit_camera(flow: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The quadratic motion field that most of the frame follows, (y, x, 2) like `flow`.
+    """The quadratic motion that most of a (y, x, 2) flow follows, as a (6, 2) model.
 
-    Pixels count by their `weights`, (y, x) and above zero, and more so near the frame's border,
+    The model multiplies the terms of `quadratic_terms` into shifts along x and y, in half lengths
+    of the frame's longer side, so it holds at any resolution. Pixels count by their `weights`, (y, x) and above zero, and more so near the frame's border,
     where the background usually shows. The affine motion with the least median error starts a
     reweighted least-squares fit.
     """
     height, width = weights.shape
     step = max(1, round(np.sqrt(weights.size / _SAMPLES)))
     lattice = np.s_[step // 2 :: step, step // 2 :: step]
-    basis = _quadratic_basis(height, width)
-    terms, shifts = basis[lattice].reshape(-1, 6), flow[lattice].reshape(-1, 2)
+    terms, shifts = (
+        quadratic_terms(height, width)[lattice].reshape(-1, 6),
+        flow[lattice].reshape(-1, 2),
+    )
     offsets = np.abs(terms[:, 1:3])
     outwards = (offsets / offsets.max(axis=0)).max(axis=1)
     votes = weights[lattice].ravel() * (0.15 + outwards.astype(np.float64) ** 3)
@@ -41,11 +44,17 @@ def fit_camera(flow: np.ndarray, weights: np.ndarray) -> np.ndarray:
         inlying = votes / (1 + (miss / tolerance) ** 2) ** 2
         weighted = terms.T * (inlying / inlying.sum())
         model = np.linalg.solve(weighted @ terms + _STIFFNESS, weighted @ shifts)
-    return (basis.reshape(-1, 6) @ model.astype(np.float32)).reshape(flow.shape)
+    return (model * 2 / max(height, width)).astype(np.float32)
+
+
+def camera_flow(model: np.ndarray, height: int, width: int) -> np.ndarray:
+    """The (y, x, 2) flow in pixels that a camera model gives a frame of this size."""
+    in_pixels = model * np.float32(max(height, width) / 2)
+    return (quadratic_terms(height, width).reshape(-1, 6) @ in_pixels).reshape(height, width, 2)
 
 
 @lru_cache(maxsize=2)
-def _quadratic_basis(height: int, width: int) -> np.ndarray:
+def quadratic_terms(height: int, width: int) -> np.ndarray:
     """1, x, y, x², xy and y² at each pixel, where the longer side runs from −1 to 1."""
     y, x = np.indices((height, width), np.float32)
     x, y = (2 * x - width) / max(height, width), (2 * y - height) / max(height, width)

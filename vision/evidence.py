@@ -12,112 +12,98 @@ from scipy.sparse import csgraph
 
 from .spacetime import Graph, apply, averaging, differences, reweigh
 
-
-class P:
-    chain = 4
-    top = 20
-    nT = 20
-    tf = 0.5
-    nsm = 10
-    loc = 0.35
-    lr = 4
-    a_ph = 3
-    a_med = 1.3
-    a_geo = 0.7
-    a_cg = 0.9
-    a_d = 1.2
-    b = 0.7
-    eps = 0.05
-    meps = 0.02
-    k = 2.5
-    an = 0
-    wt = 0.25
-    rsm = 1
-    nall = 0
-    cgt = 4
-    cg0 = 10
-    wp = 1
-    leaf = 4
-    n = 60
-    tries = 3
-    trees = 8
-    fw = 2
-    lt = 3
-    base = 0.1
-    yw = 0.5
-    rel = 1
+_CLEAR_SPEED = 0.5
+"""Pixels a frame from which a motion counts in full towards making a frame active."""
+_PATH_STEPS = 4
+_STEADYING_STEPS = 20
+_PEAK = 20
+"""Superpixels whose mean stands for the strongest response in a frame."""
+_WEAKEST_LEVEL = 0.35
+"""A second object is judged by its own level, down to this share of the main one's."""
+_PRIOR = 0.8
+_CLEAR_ODDS = 2.5
+"""The log-odds that make a belief of 1."""
+_Q = (0.2, 0.6, 1.5)
 
 
 class Evidence(NamedTuple):
     belief: np.ndarray
-    """(frame, superpixel), from −1 for clear background to 1 for a clear object."""
+    """(frame, superpixel): −1 or less for clear background, 1 or more for a clear object."""
     active: np.ndarray
-    """(frame,): whether anything moves. The belief means nothing in the other frames."""
+    """(frame,): whether anything moves. The other frames have a belief of 0."""
 
 
 def weigh_motion(
     graph: Graph, residuals: np.ndarray, misfits: np.ndarray, *, least_motion: float, bias: float
 ) -> Evidence:
+    """Weigh what `measure_motion` found, averaged over superpixels.
+
+    `residuals` is (frame, direction, superpixel, 2) and `misfits` (frame, direction, superpixel),
+    forward first. A frame is active if the misfit somewhere passes `least_motion`. `bias` is added
+    to the log-odds.
+    """
+    still = Evidence(np.zeros_like(graph.areas), np.zeros(len(misfits), bool))
     if len(misfits) == 1:
-        return Evidence(np.full_like(graph.areas, -1), np.zeros(1, bool))
+        return still
     residuals, misfits = _bridge_repeats(graph, residuals, misfits)
+    # Background that is about to be covered, or was just uncovered, misfits in one direction only.
     misfit = np.sqrt(misfits[:, 0] * misfits[:, 1])
     speed = _steady_speed(graph, residuals)
-    active = _peak(misfit * np.minimum(speed / 0.5, 1), 3)[:, 0] > least_motion
+    active = _peak(misfit * np.minimum(speed / _CLEAR_SPEED, 1), 3)[:, 0] > least_motion
     if not active.any():
-        return Evidence(np.full_like(misfit, -1), active)
+        return still
 
     velocity = (residuals[:, 0] - residuals[:, 1]) / 2
     motion_apart = _distance_from_border(graph, velocity, free=0)
-    colour_apart = _distance_from_border(graph, graph.colours, free=P.cgt) + P.cg0
+    colour_apart = _distance_from_border(graph, graph.colours, free=4) + 10
     core = _core((speed + motion_apart) * misfit * np.sqrt(colour_apart))
 
     def relative(cue: np.ndarray) -> np.ndarray:
         return cue / ((cue * core).sum(axis=1, keepdims=True) + 1e-6)
 
-    peak = _peak(misfit, P.top)
-    steady = misfit / np.maximum(peak, P.tf * np.median(peak[active]))
-    steady = relative(graph.smooth_in_time(steady, steps=P.nT))
-    noise = _over_time(np.median(relative(misfit * speed**P.an), axis=1), active, P.nsm)[:, None]
-    if P.nall:
-        noise = np.median(noise[active])
-    level = _nearby_peak(graph, steady).clip(P.loc, 1)
+    signal = relative(_steady_misfit(graph, misfit, active))
+    low, high = np.quantile(signal, _Q[:2], axis=1)
+    noise = _over_time(_Q[2] * (high - low), active, sigma=10)[:, None]
+    level = _nearby_peak(graph, signal).clip(_WEAKEST_LEVEL, 1)
     log_odds = (
-        P.a_ph * np.log(steady / level + P.eps)
-        - P.a_med * np.log(noise / level + P.meps)
-        + P.a_geo * np.log(relative(motion_apart) / level + P.eps)
-        + P.a_cg * np.log(relative(colour_apart) + P.eps)
-        - P.a_d * np.log1p(_remoteness(graph, core, active))
-        + bias
+        3 * np.log(signal / level + 0.05)
+        - 1.3 * np.log(noise / level + 0.02)
+        + 0.7 * np.log(relative(motion_apart) / level + 0.05)
+        + 0.9 * np.log(relative(colour_apart) + 0.05)
+        - 1.2 * np.log1p(_remoteness(graph, core, active))
+        + (_PRIOR + bias)
     )
-    return Evidence(np.clip(log_odds / P.k, -1, 1).astype(np.float32), active)
+    return Evidence((log_odds / _CLEAR_ODDS * active[:, None]).astype(np.float32), active)
 
 
 def _bridge_repeats(
     graph: Graph, residuals: np.ndarray, misfits: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Where a frame is a copy of its neighbour, take the motion from the next one that differs.
+    """Where a frame is a copy of its neighbour, take the motion to the next one that differs.
 
-    The two ends of the window have no neighbour, and mirror what they see on their other side.
+    The two ends of the window have no such frame, and mirror what they see on their other side.
     """
-    motion = np.concatenate([residuals, misfits[..., None]], axis=-1)
     amount = misfits * np.linalg.norm(residuals, axis=-1)
     pace = np.minimum(_peak(amount[:-1, 0], 10), _peak(amount[1:, 1], 10))[:, 0]
-    repeats = np.flatnonzero(pace < 0.12 * ndimage.grey_closing(pace, size=5, mode="mirror"))
-    last = len(motion) - 1
-    # From these frames on, and back, there are only copies.
-    ends = (
-        max(set(range(last)) - set(repeats)) + 1,
-        min(set(range(last)) - set(repeats)),
-    )
-    for t in repeats[repeats < ends[0]][::-1]:
+    repeats = pace < 0.12 * ndimage.grey_closing(pace, size=5, mode="mirror")
+    first, last = np.flatnonzero(~repeats)[[0, -1]]
+
+    motion = np.concatenate([residuals, misfits[..., None]], axis=-1)
+    for t in np.flatnonzero(repeats)[::-1]:
         motion[t, 0] = averaging(graph.between(graph.forward, t, t + 1)) @ motion[t + 1, 0]
-    for t in repeats[repeats >= ends[1]] + 1:
+    for t in np.flatnonzero(repeats) + 1:
         motion[t, 1] = averaging(graph.between(graph.backward, t, t - 1)) @ motion[t - 1, 1]
-    mirror = np.float32([-1, -1, 1])
-    motion[ends[0] :, 0] = motion[ends[0] :, 1] * mirror
-    motion[: ends[1] + 1, 1] = motion[: ends[1] + 1, 0] * mirror
+    mirror = np.array([-1, -1, 1], np.float32)
+    motion[last + 1 :, 0] = motion[last + 1 :, 1] * mirror
+    motion[: first + 1, 1] = motion[: first + 1, 0] * mirror
     return motion[..., :2], motion[..., 2]
+
+
+def _steady_misfit(graph: Graph, misfit: np.ndarray, active: np.ndarray) -> np.ndarray:
+    """The misfit above the frame's own floor, averaged along the flow with every frame equal."""
+    excess = np.maximum(misfit - 0.7 * np.median(misfit, axis=1, keepdims=True), 0)
+    share = excess / (_peak(excess, _PEAK) + 1e-6) * active[:, None]
+    return graph.smooth_in_time(share, steps=_STEADYING_STEPS)
 
 
 def _steady_speed(graph: Graph, residuals: np.ndarray) -> np.ndarray:
@@ -127,7 +113,7 @@ def _steady_speed(graph: Graph, residuals: np.ndarray) -> np.ndarray:
         follow = averaging(links, leak=0.2)
         step = np.dstack([residuals[:, direction], np.ones_like(graph.areas)])
         path = step
-        for _ in range(P.chain):
+        for _ in range(_PATH_STEPS):
             path = step + apply(follow, path)
         speeds.append(np.hypot(path[..., 0], path[..., 1]) / path[..., 2])
     return np.sqrt(speeds[0] * speeds[1])
@@ -145,7 +131,7 @@ def _core(strength: np.ndarray) -> np.ndarray:
     """Weights that average over what stands out most in each frame."""
     height = np.sqrt(strength)
     height -= np.median(height, axis=1, keepdims=True)
-    core = (height >= P.wt**0.5 * _peak(height, P.top)).astype(np.float32)
+    core = (height >= 0.5 * _peak(height, _PEAK)).astype(np.float32)
     return core / core.sum(axis=1, keepdims=True)
 
 
@@ -153,7 +139,7 @@ def _nearby_peak(graph: Graph, values: np.ndarray) -> np.ndarray:
     """The largest value within a few superpixels."""
     links, peak = graph.touching, values.ravel().copy()
     linked = np.flatnonzero(np.diff(links.indptr))
-    for _ in range(P.lr):
+    for _ in range(4):
         beside = np.maximum.reduceat(peak[links.indices], links.indptr[linked])
         peak[linked] = np.maximum(peak[linked], beside)
     return peak.reshape(values.shape)
@@ -161,9 +147,9 @@ def _nearby_peak(graph: Graph, values: np.ndarray) -> np.ndarray:
 
 def _remoteness(graph: Graph, core: np.ndarray, active: np.ndarray) -> np.ndarray:
     """Distance from the middle of the core, in its standard deviations."""
-    middle = _over_time(np.einsum("fs,fsa->fa", core, graph.centres), active, P.rsm)
+    middle = _over_time(np.einsum("fs,fsa->fa", core, graph.centres), active, sigma=1)
     offsets = graph.centres - middle[:, None]
-    spread = np.sqrt(_over_time(np.einsum("fs,fsa->fa", core, offsets**2), active, P.rsm))
+    spread = np.sqrt(_over_time(np.einsum("fs,fsa->fa", core, offsets**2), active, sigma=1))
     return np.linalg.norm(offsets / (spread[:, None] + 0.7), axis=-1)
 
 
@@ -173,7 +159,7 @@ def _peak(values: np.ndarray, count: int) -> np.ndarray:
     return np.partition(values, -count, axis=1)[:, -count:].mean(axis=1, keepdims=True)
 
 
-def _over_time(values: np.ndarray, active: np.ndarray, sigma: float) -> np.ndarray:
+def _over_time(values: np.ndarray, active: np.ndarray, *, sigma: float) -> np.ndarray:
     """A Gaussian average of (frame, ...) values over the active frames."""
     weights = active + 1e-6
     total = ndimage.gaussian_filter1d(values.T * weights, sigma, mode="constant")

@@ -13,7 +13,7 @@ def forest_vote(
     trees: int,
     samples: int,
     leaf: int = 4,
-    tries: int = 3,
+    tries: int = 2,
 ) -> np.ndarray:
     """For each row of (row, feature), the share of True labels among rows like it, in 0–1.
 

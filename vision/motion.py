@@ -6,12 +6,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .camera import fit_camera
+from .camera import camera_flow, fit_camera
 
 _MEAN_OF_CHANNELS = np.full((1, 3), 1 / 3, np.float32)
 
 
 class Motion(NamedTuple):
+    camera: np.ndarray
+    """(6, 2), from `fit_camera`."""
     residual: np.ndarray
     """(y, x, 2): the flow less the camera's, along x and y, in pixels."""
     misfit: np.ndarray
@@ -38,7 +40,8 @@ def measure_motion(
     flow, flow_back = cv2.merge(list(flow)), cv2.merge(list(flow_back))
     round_trip = _length(flow + warp(flow_back, flow))
     texture = _texture(image)
-    camera = fit_camera(flow, texture / (1 + round_trip**2) + 1e-3)
+    model = fit_camera(flow, texture / (1 + round_trip**2) + 1e-3)
+    camera = camera_flow(model, *texture.shape)
     residual = flow - camera
     reliability = 1 / (1 + (round_trip / (0.3 + 0.1 * _length(residual))) ** 2)
 
@@ -53,7 +56,7 @@ def measure_motion(
     layers = cv2.merge([residual[..., 0] * trust, residual[..., 1] * trust, trust, misfit])
     smooth = cv2.ximgproc.fastGlobalSmootherFilter(image, layers, smoothness, colour_sigma)
     x, y, trust, misfit = cv2.split(smooth)
-    return Motion(cv2.merge([x / trust, y / trust]), misfit, reliability)
+    return Motion(model, cv2.merge([x / trust, y / trust]), misfit, reliability)
 
 
 def warp(values: np.ndarray, flow: np.ndarray) -> np.ndarray:

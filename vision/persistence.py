@@ -7,12 +7,10 @@ from scipy.sparse import csgraph
 
 from .spacetime import Graph, averaging
 
-
-class Q:
-    leak = 0.01
-    lost = 0.5
-    surv = 0.6
-    earn = 3
+_LEAK = 0.01
+"""The weight of doubt in each step along the flow, where a reliable link weighs about 1."""
+_EARNED_PER_FRAME = 3
+"""Frames of pause that a superpixel earns by moving for one."""
 
 
 def follow_known(graph: Graph, known: np.ndarray) -> np.ndarray:
@@ -30,7 +28,7 @@ def follow_known(graph: Graph, known: np.ndarray) -> np.ndarray:
         for before, frame in pairwise(order):
             if not is_known[frame] and carried[before].any():
                 links = graph.between(graph.temporal, frame, before)
-                carried[frame] = averaging(links, leak=Q.leak) @ carried[before]
+                carried[frame] = averaging(links, leak=_LEAK) @ carried[before]
         total += carried
     return total.clip(-1, 1)
 
@@ -49,24 +47,31 @@ def _linger(graph: Graph, moving: np.ndarray, order: range, limit: int) -> np.nd
     kept = moving.copy()
     credit = np.zeros(moving.shape[1], np.float32)
     for before, frame in pairwise(order):
-        credit = np.where(moving[before], np.minimum(credit + Q.earn, limit), credit - 1)
-        credit *= kept[before]
-        nodes = np.flatnonzero(kept[before])
-        if not len(nodes):
-            continue
-        touching = graph.between(graph.touching, before, before)[nodes][:, nodes]
-        _, part = csgraph.connected_components(touching, directed=False)
-        areas = graph.areas[before, nodes] + 1e-6
-        onward = graph.between(graph.temporal, before, frame)[nodes]
-
-        def per_part(amounts: np.ndarray, part=part, areas=areas) -> np.ndarray:
-            return (np.bincount(part, amounts) / np.bincount(part, areas))[part]
-
-        visible = per_part(onward.sum(axis=1))
-        dropped = per_part(onward @ moving[frame]) < Q.lost * visible
-        paused = np.zeros(len(credit), np.float32)
-        paused[nodes] = dropped & (visible > Q.surv) & (per_part(credit[nodes] * areas) > 0.5)
-        fetch = averaging(graph.between(graph.temporal, frame, before))
-        kept[frame] |= fetch @ paused > 0.5
-        credit = fetch @ credit / np.maximum(fetch @ kept[before], 0.5)
+        earned = np.minimum(credit + _EARNED_PER_FRAME, limit)
+        credit = np.where(moving[before], earned, credit - 1) * kept[before]
+        if kept[before].any():
+            paused = _paused(graph, before, frame, kept[before], moving[frame], credit)
+            fetch = averaging(graph.between(graph.temporal, frame, before))
+            kept[frame] |= fetch @ paused > 0.5
+            credit = fetch @ credit / np.maximum(fetch @ kept[before], 0.5)
     return kept
+
+
+def _paused(
+    graph: Graph, before: int, frame: int, was: np.ndarray, now: np.ndarray, credit: np.ndarray
+) -> np.ndarray:
+    """The objects among the labels `was` that flow on into `frame`, but not into those of `now`."""
+    nodes = np.flatnonzero(was)
+    touching = graph.between(graph.touching, before, before)[nodes][:, nodes]
+    _, objects = csgraph.connected_components(touching, directed=False)
+    onward = graph.between(graph.temporal, before, frame)[nodes]
+    areas = graph.areas[before, nodes]
+    area, visible, labelled, funds = (
+        np.bincount(objects, amounts)
+        for amounts in (areas, onward.sum(axis=1), onward @ now, credit[nodes] * areas)
+    )
+    paused = np.zeros_like(was)
+    paused[nodes] = ((visible > 0.6 * area) & (labelled < 0.7 * visible) & (funds > area / 2))[
+        objects
+    ]
+    return paused

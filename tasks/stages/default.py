@@ -4,13 +4,15 @@ from functools import cache
 
 import numpy as np
 
-from ...configs.default import Consensus, Looks, Motion
+from ...configs.default import Consensus, Looks, Motion, Outline
 from ...store.schema import Array
 from ...vision import regions
+from ...vision.backdrop import trace_backdrop
 from ...vision.consensus import find_consensus
 from ...vision.evidence import weigh_motion
 from ...vision.flow import halve, resize_flow
 from ...vision.motion import measure_motion
+from ...vision.outline import refine_outline
 from ...vision.spacetime import Graph, describe, link_matrix
 from ..stage import Clip, Outputs, Stage
 from ..units import Blocks, Windows
@@ -42,13 +44,15 @@ def compute_motion(clip: Clip, settings: Motion) -> Outputs:
     def towards(frame: int, other: int) -> dict[str, np.ndarray]:
         if other not in clip.context:
             shapes = {"residual": (2,), "misfit": (), "target": (_LANDINGS,), "share": (_LANDINGS,)}
-            return {name: np.zeros((count, *shape)) for name, shape in shapes.items()}
+            nothing = {name: np.zeros((count, *shape)) for name, shape in shapes.items()}
+            return {"camera": np.zeros((6, 2)), **nothing}
         (image, labels), (other_image, other_labels) = reduced(frame), reduced(other)
         flow, flow_back = flow_between(frame, other), flow_between(other, frame)
         motion = measure_motion(image, other_image, flow, flow_back, **settings.model_dump())
         landed = regions.flow_overlap(labels, other_labels, flow, count, weights=motion.reliability)
         targets, pixels = regions.strongest_per_row(landed, _LANDINGS)
         return {
+            "camera": motion.camera,
             "residual": regions.means(motion.residual, labels, count),
             "misfit": regions.means(motion.misfit, labels, count),
             "target": targets,
@@ -101,9 +105,11 @@ def compute_consensus(clip: Clip, settings: Consensus) -> Outputs:
         least_motion=settings.least_motion,
         bias=settings.bias,
     )
+    maps = np.stack([clip.read("superpixels.labels", t)[2::4, 2::4].copy() for t in clip.context])
     labels = find_consensus(
         graph,
         evidence,
+        trace_backdrop(graph, maps, clip.stack("motion.camera", clip.context)),
         held_scores(clip, "consensus"),
         rounds=settings.rounds,
         smoothness=settings.smoothness,
@@ -111,7 +117,16 @@ def compute_consensus(clip: Clip, settings: Consensus) -> Outputs:
     )
     for frame in clip.frames:
         index = frame - clip.context.start
-        yield {"score": labels[index], "belief": evidence.belief[index]}
+        yield {"score": labels[index], "belief": evidence.belief[index].clip(-1, 1)}
+
+
+def compute_outline(clip: Clip, settings: Outline) -> Outputs:
+    for frame in clip.frames:
+        score = clip.read("scores.score", frame)
+        if score.ndim == 1:
+            score = score.take(clip.read("superpixels.labels", frame))
+        image = clip.read("frames.image", frame)
+        yield {"score": refine_outline(score > 0.5, image, **settings.model_dump())}
 
 
 _BOTH_WAYS = ("direction", "superpixel")
@@ -119,13 +134,18 @@ _BOTH_WAYS = ("direction", "superpixel")
 STAGES = [
     Stage(
         name="motion",
-        version=1,
+        version=2,
         reads=("frames", "flow", "superpixels"),
         writes={
+            "camera": Array(
+                ("direction", "term", "component"),
+                "float32",
+                "The camera's motion to the next and the previous frame, a quadratic in x and y",
+            ),
             "residual": Array(
                 (*_BOTH_WAYS, "component"),
                 "int16",
-                "Flow less the camera's, to the next and the previous frame, at the size measured",
+                "Flow less the camera's, at the size measured",
                 units="pixel",
                 scale=1 / 128,
             ),
@@ -170,7 +190,7 @@ STAGES = [
     ),
     Stage(
         name="consensus",
-        version=1,
+        version=2,
         reads=("superpixels", "motion", "looks", "shots", "given"),
         writes={
             "score": Array(("superpixel",), "uint8", "1 on objects, 0 elsewhere", scale=1),
@@ -180,6 +200,14 @@ STAGES = [
         },
         compute=compute_consensus,
         unit=lambda settings: Windows(settings.window, settings.margin, chain="from given"),
+        role="scores",
+    ),
+    Stage(
+        name="outline",
+        version=1,
+        reads=("frames", "superpixels", "scores"),
+        writes={"score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 63)},
+        compute=compute_outline,
         role="scores",
     ),
 ]
