@@ -20,7 +20,7 @@ import psutil
 from skimage import data
 
 MOTIONMASK = [sys.executable, "-m", "motionmask"]
-SAMPLE_SECONDS = 0.25
+SAMPLE_SECONDS = 0.5
 ROLES = {"motionmask.flows.local_dask": "scheduler", "motionmask.flows.local_prefect": "Prefect"}
 
 

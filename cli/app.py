@@ -109,7 +109,7 @@ def evaluate(
     settings = o.parse_settings(preset, config, assignments)
     request = Request(settings, o.parse_folder(out), flow_folder=flow)
     benchmark = open_dataset(dataset, split, o.split_list(sequences))
-    site = Site(Store.open(store, create=not predictions), workers, scheduler)
+    site = Site(Store.in_memory() if predictions else Store.open(store), workers, scheduler)
     succeeded = evaluating.evaluate(
         benchmark, request, site, predictions, first_mask=first_mask, as_json=as_json
     )
@@ -243,7 +243,7 @@ def ui(
     if named_server():
         raise UsageError("Runs go to the server that PREFECT_API_URL names. Open its own UI.")
     with private_server(port, with_ui=True) as server:
-        print(f"Runs are at {server.address()}/runs", flush=True)
+        print(f"Runs are at {server.address()}/v2/runs", flush=True)
         server.wait()
 
 

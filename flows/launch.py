@@ -10,6 +10,7 @@ from rich.filesize import decimal
 from ..store.leases import lease
 from ..tasks.space import free_space, space_needed
 from ..urls import storage_errors
+from ..vision.opencv import require_contrib_opencv
 from .crew import Crew, connect, private_cluster
 from .orchestrator import orchestrator
 from .orders import Order, Site
@@ -47,11 +48,13 @@ def engagement(
     store = site.store
     recipes = [order.recipe for order in orders if order.recipe]
     with storage_errors(), ExitStack() as stack:
-        lease_path = stack.enter_context(lease(store, (recipe.footage.key for recipe in recipes)))
+        keys = [recipe.footage.key for recipe in recipes]
+        lease_path = stack.enter_context(lease(store, keys)) if keys else None
         waiting = _sort_out(orders)
         if not waiting:
             yield [], None
             return
+        require_contrib_opencv()
         _warn_of_space(waiting, site)
         cluster = site.scheduler or stack.enter_context(private_cluster(site.workers))
 

@@ -40,6 +40,10 @@ def main(workers: int) -> None:
             "temporary-directory": scratch,
             # A video whose workers die gets another try anyway.
             "distributed.scheduler.allowed-failures": 1,
+            # Dask's default hands every freed frame back to the system, to fault it in again.
+            # That took a third of the CPU time.
+            "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**27,
+            "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
             # Idle profilers and health checks cost several percent of a core.
             "distributed.worker.profile.enabled": False,
             "distributed.admin.system-monitor.interval": "5s",

@@ -36,7 +36,7 @@ def build() -> str:
     return f"{version('motionmask')}+{key_of([key_of_file(path) for path in files])[:8]}"
 
 
-def check_cluster(client: "Client", store: Store, lease_path: str) -> None:
+def check_cluster(client: "Client", store: Store, lease_path: str | None) -> None:
     """Raise UsageError unless all workers run this very motionmask, and see this very store."""
 
     def their_build() -> str:
@@ -57,7 +57,7 @@ def check_cluster(client: "Client", store: Store, lease_path: str) -> None:
                 f"This is motionmask {build()}, but the cluster has {found} on {address}. "
                 "Install the same version everywhere."
             )
-    seen: Any = client.run(partial(_sees_lease, store, lease_path))
+    seen: Any = client.run(partial(_sees_lease, store, lease_path)) if lease_path else {}
     if blind := [address for address, sees in seen.items() if not sees]:
         raise UsageError(
             f"The worker {blind[0]} cannot reach the store {store.location}. "

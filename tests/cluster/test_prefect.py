@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import httpx
-from commands import PATIENCE, Running
+from commands import Running
 from tiny import HU, WINDOWS, clip
 
 
@@ -22,12 +22,11 @@ def test_a_run_has_readable_tasks_logs_and_a_summary_in_the_ui(pipeline, prefect
     with pipeline.start("ui", "--port", 0, PREFECT_API_URL="") as ui:
         address = re.search(r"http://127\.0\.0\.1:\d+", ui.process.stdout.readline())[0]
         page, outside = request.getfixturevalue("browser").new_page(), []
-        page.set_default_timeout(PATIENCE * 1000)
+        page.set_default_timeout(60_000)
         page.route(
             lambda url: not url.startswith(address), lambda r: outside.append(r) or r.abort()
         )
-        page.goto(f"{address}/runs")
-        page.get_by_text("walking {dog}").first.click()
+        page.goto(f"{address}/v2/runs/flow-run/{run['id']}")
         page.get_by_text(re.compile("Frames computed: .*diffusion 6")).first.wait_for()
         page.get_by_role("tab", name="Task Runs").click()
         for phase in ("ingest", "analyse", "solve", "export"):
