@@ -22,26 +22,26 @@ class Looks(Section):
 class Consensus(WindowedSection):
     """Labels on which motion, looks and neighbours agree."""
 
-    least_motion: float = Field(default=0.15, ge=0, le=1)
+    least_motion: float = Field(default=0.25, ge=0, le=1)
     """Evidence below which a frame counts as still. Lower finds fainter motion, and more noise."""
 
     bias: float = Field(default=0, ge=-5, le=5)
     """Added to the log-odds of being an object. Higher gives fuller masks, lower tighter ones."""
 
-    rounds: int = Field(default=3, ge=1, le=10)
+    rounds: int = Field(default=4, ge=1, le=10)
     """Times that the object's looks are learned from the labels, and the labels cut anew."""
 
     smoothness: float = Field(default=0.4, ge=0, le=10)
     """The cost of parting superpixels of like colour that touch in space or time."""
 
-    pause: int = Field(default=20, ge=0, le=250)
-    """Frames for which an object is kept after it stops and before it starts. Raise `margin` too."""
+    pause: int = Field(default=30, ge=0, le=250)
+    """Frames that an object is kept after it stops and before it starts. Raise `margin` too."""
 
 
 class Outline(Section):
     """The outline, redrawn pixel by pixel."""
 
-    band: int = Field(default=12, ge=1, le=64)
+    band: int = Field(default=8, ge=1, le=64)
     """Pixels by which it may move in an 854×480 frame, and fewer in a smaller one."""
 
     colour_sigma: float = Field(default=4, ge=0.5, le=100)

@@ -2,12 +2,14 @@
 
 from functools import lru_cache
 
+import cv2
 import numpy as np
 
 _SAMPLES = 3000
 _VOTERS = 400
 _TRIALS = 40
 _REFITS = 5
+_CELLS = (12, 20)
 _STIFFNESS = np.diag([0, 1e-6, 1e-6, 1e-3, 1e-3, 1e-3])
 """Keeps the curved terms from bending towards an object."""
 
@@ -15,21 +17,19 @@ _STIFFNESS = np.diag([0, 1e-6, 1e-6, 1e-3, 1e-3, 1e-3])
 def fit_camera(flow: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The quadratic motion that most of a (y, x, 2) flow follows, as a (6, 2) model.
 
-    The model multiplies the terms of `quadratic_terms` into shifts along x and y, in half lengths
-    of the frame's longer side, so it holds at any resolution. Pixels count by their `weights`, (y, x) and above zero, and more so near the frame's border,
-    where the background usually shows. The affine motion with the least median error starts a
-    reweighted least-squares fit.
+    The model multiplies 1, x, y, x², xy and y² into shifts along x and y. Its unit is half the
+    frame's longer side, so it holds at any resolution. Pixels count by their `weights`, (y, x) and
+    above zero, and more so near the border. The affine motion with the least median error starts
+    a reweighted least-squares fit.
     """
     height, width = weights.shape
     step = max(1, round(np.sqrt(weights.size / _SAMPLES)))
     lattice = np.s_[step // 2 :: step, step // 2 :: step]
     terms, shifts = (
-        quadratic_terms(height, width)[lattice].reshape(-1, 6),
+        _quadratic_terms(height, width)[lattice].reshape(-1, 6),
         flow[lattice].reshape(-1, 2),
     )
-    offsets = np.abs(terms[:, 1:3])
-    outwards = (offsets / offsets.max(axis=0)).max(axis=1)
-    votes = weights[lattice].ravel() * (0.15 + outwards.astype(np.float64) ** 3)
+    votes = (weights[lattice] * _favour_border(*weights[lattice].shape)).ravel()
     votes /= votes.sum()
 
     random = np.random.default_rng(0)
@@ -50,11 +50,33 @@ def fit_camera(flow: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def camera_flow(model: np.ndarray, height: int, width: int) -> np.ndarray:
     """The (y, x, 2) flow in pixels that a camera model gives a frame of this size."""
     in_pixels = model * np.float32(max(height, width) / 2)
-    return (quadratic_terms(height, width).reshape(-1, 6) @ in_pixels).reshape(height, width, 2)
+    return (_quadratic_terms(height, width).reshape(-1, 6) @ in_pixels).reshape(height, width, 2)
+
+
+def stands_still(image: np.ndarray, other: np.ndarray, aligned: np.ndarray) -> bool:
+    """Whether more of `image` matches `other` as it is than `aligned` by a fitted camera.
+
+    Flow drags a plain background along with an object, and the fit with it. The background's few
+    specks and marks still tell. All three are (y, x, 3) float32 RGB.
+    """
+
+    def cell_errors(candidate: np.ndarray) -> np.ndarray:
+        difference = cv2.cvtColor(image - candidate, cv2.COLOR_RGB2GRAY)
+        detail = cv2.blur(difference, (3, 3)) - cv2.blur(difference, (7, 7))
+        return cv2.resize(detail * detail, _CELLS[::-1], interpolation=cv2.INTER_AREA) + 0.01
+
+    harm, votes = cell_errors(aligned) / cell_errors(other), _favour_border(*_CELLS)
+    return bool(votes[harm > 1.3].sum() > 1.5 * votes[harm < 1 / 1.3].sum() + 0.5)
+
+
+def _favour_border(rows: int, columns: int) -> np.ndarray:
+    """Weights for a grid over the frame, highest at its edge, where the background usually is."""
+    down, across = np.abs(np.linspace(-1, 1, rows)), np.abs(np.linspace(-1, 1, columns))
+    return 0.15 + np.maximum.outer(down, across) ** 3
 
 
 @lru_cache(maxsize=2)
-def quadratic_terms(height: int, width: int) -> np.ndarray:
+def _quadratic_terms(height: int, width: int) -> np.ndarray:
     """1, x, y, x², xy and y² at each pixel, where the longer side runs from −1 to 1."""
     y, x = np.indices((height, width), np.float32)
     x, y = (2 * x - width) / max(height, width), (2 * y - height) / max(height, width)

@@ -12,8 +12,8 @@ from .spacetime import Graph, apply
 
 _TEMPORAL_WEIGHT = 3
 _KNOWN_WEIGHT = 2
-_VOTE_WEIGHT = 2
-_GROWTH = 0.4
+_VOTE_WEIGHT = 3
+_GROWTH = 1.1
 """The belief that a superpixel gains from lying near the last round's object."""
 _TREES = 8
 _SAMPLES_PER_FRAME = 30
@@ -61,7 +61,7 @@ def find_consensus(
         # Where nothing moves, looks alone must not make an object.
         support = np.where(active | (followed > 0.2), support, -1)
         labels = _cut(graph, links, np.where(free, support, np.where(known > 0.5, np.inf, -np.inf)))
-    return np.where(free, keep_paused(graph, labels, frames=pause), labels)
+    return np.where(free, keep_paused(graph, labels, evidence.resting, frames=pause), labels)
 
 
 def _contrast(cue: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from scipy.sparse import csgraph
 
 from .spacetime import Graph, apply, averaging, differences, reweigh
 
-_CLEAR_SPEED = 0.5
+_CLEAR_SPEED = 0.35
 """Pixels a frame from which a motion counts in full towards making a frame active."""
 _PATH_STEPS = 4
 _STEADYING_STEPS = 20
@@ -20,10 +20,9 @@ _PEAK = 20
 """Superpixels whose mean stands for the strongest response in a frame."""
 _WEAKEST_LEVEL = 0.35
 """A second object is judged by its own level, down to this share of the main one's."""
-_PRIOR = 0.8
+_PRIOR = 0.6
 _CLEAR_ODDS = 2.5
 """The log-odds that make a belief of 1."""
-_Q = (0.2, 0.6, 1.5)
 
 
 class Evidence(NamedTuple):
@@ -31,6 +30,8 @@ class Evidence(NamedTuple):
     """(frame, superpixel): −1 or less for clear background, 1 or more for a clear object."""
     active: np.ndarray
     """(frame,): whether anything moves. The other frames have a belief of 0."""
+    resting: np.ndarray
+    """(frame, superpixel): whether it shows hardly any motion."""
 
 
 def weigh_motion(
@@ -42,14 +43,19 @@ def weigh_motion(
     forward first. A frame is active if the misfit somewhere passes `least_motion`. `bias` is added
     to the log-odds.
     """
-    still = Evidence(np.zeros_like(graph.areas), np.zeros(len(misfits), bool))
+    still = Evidence(
+        np.zeros_like(graph.areas), np.zeros(len(misfits), bool), np.ones(graph.areas.shape, bool)
+    )
     if len(misfits) == 1:
         return still
     residuals, misfits = _bridge_repeats(graph, residuals, misfits)
     # Background that is about to be covered, or was just uncovered, misfits in one direction only.
     misfit = np.sqrt(misfits[:, 0] * misfits[:, 1])
     speed = _steady_speed(graph, residuals)
-    active = _peak(misfit * np.minimum(speed / _CLEAR_SPEED, 1), 3)[:, 0] > least_motion
+    amount = (misfit - np.median(misfit, axis=1, keepdims=True)) * np.minimum(
+        speed / _CLEAR_SPEED, 1
+    )
+    active = _active_frames(amount, least_motion)
     if not active.any():
         return still
 
@@ -62,8 +68,8 @@ def weigh_motion(
         return cue / ((cue * core).sum(axis=1, keepdims=True) + 1e-6)
 
     signal = relative(_steady_misfit(graph, misfit, active))
-    low, high = np.quantile(signal, _Q[:2], axis=1)
-    noise = _over_time(_Q[2] * (high - low), active, sigma=10)[:, None]
+    low, high = np.quantile(signal, [0.2, 0.6], axis=1)
+    noise = _over_time(1.5 * (high - low), active, sigma=10)[:, None]
     level = _nearby_peak(graph, signal).clip(_WEAKEST_LEVEL, 1)
     log_odds = (
         3 * np.log(signal / level + 0.05)
@@ -73,7 +79,8 @@ def weigh_motion(
         - 1.2 * np.log1p(_remoteness(graph, core, active))
         + (_PRIOR + bias)
     )
-    return Evidence((log_odds / _CLEAR_ODDS * active[:, None]).astype(np.float32), active)
+    belief = (log_odds / _CLEAR_ODDS * active[:, None]).astype(np.float32)
+    return Evidence(belief, active, resting=amount < least_motion / 2)
 
 
 def _bridge_repeats(
@@ -97,6 +104,12 @@ def _bridge_repeats(
     motion[last + 1 :, 0] = motion[last + 1 :, 1] * mirror
     motion[: first + 1, 1] = motion[: first + 1, 0] * mirror
     return motion[..., :2], motion[..., 2]
+
+
+def _active_frames(amount: np.ndarray, least: float) -> np.ndarray:
+    """Runs of frames whose strongest motion passes `least` once, and half of it throughout."""
+    strongest = _peak(amount, 3)[:, 0]
+    return ndimage.binary_propagation(strongest > least, mask=strongest > least / 2)
 
 
 def _steady_misfit(graph: Graph, misfit: np.ndarray, active: np.ndarray) -> np.ndarray:

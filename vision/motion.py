@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .camera import camera_flow, fit_camera
+from .camera import camera_flow, fit_camera, stands_still
 
 _MEAN_OF_CHANNELS = np.full((1, 3), 1 / 3, np.float32)
 
@@ -17,7 +17,7 @@ class Motion(NamedTuple):
     residual: np.ndarray
     """(y, x, 2): the flow less the camera's, along x and y, in pixels."""
     misfit: np.ndarray
-    """(y, x) in 0–1: the share of the camera's error in colour that the pixel's own flow removes."""
+    """(y, x) in 0–1: the share of the camera's error in colour that the flow removes."""
     reliability: np.ndarray
     """(y, x) in 0–1: how well the flow back undoes the flow."""
 
@@ -42,13 +42,15 @@ def measure_motion(
     texture = _texture(image)
     model = fit_camera(flow, texture / (1 + round_trip**2) + 1e-3)
     camera = camera_flow(model, *texture.shape)
-    residual = flow - camera
-    reliability = 1 / (1 + (round_trip / (0.3 + 0.1 * _length(residual))) ** 2)
-
-    in_view = _stays_in_view(camera)
     first, second = image.astype(np.float32), other.astype(np.float32)
     by_camera, by_flow = warp(second, camera), warp(second, flow)
     first = _match_exposure(first, by_camera)
+    if stands_still(first, second, by_camera):
+        model, camera, by_camera = 0 * model, 0 * camera, second
+
+    residual = flow - camera
+    reliability = 1 / (1 + (round_trip / (0.3 + 0.1 * _length(residual))) ** 2)
+    in_view = _stays_in_view(camera)
     camera_error, flow_error = _difference(first, by_camera), _difference(first, by_flow)
     misfit = np.maximum(camera_error - flow_error, 0) / (camera_error + 1) * in_view
 

@@ -9,7 +9,6 @@ _VOTERS = 48
 _REACH = 2.5
 """How far away the voters lie at most, in widths of the band."""
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
-_S = (30, 4)
 
 
 def refine_outline(
@@ -33,7 +32,7 @@ def refine_outline(
     lab = cv2.transform(cv2.cvtColor(guide, cv2.COLOR_RGB2Lab), np.diag([0.5, 1, 1]))
     in_band = np.maximum(depth, distance) <= band
     voted = _poll(lab, inside, in_band, _spiral(_REACH * band), float(colour_sigma))
-    score[box] = cv2.ximgproc.fastGlobalSmootherFilter(guide, voted, *_S).clip(0, 1)
+    score[box] = cv2.ximgproc.fastGlobalSmootherFilter(guide, voted, 10, 8).clip(0, 1)
     return score
 
 

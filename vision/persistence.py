@@ -33,13 +33,18 @@ def follow_known(graph: Graph, known: np.ndarray) -> np.ndarray:
     return total.clip(-1, 1)
 
 
-def keep_paused(graph: Graph, moving: np.ndarray, *, frames: int) -> np.ndarray:
+def keep_paused(
+    graph: Graph, moving: np.ndarray, resting: np.ndarray, *, frames: int
+) -> np.ndarray:
     """Add to (frame, superpixel) labels the objects that have just stopped or will soon start."""
     times = range(len(moving))
-    return _linger(graph, moving, times, frames) | _linger(graph, moving, times[::-1], frames)
+    after, before = (_linger(graph, moving, resting, way, frames) for way in (times, times[::-1]))
+    return after | before
 
 
-def _linger(graph: Graph, moving: np.ndarray, order: range, limit: int) -> np.ndarray:
+def _linger(
+    graph: Graph, moving: np.ndarray, resting: np.ndarray, order: range, limit: int
+) -> np.ndarray:
     """Go on following each object that drops out of the labels while it is still in the picture.
 
     Superpixels earn that time by moving, so a flicker or a rim of background is not kept.
@@ -50,7 +55,8 @@ def _linger(graph: Graph, moving: np.ndarray, order: range, limit: int) -> np.nd
         earned = np.minimum(credit + _EARNED_PER_FRAME, limit)
         credit = np.where(moving[before], earned, credit - 1) * kept[before]
         if kept[before].any():
-            paused = _paused(graph, before, frame, kept[before], moving[frame], credit)
+            idle = resting[frame] & ~moving[frame]
+            paused = _paused(graph, before, frame, kept[before], idle, credit)
             fetch = averaging(graph.between(graph.temporal, frame, before))
             kept[frame] |= fetch @ paused > 0.5
             credit = fetch @ credit / np.maximum(fetch @ kept[before], 0.5)
@@ -58,20 +64,22 @@ def _linger(graph: Graph, moving: np.ndarray, order: range, limit: int) -> np.nd
 
 
 def _paused(
-    graph: Graph, before: int, frame: int, was: np.ndarray, now: np.ndarray, credit: np.ndarray
+    graph: Graph, before: int, frame: int, was: np.ndarray, idle: np.ndarray, credit: np.ndarray
 ) -> np.ndarray:
-    """The objects among the labels `was` that flow on into `frame`, but not into those of `now`."""
+    """The objects among the labels `was` of which a good part flows on into `idle` ones."""
     nodes = np.flatnonzero(was)
     touching = graph.between(graph.touching, before, before)[nodes][:, nodes]
     _, objects = csgraph.connected_components(touching, directed=False)
-    onward = graph.between(graph.temporal, before, frame)[nodes]
+    onward = graph.between(graph.forward if frame > before else graph.backward, before, frame)[
+        nodes
+    ]
     areas = graph.areas[before, nodes]
-    area, visible, labelled, funds = (
+    area, visible, stopped, funds = (
         np.bincount(objects, amounts)
-        for amounts in (areas, onward.sum(axis=1), onward @ now, credit[nodes] * areas)
+        for amounts in (areas, onward.sum(axis=1), onward @ idle, credit[nodes] * areas)
     )
     paused = np.zeros_like(was)
-    paused[nodes] = ((visible > 0.6 * area) & (labelled < 0.7 * visible) & (funds > area / 2))[
+    paused[nodes] = ((visible > 0.5 * area) & (stopped > 0.4 * visible) & (funds > area / 2))[
         objects
     ]
     return paused
