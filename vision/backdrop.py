@@ -21,15 +21,16 @@ class Backdrop:
     change: np.ndarray
     """The logarithm of the difference in colour."""
 
-    def novelty(self, graph: Graph, objects: np.ndarray) -> np.ndarray:
+    def novelty(self, graph: Graph, objects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How unlike the background at its place each superpixel is, on a logarithmic scale.
 
         Visits that find one of `objects`, (frame, superpixel) bool, in the way hardly count.
+        The second array is 1 where some visit saw the background, and near 0 where none did.
         """
         telling = np.where(objects.ravel(), np.float32(0.05), np.float32(1))
         weights = np.append(telling, np.float32(1e-4))[self.found]
         mean = np.einsum("fsv,fsv->fs", weights, self.change) / weights.sum(axis=2)
-        return np.log(graph.smooth_in_time(np.exp(mean), steps=4))
+        return np.log(graph.smooth_in_time(np.exp(mean), steps=4)), weights.max(axis=2)
 
 
 def trace_backdrop(graph: Graph, maps: np.ndarray, cameras: np.ndarray) -> Backdrop:

@@ -66,7 +66,8 @@ def stands_still(image: np.ndarray, other: np.ndarray, aligned: np.ndarray) -> b
         return cv2.resize(detail * detail, _CELLS[::-1], interpolation=cv2.INTER_AREA) + 0.01
 
     harm, votes = cell_errors(aligned) / cell_errors(other), _favour_border(*_CELLS)
-    return bool(votes[harm > 1.3].sum() > 1.5 * votes[harm < 1 / 1.3].sum() + 0.5)
+    # A blank cell leans towards a fixed camera, so that a lone shape is the one that moves.
+    return bool((votes * np.select([harm > 1.3, harm < 1 / 1.3], [1, -1.5], 0.15)).sum() > 0)
 
 
 def _favour_border(rows: int, columns: int) -> np.ndarray:

@@ -15,7 +15,7 @@ _KNOWN_WEIGHT = 2
 _VOTE_WEIGHT = 3
 _GROWTH = 1.1
 """The belief that a superpixel gains from lying near the last round's object."""
-_TREES = 8
+_TREES = 16
 _SAMPLES_PER_FRAME = 30
 
 
@@ -50,9 +50,10 @@ def find_consensus(
         near = apply(graph.around, labels, times=3)
         growth = _GROWTH * (np.minimum(4 * near, 1) - 0.3) if turn else 0
         belief = np.clip(evidence.belief + growth, -1, 1)
-        novelty = backdrop.novelty(graph, labels)
+        novelty, uncovered = backdrop.novelty(graph, labels)
         # Novelty matters where motion is in doubt: on blurred limbs, and in the gaps between them.
-        belief += 0.6 * _contrast(novelty, labels, (near > 0) & ~labels) * (1.2 - belief**2)
+        doubt = 1.2 - belief**2
+        belief += 0.6 * doubt * uncovered * _contrast(novelty, labels, (near > 0) & ~labels)
         belief = with_known(belief)
 
         lesson = (belief + np.where(labels, 1, -1) * (active | labels)) / 2 if turn else belief
@@ -70,7 +71,7 @@ def _contrast(cue: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> np.nd
     def mean_over(region: np.ndarray) -> np.ndarray:
         sums = np.stack([(cue * region).sum(axis=1), region.sum(axis=1) + 1e-6])
         total, count = ndimage.gaussian_filter1d(sums, 3)
-        return (total / count)[:, None].astype(np.float32)
+        return np.divide(total, count, dtype=np.float32).reshape(-1, 1)
 
     high, low = mean_over(inside), mean_over(outside)
     return (cue - (high + low) / 2) * np.clip(high - low - 0.3, 0, 1)

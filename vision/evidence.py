@@ -13,14 +13,14 @@ from scipy.sparse import csgraph
 from .spacetime import Graph, apply, averaging, differences, reweigh
 
 _CLEAR_SPEED = 0.35
-"""Pixels a frame from which a motion counts in full towards making a frame active."""
+"""Measured pixels a frame from which a motion counts in full towards making a frame active."""
 _PATH_STEPS = 4
 _STEADYING_STEPS = 20
 _PEAK = 20
 """Superpixels whose mean stands for the strongest response in a frame."""
 _WEAKEST_LEVEL = 0.35
 """A second object is judged by its own level, down to this share of the main one's."""
-_PRIOR = 0.6
+_PRIOR = 0.75
 _CLEAR_ODDS = 2.5
 """The log-odds that make a belief of 1."""
 
@@ -43,23 +43,32 @@ def weigh_motion(
     forward first. A frame is active if the misfit somewhere passes `least_motion`. `bias` is added
     to the log-odds.
     """
-    still = Evidence(
-        np.zeros_like(graph.areas), np.zeros(len(misfits), bool), np.ones(graph.areas.shape, bool)
-    )
+    nothing = np.zeros_like(graph.areas)
+    still = Evidence(nothing, active=np.zeros(len(nothing), bool), resting=nothing == 0)
     if len(misfits) == 1:
         return still
     residuals, misfits = _bridge_repeats(graph, residuals, misfits)
     # Background that is about to be covered, or was just uncovered, misfits in one direction only.
     misfit = np.sqrt(misfits[:, 0] * misfits[:, 1])
     speed = _steady_speed(graph, residuals)
-    amount = (misfit - np.median(misfit, axis=1, keepdims=True)) * np.minimum(
-        speed / _CLEAR_SPEED, 1
-    )
+    excess = misfit - np.median(misfit, axis=1, keepdims=True)
+    amount = excess * np.minimum(speed / _CLEAR_SPEED, 1)
     active = _active_frames(amount, least_motion)
     if not active.any():
         return still
-
     velocity = (residuals[:, 0] - residuals[:, 1]) / 2
+    belief = (_log_odds(graph, misfit, speed, velocity, active) + bias) / _CLEAR_ODDS
+    return Evidence(belief * active[:, None], active, resting=amount < least_motion / 2)
+
+
+def _log_odds(
+    graph: Graph, misfit: np.ndarray, speed: np.ndarray, velocity: np.ndarray, active: np.ndarray
+) -> np.ndarray:
+    """A product of cues, each relative to its value in the frame's core.
+
+    An object misfits far more than the background varies. It is cut off from the border in motion
+    and in colour, which parallax and water are not, and it lies near the core.
+    """
     motion_apart = _distance_from_border(graph, velocity, free=0)
     colour_apart = _distance_from_border(graph, graph.colours, free=4) + 10
     core = _core((speed + motion_apart) * misfit * np.sqrt(colour_apart))
@@ -68,19 +77,16 @@ def weigh_motion(
         return cue / ((cue * core).sum(axis=1, keepdims=True) + 1e-6)
 
     signal = relative(_steady_misfit(graph, misfit, active))
-    low, high = np.quantile(signal, [0.2, 0.6], axis=1)
-    noise = _over_time(1.5 * (high - low), active, sigma=10)[:, None]
+    noise = _over_time(_background_spread(signal, core), active, sigma=10)[:, None]
     level = _nearby_peak(graph, signal).clip(_WEAKEST_LEVEL, 1)
-    log_odds = (
-        3 * np.log(signal / level + 0.05)
+    return (
+        _PRIOR
+        + 3 * np.log(signal / level + 0.05)
         - 1.3 * np.log(noise / level + 0.02)
         + 0.7 * np.log(relative(motion_apart) / level + 0.05)
         + 0.9 * np.log(relative(colour_apart) + 0.05)
         - 1.2 * np.log1p(_remoteness(graph, core, active))
-        + (_PRIOR + bias)
-    )
-    belief = (log_odds / _CLEAR_ODDS * active[:, None]).astype(np.float32)
-    return Evidence(belief, active, resting=amount < least_motion / 2)
+    ).astype(np.float32)
 
 
 def _bridge_repeats(
@@ -96,9 +102,9 @@ def _bridge_repeats(
     first, last = np.flatnonzero(~repeats)[[0, -1]]
 
     motion = np.concatenate([residuals, misfits[..., None]], axis=-1)
-    for t in np.flatnonzero(repeats)[::-1]:
+    for t in np.flatnonzero(repeats)[::-1].tolist():
         motion[t, 0] = averaging(graph.between(graph.forward, t, t + 1)) @ motion[t + 1, 0]
-    for t in np.flatnonzero(repeats) + 1:
+    for t in (np.flatnonzero(repeats) + 1).tolist():
         motion[t, 1] = averaging(graph.between(graph.backward, t, t - 1)) @ motion[t - 1, 1]
     mirror = np.array([-1, -1, 1], np.float32)
     motion[last + 1 :, 0] = motion[last + 1 :, 1] * mirror
@@ -146,6 +152,15 @@ def _core(strength: np.ndarray) -> np.ndarray:
     height -= np.median(height, axis=1, keepdims=True)
     core = (height >= 0.5 * _peak(height, _PEAK)).astype(np.float32)
     return core / core.sum(axis=1, keepdims=True)
+
+
+def _background_spread(signal: np.ndarray, core: np.ndarray) -> np.ndarray:
+    """The spread of each frame's lower values, of which a large object leaves fewer."""
+    ranked, count = np.sort(signal, axis=1), signal.shape[1]
+    upper = np.minimum(0.6, 0.7 * (core == 0).mean(axis=1))
+    ranks = (count * upper[:, None] * [1 / 3, 1]).astype(int)
+    low, high = np.take_along_axis(ranked, ranks, axis=1).T
+    return 1.5 * (high - low)
 
 
 def _nearby_peak(graph: Graph, values: np.ndarray) -> np.ndarray:

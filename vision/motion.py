@@ -58,7 +58,9 @@ def measure_motion(
     layers = cv2.merge([residual[..., 0] * trust, residual[..., 1] * trust, trust, misfit])
     smooth = cv2.ximgproc.fastGlobalSmootherFilter(image, layers, smoothness, colour_sigma)
     x, y, trust, misfit = cv2.split(smooth)
-    return Motion(model, cv2.merge([x / trust, y / trust]), misfit, reliability)
+    return Motion(
+        model, cv2.merge([cv2.divide(x, trust), cv2.divide(y, trust)]), misfit, reliability
+    )
 
 
 def warp(values: np.ndarray, flow: np.ndarray) -> np.ndarray:
@@ -102,4 +104,5 @@ def _length(vectors: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=2)
 def _places(height: int, width: int) -> np.ndarray:
-    return np.dstack(np.indices((height, width), np.float32)[::-1])
+    y, x = np.indices((height, width), np.float32)
+    return np.dstack([x, y])

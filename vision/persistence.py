@@ -70,16 +70,14 @@ def _paused(
     nodes = np.flatnonzero(was)
     touching = graph.between(graph.touching, before, before)[nodes][:, nodes]
     _, objects = csgraph.connected_components(touching, directed=False)
-    onward = graph.between(graph.forward if frame > before else graph.backward, before, frame)[
-        nodes
-    ]
+    flow = graph.forward if frame > before else graph.backward
+    onward = graph.between(flow, before, frame)[nodes]
     areas = graph.areas[before, nodes]
     area, visible, stopped, funds = (
         np.bincount(objects, amounts)
         for amounts in (areas, onward.sum(axis=1), onward @ idle, credit[nodes] * areas)
     )
+    has_paused = (visible > area / 2) & (stopped > 0.4 * visible) & (funds > area / 2)
     paused = np.zeros_like(was)
-    paused[nodes] = ((visible > 0.5 * area) & (stopped > 0.4 * visible) & (funds > area / 2))[
-        objects
-    ]
+    paused[nodes] = has_paused[objects]
     return paused

@@ -88,7 +88,7 @@ class Graph:
     @cached_property
     def colours(self) -> np.ndarray:
         """Lab with the lightness halved, so that a step in any channel is about as visible."""
-        return self.looks[..., :3] * np.float32([0.5, 1, 1])
+        return self.looks[..., :3] * np.array([0.5, 1, 1], np.float32)
 
     @cached_property
     def spatial(self) -> sparse.csr_array:
@@ -116,7 +116,7 @@ class Graph:
 
     @cached_property
     def _temporal_step(self) -> sparse.csr_array:
-        stay = 0.3 * sparse.eye_array(self.areas.size, dtype=np.float32)
+        stay = sparse.diags_array(np.full(self.areas.size, 0.3, np.float32))
         return averaging(sparse.csr_array(self.temporal + stay))
 
     def _by_colour(self, links: sparse.csr_array) -> sparse.csr_array:

@@ -134,7 +134,7 @@ _BOTH_WAYS = ("direction", "superpixel")
 STAGES = [
     Stage(
         name="motion",
-        version=3,
+        version=1,
         reads=("frames", "flow", "superpixels"),
         writes={
             "camera": Array(
@@ -190,7 +190,7 @@ STAGES = [
     ),
     Stage(
         name="consensus",
-        version=3,
+        version=1,
         reads=("superpixels", "motion", "looks", "shots", "given"),
         writes={
             "score": Array(("superpixel",), "uint8", "1 on objects, 0 elsewhere", scale=1),
@@ -204,7 +204,7 @@ STAGES = [
     ),
     Stage(
         name="outline",
-        version=2,
+        version=1,
         reads=("frames", "superpixels", "scores"),
         writes={"score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 63)},
         compute=compute_outline,

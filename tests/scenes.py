@@ -1,0 +1,65 @@
+"""Photographs with cut-outs that move over them: footage whose true masks are known."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from skimage import data
+
+
+class Sprite(NamedTuple):
+    """An oval cut from a photograph, with its centre (x, y) in each frame."""
+
+    path: list
+    photo: str = "astronaut"
+    radii: tuple = (19, 15)
+
+
+def photograph(name, width):
+    image = getattr(data, name)()
+    height = round(image.shape[0] * width / image.shape[1])
+    return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def line(start, end, count):
+    return list(np.linspace(start, end, count))
+
+
+def film(
+    count, *sprites, photo="coffee", size=(160, 120), pan=(0, 0), zoom=1.0, flicker=0.0, noise=1.5
+):
+    """RGB frames, (frame, y, x, 3), and the masks of the sprites, (sprite, frame, y, x).
+
+    `pan` and `zoom` are the camera's motion per frame. `flicker` is the deviation of the exposure,
+    and `noise` the sensor's, in grey levels.
+    """
+    random = np.random.default_rng(0)
+    scenery = photograph(photo, 2 * size[0])
+    middle = np.array(scenery.shape[1::-1]) / 2
+    frames = np.empty((count, size[1], size[0], 3), np.uint8)
+    masks = np.zeros((len(sprites), *frames.shape[:3]), bool)
+    x, y = np.meshgrid(np.arange(size[0]), np.arange(size[1]))
+    for t in range(count):
+        scale = zoom**t
+        origin = np.array(size) / 2 - scale * (middle + np.array(pan) * (t - count / 2))
+        image = _place(scenery, scale, origin, size)
+        for mask, (path, skin, radii) in zip(masks, sprites, strict=True):
+            across, down = (x - path[t][0]) / radii[0], (y - path[t][1]) / radii[1]
+            mask[t] = across**2 + down**2 <= 1
+            cloth = photograph(skin, 5 * radii[0])
+            cloth = _place(cloth, 1, np.array(path[t]) - np.array(cloth.shape[1::-1]) / 2, size)
+            image[mask[t]] = cloth[mask[t]]
+        exposed = image * random.normal(1, flicker) + random.normal(0, noise, image.shape)
+        frames[t] = exposed.clip(0, 255).round()
+    return frames, masks
+
+
+def _place(image, scale, origin, size):
+    matrix = np.column_stack([scale * np.eye(2), origin])
+    return cv2.warpAffine(image, matrix, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+
+
+def overlaps(masks, truth):
+    """Intersection over union in each frame, and 1 where both are empty."""
+    both, either = (masks & truth).sum(axis=(1, 2)), (masks | truth).sum(axis=(1, 2))
+    return np.where(either > 0, both / np.maximum(either, 1), 1)
