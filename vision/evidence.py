@@ -69,6 +69,8 @@ def _log_odds(
     An object misfits far more than the background varies. It is cut off from the border in motion
     and in colour, which parallax and water are not, and it lies near the core.
     """
+    # Slivers along a sharp edge misfit most of all, and must not set the level for the rest.
+    misfit = misfit * np.minimum(2 * graph.areas, 1)
     motion_apart = _distance_from_border(graph, velocity, free=0)
     colour_apart = _distance_from_border(graph, graph.colours, free=4) + 10
     core = _core((speed + motion_apart) * misfit * np.sqrt(colour_apart))

@@ -1,0 +1,159 @@
+"""The default preset on ordinary footage: small scenes with a known answer."""
+
+import numpy as np
+import pytest
+from scenes import Sprite, film, line, overlaps
+
+from motionmask.configs.load import load_settings
+from motionmask.tasks.footage import ArrayFootage
+from motionmask.tasks.inline import run_inline
+from motionmask.tasks.recipe import make_recipe
+
+PAUSE = load_settings("default").as_dict()["consensus"]["pause"]
+
+
+def solve(frames, overrides=None, **options):
+    settings = load_settings("default", overrides=overrides or {})
+    return run_inline(ArrayFootage(list(frames)), settings, until="masks", **options)
+
+
+def segment(frames, overrides=None, **options):
+    """Masks at the frames' own size, which is half the working size."""
+    clip = solve(frames, overrides, **options)
+    count, height, width, _ = frames.shape
+    scores = clip.stack("masks.score", clip.frames)
+    return scores.reshape(count, height, 2, width, 2).mean(axis=(2, 4)) > 0.5
+
+
+def crossing(count):
+    return Sprite(line((35, 50), (120, 70), count))
+
+
+@pytest.mark.parametrize(
+    ("photo", "camera"),
+    [("coffee", {}), ("rocket", {"pan": (-2, 0.5)}), ("chelsea", {"zoom": 1.01, "flicker": 0.03})],
+)
+def test_finds_an_object_over_a_photograph(photo, camera):
+    frames, [truth] = film(16, crossing(16), photo=photo, **camera)
+    assert overlaps(segment(frames), truth).min() > 0.85
+
+
+def test_finds_a_flat_shape_on_a_blank_ground():
+    _, [truth] = film(10, Sprite(line((50, 50), (60, 54), 10), radii=(26, 26)))
+    frames = np.where(truth[..., None], np.uint8([30, 90, 220]), np.uint8(200))
+    assert overlaps(segment(frames), truth).min() > 0.9
+
+
+def test_finds_an_object_that_fills_half_the_frame():
+    large = Sprite(line((70, 60), (92, 64), 12), radii=(60, 48))
+    frames, [truth] = film(12, large, pan=(-1, 0))
+    assert overlaps(segment(frames), truth).min() > 0.75
+
+
+def test_finds_a_slow_object():
+    frames, [truth] = film(12, Sprite(line((70, 60), (73, 61), 12)))
+    assert overlaps(segment(frames), truth).min() > 0.8
+
+
+@pytest.mark.parametrize("photo", ["astronaut", "rocket"])
+@pytest.mark.parametrize(
+    "camera",
+    [{"noise": 0}, {"noise": 10}, {"flicker": 0.15}, {"pan": (5.3, -1.6)}, {"zoom": 1.03}],
+    ids=str,
+)
+def test_a_still_scene_gives_empty_masks(photo, camera):
+    frames, _ = film(8, photo=photo, **camera)
+    assert not segment(frames).any()
+
+
+def test_finds_several_objects_of_different_sizes_and_speeds():
+    slow = Sprite(line((125, 92), (112, 90), 14), "chelsea", radii=(13, 12))
+    frames, truths = film(14, Sprite(line((30, 30), (110, 36), 14)), slow, photo="rocket")
+    masks = segment(frames)
+    assert overlaps(masks, truths.any(axis=0)).min() > 0.8
+    assert min(masks[truth].mean() for truth in truths) > 0.85
+
+
+def test_an_object_that_leaves_has_no_ghost_and_is_found_again():
+    path = line((90, 50), (185, 50), 14) + [(200, 60)] * 8 + line((185, 75), (90, 75), 14)
+    frames, [truth] = film(len(path), Sprite(path))
+    masks, areas = segment(frames), truth.sum(axis=(1, 2))
+    assert not masks[areas == 0].any()
+    assert overlaps(masks, truth)[areas > 0.9 * areas.max()].min() > 0.8
+
+
+def test_a_pause_of_twice_the_setting_is_bridged():
+    stop = (80, 60)
+    path = line((35, 50), stop, 12) + [stop] * (2 * PAUSE - 2) + line(stop, (125, 50), 12)
+    frames, [truth] = film(len(path), Sprite(path))
+    assert overlaps(segment(frames), truth).min() > 0.75
+
+
+def test_an_object_that_stays_is_kept_for_the_pause_and_then_let_go():
+    path = line((35, 50), (80, 60), 12) + [(80, 60)] * (PAUSE + 6)
+    frames, [truth] = film(len(path), Sprite(path))
+    masks = segment(frames)
+    assert overlaps(masks, truth)[: 10 + PAUSE].min() > 0.75
+    assert not masks[-3:].any()
+
+
+def test_an_object_is_kept_while_it_pauses_and_another_moves_on():
+    stop = (80, 90)
+    waiting = Sprite(line((35, 88), stop, 10) + [stop] * 14 + line(stop, (125, 88), 10), "chelsea")
+    frames, truths = film(34, Sprite(line((25, 28), (135, 32), 34)), waiting, photo="rocket")
+    assert overlaps(segment(frames), truths.any(axis=0)).min() > 0.75
+
+
+@pytest.mark.parametrize("copies", [2, 3, [1, 1, 1, 2] * 2])
+def test_repeated_frames_do_not_make_the_mask_blink(copies):
+    frames, [truth] = film(8, Sprite(line((50, 50), (90, 60), 8)), pan=(1, 0))
+    masks = segment(frames.repeat(copies, axis=0))
+    assert overlaps(masks, truth.repeat(copies, axis=0)).min() > 0.8
+
+
+def test_nothing_crosses_a_cut():
+    moving, [truth] = film(10, crossing(10))
+    posed, _ = film(8, Sprite([(120, 70)] * 8), photo="rocket")
+    masks = segment(np.concatenate([moving, posed]))
+    assert overlaps(masks[:10], truth).min() > 0.8
+    assert not masks[10:].any()
+
+
+def test_windows_leave_no_seam():
+    frames, _ = film(30, crossing(30), pan=(-1, 0))
+    assert overlaps(segment(frames, {"consensus.window": 12}), segment(frames)).min() > 0.9
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+@pytest.mark.parametrize("size", [(32, 32), (45, 33)])
+def test_the_shortest_and_smallest_clips_keep_their_background(count, size):
+    frames, [truth] = film(count, Sprite(line((13, 15), (17, 16), count), radii=(7, 6)), size=size)
+    masks = segment(frames)
+    assert masks[~truth].mean() < 0.1
+    assert masks.any() == (count > 1)
+
+
+def test_flat_frames_give_empty_masks():
+    assert not segment(np.zeros((3, 32, 32, 3), np.uint8)).any()
+
+
+def test_a_given_mask_picks_its_object_through_all_windows():
+    other = Sprite(line((130, 92), (50, 90), 24), "chelsea")
+    frames, [truth, _] = film(24, Sprite(line((30, 30), (120, 34), 24)), other, photo="rocket")
+    masks = segment(frames, {"consensus.window": 12}, given={9: truth[9]})
+    assert overlaps(masks, truth).min() > 0.8
+    assert overlaps(masks, truth)[9] > 0.97
+
+
+def test_a_given_mask_is_followed_though_its_object_never_moves():
+    frames, [truth] = film(30, Sprite(line((100, 60), (71, 60), 30)), photo="rocket", pan=(1, 0))
+    assert overlaps(segment(frames, given={0: truth[0]}), truth).min() > 0.8
+
+
+def test_a_given_mask_changes_only_the_solver_and_what_follows():
+    frames, [truth] = film(3, crossing(3), size=(64, 64))
+    footage, settings = ArrayFootage(list(frames)), load_settings("default")
+    plain = make_recipe(footage, settings).ids
+    steered = make_recipe(footage, settings, given={0: truth[0]}).ids
+    changed = {stage for stage in plain if plain[stage] != steered[stage]}
+    assert changed == {"consensus", "outline", "scores", "masks", "objects"}
