@@ -141,6 +141,8 @@ class Result:
 
         Returns the CPU seconds that making and storing the entries took. The marker keeps them.
         """
+        if any(frames.start % schema.frames_per_chunk for schema in arrays.values()):
+            raise ValueError(f"{frames} starts within a chunk, which would get two writers")
         started = time.process_time()
         pending: dict[str, list[np.ndarray]] = {name: [] for name in arrays}
         for frame, entry in zip(frames, entries, strict=True):

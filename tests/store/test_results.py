@@ -34,6 +34,12 @@ def test_a_stage_that_fails_midway_marks_nothing(tmp_path):
     assert result.done() == []
 
 
+def test_two_pieces_cannot_share_a_chunk(tmp_path):
+    arrays = {"area": Array((), "int32", "An area", frames_per_chunk=8)}
+    with pytest.raises(ValueError, match="two writers"):
+        Store.open(tmp_path).result("video/stage-key").write(range(3, 4), [{"area": 1}], arrays, 9)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_any_flipped_bit_is_noticed_and_clears_the_marker(tmp_path, seed):
     random = np.random.default_rng(seed)
