@@ -18,13 +18,14 @@ from prefect.types.entrypoint import EntrypointType
 from ..configs.exports import parse_exports
 from ..configs.load import load_settings
 from ..store.store import Store
-from ..urls import locate
+from ..urls import locate, storage_errors
 from .launch import engagement
 from .orders import Request, Site, place_orders
 from .videos import process
 
 
 @flow(name="motionmask segment", persist_result=False)
+@storage_errors()
 def segment(
     inputs: list[str],
     out: str,

@@ -1,26 +1,30 @@
 """Which videos are being worked on, so that nothing clears their data away."""
 
 import json
+import os
 import re
+import socket
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
+import psutil
 from obstore.exceptions import BaseError
 
 from .store import Store
 
 RENEWAL = timedelta(seconds=20)
 EXPIRY = timedelta(minutes=5)
-"""A killed command cannot give its lease back. This outlasts an outage that a run survives."""
+"""For commands killed on another machine. It outlasts any outage that a run survives."""
 
 
 @contextmanager
 def lease(store: Store, video_keys: Iterable[str]) -> Iterator[str]:
     """Hold these videos, and yield the lease's path in the store."""
-    path, content = f"running/{uuid4().hex}", json.dumps(sorted(set(video_keys))).encode()
+    holder = {"host": socket.gethostname(), "pid": os.getpid(), "videos": sorted(set(video_keys))}
+    path, content = f"running/{uuid4().hex}", json.dumps(holder).encode()
     store.objects.put(path, content)
     ended = threading.Event()
 
@@ -40,10 +44,14 @@ def lease(store: Store, video_keys: Iterable[str]) -> Iterator[str]:
 
 def holders(store: Store, video_key: str) -> int:
     """How many running commands hold this video."""
-    leases = [
-        store.read(entry["path"]) or b""
+    contents = (
+        store.read(entry["path"])
         for entry in store.objects.list_with_delimiter("running")["objects"]
         if re.fullmatch("running/[0-9a-f]{32}", entry["path"])
         and datetime.now(UTC) - entry["last_modified"] < EXPIRY
-    ]
-    return sum(video_key.encode() in keys for keys in leases)
+    )
+    return sum(
+        video_key in holder["videos"]
+        and (holder["host"] != socket.gethostname() or psutil.pid_exists(holder["pid"]))
+        for holder in map(json.loads, filter(None, contents))
+    )

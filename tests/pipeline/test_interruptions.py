@@ -15,6 +15,8 @@ from distributed import Client, WorkerPlugin
 from tiny import HU, SETTINGS, clip, stored_clip
 
 from motionmask.flows.crew import private_cluster
+from motionmask.store.leases import holders
+from motionmask.store.store import Store
 from motionmask.tasks.inline import run_inline
 
 LENGTH = 64
@@ -64,6 +66,8 @@ def test_a_stopped_command_leaves_no_process_and_resumes(pipeline, same_as_clean
 
     addresses = {end.ip for each in sockets for end in (each.laddr, each.raddr) if end}
     assert addresses == {"127.0.0.1"}
+    store = Store.open("store")
+    assert holders(store, *store.video_keys()) == 0
     resume(pipeline)
     same_as_clean()
 
