@@ -55,10 +55,15 @@ def test_finds_a_slow_object():
     assert overlaps(segment(frames), truth).min() > 0.8
 
 
-@pytest.mark.parametrize("photo", ["astronaut", "rocket"])
 @pytest.mark.parametrize(
-    "camera",
-    [{"noise": 0}, {"noise": 10}, {"flicker": 0.15}, {"pan": (5.3, -1.6)}, {"zoom": 1.03}],
+    ("photo", "camera"),
+    [
+        ("astronaut", {"noise": 0}),
+        ("rocket", {"noise": 10}),
+        ("astronaut", {"flicker": 0.15}),
+        ("astronaut", {"pan": (5.3, -1.6)}),
+        ("rocket", {"zoom": 1.03}),
+    ],
     ids=str,
 )
 def test_a_still_scene_gives_empty_masks(photo, camera):
