@@ -116,9 +116,14 @@ def flip_a_bit(path):
 def test_damaged_chunks_are_noticed_when_read_and_recomputed(pipeline, same_as_clean, clean, harm):
     shutil.copytree(clean / "store", "store")
     # A chain: exporting reads the first, recomputing that reads the second, and so on.
-    for array in ["masks-*/score", "diffusion-*/score", "saliency-*/score", "flow-*/forward"]:
-        harm(next(Path("store/results").glob(f"*/{array}/c.42.*")))
-    harm(next(Path("store/results").glob("*/frames-*/image/c.42.*")))
+    for stage, chunk in [
+        ("masks", "score/c.42"),
+        ("diffusion", "score/c.42"),
+        ("saliency", "score/c.5"),  # Frames 40 to 47.
+        ("flow", "forward/c.42"),
+        ("frames", "image/c.42"),
+    ]:
+        harm(next(Path("store/results").glob(f"*/{stage}-*/{chunk}.*")))
 
     computed = pipeline(*SEGMENT).computed
 
