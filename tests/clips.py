@@ -1,5 +1,6 @@
 """Small clips with a known answer, written in the ways that cameras and programs write them."""
 
+import os
 from fractions import Fraction
 from pathlib import Path
 
@@ -118,6 +119,9 @@ def write_video(
             packets += stream.encode(frame)
         packets += stream.encode()
         container.mux(sorted(packets, key=lambda packet: packet.dts * packet.time_base))
+    if codec == "libsvtav1" and hasattr(os, "sched_setscheduler"):
+        # As root it makes this thread real-time, and later tests' servers would starve each other.
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
     return path
 
 
