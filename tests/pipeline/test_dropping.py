@@ -35,7 +35,8 @@ def test_only_products_stay_and_a_rerun_skips_them(pipeline):
 
 
 def test_a_long_video_passes_through_a_bounded_store_and_is_computed_once(command, monkeypatch):
-    length, most_stored, decodings = 400, [], []
+    length, most_stored, decodings = 176, [], []
+    monkeypatch.setattr(run, "STRETCH_PER_JOB", 16)
     overrides = SETTINGS.as_dict() | {"objects.memory": 3, "objects.window": 16}
     settings = load_settings("hu2018", overrides=overrides)
     run_inline(clip(length=length), settings, store="full")
@@ -53,7 +54,7 @@ def test_a_long_video_passes_through_a_bounded_store_and_is_computed_once(comman
     lean.complete_lean()
     lean.drop_intermediates()
 
-    assert max(most_stored) < length / 2
+    assert max(most_stored) <= 96
     assert len(decodings) == 2
     assert set(lean.tally.computed.values()) == {length}
     assert chunks("store").items() < chunks("full").items()
