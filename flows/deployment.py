@@ -25,7 +25,6 @@ from .videos import process
 
 
 @flow(name="motionmask segment", persist_result=False)
-@storage_errors()
 def segment(
     inputs: list[str],
     out: str,
@@ -44,8 +43,9 @@ def segment(
         parse_exports(exports or ()),
         intermediates="drop" if drop_intermediates else "keep",
     )
-    site = Site(Store.open(store), workers, scheduler)
-    orders = place_orders(inputs, request, site.store)
+    with storage_errors():
+        site = Site(Store.open(store), workers, scheduler)
+        orders = place_orders(inputs, request, site.store)
     with engagement(orders, site) as (waiting, muster):
         if muster:
             process(waiting, *muster())
