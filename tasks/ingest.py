@@ -1,5 +1,6 @@
 """Bringing the two roots into the store: a video's frames, and the user's masks."""
 
+import atexit
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -26,6 +27,7 @@ PAUSED_DECODERS = 8
 # Seeks are not exact, so a process that will be asked for more of a video keeps its place.
 _paused: dict[str, tuple[int, Iterator[Block]]] = {}
 _paused_lock = threading.Lock()
+atexit.register(_paused.clear)  # Closing a decoder needs modules that go later.
 
 
 @dataclass(frozen=True)
