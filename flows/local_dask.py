@@ -44,6 +44,8 @@ def main(workers: int) -> None:
             # That took a third of the CPU time.
             "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**27,
             "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
+            # Or a dead worker that is slow to restart, on a busy machine, is given up for good.
+            "distributed.deploy.lost-worker-timeout": "24h",
             # Idle profilers and health checks cost several percent of a core.
             "distributed.worker.profile.enabled": False,
             "distributed.admin.system-monitor.interval": "5s",
