@@ -4,16 +4,9 @@ from functools import cache
 
 import numpy as np
 
+from ... import vision
 from ...configs.default import Consensus, Looks, Motion, Outline
 from ...store.schema import Array
-from ...vision import regions
-from ...vision.backdrop import trace_backdrop
-from ...vision.consensus import find_consensus
-from ...vision.evidence import weigh_motion
-from ...vision.flow import halve, resize_flow
-from ...vision.motion import measure_motion
-from ...vision.outline import refine_outline
-from ...vision.spacetime import Graph, describe, link_matrix
 from ..stage import Clip, Outputs, Stage
 from ..units import Blocks, Windows
 from .held import held_scores, superpixel_count
@@ -29,7 +22,7 @@ def read_reduced(clip: Clip, frame: int) -> tuple[np.ndarray, np.ndarray]:
     image, labels = clip.read("frames.image", frame), clip.read("superpixels.labels", frame)
     if min(labels.shape) < _HALVE_FROM:
         return image, labels
-    return halve(image), np.ascontiguousarray(labels[:-1:2, :-1:2])
+    return vision.flow.halve(image), np.ascontiguousarray(labels[:-1:2, :-1:2])
 
 
 def compute_motion(clip: Clip, settings: Motion) -> Outputs:
@@ -39,7 +32,7 @@ def compute_motion(clip: Clip, settings: Motion) -> Outputs:
     @cache
     def flow_between(frame: int, other: int) -> np.ndarray:
         flow = clip.read("flow.forward" if other > frame else "flow.backward", frame)
-        return resize_flow(flow, reduced(frame)[1].shape)
+        return vision.flow.resize_flow(flow, reduced(frame)[1].shape)
 
     def towards(frame: int, other: int) -> dict[str, np.ndarray]:
         if other not in clip.context:
@@ -48,13 +41,17 @@ def compute_motion(clip: Clip, settings: Motion) -> Outputs:
             return {"camera": np.zeros((6, 2)), **nothing}
         (image, labels), (other_image, other_labels) = reduced(frame), reduced(other)
         flow, flow_back = flow_between(frame, other), flow_between(other, frame)
-        motion = measure_motion(image, other_image, flow, flow_back, **settings.model_dump())
-        landed = regions.flow_overlap(labels, other_labels, flow, count, weights=motion.reliability)
-        targets, pixels = regions.strongest_per_row(landed, _LANDINGS)
+        motion = vision.motion.measure_motion(
+            image, other_image, flow, flow_back, **settings.model_dump()
+        )
+        landed = vision.regions.flow_overlap(
+            labels, other_labels, flow, count, weights=motion.reliability
+        )
+        targets, pixels = vision.regions.strongest_per_row(landed, _LANDINGS)
         return {
             "camera": motion.camera,
-            "residual": regions.means(motion.residual, labels, count),
-            "misfit": regions.means(motion.misfit, labels, count),
+            "residual": vision.regions.means(motion.residual, labels, count),
+            "misfit": vision.regions.means(motion.misfit, labels, count),
             "target": targets,
             "share": pixels * count / labels.size,
         }
@@ -68,37 +65,39 @@ def compute_looks(clip: Clip, _: Looks) -> Outputs:
     count = superpixel_count(clip)
     for frame in clip.frames:
         image, labels = read_reduced(clip, frame)
-        touching = regions.adjacency(labels, count)
-        neighbours, lengths = regions.strongest_per_row(touching, _NEIGHBOURS)
+        touching = vision.regions.adjacency(labels, count)
+        neighbours, lengths = vision.regions.strongest_per_row(touching, _NEIGHBOURS)
         rim = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
         yield {
-            "description": describe(image, labels, count),
+            "description": vision.spacetime.describe(image, labels, count),
             "neighbour": neighbours,
             "contact": lengths * np.sqrt(count / labels.size),
             "on_border": np.bincount(rim, minlength=count) > 0,
         }
 
 
-def window_graph(clip: Clip) -> Graph:
+def window_graph(clip: Clip) -> "vision.spacetime.Graph":
     def stack(name: str) -> np.ndarray:
         return clip.stack(name, clip.context)
 
     areas = stack("superpixels.area").astype(np.float32)
     targets, shares = stack("motion.target"), stack("motion.share")
-    return Graph(
+    return vision.spacetime.Graph(
         looks=stack("looks.description"),
         centres=stack("superpixels.centre") / np.sqrt(areas.mean()),
         areas=areas / areas.mean(),
         on_border=stack("looks.on_border") > 0,
-        touching=link_matrix(stack("looks.neighbour"), stack("looks.contact"), ahead=0),
-        forward=link_matrix(targets[:, 0], shares[:, 0], ahead=1),
-        backward=link_matrix(targets[:, 1], shares[:, 1], ahead=-1),
+        touching=vision.spacetime.link_matrix(
+            stack("looks.neighbour"), stack("looks.contact"), ahead=0
+        ),
+        forward=vision.spacetime.link_matrix(targets[:, 0], shares[:, 0], ahead=1),
+        backward=vision.spacetime.link_matrix(targets[:, 1], shares[:, 1], ahead=-1),
     )
 
 
 def compute_consensus(clip: Clip, settings: Consensus) -> Outputs:
     graph = window_graph(clip)
-    evidence = weigh_motion(
+    evidence = vision.evidence.weigh_motion(
         graph,
         clip.stack("motion.residual", clip.context),
         clip.stack("motion.misfit", clip.context),
@@ -106,10 +105,10 @@ def compute_consensus(clip: Clip, settings: Consensus) -> Outputs:
         bias=settings.bias,
     )
     maps = np.stack([clip.read("superpixels.labels", t)[2::4, 2::4].copy() for t in clip.context])
-    labels = find_consensus(
+    labels = vision.consensus.find_consensus(
         graph,
         evidence,
-        trace_backdrop(graph, maps, clip.stack("motion.camera", clip.context)),
+        vision.backdrop.trace_backdrop(graph, maps, clip.stack("motion.camera", clip.context)),
         held_scores(clip, "consensus"),
         rounds=settings.rounds,
         smoothness=settings.smoothness,
@@ -126,7 +125,7 @@ def compute_outline(clip: Clip, settings: Outline) -> Outputs:
         if score.ndim == 1:
             score = score.take(clip.read("superpixels.labels", frame))
         image = clip.read("frames.image", frame)
-        yield {"score": refine_outline(score > 0.5, image, **settings.model_dump())}
+        yield {"score": vision.outline.refine_outline(score > 0.5, image, **settings.model_dump())}
 
 
 _BOTH_WAYS = ("direction", "superpixel")

@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from ...configs.section import Section
@@ -36,6 +35,8 @@ def imported_flow(
 
 
 def _read_flow(folder: Path, source: Source, first_frame: int, clip: Clip, _: Section) -> Outputs:
+    import cv2
+
     height, width = clip.read("frames.image", clip.frames[0]).shape[:2]
 
     def read(frame: int, direction: str) -> np.ndarray:

@@ -2,14 +2,9 @@
 
 import numpy as np
 
+from ... import vision
 from ...configs.shared import Edges, Flow, Masks, Superpixels
 from ...store.schema import Array
-from ...vision import regions
-from ...vision.edges import edge_strength
-from ...vision.flow import estimate_flow
-from ...vision.painting import blank_out, snap_to_edges
-from ...vision.slic import seed_grid, slic
-from ...vision.turbopixels import turbopixels
 from ..stage import Clip, Outputs, Stage
 from ..units import Blocks
 
@@ -29,7 +24,7 @@ def compute_flow(clip: Clip, settings: Flow) -> Outputs:
     def towards(frame: int, other: int) -> np.ndarray:
         source = clip.read("frames.image", frame)
         target = clip.read("frames.image", other) if other in clip.context else source
-        return estimate_flow(source, target, **settings.model_dump())
+        return vision.flow.estimate_flow(source, target, **settings.model_dump())
 
     for frame in clip.frames:
         yield {"forward": towards(frame, frame + 1), "backward": towards(frame, frame - 1)}
@@ -38,21 +33,25 @@ def compute_flow(clip: Clip, settings: Flow) -> Outputs:
 def compute_superpixels(clip: Clip, settings: Superpixels) -> Outputs:
     for frame in clip.frames:
         image = clip.read("frames.image", frame)
-        rows, columns = seed_grid(image.shape, size=settings.size)
+        rows, columns = vision.slic.seed_grid(image.shape, size=settings.size)
         if settings.method == "turbopixels":
-            labels = turbopixels(image, size=settings.size)
+            labels = vision.turbopixels.turbopixels(image, size=settings.size)
         else:
-            labels = slic(image, **settings.model_dump(exclude={"method"}))
+            labels = vision.slic.slic(image, **settings.model_dump(exclude={"method"}))
         yield {
             "labels": labels,
-            "area": regions.areas(labels, rows * columns),
-            "centre": regions.centres(labels, rows * columns),
+            "area": vision.regions.areas(labels, rows * columns),
+            "centre": vision.regions.centres(labels, rows * columns),
         }
 
 
 def compute_edges(clip: Clip, settings: Edges) -> Outputs:
     for frame in clip.frames:
-        yield {"strength": edge_strength(clip.read("frames.image", frame), blur=settings.blur)}
+        yield {
+            "strength": vision.edges.edge_strength(
+                clip.read("frames.image", frame), blur=settings.blur
+            )
+        }
 
 
 def compute_masks(clip: Clip, settings: Masks) -> Outputs:
@@ -66,9 +65,9 @@ def compute_masks(clip: Clip, settings: Masks) -> Outputs:
                 score = score.take(clip.read("superpixels.labels", frame))
             if settings.radius:
                 image = clip.read("frames.image", frame)
-                score = snap_to_edges(score, image, radius=settings.radius)
+                score = vision.painting.snap_to_edges(score, image, radius=settings.radius)
             if settings.ignore:
-                score = blank_out(score, settings.ignore, clip.source_size)
+                score = vision.painting.blank_out(score, settings.ignore, clip.source_size)
         yield {"score": score, "mask": score > 0.5}
 
 

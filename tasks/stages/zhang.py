@@ -3,18 +3,11 @@
 from collections.abc import Iterator
 from functools import cache
 
-import cv2
 import numpy as np
-from scipy import sparse
-from scipy.spatial import KDTree
 
+from ... import vision
 from ...configs.zhang import Appearance, Contacts, Graphcut, Inside
 from ...store.schema import Array
-from ...vision import regions
-from ...vision.appearance import mean_colours, recall_colours
-from ...vision.energy import Scene, label_window
-from ...vision.inside import coarse_flow, location_map
-from ...vision.stillness import independent_motion
 from ..stage import Clip, Outputs, Stage
 from ..units import Blocks, Windows
 from .held import held_scores, superpixel_count
@@ -24,12 +17,14 @@ _LINKS = 6
 
 
 def compute_inside(clip: Clip, settings: Inside) -> Outputs:
+    import cv2
+
     def telling_flows(frame: int) -> Iterator[np.ndarray]:
         for name, other in [("flow.forward", frame + 1), ("flow.backward", frame - 1)]:
             if other in clip.shot(frame):
-                flow = coarse_flow(clip.read(name, frame))
+                flow = vision.inside.coarse_flow(clip.read(name, frame))
                 images = clip.read("frames.image", frame), clip.read("frames.image", other)
-                if independent_motion(*images, flow) >= settings.least_change:
+                if vision.stillness.independent_motion(*images, flow) >= settings.least_change:
                     yield flow
 
     count = superpixel_count(clip)
@@ -37,18 +32,22 @@ def compute_inside(clip: Clip, settings: Inside) -> Outputs:
         location = np.zeros(count)
         if flows := list(telling_flows(frame)):
             labels = clip.read("superpixels.labels", frame)
-            coarse = location_map(flows, **settings.model_dump(exclude={"least_change"}))
-            location = regions.means(cv2.resize(coarse, labels.shape[::-1]), labels, count)
+            coarse = vision.inside.location_map(
+                flows, **settings.model_dump(exclude={"least_change"})
+            )
+            location = vision.regions.means(cv2.resize(coarse, labels.shape[::-1]), labels, count)
         yield {"location": location}
 
 
 def compute_appearance(clip: Clip, settings: Appearance) -> Outputs:
+    from scipy.spatial import KDTree
+
     count = superpixel_count(clip)
 
     @cache
     def colours(frame: int) -> np.ndarray:
         image, labels = clip.read("frames.image", frame), clip.read("superpixels.labels", frame)
-        return mean_colours(image, labels, count)
+        return vision.appearance.mean_colours(image, labels, count)
 
     @cache
     def tree(frame: int) -> KDTree:
@@ -56,23 +55,28 @@ def compute_appearance(clip: Clip, settings: Appearance) -> Outputs:
 
     for frame in clip.frames:
         earlier = [tree(t) for t in range(frame - settings.history, frame) if t in clip.shot(frame)]
-        yield {"own": colours(frame), "recalled": recall_colours(colours(frame), earlier)}
+        yield {
+            "own": colours(frame),
+            "recalled": vision.appearance.recall_colours(colours(frame), earlier),
+        }
 
 
 def compute_contacts(clip: Clip, settings: Contacts) -> Outputs:
+    from scipy import sparse
+
     count = superpixel_count(clip)
     for frame in clip.frames:
         labels = clip.read("superpixels.labels", frame)
-        outlines = sparse.csr_array(sparse.triu(regions.adjacency(labels, count)))
-        adjacent, lengths = regions.strongest_per_row(outlines, _LINKS)
+        outlines = sparse.csr_array(sparse.triu(vision.regions.adjacency(labels, count)))
+        adjacent, lengths = vision.regions.strongest_per_row(outlines, _LINKS)
         successors, shares = np.zeros((2, count, _LINKS))
         if frame + 1 in clip.shot(frame):
             after, flow = (
                 clip.read("superpixels.labels", frame + 1),
                 clip.read("flow.forward", frame),
             )
-            landed = regions.flow_overlap(labels, after, flow, count)
-            successors, pixels = regions.strongest_per_row(landed, _LINKS)
+            landed = vision.regions.flow_overlap(labels, after, flow, count)
+            successors, pixels = vision.regions.strongest_per_row(landed, _LINKS)
             shares = pixels / clip.read("superpixels.area", frame).clip(min=1)[:, None]
         linked = shares >= settings.least_share
         yield {
@@ -82,9 +86,9 @@ def compute_contacts(clip: Clip, settings: Contacts) -> Outputs:
         }
 
 
-def window_scene(clip: Clip, own_colour: float) -> Scene:
+def window_scene(clip: Clip, own_colour: float) -> "vision.energy.Scene":
     own, recalled = (clip.stack(f"appearance.{name}", clip.context) for name in ("own", "recalled"))
-    return Scene(
+    return vision.energy.Scene(
         colours=own_colour * own + (1 - own_colour) * recalled,  # Eq. 8.
         centres=clip.stack("superpixels.centre", clip.context),
         areas=clip.stack("superpixels.area", clip.context),
@@ -95,7 +99,7 @@ def window_scene(clip: Clip, own_colour: float) -> Scene:
 
 
 def compute_graphcut(clip: Clip, settings: Graphcut) -> Outputs:
-    labels = label_window(
+    labels = vision.energy.label_window(
         window_scene(clip, settings.own_colour),
         clip.stack("inside.location", clip.context),
         held_scores(clip, "graphcut"),
