@@ -2,59 +2,115 @@
 
 import argparse
 import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from measuring import flow_unit, folder_size, measure, warm_up
+from measuring import Measurement, flow_unit, folder_size, measure, warm_up
 
+from motionmask.scoring.dataset import Dataset
 from motionmask.scoring.layouts import open_dataset
 
 SAMPLED_PAIRS = 20
 """The flow unit is taken on one pair of frames in this many, before the run and after it."""
 
 
+@dataclass(frozen=True)
+class Figures:
+    """One `evaluate` from an empty store."""
+
+    preset: str
+    frames: int
+    run: Measurement
+    units: tuple[float, float]
+    """The flow unit in CPU seconds a frame, before the run and after it."""
+    stored: int
+    """Bytes."""
+
+    @property
+    def cost(self) -> float:
+        return self.in_units(self.run.cpu)
+
+    @property
+    def cost_by_stage(self) -> dict[str, float]:
+        stages = self.run.stage_seconds()
+        seconds = {**stages, "all else": self.run.cpu - sum(stages.values())}
+        return {name: self.in_units(value) for name, value in seconds.items()}
+
+    def score(self, name: str) -> float:
+        """The mean of "J", "F" or "T"."""
+        return self.run.outcome[name]["mean"]
+
+    def in_units(self, seconds: float) -> float:
+        return seconds / (self.frames * sum(self.units) / 2)
+
+    def print(self) -> None:
+        run, (before, after) = self.run, self.units
+        print(f"{self.preset} on {self.frames} frames")
+        print(*(f"{name} {self.score(name)}" for name in "JFT"), sep=", ")
+        print(f"flow unit: {1000 * before:.1f} ms a frame before, {1000 * after:.1f} ms after")
+        print(f"cost: {self.cost:.2f} flow units, {run.cpu:.0f} CPU s in {run.wall:.0f} s")
+        for name, cost in self.cost_by_stage.items():
+            print(f"  {name:12} {cost:5.2f}")
+        print(f"peak memory: {run.memory / 1e9:.2f} GB")
+        print(f"store: {self.stored / self.frames / 1e6:.2f} MB a frame", flush=True)
+
+
+def measure_preset(
+    dataset: Path, preset: str, sequences: Sequence[str] = (), keep: Path | None = None
+) -> Figures:
+    """Evaluate a preset on these sequences, or on all. `keep` gets `store` and `out`."""
+    benchmark = open_dataset(dataset, None, list(sequences) or None)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = keep or Path(scratch)
+        (folder / "store").mkdir(parents=True)
+        warm_up(Path(scratch), "--preset", preset)
+        before = flow_unit_of(benchmark)
+        run = measure("evaluate", *_options(dataset, preset, sequences, folder, "out"))
+        units = before, flow_unit_of(benchmark)
+        frames = sum(len(sequence.images) for sequence in benchmark.sequences)
+        return Figures(preset, frames, run, units, folder_size(folder / "store"))
+
+
+def flow_unit_of(dataset: Dataset) -> float:
+    """CPU seconds a frame."""
+    pairs = [pair for sequence in dataset.sequences for pair in pairwise(sequence.images)]
+    return flow_unit(pairs[::SAMPLED_PAIRS])
+
+
+def _options(
+    dataset: Path, preset: str, sequences: Sequence[str], folder: Path, out: str
+) -> list[object]:
+    chosen = ["--sequences", ",".join(sequences)] if sequences else []
+    return [dataset, "--preset", preset, *chosen, "--store", folder / "store", "-o", folder / out]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path)
     parser.add_argument("--preset", default="default")
+    parser.add_argument("--sequences", type=lambda names: names.split(","), default=[])
     parser.add_argument("--grid", action="append", default=[], help="then also time this sweep")
     parser.add_argument(
         "--keep", type=Path, help="leave the store and the masks in this new folder"
     )
     options = parser.parse_args()
+    chosen = options.dataset, options.preset, options.sequences
 
-    sequences = open_dataset(options.dataset).sequences
-    frames = sum(len(sequence.images) for sequence in sequences)
-    pairs = [pair for sequence in sequences for pair in pairwise(sequence.images)][::SAMPLED_PAIRS]
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
-        (folder / "store").mkdir(parents=True)
-        common = [options.dataset, "--preset", options.preset, "--store", folder / "store"]
-        warm_up(Path(scratch), "--preset", options.preset)
-        before = flow_unit(pairs)
-        cold = measure("evaluate", *common, "-o", folder / "out")
-        after = flow_unit(pairs)
-        unit = frames * (before + after) / 2
-
-        print(f"{options.preset} on {frames} frames")
-        print(*(f"{name} {cold.outcome[name]['mean']}" for name in "JFT"), sep=", ")
-        print(f"flow unit: {1000 * before:.1f} ms a frame before, {1000 * after:.1f} ms after")
-        print(f"cost: {cold.cpu / unit:.2f} flow units, {cold.cpu:.0f} CPU s in {cold.wall:.0f} s")
-        stages = cold.stage_seconds()
-        for name, seconds in {**stages, "all else": cold.cpu - sum(stages.values())}.items():
-            print(f"  {name:12} {seconds / unit:5.2f}")
-        print(f"peak memory: {cold.memory / 1e9:.2f} GB")
-        print(f"store: {folder_size(folder / 'store') / frames / 1e6:.2f} MB a frame", flush=True)
-
+        cold = measure_preset(*chosen, keep=folder)
+        cold.print()
         if options.grid:
             grid = [f"--grid={axis}" for axis in options.grid]
-            sweep = measure("sweep", *common, *grid, "-o", folder / "sweep")
+            sweep = measure("sweep", *_options(*chosen, folder, "sweep"), *grid)
             points = sweep.outcome["points"]
             for point in points:
                 print(f"  {point['settings']}: {point['headline']['value']:.4f}")
             # A point that the cold run has stored already is only scored, and does not count.
             new = sum(point["videos"][0]["stages"]["masks"]["computed"] > 0 for point in points)
-            print(f"each of {new} new points: {sweep.cpu / new / cold.cpu:.1%} of the cold run")
+            print(f"each of {new} new points: {sweep.cpu / new / cold.run.cpu:.1%} of the cold run")
 
 
 if __name__ == "__main__":
