@@ -7,10 +7,10 @@ from typing import Any
 
 from rich.filesize import decimal
 
+from .. import vision
 from ..store.leases import lease
 from ..tasks.space import free_space, space_needed
 from ..urls import storage_errors
-from ..vision.opencv import require_contrib_opencv
 from .crew import Crew, connect, private_cluster
 from .orchestrator import orchestrator
 from .orders import Order, Site
@@ -54,7 +54,7 @@ def engagement(
         if not waiting:
             yield [], None
             return
-        require_contrib_opencv()
+        vision.opencv.require_contrib_opencv()
         _warn_of_space(waiting, site)
         cluster = site.scheduler or stack.enter_context(private_cluster(site.workers))
 

@@ -5,24 +5,24 @@ import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import zarr
-import zarr.storage
 from numpy.typing import ArrayLike
 from obstore.store import ObjectStore
-from zarr.storage import StorePath
 
 from ..errors import MotionmaskError
-from .schema import Array, decode_chunk
+from .schema import Array, decode_chunk, encode_chunk
+
+if TYPE_CHECKING:
+    import zarr
 
 OPEN_ENDED = 10**8
 """The length of arrays that are begun while their video is still being decoded."""
 
-WRITE_BATCH = 8
-"""Frames handed to Zarr in one call."""
+BAD_METADATA = (FileNotFoundError, ValueError, LookupError, TypeError)
 
 
 class DamagedError(MotionmaskError):
@@ -39,13 +39,30 @@ class DamagedError(MotionmaskError):
         )
 
 
+@dataclass(frozen=True)
+class Layout:
+    """What reading needs of an array's `zarr.json`."""
+
+    chunk_shape: tuple[int, ...]
+    dtype: np.dtype
+    scale: float | None
+
+    @classmethod
+    def of(cls, metadata: Mapping[str, Any]) -> Self:
+        frames, *rest = map(int, metadata["chunk_grid"]["configuration"]["chunk_shape"])
+        if frames < 1 or rest != metadata["shape"][1:]:
+            raise ValueError("a chunk holds whole frames")
+        scale = metadata["attributes"].get("scale_factor")
+        return cls((frames, *rest), np.dtype(metadata["data_type"]), scale)
+
+
 class Result:
     def __init__(self, objects: ObjectStore, result_id: str) -> None:
         self.id = result_id
         self._objects = objects
         self._path = f"results/{result_id}"
         self._markers = f"done/{result_id}"
-        self._opened: dict[str, zarr.Array] = {}
+        self._layouts: dict[str, Layout] = {}
 
     def done(self) -> list[range]:
         """The pieces that are stored whole, in order."""
@@ -75,7 +92,7 @@ class Result:
     def describe(self, attributes: Mapping[str, Any]) -> None:
         """Begin the group, with attributes that say what made it."""
         group = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
-        self._objects.put(f"{self._path}/zarr.json", json.dumps(group, indent=2).encode())
+        self._put_if_new(f"{self._path}/zarr.json", json.dumps(group, indent=2).encode())
 
     def description(self) -> dict[str, Any] | None:
         """The group's attributes, if they can be read."""
@@ -95,30 +112,39 @@ class Result:
         folders = self._objects.list_with_delimiter(self._path)["common_prefixes"]
         return sorted(folder.rpartition("/")[2] for folder in folders)
 
-    def array(self, name: str) -> zarr.Array:
-        """For its shape, type and attributes. Values come from `read`."""
-        if name not in self._opened:
+    def array(self, name: str) -> "zarr.Array":
+        """As Zarr opens it, for its shape, type and attributes. Values come from `read`."""
+        import zarr.storage
+
+        path = f"{self._path}/{name}"
+        location = zarr.storage.StorePath(zarr.storage.ObjectStore(self._objects), path)
+        try:
+            return zarr.Array.from_dict(location, self._metadata(path))
+        except BAD_METADATA:
+            raise self._discard(self.done(), f"the metadata of {name}") from None
+
+    def layout(self, name: str) -> Layout:
+        if name not in self._layouts:
             try:
-                self._opened[name] = self._zarr(name, self._metadata(f"{self._path}/{name}"))
-            except (FileNotFoundError, ValueError, KeyError, TypeError):
+                self._layouts[name] = Layout.of(self._metadata(f"{self._path}/{name}"))
+            except BAD_METADATA:
                 raise self._discard(self.done(), f"the metadata of {name}") from None
-        return self._opened[name]
+        return self._layouts[name]
 
     def read(self, name: str, frames: Sequence[int] | np.ndarray) -> np.ndarray:
         """Frames of an array along the first axis, with scaled integers as float32.
 
         Chunks are fetched one by one, since Zarr would read a missing one as the fill value.
         """
-        array = self.array(name)
-        scale: Any = array.attrs.get("scale_factor")
-        shape, step = array.chunks, array.chunks[0]
-        values = np.empty((len(frames), *shape[1:]), np.float32 if scale else array.dtype)
+        layout = self.layout(name)
+        shape, step = layout.chunk_shape, layout.chunk_shape[0]
+        values = np.empty((len(frames), *shape[1:]), np.float32 if layout.scale else layout.dtype)
         bad = []
         for index, group in groupby(enumerate(frames), key=lambda pair: pair[1] // step):
             places, wanted = zip(*group, strict=True)
             try:
-                content = self._objects.get(self._chunk(name, index)).bytes()
-                chunk = decode_chunk(memoryview(content), array.dtype, shape)
+                content = self._objects.get(self._chunk(name, shape, index)).bytes()
+                chunk = decode_chunk(memoryview(content), layout.dtype, shape)
             except (FileNotFoundError, ValueError):
                 bad += wanted
                 continue
@@ -126,8 +152,8 @@ class Result:
         if bad:
             pieces = [piece for piece in self.done() if any(frame in piece for frame in bad)]
             raise self._discard(pieces, f"{name} of frame {bad[0]}")
-        if scale:
-            values *= np.float32(scale)
+        if layout.scale:
+            values *= np.float32(layout.scale)
         return values
 
     def write(
@@ -145,12 +171,18 @@ class Result:
             raise ValueError(f"{frames} starts within a chunk, which would get two writers")
         started = time.process_time()
         pending: dict[str, list[np.ndarray]] = {name: [] for name in arrays}
+        metadata: dict[str, dict[str, Any]] = {}
         for frame, entry in zip(frames, entries, strict=True):
             for name, schema in arrays.items():
                 batch = pending[name]
                 batch.append(schema.encode(entry[name]))
-                if frame == frames[-1] or len(batch) == max(WRITE_BATCH, schema.frames_per_chunk):
-                    self._put(name, schema, frame + 1 - len(batch), batch, length)
+                if frame == frames.start:
+                    metadata[name] = schema.metadata((length or OPEN_ENDED, *batch[0].shape))
+                    self._begin_array(name, metadata[name])
+                if frame == frames[-1] or len(batch) == schema.frames_per_chunk:
+                    chunk = _padded(batch, schema, metadata[name]["shape"][1:])
+                    path = self._chunk(name, chunk.shape, frame // len(chunk))
+                    self._objects.put(path, encode_chunk(chunk, metadata[name]))
                     batch.clear()
         seconds = time.process_time() - started
         self._objects.put(self._marker(frames), f"{seconds:.3f}".encode())
@@ -160,8 +192,8 @@ class Result:
         """Delete one piece, its marker first."""
         chunks = [self._marker(frames)]
         for name in self.array_names():
-            step = self.array(name).chunks[0]
-            chunks += [self._chunk(name, frame // step) for frame in frames[::step]]
+            shape = self.layout(name).chunk_shape
+            chunks += [self._chunk(name, shape, frame // shape[0]) for frame in frames[:: shape[0]]]
         for path in chunks:
             with suppress(FileNotFoundError):
                 self._objects.delete(path)
@@ -186,24 +218,18 @@ class Result:
                     metadata["shape"][0] = length
                     self._objects.put(f"{path}/zarr.json", json.dumps(metadata).encode())
 
-    def _put(
-        self, name: str, schema: Array, start: int, batch: list[np.ndarray], length: int | None
-    ) -> None:
-        path = f"{self._path}/{name}"
-        metadata = schema.metadata((length or OPEN_ENDED, *batch[0].shape))
-        self._objects.put(f"{path}/zarr.json", json.dumps(metadata).encode())
-        array = self._zarr(name, metadata).with_config({"write_empty_chunks": True})
-        # Filling the last chunk spares Zarr from reading the old one, which may be the bad one.
-        padding = [np.full_like(batch[0], schema.fill_value)] * (-len(batch) % array.chunks[0])
-        values = np.stack(batch + padding)[: array.shape[0] - start]
-        array[start : start + len(values)] = values
+    def _begin_array(self, name: str, metadata: dict[str, Any]) -> None:
+        self._put_if_new(f"{self._path}/{name}/zarr.json", json.dumps(metadata).encode())
 
-    def _zarr(self, name: str, metadata: dict[str, Any]) -> zarr.Array:
-        location = StorePath(zarr.storage.ObjectStore(self._objects), f"{self._path}/{name}")
-        return zarr.Array.from_dict(location, metadata)
+    def _put_if_new(self, path: str, content: bytes) -> None:
+        """Every job writes the same metadata, and reading is much cheaper than replacing."""
+        with suppress(FileNotFoundError):
+            if self._objects.get(path).bytes() == content:
+                return
+        self._objects.put(path, content)
 
-    def _chunk(self, name: str, index: int) -> str:
-        return f"{self._path}/{name}/c.{index}{'.0' * (self.array(name).ndim - 1)}"
+    def _chunk(self, name: str, shape: tuple[int, ...], index: int) -> str:
+        return f"{self._path}/{name}/c.{index}{'.0' * (len(shape) - 1)}"
 
     def _metadata(self, path: str) -> dict[str, Any]:
         return json.loads(bytes(self._objects.get(f"{path}/zarr.json").bytes()))
@@ -221,3 +247,13 @@ class Result:
             with suppress(FileNotFoundError):
                 self._objects.delete(self._marker(piece))
         return DamagedError(self.id, what)
+
+
+def _padded(batch: list[np.ndarray], schema: Array, shape: list[int]) -> np.ndarray:
+    """A whole chunk, which holds the fill value beyond the video's end."""
+    if other := {values.shape for values in batch} - {tuple(shape)}:
+        raise ValueError(f"frames of shape {other.pop()} do not fit an array of {shape}")
+    chunk = np.empty((schema.frames_per_chunk, *shape), schema.dtype)
+    np.stack(batch, out=chunk[: len(batch)])
+    chunk[len(batch) :] = schema.fill_value
+    return chunk

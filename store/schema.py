@@ -4,9 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import google_crc32c
+import numcodecs.blosc
 import numpy as np
 from numcodecs import Blosc
 from numpy.typing import ArrayLike
+
+numcodecs.blosc.use_threads = (
+    False  # Or a chunk's bytes would depend on which thread finishes first.
+)
+
+SHUFFLES = {"noshuffle": Blosc.NOSHUFFLE, "shuffle": Blosc.SHUFFLE, "bitshuffle": Blosc.BITSHUFFLE}
 
 
 @dataclass(frozen=True)
@@ -67,6 +74,14 @@ class Array:
             ],
             "attributes": attributes,
         }
+
+
+def encode_chunk(values: np.ndarray, metadata: dict[str, Any]) -> bytes:
+    """The bytes that Zarr would write, without the millisecond that its event loop takes."""
+    settings = metadata["codecs"][1]["configuration"]
+    codec = Blosc(**settings | {"shuffle": SHUFFLES[settings["shuffle"]]})
+    packed = codec.encode(np.ascontiguousarray(values, values.dtype.newbyteorder("<")))
+    return packed + google_crc32c.value(packed).to_bytes(4, "little")
 
 
 def decode_chunk(content: memoryview, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:

@@ -62,7 +62,7 @@ def verify(store: Store, entry: Entry) -> list[str]:
     for piece in pieces:
         try:
             for name in names:
-                step = result.array(name).chunks[0]
+                step = result.layout(name).chunk_shape[0]
                 for start in piece[::step]:
                     result.read(name, range(start, min(start + step, piece.stop)))
         except DamagedError as damage:

@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Mapping
 from functools import cache, lru_cache
 
-import cv2
 import numpy as np
 
 from ..store.result import Result
@@ -73,7 +72,7 @@ class StoredClip:
         if "given" not in self._readable:
             return {}
         frames, _ = self._locate("frames.image", self.context)
-        height, width = frames.array("image").shape[1:3]
+        height, width = frames.layout("image").chunk_shape[1:3]
         return {
             frame: _resize_mask(self.read("given.mask", frame), (width, height))
             for frame in self._timeline.given
@@ -91,4 +90,6 @@ class StoredClip:
 
 
 def _resize_mask(mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    import cv2
+
     return cv2.resize(mask * np.uint8(255), size, interpolation=cv2.INTER_AREA) > 127

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, Self
 
-import cv2
 import numpy as np
 
 from ..errors import InputError, UsageError
@@ -122,6 +121,8 @@ class ArrayFootage:
         return width, height
 
     def decode(self, size: Size) -> Iterator[Frame]:
+        import cv2
+
         interpolation = cv2.INTER_AREA if size < self.size() else cv2.INTER_CUBIC
         for index, image in enumerate(self.images):
             resized = cv2.resize(image, size, interpolation=interpolation)

@@ -10,9 +10,7 @@ import numpy as np
 from ...errors import InputError
 from ..sources import Source, decode
 from .annotations import coco_writer, tracks_writer
-from .arrays import zarr_writer
 from .destination import Destination
-from .encoding import video_writer
 from .pictures import MaskedFrame
 from .segmentation import Segmentation
 from .stills import png_writer
@@ -42,7 +40,8 @@ def write_missing(places: Sequence[Destination], segmentation: Segmentation) -> 
             size = segmentation.size
             for group in filter(None, _passes(missing, size)):
                 _write_together(group, segmentation, size)
-                gc.collect()  # PyAV frees an encoder's buffers only with its reference cycles.
+                if any(place.needs_pixels or not place.is_folder for place in group):
+                    gc.collect()  # PyAV frees its buffers only with their reference cycles.
         finally:
             shutil.rmtree(partial, ignore_errors=True)
 
@@ -77,11 +76,15 @@ def _writer(place: Destination, segmentation: Segmentation, size: tuple[int, int
     if place.is_folder:
         return png_writer(place, size)
     if place.format == "zarr":
+        from .arrays import zarr_writer  # Slow to import, as PyAV is below.
+
         return zarr_writer(place, segmentation)
     if place.kind == "coco":
         return coco_writer(place, segmentation.frames, size)
     if place.kind == "tracks":
         return tracks_writer(place, segmentation)
+    from .encoding import video_writer
+
     return video_writer(place, size)
 
 

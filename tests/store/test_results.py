@@ -2,6 +2,8 @@ import os
 
 import numpy as np
 import pytest
+import zarr
+from commands import contents
 from tiny import clip
 
 from motionmask.errors import InputError
@@ -25,6 +27,28 @@ def test_scaled_values_come_back_rounded_and_never_as_the_fill_value(tmp_path):
     result = written(tmp_path, [[0, 0, 0], [1.26, -5000, 5000]])
     limit = 32767 / 32
     assert result.read("shift", range(2)).tolist() == [[0, 0, 0], [1.25, -limit, limit]]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32"])
+@pytest.mark.parametrize(("shape", "frames_per_chunk"), [((), 8), ((5, 3), 8), ((700, 900), 1)])
+def test_chunks_are_those_that_zarr_itself_writes(tmp_path, dtype, shape, frames_per_chunk):
+    schema = Array(("y", "x")[: len(shape)], dtype, "Noise", frames_per_chunk=frames_per_chunk)
+    values = np.random.default_rng(0).integers(9, size=(11, *shape)).astype(dtype)
+    result = Store.open(tmp_path).result("video/stage-key")
+    result.write(range(11), [{"noise": each} for each in values], {"noise": schema}, 11)
+    folder = tmp_path / "results/video/stage-key/noise"
+    ours = contents(folder)
+    assert np.array_equal(zarr.open_array(folder)[:], values)
+
+    for chunk in folder.glob("c.*"):
+        chunk.unlink()
+    zarr.open_array(folder)[:] = values
+    assert contents(folder) == ours
+
+
+def test_a_frame_of_another_shape_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="do not fit"):
+        written(tmp_path, [[1, 2, 3], [1]])
 
 
 def test_a_stage_that_fails_midway_marks_nothing(tmp_path):
