@@ -1,9 +1,10 @@
 """The Python API."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import xarray as xr
@@ -25,10 +26,12 @@ from .tasks.footage import ArrayFootage
 from .tasks.ingest import store_given
 from .tasks.inline import complete_inline
 from .tasks.plan import Progress
-from .tasks.recipe import Recipe, make_recipe
+from .tasks.recipe import make_recipe
 from .tasks.stages.hu import window_graph
 from .urls import locate, storage_errors
-from .vision.graph import Graph
+
+if TYPE_CHECKING:
+    from .vision.graph import Graph
 
 Location = str | PathLike[str]
 Masks = Mapping[int, Location | np.ndarray]
@@ -58,13 +61,10 @@ def segment(
     """
     if exports and not out:
         raise UsageError("Exports need a folder: pass `out`.")
-    request = Request(
-        load_settings(preset, config, settings),
+    request = replace(
+        _request(preset, settings, config, frames, masks, flow),
         out=locate(out) if out else None,
         exports=parse_exports([exports] if isinstance(exports, str) else exports),
-        span=_span(frames),
-        given=_read_masks(masks),
-        flow_folder=Path(flow).expanduser() if flow else None,
     )
     video = _one_source(source)
     site = Site(Store.open(store), workers, scheduler)
@@ -137,8 +137,8 @@ def open(
     if RESULT_ID.fullmatch(fspath(source)):
         ids = [fspath(source)]
     else:
-        recipe = _recipe(source, preset, settings, config, frames, masks, flow, results)
-        ids = list(recipe.ids.values())
+        request = _request(preset, settings, config, frames, masks, flow)
+        ids = list(recipe_for(_one_source(source), request, results).ids.values())
     tree = open_tree(results, ids)
     if not tree.children:
         raise InputError(f"{source}: nothing is stored in {results.location}. Segment it first.")
@@ -155,13 +155,14 @@ def graph(
     frames: range | slice | None = None,
     flow: Location | None = None,
     store: Location | None = None,
-) -> tuple[range, Graph]:
+) -> tuple[range, "Graph"]:
     """The frames of the diffusion window that holds `frame`, and its matrices T, E and V.
 
     They are weighted from stored stages. Row `i * K + k` is superpixel k of the window's frame i.
     """
     results = Store.open(store, create=False)
-    recipe = _recipe(source, preset, settings, config, frames, None, flow, results)
+    request = _request(preset, settings, config, frames, None, flow)
+    recipe = recipe_for(_one_source(source), request, results)
     if not (step := recipe.steps.get("diffusion")):
         raise UsageError(f"Preset {preset} has no diffusion stage. Use hu2018.")
     progress, first = Progress(recipe, results), recipe.footage.span[0]
@@ -175,23 +176,20 @@ def graph(
     raise UsageError(f"{source} has no frame {frame}.")
 
 
-def _recipe(
-    source: Location,
+def _request(
     preset: str | None,
     settings: Mapping[str, Any] | None,
     config: Location | None,
     frames: range | slice | None,
     masks: Masks | None,
     flow: Location | None,
-    store: Store,
-) -> Recipe:
-    request = Request(
+) -> Request:
+    return Request(
         load_settings(preset, config, settings),
         span=_span(frames),
         given=_read_masks(masks),
         flow_folder=Path(flow).expanduser() if flow else None,
     )
-    return recipe_for(_one_source(source), request, store)
 
 
 def _one_source(location: Location) -> Video:
