@@ -1,5 +1,6 @@
 """The commands. Each imports its work only when it runs, so that `--help` is quick."""
 
+import atexit
 import gc
 import logging
 import signal
@@ -250,8 +251,11 @@ def ui(
 def main() -> None:
     # Unwind on SIGTERM as on Ctrl-C, so that the flow run is closed and the servers stop.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
-    # Imports make many objects that all stay, so looking for garbage often is wasted.
+    # Imports make many objects that all stay, so looking for garbage often, or at exit, is wasted.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    # Threads that hand out jobs would wait 5 ms after each look at the store, while Prefect loads.
+    sys.setswitchinterval(0.0002)
     logging.getLogger("motionmask").handlers = [Warnings()]
     logging.getLogger("motionmask").propagate = False
     try:

@@ -6,6 +6,7 @@ The system closes that pipe even after kill -9.
 
 import gc
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,9 @@ from ..errors import MotionmaskError
 
 STOP_SECONDS = 15
 READY = "listening on "
+
+KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**27), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
+"""Or workers hand every freed frame back to the system, and spend a third of their time on that."""
 
 
 class Child:
@@ -34,15 +38,27 @@ class Child:
             stderr=self._log,
             env=environment,
             start_new_session=True,
-            text=True,
         )
 
     def address(self) -> str:
         assert self._process.stdout
-        for line in self._process.stdout:
+        for line in map(bytes.decode, self._process.stdout):
             if line.startswith(READY):
                 return line.removeprefix(READY).strip()
         raise self._failure("did not start")
+
+    def ask(self, request: bytes) -> bytes | None:
+        """The reply of a child that serves on its pipes, or None if it dies first."""
+        assert self._process.stdin
+        assert self._process.stdout
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            pickle.dump(request, self._process.stdin)
+            self._process.stdin.flush()
+            return pickle.load(self._process.stdout)
+        return None
+
+    def kill(self) -> None:
+        self._process.kill()
 
     def wait(self) -> None:
         """Servers do not end by themselves, so this returns only by an exception."""

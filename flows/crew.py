@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 CONNECT_SECONDS = 15
 
+DEADLY = "it kills the workers that take it. Do they lack memory?"
+
 
 class Crew:
     """Runs functions in this process."""
@@ -30,6 +32,10 @@ class Crew:
     def decoder(self, video_key: str) -> Executor:
         """Where to decode this video."""
         return self.executor
+
+    def lost_workers_to(self, error: Exception) -> bool:
+        """Whether a job ended so because its workers died, perhaps of another video's job."""
+        return False
 
     def dismiss(self) -> None:
         """Cancel what is running, and refuse anything more."""
@@ -48,6 +54,11 @@ class DaskCrew(Crew):
         addresses = sorted(self._threads())
         chosen = [addresses[zlib.crc32(video_key.encode()) % len(addresses)]] if addresses else None
         return _Preferring(self.executor, chosen)
+
+    def lost_workers_to(self, error: Exception) -> bool:
+        from distributed import KilledWorker
+
+        return isinstance(error, KilledWorker)
 
     def dismiss(self) -> None:
         self.executor.shutdown(wait=False)

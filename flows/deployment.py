@@ -46,9 +46,9 @@ def segment(
     with storage_errors():
         site = Site(Store.open(store), workers, scheduler)
         orders = place_orders(inputs, request, site.store)
-    with engagement(orders, site) as (waiting, muster):
+    with engagement(orders, site) as muster:
         if muster:
-            process(waiting, *muster())
+            process(muster())
     errors = [order.error for order in orders if order.error]
     return Failed(message=f"{len(errors)} of {len(orders)} failed. {errors[0]}") if errors else None
 

@@ -11,14 +11,13 @@ from .. import vision
 from ..store.leases import lease
 from ..tasks.space import free_space, space_needed
 from ..urls import storage_errors
+from .assignments import Roster
 from .crew import Crew, connect, private_cluster
+from .helper import Helper, HelperCrew
 from .orchestrator import orchestrator
 from .orders import Order, Site
 from .preflight import check_cluster, survey_reach
-
-LIGHT_PHASES = {"export", "tidy", "score"}
-LIGHT_WORK_FRAMES = 1000
-"""Exporting or scoring this many frames takes no longer than starting the servers does."""
+from .workload import is_light, only_chores
 
 HOME_WORKERS = 2
 """Processes on this machine that decode and export for a cluster that cannot see the files."""
@@ -28,51 +27,56 @@ def fulfil(
     orders: Sequence[Order], site: Site, command: str, parameters: Mapping[str, Any]
 ) -> None:
     """Run one flow, which shows `parameters` in Prefect. A video that fails stops no other."""
-    with engagement(orders, site) as (waiting, muster):
-        if muster:
-            with orchestrator():
-                from .videos import run_flow
+    with engagement(orders, site) as muster:
+        if not muster:
+            return
+        with orchestrator() as connected, (roster := muster()).head_start(), connected():
+            from .videos import run_flow
 
-                run_flow(waiting, *muster(), command, parameters)
+            run_flow(roster, command, parameters)
 
 
 @contextmanager
-def engagement(
-    orders: Sequence[Order], site: Site
-) -> Iterator[tuple[list[Order], Callable[[], tuple[Crew, Crew]] | None]]:
-    """Hold the orders' videos in the store, do light work here, and start Dask for the rest.
+def engagement(orders: Sequence[Order], site: Site) -> Iterator[Callable[[], Roster] | None]:
+    """Hold the orders' videos in the store, do chores here, and start workers for the rest.
 
-    Yields the orders that are left, and a function that waits for the cluster and the home crew.
-    A private cluster starts at once, so that the caller can start Prefect meanwhile.
+    If orders are left, it yields a function that waits for the workers. Private ones start at once,
+    so that the caller can start Prefect meanwhile.
     """
     store = site.store
     recipes = [order.recipe for order in orders if order.recipe]
     with storage_errors(), ExitStack() as stack:
         keys = [recipe.footage.key for recipe in recipes]
         lease_path = stack.enter_context(lease(store, keys)) if keys else None
-        waiting = _sort_out(orders)
-        if not waiting:
-            yield [], None
+        next_phases = _sort_out(orders)
+        waiting = list(next_phases)
+        if only_chores(next_phases):
+            _do_here(waiting)
+            yield None
             return
+        cluster = site.scheduler or stack.enter_context(
+            Helper() if is_light(next_phases) else private_cluster(site.workers)
+        )
         vision.opencv.require_contrib_opencv()
         _warn_of_space(waiting, site)
-        cluster = site.scheduler or stack.enter_context(private_cluster(site.workers))
 
-        def muster() -> tuple[Crew, Crew]:
-            crew = stack.enter_context(connect(cluster))
+        def muster() -> Roster:
+            if isinstance(cluster, Helper):
+                return Roster(waiting, HelperCrew(cluster), HelperCrew(cluster))
+            crew = home = stack.enter_context(connect(cluster))
             if site.scheduler:
                 check_cluster(crew.client, store, lease_path)
                 survey_reach(crew.client, waiting)
                 if any(order.decodes_at_home or order.exports_at_home for order in waiting):
-                    home = stack.enter_context(private_cluster(HOME_WORKERS))
-                    return crew, stack.enter_context(connect(home))
-            return crew, crew
+                    home_cluster = stack.enter_context(private_cluster(HOME_WORKERS))
+                    home = stack.enter_context(connect(home_cluster))
+            return Roster(waiting, crew, home)
 
-        yield waiting, muster
+        yield muster
 
 
-def _sort_out(orders: Sequence[Order]) -> list[Order]:
-    """Finish the orders that need no cluster, and return the others."""
+def _sort_out(orders: Sequence[Order]) -> dict[Order, str]:
+    """The orders that are not finished, each with its next phase."""
     waiting = {}
     for order in orders:
         if phase := order.next_phase():
@@ -80,10 +84,11 @@ def _sort_out(orders: Sequence[Order]) -> list[Order]:
         order.finished = not phase
         if order.recipe and order.tally.length:
             order.store.result(order.recipe.ids[order.recipe.stage_names[-1]]).mark_used()
-    frames = sum(order.tally.length for order in waiting)
-    if not set(waiting.values()) <= LIGHT_PHASES or frames > LIGHT_WORK_FRAMES:
-        return list(waiting)
-    for order in waiting:
+    return waiting
+
+
+def _do_here(orders: Sequence[Order]) -> None:
+    for order in orders:
         try:
             with storage_errors():
                 for _, action in order.phases(Crew(), Crew()):
@@ -91,7 +96,6 @@ def _sort_out(orders: Sequence[Order]) -> list[Order]:
         except Exception as error:
             order.fail(error)
         order.finished = True
-    return []
 
 
 def _warn_of_space(orders: Sequence[Order], site: Site) -> None:

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 
-from .children import announce, quick_start, when_parent_leaves
+from .children import KEEP_FREED_MEMORY, announce, quick_start, when_parent_leaves
 
 MEMORY_PER_WORKER = 1.5e9
 """Bytes. A laptop with many cores and little memory gets fewer workers than cores."""
@@ -40,10 +40,10 @@ def main(workers: int) -> None:
             "temporary-directory": scratch,
             # A video whose workers die gets another try anyway.
             "distributed.scheduler.allowed-failures": 1,
-            # Dask's default hands every freed frame back to the system, to fault it in again.
-            # That took a third of the CPU time.
-            "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**27,
-            "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
+            **{
+                f"distributed.nanny.pre-spawn-environ.{name}": value
+                for name, value in KEEP_FREED_MEMORY.items()
+            },
             # Or a dead worker that is slow to restart, on a busy machine, is given up for good.
             "distributed.deploy.lost-worker-timeout": "24h",
             # Idle profilers and health checks cost several percent of a core.

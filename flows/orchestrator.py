@@ -2,8 +2,9 @@
 
 import os
 import secrets
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from importlib import import_module
 from unittest.mock import patch
 
@@ -37,6 +38,12 @@ def private_server(port: int = 0, *, with_ui: bool = False, password: str = "") 
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": "http://127.0.0.1",
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(user_cache_path("motionmask") / "prefect-ui"),
+        # One at a time, recording the tasks' states takes most of the server's work.
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "200",
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "3",
+        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
+        # Automations need a server that stays up, and are slow to start.
+        "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": str(with_ui),
         **({"PREFECT_SERVER_API_AUTH_STRING": password} if password else {}),
     }
     arguments = [str(port), *(["--ui"] if with_ui else [])]
@@ -45,18 +52,28 @@ def private_server(port: int = 0, *, with_ui: bool = False, password: str = "") 
 
 
 @contextmanager
-def orchestrator() -> Iterator[None]:
-    """Within this, flows run on the server that `PREFECT_API_URL` names, or on a private one."""
-    if url := named_server():
-        with patch.dict(os.environ, QUIET | _no_proxy()), _pointed_at({"PREFECT_API_URL": url}):
-            yield
-        return
+def orchestrator() -> Iterator[Callable[[], AbstractContextManager[None]]]:
+    """Start a private server in the background, unless `PREFECT_API_URL` names one.
 
+    Yields a context manager that waits for the server. Within that, flows run on it.
+    """
+    if url := named_server():
+        yield partial(_on_named, url)
+        return
     password = f"motionmask:{secrets.token_hex()}"
-    with (
-        private_server(password=password) as server,
-        patch.dict(os.environ, QUIET | _no_proxy() | _own_home()),
-    ):
+    with private_server(password=password) as server:
+        yield partial(_on_private, server, password)
+
+
+@contextmanager
+def _on_named(url: str) -> Iterator[None]:
+    with patch.dict(os.environ, QUIET | _no_proxy()), _pointed_at({"PREFECT_API_URL": url}):
+        yield
+
+
+@contextmanager
+def _on_private(server: Child, password: str) -> Iterator[None]:
+    with patch.dict(os.environ, QUIET | _no_proxy() | _own_home()):
         import_module("prefect.flow_engine")  # Takes seconds, as the server's start does.
         settings = {"PREFECT_API_URL": f"{server.address()}/api", "PREFECT_API_KEY": None}
         with _pointed_at(settings | {"PREFECT_API_AUTH_STRING": password}):

@@ -1,5 +1,6 @@
 """What is wanted for one video, and what has come of it."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError, Executor
 from dataclasses import dataclass, field, replace
@@ -22,12 +23,16 @@ from ..tasks.plan import wanted_stages
 from ..tasks.recipe import Recipe, make_recipe
 from ..tasks.run import Run, Tally
 from ..tasks.stages.imported_flow import imported_flow
+from ..tasks.threads import on_one_thread
 from ..urls import Place, Url
 from .crew import Crew
 from .inputs import Video, find_videos
 
 Span = tuple[int, int | None]
 ALL_FRAMES: Span = (0, None)
+
+Phase = tuple[str, Callable[[], Counter[str]]]
+"""A title, and an action that returns how many frames of each stage it computed."""
 
 JOBS_PER_WORKER = 2
 """In flight for one video: enough that no worker waits for its next."""
@@ -90,24 +95,10 @@ class Order:
         else:
             self.error = f"{self.name}: {type(error).__name__}: {error}"
 
-    def phases(self, cluster: Crew, home: Crew) -> Iterator[tuple[str, Callable[[], object]]]:
+    def phases(self, cluster: Crew, home: Crew) -> Iterator[Phase]:
         """What is left to do. Each phase is planned when the one before it has ended."""
-        exporter = (home if self.exports_at_home else cluster).executor
-        if recipe := self.recipe:
-            lean = self.intermediates == "drop"
-            reader = home if self.decodes_at_home else cluster
-            decoder = reader.decoder(recipe.footage.key) if lean else reader.executor
-            capacity = JOBS_PER_WORKER * cluster.workers()
-            run = Run(recipe, self.store, cluster.executor, decoder, capacity, self.tally)
-            yield from self._computing(run)
-            if self.delivery and not self.delivery.is_current():
-                export = partial(self.delivery.export, self.store)
-                send = partial(_run_on, exporter, export)
-                yield "export", partial(run.mending, send, recipe.products)
-            if lean and any(run.look().done[name] for name in recipe.intermediates):
-                yield "tidy", run.drop_intermediates
-        if inspection := self.inspection:
-            yield "score", lambda: setattr(self, "findings", _run_on(exporter, inspection))
+        for title, action in self._actions(cluster, home):
+            yield title, partial(self._counting, action)
 
     def next_phase(self) -> str | None:
         return None if self.error else next((name for name, _ in self.phases(Crew(), Crew())), None)
@@ -124,6 +115,29 @@ class Order:
         }
         outcome = {"status": "failed", "error": self.error} if self.error else {"status": "done"}
         return {"name": self.name, "frames": tally.length, **outcome, "stages": stages}
+
+    def _counting(self, action: Callable[[], object]) -> Counter[str]:
+        before = self.tally.computed.copy()
+        action()
+        return self.tally.computed - before
+
+    def _actions(self, cluster: Crew, home: Crew) -> Iterator[tuple[str, Callable[[], object]]]:
+        exporter = (home if self.exports_at_home else cluster).executor
+        if recipe := self.recipe:
+            lean = self.intermediates == "drop"
+            reader = home if self.decodes_at_home else cluster
+            decoder = reader.decoder(recipe.footage.key) if lean else reader.executor
+            capacity = JOBS_PER_WORKER * cluster.workers()
+            run = Run(recipe, self.store, cluster.executor, decoder, capacity, self.tally)
+            yield from self._computing(run)
+            if self.delivery and not self.delivery.is_current():
+                export = partial(self.delivery.export, self.store)
+                send = partial(_run_on, exporter, export)
+                yield "export", partial(run.mending, send, recipe.products)
+            if lean and any(run.look().done[name] for name in recipe.intermediates):
+                yield "tidy", run.drop_intermediates
+        if inspection := self.inspection:
+            yield "score", lambda: setattr(self, "findings", _run_on(exporter, inspection))
 
     def _computing(self, run: Run) -> Iterator[tuple[str, Callable[[], object]]]:
         recipe, progress = run.recipe, run.look()
@@ -179,7 +193,7 @@ def recipe_for(video: Video, request: Request, store: Store) -> Recipe:
 
 
 def _run_on(executor: Executor, function: Callable[[], Any]) -> Any:
-    return executor.submit(function).result()
+    return executor.submit(on_one_thread, function).result()
 
 
 def _identify(video: Video, span: Span, store: Store) -> FileFootage | BucketFootage:

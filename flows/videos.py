@@ -1,10 +1,9 @@
 """The Prefect flow: one run for a command, and in it one task for each video and phase."""
 
-from collections import defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from distributed import KilledWorker
 from prefect import flow, get_run_logger, task
 from prefect.artifacts import (
     create_progress_artifact,
@@ -19,7 +18,8 @@ from prefect.task_runners import ThreadPoolTaskRunner
 
 from ..errors import MotionmaskError
 from ..urls import storage_errors
-from .crew import Crew
+from .assignments import Assignment, Roster
+from .crew import DEADLY
 from .orders import Order
 
 PROGRESS_STEPS = 20
@@ -28,52 +28,29 @@ SUMMARY_ROWS = 500
 """Prefect limits an artifact's size. Failures come first."""
 
 
-class Assignment:
-    """The orders for one piece of footage. They take turns, so shared stages are computed once.
+def run_flow(roster: Roster, command: str, parameters: Mapping[str, Any]) -> None:
+    orders = roster.orders
 
-    Not a dataclass, since Prefect would search through all of that for futures.
-    """
-
-    def __init__(self, orders: list[Order], cluster: Crew, home: Crew) -> None:
-        self.name, self.orders, self.cluster, self.home = orders[0].name, orders, cluster, home
-        self.alone = False
-        """Whether no other video runs beside it, so that a dead worker is its own doing."""
-
-
-def run_flow(
-    orders: Sequence[Order], cluster: Crew, home: Crew, command: str, parameters: Mapping[str, Any]
-) -> None:
     @flow(name=f"motionmask {command}", flow_run_name=lambda: _title(orders), persist_result=False)
     def run(request: dict[str, Any]) -> State:
-        return process(orders, cluster, home)
+        return process(roster)
 
     state = run(dict(parameters), return_state=True)
     if not all(order.finished for order in orders):
         state.result()  # The flow itself broke: this raises its error.
 
 
-def process(orders: Sequence[Order], cluster: Crew, home: Crew) -> State:
+def process(roster: Roster) -> State:
     """The body of a flow."""
-    by_footage: dict[str, list[Order]] = defaultdict(list)
-    for order in orders:
-        by_footage[order.recipe.footage.key if order.recipe else order.name].append(order)
-    assignments = [Assignment(each, cluster, home) for each in by_footage.values()]
+    with ThreadPoolTaskRunner(max_workers=roster.in_flight) as runner, roster.dismissing():
+        _work_through(roster.assignments, runner)
+        # A worker that crashes takes other videos' jobs with it. Alone, only the culprit fails.
+        for assignment in roster.assignments:
+            if not all(order.finished for order in assignment.orders):
+                assignment.alone = True
+                runner.submit(video, {"assignment": assignment}).wait()
 
-    # One video more than workers, so that none idles while a video is between two phases.
-    with ThreadPoolTaskRunner(max_workers=cluster.workers() + 1) as runner:
-        try:
-            _work_through(assignments, runner)
-            # A worker that crashes takes other videos' jobs with it. Alone, only the culprit fails.
-            for assignment in assignments:
-                if not all(order.finished for order in assignment.orders):
-                    assignment.alone = True
-                    runner.submit(video, {"assignment": assignment}).wait()
-        except BaseException:
-            # On Ctrl-C the runner waits for its threads, which would wait for their jobs.
-            cluster.dismiss()
-            home.dismiss()
-            raise
-
+    orders = roster.orders
     ranked = sorted(orders, key=lambda order: order.error is None)[:SUMMARY_ROWS]
     create_table_artifact([_row(order) for order in ranked], description="Summary")
     failed = sum(order.error is not None for order in orders)
@@ -103,14 +80,15 @@ def video(assignment: Assignment) -> State | None:
             continue
         try:
             with storage_errors():
-                for title, action in order.phases(assignment.cluster, assignment.home):
-                    phase(f"{title} {order.name}", order, action)
-        except KilledWorker:
-            if not assignment.alone:
-                return Failed(message="Its workers died. It will be tried again, alone.")
-            order.fail(MotionmaskError("it kills the workers that take it. Do they lack memory?"))
+                for title, action in assignment.phases(order):
+                    phase(f"{title} {order.name}", action)
         except Exception as error:
-            order.fail(error)
+            if not assignment.cluster.lost_workers_to(error):
+                order.fail(error)
+            elif assignment.alone:
+                order.fail(MotionmaskError(DEADLY))
+            else:
+                return Failed(message="Its workers died. It will be tried again, alone.")
         order.finished = True
     errors = [order.error for order in assignment.orders if order.error]
     return Failed(message=errors[0]) if errors else None
@@ -120,10 +98,8 @@ def video(assignment: Assignment) -> State | None:
     task_run_name=lambda: task_run.parameters["title"], cache_policy=NO_CACHE, persist_result=False
 )
 @storage_errors()
-def phase(title: str, order: Order, action: Callable[[], object]) -> None:
-    before = order.tally.computed.copy()
-    action()
-    if computed := order.tally.computed - before:
+def phase(title: str, action: Callable[[], Counter[str]]) -> None:
+    if computed := action():
         counts = ", ".join(f"{stage} {frames}" for stage, frames in computed.items())
         get_run_logger().info("Frames computed: %s", counts)
 

@@ -14,7 +14,6 @@ from ..store.store import Store
 from ..urls import Place, Url, storage_errors
 from .buckets import BucketFootage
 from .footage import FileFootage
-from .threads import one_thread
 
 
 class StoredSegmentation:
@@ -74,7 +73,6 @@ class Delivery:
         return exports.reads_source(self.footage.source, self.options)
 
     @storage_errors()
-    @one_thread()
     def export(self, store: Store) -> None:
         result = StoredSegmentation(store, self.ids)
         with self.footage.fetched() if self.reads_source else nullcontext(self.footage) as footage:
