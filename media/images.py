@@ -112,6 +112,13 @@ def _alpha_is_the_mask(alpha: np.ndarray, level: np.ndarray) -> bool:
 
 def _cut(level: np.ndarray, *, coloured: bool = False) -> np.ndarray:
     """Separate objects from a dark background, at half height where their edges are soft."""
+    lit = level != 0
+    if level.dtype.kind in "bu" and np.count_nonzero(lit) == np.count_nonzero(level == level.max()):
+        return lit  # Only black and one other level, as in most masks.
+    return _cut_levels(level, coloured=coloured) if lit.any() else lit
+
+
+def _cut_levels(level: np.ndarray, *, coloured: bool) -> np.ndarray:
     from scipy import ndimage
 
     level = level.astype(np.float32)

@@ -1,7 +1,7 @@
 """Exports that are a PNG file for each frame."""
 
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,6 +12,9 @@ from PIL import Image
 from ..images import as_stored
 from .destination import RECONSTRUCTION_KINDS, Destination
 from .pictures import MaskedFrame, painter
+
+_UNFILTERED = (cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
+"""For flat pictures this is smaller, and quicker to write and to read."""
 
 
 def _davis_palette() -> bytes:
@@ -35,6 +38,8 @@ def png_writer(
             image = Image.fromarray(picture)
             image.putpalette(palette)
             image.save(path, compress_type=zlib.Z_RLE)
+        elif place.kind == "masks":
+            _save(path, picture, _UNFILTERED)
         elif place.kind not in RECONSTRUCTION_KINDS:
             _save(path, picture)
         elif place.source.images:
@@ -48,9 +53,9 @@ def png_writer(
     yield write
 
 
-def _save(path: Path, picture: np.ndarray) -> None:
+def _save(path: Path, picture: np.ndarray, options: Sequence[int] = ()) -> None:
     if picture.ndim == 3:
         order = cv2.COLOR_RGB2BGR if picture.shape[2] == 3 else cv2.COLOR_RGBA2BGRA
         picture = cv2.cvtColor(picture, order)
     # OpenCV's defaults are its fastest settings. Python does the writing, to take any file name.
-    path.write_bytes(cv2.imencode(".png", picture)[1].tobytes())
+    path.write_bytes(cv2.imencode(".png", picture, options)[1].tobytes())
