@@ -1,7 +1,9 @@
 """The page that `evaluate` and `sweep` write: their scores, and the worst sequences first."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +27,9 @@ WITH_STAGES = Limits(frames=4, side=400, size=500_000)
 BRIEF_BYTES = 5_000_000
 """The sequences that show no stages share this much."""
 
+DRAWING_THREADS = 3
+"""Most of the time goes into decoding and encoding pictures, which frees the interpreter."""
+
 
 @one_thread()
 def benchmark_page(
@@ -40,16 +45,18 @@ def benchmark_page(
     sequences = {sequence.name: sequence for sequence in dataset.sequences}
     by_name = {order.name: order for order in orders}
     shown = [name for name, scores in by_sequence.items() if scores["frames"]][:MOST_SEQUENCES]
-    viewers = []
-    for name in shown:
+    recipes = [order.recipe for order in orders if order.recipe]
+
+    def viewer(rank: int, name: str) -> Viewer:
         order = by_name[name]
         view = partial(_viewer, sequences[name], order, by_sequence[name], masks)
-        if (recipe := order.recipe) and len(viewers) < MOST_WITH_STAGES:
+        if (recipe := order.recipe) and rank < MOST_WITH_STAGES:
             arrays = list(parts.stored_arrays(recipe, order.store))
-            draw = partial(view, WITH_STAGES, arrays)
-            viewers.append(parts.with_repairs(recipe, order.store, draw))
-        else:
-            viewers.append(view(replace(WITH_STAGES, size=BRIEF_BYTES // len(shown)), []))
+            return parts.with_repairs(recipe, order.store, partial(view, WITH_STAGES, arrays))
+        return view(replace(WITH_STAGES, size=BRIEF_BYTES // len(shown)), [])
+
+    with ThreadPoolExecutor(DRAWING_THREADS) as threads:
+        viewers = list(threads.map(viewer, count(), shown))
 
     overall, *groups = map(_table, score_tables({**summary, "sequences": by_sequence}))
     *rows, means = overall.rows
@@ -64,7 +71,6 @@ def benchmark_page(
         origin += f" · the best of {len(ranking)} points: {chosen}"
         tables.insert(0, replace(_table(ranking_table(ranking)), title="Points, best first"))
 
-    recipes = [order.recipe for order in orders if order.recipe]
     stages = f", and the worst {MOST_WITH_STAGES} also their stages" if recipes else ""
     return Page(
         " ".join(filter(None, [dataset.name, dataset.split])),

@@ -61,13 +61,14 @@ def summarise(orders: Sequence[Order], request: Request, store: Store, *, as_jso
     if failed < len(orders):
         for kind in dict.fromkeys(kind.partition(":")[0] for kind in request.exports.kinds):
             messages.print(f"{kind.capitalize()}: {request.out and request.out / kind}")
-        describe_store(store)
+        describe_store(store, hurried=not any(order.tally.computed for order in orders))
     if as_json:
         print(json.dumps({"videos": [order.as_json() for order in orders]}))
 
 
-def describe_store(store: Store) -> None:
-    size, exact = store.size()
+def describe_store(store: Store, *, hurried: bool = False) -> None:
+    """Counting a large store must not take longer than a command that computed nothing."""
+    size, exact = store.size(patience=0.5 if hurried else 2)
     messages.print(f"Store: {store.location} ({'' if exact else 'over '}{decimal(size)})")
 
 

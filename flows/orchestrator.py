@@ -41,8 +41,8 @@ def private_server(port: int = 0, *, with_ui: bool = False, password: str = "") 
         # One at a time, recording the tasks' states takes most of the server's work.
         "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "200",
         "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "3",
-        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
-        # Automations need a server that stays up, and are slow to start.
+        # Automations and their feed of events are of use only on a server that stays up.
+        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": str(with_ui),
         "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": str(with_ui),
         **({"PREFECT_SERVER_API_AUTH_STRING": password} if password else {}),
     }

@@ -116,10 +116,13 @@ class Run:
 
     def _decode(self, blocks: list[range] | None, goals: Callable[[Progress], list[Part]]) -> None:
         decoding = self.decoder.submit(partial(Ingest.of(self.recipe).decode, self.store, blocks))
+        frames, planned_for = self.store.result(self.recipe.ids["frames"]), None
         try:
             while not wait([decoding], DECODING_POLL_SECONDS).done:
-                progress = self.look()
-                self._run(progress.plan(goals(progress)).jobs)
+                if frames.done() != planned_for:
+                    progress = self.look()
+                    planned_for = progress.done["frames"]
+                    self._run(progress.plan(goals(progress)).jobs)
             self._record(decoding.result())
         finally:
             decoding.cancel()
