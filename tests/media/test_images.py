@@ -10,7 +10,14 @@ from PIL import Image, ImageOps
 
 from motionmask.errors import InputError
 from motionmask.media.flo import read_flo
-from motionmask.media.images import as_stored, image_size, list_images, read_image, read_mask
+from motionmask.media.images import (
+    _cut_levels,
+    as_stored,
+    image_size,
+    list_images,
+    read_image,
+    read_mask,
+)
 from motionmask.media.tables import csv_text
 
 IDS = np.zeros((48, 64), np.uint8)
@@ -177,3 +184,10 @@ def test_bad_flo_files_are_explained(tmp_path, content, cause):
     (tmp_path / "a.flo").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         read_flo(tmp_path / "a.flo")
+
+
+@pytest.mark.parametrize("levels", [[0], [7], [0, 1], [0, 255], [3, 255], [0, 9, 255]])
+def test_the_shortcut_for_plain_masks_agrees_with_the_general_rule(tmp_path, levels):
+    grey = np.random.default_rng(0).choice(levels, (20, 30)).astype(np.uint8)
+    Image.fromarray(grey).save(tmp_path / "mask.png")
+    assert np.array_equal(read_mask(tmp_path / "mask.png"), _cut_levels(grey, coloured=False))
