@@ -46,7 +46,7 @@ def measure(*arguments: object, core: int | None = None) -> Measurement:
     cpu, started, memory = _children_cpu(), time.monotonic(), 0
     processes = {}
     with tempfile.TemporaryFile() as output:
-        process = psutil.Popen(
+        process = subprocess.Popen(
             [*MOTIONMASK, *map(str, arguments), "--json"],
             stdout=output,
             stderr=subprocess.DEVNULL,
@@ -54,12 +54,14 @@ def measure(*arguments: object, core: int | None = None) -> Measurement:
         )
         while process.poll() is None:
             with suppress(psutil.Error, IndexError):
-                tree = [process, *process.children(recursive=True)]
+                driver = psutil.Process(process.pid)
+                tree = [driver, *driver.children(recursive=True)]
                 memory = max(memory, sum(member.memory_info().rss for member in tree))
                 for member in tree:
-                    if role := "driver" if member is process else ROLES.get(member.cmdline()[3]):
+                    if role := "driver" if member is driver else ROLES.get(member.cmdline()[3]):
                         processes[role] = sum(member.cpu_times()[:2])
-            time.sleep(SAMPLE_SECONDS)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(SAMPLE_SECONDS)
         output.seek(0)
         printed = output.read()
     if process.returncode:
@@ -67,6 +69,13 @@ def measure(*arguments: object, core: int | None = None) -> Measurement:
     return Measurement(
         _children_cpu() - cpu, time.monotonic() - started, memory, processes, json.loads(printed)
     )
+
+
+def time_command(command: Sequence[object]) -> tuple[float, float]:
+    """CPU seconds and seconds of a command that is too short to sample."""
+    cpu, started = _children_cpu(), time.monotonic()
+    subprocess.run(list(map(str, command)), check=True, capture_output=True)
+    return _children_cpu() - cpu, time.monotonic() - started
 
 
 def flow_unit(pairs: Iterable[tuple[Path, Path]]) -> float:
