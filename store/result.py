@@ -148,12 +148,15 @@ class Result:
             except (FileNotFoundError, ValueError):
                 bad += wanted
                 continue
-            values[places[0] : places[-1] + 1] = chunk if step == 1 else chunk[np.mod(wanted, step)]
+            stored = chunk if step == 1 else chunk[np.mod(wanted, step)]
+            target = values[places[0] : places[-1] + 1]
+            if layout.scale:
+                np.multiply(stored, layout.scale, out=target, dtype=np.float32)
+            else:
+                target[:] = stored
         if bad:
             pieces = [piece for piece in self.done() if any(frame in piece for frame in bad)]
             raise self._discard(pieces, f"{name} of frame {bad[0]}")
-        if layout.scale:
-            values *= np.float32(layout.scale)
         return values
 
     def write(
@@ -253,6 +256,8 @@ def _padded(batch: list[np.ndarray], schema: Array, shape: list[int]) -> np.ndar
     """A whole chunk, which holds the fill value beyond the video's end."""
     if other := {values.shape for values in batch} - {tuple(shape)}:
         raise ValueError(f"frames of shape {other.pop()} do not fit an array of {shape}")
+    if schema.frames_per_chunk == 1:
+        return batch[0][np.newaxis]
     chunk = np.empty((schema.frames_per_chunk, *shape), schema.dtype)
     np.stack(batch, out=chunk[: len(batch)])
     chunk[len(batch) :] = schema.fill_value

@@ -9,9 +9,8 @@ import numpy as np
 from numcodecs import Blosc
 from numpy.typing import ArrayLike
 
-numcodecs.blosc.use_threads = (
-    False  # Or a chunk's bytes would depend on which thread finishes first.
-)
+# With threads, a chunk's bytes would depend on which of them finishes first.
+numcodecs.blosc.use_threads = False
 
 SHUFFLES = {"noshuffle": Blosc.NOSHUFFLE, "shuffle": Blosc.SHUFFLE, "bitshuffle": Blosc.BITSHUFFLE}
 
