@@ -7,7 +7,7 @@ from typing import Any
 
 import tomlkit
 
-from . import default, footage, hu, objects, shared, zhang
+from . import best, default, footage, hu, objects, shared, zhang
 from .section import Section
 
 SECTIONS: dict[str, type[Section]] = {
@@ -16,6 +16,7 @@ SECTIONS: dict[str, type[Section]] = {
     **hu.SECTIONS,
     **zhang.SECTIONS,
     **default.SECTIONS,
+    **best.SECTIONS,
     **objects.SECTIONS,
 }
 

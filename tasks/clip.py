@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Mapping
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -60,6 +61,10 @@ class StoredClip:
     def stack(self, name: str, frames: range) -> np.ndarray:
         result, array = self._locate(name, frames)
         return result.read(array, frames)
+
+    def settings_of(self, stage: str) -> dict[str, Any]:
+        result, _ = self._locate(f"{stage}.", self.context)
+        return result.attributes()["settings"]
 
     def shot(self, frame: int) -> range:
         self._locate("shots.shot", range(frame, frame + 1))

@@ -124,6 +124,7 @@ def make_recipe(
         if until in ids:
             break
         stage, outside_key = (replacements or {}).get(name, (STAGES[name], None))
+        section = stage.pin(section)
         inputs = {read: ids[read] for read in stage.reads if read != "given" or masks}
         # The frames fix the length and size of every result, and the cuts fix its windows.
         inputs["frames"] = ids["frames"]

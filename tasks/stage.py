@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,6 +51,10 @@ class Clip(Protocol):
         """Several frames of an array, along a new first axis."""
         ...
 
+    def settings_of(self, stage: str) -> dict[str, Any]:
+        """The settings with which one of the stages that it reads was computed."""
+        ...
+
     def shot(self, frame: int) -> range:
         """The frames of the context that no cut parts from this one. Needs "shots"."""
         ...
@@ -73,3 +77,7 @@ class Stage(Generic[S]):
     unit: Callable[[S], Unit] = lambda _: Blocks()
     role: str | None = None
     """A second name, which stands for the latest stage of the preset that bears it."""
+    pin: Callable[[S], S] = lambda settings: settings
+    """Settles what the settings leave open, such as a model's revision, before they are keyed."""
+    gpu: bool = False
+    """Whether it belongs on a worker with a GPU, where there is one."""

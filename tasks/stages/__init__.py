@@ -3,10 +3,10 @@
 from typing import Any
 
 from ..stage import Stage
-from . import default, footage, hu, objects, shared, zhang
+from . import best, default, footage, hu, objects, shared, zhang
 
 STAGES: dict[str, Stage[Any]] = {
     stage.name: stage
-    for module in (footage, shared, hu, zhang, default, objects)
+    for module in (footage, shared, hu, zhang, default, best, objects)
     for stage in module.STAGES
 }

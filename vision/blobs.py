@@ -1,0 +1,41 @@
+"""The connected parts of (y, x) bool masks."""
+
+import cv2
+import numpy as np
+
+
+def large_blobs(mask: np.ndarray, least: float) -> list[np.ndarray]:
+    """Those of at least so many pixels, each as a mask, largest first."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
+    areas = stats[:, cv2.CC_STAT_AREA]
+    return [labels == i for i in np.argsort(-areas, kind="stable") if i and areas[i] >= least]
+
+
+def touched(mask: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The whole of each blob of `mask` that `other` overlaps."""
+    count, labels = cv2.connectedComponents(mask.astype(np.uint8))
+    return mask & (np.bincount(labels[other], minlength=count) > 0)[labels]
+
+
+def bounding_box(mask: np.ndarray) -> np.ndarray:
+    """(corner, 2), x first, along the pixels' outer edges."""
+    left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    return np.array([[left, top], [left + width, top + height]], float)
+
+
+def deep_points(mask: np.ndarray, count: int) -> np.ndarray:
+    """(point, 2) pixels, x first, that lie far from the outline and from each other."""
+    depth = cv2.distanceTransform(np.pad(mask, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    rows, columns = np.indices(mask.shape)
+    appeal, span, points = depth, 1.2 * np.sqrt(mask.sum()), []
+    for _ in range(count):
+        y, x = np.unravel_index(appeal.argmax(), mask.shape)
+        points.append((x, y))
+        appeal = np.minimum(appeal, depth * np.hypot(rows - y, columns - x) / span)
+    return np.array(points, float)
+
+
+def overlap(mask: np.ndarray, other: np.ndarray) -> float:
+    """Intersection over union, and 1 if both are empty."""
+    either = np.count_nonzero(mask | other)
+    return float(np.count_nonzero(mask & other) / either) if either else 1.0

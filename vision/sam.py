@@ -1,0 +1,213 @@
+"""SAM 2 (Ravi et al., 2024) as four steps on arrays: embed, prompt, remember and recall.
+
+The library's own tracker visits every frame in order and keeps all that it has seen. With the
+steps apart, a track can skip frames, and look at both past and future.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import Sam2VideoConfig
+from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
+
+_STRIDES = (4, 8, 16)
+_MEAN = np.array([123.675, 116.28, 103.53], np.float32)
+_DEVIATION = np.array([58.395, 57.12, 57.375], np.float32)
+_NOTHING, _INSIDE, _TOP_LEFT, _BOTTOM_RIGHT = -1, 1, 2, 3
+"""The labels of a prompt's points."""
+
+SURE = 8.0
+"""Logits are clipped to plus or minus this."""
+
+
+class Embedding(NamedTuple):
+    """A square picture's features, (channel, row, column), at 1/4, 1/8 and 1/16 of its side."""
+
+    fine: np.ndarray
+    middle: np.ndarray
+    coarse: np.ndarray
+
+
+class Guess(NamedTuple):
+    logits: np.ndarray
+    """(row, column) at 1/4 of the side: positive on the object, and nowhere if it is absent."""
+    confidence: float
+    """The intersection over union that the model expects."""
+    pointer: Tensor
+
+
+class Memory(NamedTuple):
+    """How an object looked in one frame."""
+
+    tokens: Tensor
+    places: Tensor
+    pointer: Tensor
+
+
+def resized(config: Sam2VideoConfig, side: int) -> Sam2VideoConfig:
+    """The configuration for pictures of another side, a multiple of 32. The weights fit any."""
+    changed: Any = config
+    changed.image_size = changed.prompt_encoder_config.image_size = side
+    changed.vision_config.backbone_config.image_size = [side, side]
+    changed.vision_config.backbone_feature_sizes = [[side // stride] * 2 for stride in _STRIDES]
+    changed.memory_attention_rope_feat_sizes = [side // _STRIDES[-1]] * 2
+    return config
+
+
+class Sam:
+    def __init__(self, model: Any, *, device: str, precision: torch.dtype) -> None:
+        """`model` is transformers' `Sam2VideoModel`."""
+        self._model = model.to(device).eval().requires_grad_(False)
+        self._device, self._precision = device, precision
+        self.side: int = model.image_size
+        cells = self.side // _STRIDES[-1]
+        encode_places = model.vision_encoder.neck.position_encoding
+        self._attention_places = _as_tokens(
+            encode_places((1, 1, cells, cells), device, torch.float)
+        )
+        self._decoder_places = model.get_image_wide_positional_embeddings()
+
+    def embed(self, picture: np.ndarray) -> Embedding:
+        """`picture` is (side, side, 3) uint8 RGB."""
+        with self._computing():
+            pixels = self._tensor((picture - _MEAN) / _DEVIATION).permute(0, 3, 1, 2)
+            levels = self._model.get_image_features(pixels, return_dict=True).fpn_hidden_states
+        return Embedding(
+            *(
+                _as_array(level[:, 0].T).reshape(-1, self.side // stride, self.side // stride)
+                for level, stride in zip(levels, _STRIDES, strict=True)
+            )
+        )
+
+    def prompt(
+        self,
+        embedding: Embedding,
+        box: np.ndarray,
+        points: np.ndarray | None = None,
+        hint: np.ndarray | None = None,
+    ) -> Guess:
+        """The object in a box, (corner, 2), under (point, 2) points, and much like `hint`.
+
+        All are on the grid of the logits, x first. `hint` is logits itself.
+        """
+        places = np.concatenate([box, *([] if points is None else [points + 0.5])]) * _STRIDES[0]
+        labels = [_TOP_LEFT, _BOTTOM_RIGHT] + [_INSIDE] * (len(places) - 2)
+        with self._computing():
+            features = self._tensor(embedding.coarse)
+            features = features + self._model.no_memory_embedding.view(1, -1, 1, 1)
+            dense = None if hint is None else self._tensor(hint[None])
+            return self._decode(embedding, features, places - 0.5, labels, dense)
+
+    def remember(self, embedding: Embedding, guess: Guess, *, anchor: bool = False) -> Memory:
+        """An anchor's outline is taken as certain."""
+        logits = cv2.resize(guess.logits, (self.side, self.side))
+        with self._computing():
+            shape = self._tensor(logits[None])
+            return self._encode(embedding, shape > 0 if anchor else shape.sigmoid(), guess.pointer)
+
+    def remember_mask(self, embedding: Embedding, mask: np.ndarray) -> Memory:
+        """An anchor from a (side, side) bool mask that is not empty."""
+        with self._computing():
+            shape = self._tensor(mask[None])
+            dense = self._model.mask_downsample(shape)
+            guess = self._decode(embedding, self._tensor(embedding.coarse), dense=dense)
+            return self._encode(embedding, shape, guess.pointer)
+
+    def recall(
+        self,
+        embedding: Embedding,
+        anchors: Sequence[tuple[int, Memory]],
+        recent: Sequence[Memory] = (),
+    ) -> Guess:
+        """The object of some anchors, each with its distance in steps, and of the last steps.
+
+        Of the recent memories, only the last is attended to in full: more cost much and add little.
+        """
+        model = self._model
+        ages = model.memory_temporal_positional_encoding
+        full = [(memory, ages[-1]) for _, memory in anchors] + [(m, ages[0]) for m in recent[-1:]]
+        oldest = model.config.max_object_pointers_in_encoder - 1
+        pointed = [*anchors, *enumerate(reversed(recent[-oldest:]), 1)]
+        with self._computing():
+            features = self._tensor(embedding.coarse)
+            pointers = torch.stack([memory.pointer for _, memory in pointed])
+            times = self._tensor(np.array([min(steps / oldest, 1) for steps, _ in pointed]))[0]
+            times = model.temporal_positional_encoding_projection_layer(
+                get_1d_sine_pe(times, pointers.shape[-1])
+            )
+            # A pointer is wider than a memory's tokens, and is cut into several.
+            pieces = pointers.reshape(-1, 1, model.mem_dim)
+            times = times.repeat_interleave(len(pieces) // len(pointers), dim=0)[:, None]
+            attended = model.memory_attention(
+                current_vision_features=_as_tokens(features),
+                current_vision_position_embeddings=self._attention_places,
+                memory=torch.cat([*(memory.tokens for memory, _ in full), pieces]),
+                memory_posision_embeddings=torch.cat([*(m.places + age for m, age in full), times]),
+                num_object_pointer_tokens=len(pieces),
+            )
+            return self._decode(embedding, attended[0, 0].T.reshape(features.shape))
+
+    def _decode(
+        self,
+        embedding: Embedding,
+        features: Tensor,
+        places: np.ndarray | None = None,
+        labels: Sequence[int] = (_NOTHING,),
+        dense: Tensor | None = None,
+    ) -> Guess:
+        sparse, dense = self._model.prompt_encoder(
+            input_points=self._tensor(np.zeros((1, 2)) if places is None else places)[None],
+            input_labels=torch.tensor([[labels]], device=self._device),
+            input_boxes=None,
+            input_masks=dense,
+        )
+        outputs = self._model.mask_decoder(
+            image_embeddings=features,
+            image_positional_embeddings=self._decoder_places,
+            sparse_prompt_embeddings=sparse,
+            dense_prompt_embeddings=dense,
+            multimask_output=places is None,
+            high_resolution_features=[self._tensor(embedding.fine), self._tensor(embedding.middle)],
+        )
+        logits, confidences, tokens, presence = (output[0, 0] for output in outputs)
+        best = confidences.argmax()
+        return Guess(
+            _as_array(logits[best]).clip(-SURE, SURE if presence > 0 else -SURE),
+            float(confidences[best]),
+            self._model.object_pointer_proj(tokens[best]),
+        )
+
+    def _encode(self, embedding: Embedding, shape: Tensor, pointer: Tensor) -> Memory:
+        config = self._model.config
+        shape = shape * config.sigmoid_scale_for_mem_enc + config.sigmoid_bias_for_mem_enc
+        tokens, places = self._model.memory_encoder(self._tensor(embedding.coarse), shape)
+        return Memory(_as_tokens(tokens), _as_tokens(places), pointer)
+
+    def _tensor(self, values: np.ndarray) -> Tensor:
+        """A batch of one."""
+        return torch.tensor(values[None], dtype=torch.float32, device=self._device)
+
+    @contextmanager
+    def _computing(self) -> Iterator[None]:
+        """On one thread, like every stage."""
+        threads, reduced = torch.get_num_threads(), self._precision != torch.float32
+        torch.set_num_threads(1)
+        try:
+            with torch.inference_mode(), torch.autocast(self._device, torch.bfloat16, reduced):
+                yield
+        finally:
+            torch.set_num_threads(threads)
+
+
+def _as_tokens(grid: Tensor) -> Tensor:
+    """From (1, channel, row, column) to (cell, 1, channel)."""
+    return grid.flatten(2).permute(2, 0, 1)
+
+
+def _as_array(values: Tensor) -> np.ndarray:
+    return values.float().cpu().numpy()

@@ -1,0 +1,81 @@
+"""The part of each frame that the model looks at.
+
+The model's cost is fixed by its input's size, so a close view of what moves buys detail for free.
+A view is (left, top, right, bottom) in pixels, and all zeros where there is nothing to see.
+"""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+_STEADY_FRAMES = 5
+_USUAL_FRAMES = 31
+_BORDER = 1 / 30
+_SMALLEST = 0.4
+"""These two are shares of the frame's shorter side."""
+_MOST_STRETCH = 1.6
+"""The view is stretched to a square. The model was trained on frames stretched about as much."""
+
+
+def choose_views(
+    masks: Iterable[np.ndarray], *, surround: float, reach: int, whole_when_lost: bool
+) -> np.ndarray:
+    """(frame, 4) views of a shot's (y, x) bool masks.
+
+    `surround` is added on each side, as a share of the masks' width and height. Frames more than
+    `reach` from any mask have no view, or the whole frame if `whole_when_lost`.
+    """
+    extents = [(*cv2.boundingRect(mask.view(np.uint8)), *mask.shape[::-1]) for mask in masks]
+    corners, sizes, (frame, *_) = np.hsplit(np.array(extents, float), 3)
+    seen = sizes.all(axis=1)
+    views = np.zeros((len(seen), 4), int)
+    if whole_when_lost:
+        views[:, 2:] = frame
+    if not seen.any():
+        return views
+
+    def bridged(values: np.ndarray) -> np.ndarray:
+        steps = np.arange(len(seen))
+        return np.column_stack([np.interp(steps, steps[seen], axis[seen]) for axis in values.T])
+
+    low = ndimage.minimum_filter1d(bridged(corners), _STEADY_FRAMES, axis=0)
+    high = ndimage.maximum_filter1d(bridged(corners + sizes), _STEADY_FRAMES, axis=0)
+    # A mask that shrinks for a moment has lost a part, which the model may still find.
+    usual = ndimage.median_filter(high - low, (_USUAL_FRAMES, 1), mode="nearest")
+    centres, sizes = (
+        ndimage.uniform_filter1d(values, _STEADY_FRAMES, axis=0, mode="nearest")
+        for values in ((low + high) / 2, np.maximum(high - low, usual))
+    )
+    sizes = sizes * (1 + 2 * surround) + 2 * _BORDER * frame.min()
+    least = np.maximum(_SMALLEST * frame.min(), sizes.max(axis=1, keepdims=True) / _MOST_STRETCH)
+    sizes = np.minimum(np.maximum(sizes, least), frame).round()
+    corners = np.clip(centres - sizes / 2, 0, frame - sizes).round()
+    near = ndimage.maximum_filter1d(seen, 2 * reach + 1)
+    views[near] = np.hstack([corners, corners + sizes])[near]
+    return views
+
+
+def region(view: np.ndarray) -> tuple[slice, slice]:
+    left, top, right, bottom = view
+    return slice(top, bottom), slice(left, right)
+
+
+def cut_out(image: np.ndarray, view: np.ndarray, side: int) -> np.ndarray:
+    """A view of a picture, or of float32 scores, as a square."""
+    return as_square(image[region(view)], side)
+
+
+def as_square(values: np.ndarray, side: int) -> np.ndarray:
+    enlarging = cv2.INTER_CUBIC if values.ndim == 3 else cv2.INTER_LINEAR
+    method = cv2.INTER_AREA if min(values.shape[:2]) > side else enlarging
+    return cv2.resize(values, (side, side), interpolation=method)
+
+
+def put_back(logits: np.ndarray, view: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """A view's square logits as a (y, x) score in 0–1 of the whole frame."""
+    score = np.zeros(shape, np.float32)
+    part = score[region(view)]
+    part[:] = 1 / (1 + np.exp(-cv2.resize(logits, part.shape[::-1])))
+    return score
