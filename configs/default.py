@@ -3,9 +3,10 @@
 from pydantic import Field
 
 from .section import Section, WindowedSection
+from .shared import HalvingSection
 
 
-class Motion(Section):
+class Motion(HalvingSection):
     """What moves differently from the camera, and where each superpixel goes."""
 
     smoothness: float = Field(default=6000, gt=0, le=1e6)
@@ -15,7 +16,7 @@ class Motion(Section):
     """The step in colour, of 255, at which that spreading begins to stop."""
 
 
-class Looks(Section):
+class Looks(HalvingSection):
     """The colour and texture of each superpixel, and which others it touches."""
 
 

@@ -7,11 +7,24 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from .section import Section
 
 
-class Flow(Section):
+class HalvingSection(Section):
+    """The settings of a stage that measures large frames at half the working size."""
+
+    halve_from: int = Field(default=320, ge=64, le=8192)
+    """Frames whose shorter side has this many pixels at working size are measured at half of it."""
+
+
+class Flow(HalvingSection):
     """Optical flow to the next and to the previous frame."""
 
     method: Literal["smoothed-dis", "dis", "deepflow"] = "smoothed-dis"
     """DIS with edge-aware smoothing, plain DIS, or DeepFlow, which is over ten times slower."""
+
+    stride: int = Field(default=4, ge=2, le=7)
+    """For DIS: pixels between the patches that it matches, which are 8 wide. More is faster."""
+
+    refinements: int = Field(default=5, ge=0, le=20)
+    """For DIS: variational steps at each scale. Fewer are faster, and leave the flow blockier."""
 
     smoothness: float = Field(default=6000, gt=0, le=1e6)
     """How far "smoothed-dis" evens out the flow within a region of one colour."""

@@ -10,12 +10,13 @@ _VOTERS = 400
 _TRIALS = 40
 _REFITS = 5
 _CELLS = (12, 20)
+_POWER_OF_X, _POWER_OF_Y = [0, 1, 0, 2, 1, 0], [0, 0, 1, 0, 1, 2]
 _STIFFNESS = np.diag([0, 1e-6, 1e-6, 1e-3, 1e-3, 1e-3])
 """Keeps the curved terms from bending towards an object."""
 
 
 def fit_camera(flow: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The quadratic motion that most of a (y, x, 2) flow follows, as a (6, 2) model.
+    """The quadratic motion that most of a (2, y, x) flow follows, as a (6, 2) model.
 
     The model multiplies 1, x, y, x², xy and y² into shifts along x and y. Its unit is half the
     frame's longer side, so it holds at any resolution. Pixels count by their `weights`, (y, x) and
@@ -25,32 +26,47 @@ def fit_camera(flow: np.ndarray, weights: np.ndarray) -> np.ndarray:
     height, width = weights.shape
     step = max(1, round(np.sqrt(weights.size / _SAMPLES)))
     lattice = np.s_[step // 2 :: step, step // 2 :: step]
-    terms, shifts = (
-        _quadratic_terms(height, width)[lattice].reshape(-1, 6),
-        flow[lattice].reshape(-1, 2),
-    )
+    terms = _quadratic_terms(height, width, step)
+    shifts = flow[:, *lattice].reshape(2, -1).astype(np.float64)
     votes = (weights[lattice] * _favour_border(*weights[lattice].shape)).ravel()
     votes /= votes.sum()
 
     random = np.random.default_rng(0)
     trials = random.choice(len(votes), (_TRIALS, 4), p=votes)
     voters = random.choice(len(votes), _VOTERS, p=votes)
-    guesses = np.linalg.pinv(terms[trials, :3]) @ shifts[trials]
-    misses = np.linalg.norm(terms[voters, :3] @ guesses - shifts[voters], axis=-1)
-    model = np.pad(guesses[np.median(misses, axis=1).argmin()], [(0, 3), (0, 0)])
+    affine = terms[:3].T[trials]
+    turned = affine.transpose(0, 2, 1)
+    # The small addition settles a trial whose points lie in a line.
+    guesses = np.linalg.solve(turned @ affine + 1e-9 * np.eye(3), turned @ shifts.T[trials])
+    misses = length(*(guesses.transpose(2, 0, 1) @ terms[:3, voters] - shifts[:, None, voters]))
+    model = np.zeros((6, 2))
+    model[:3] = guesses[median(misses).argmin()]
     for _ in range(_REFITS):
-        miss = np.linalg.norm(terms @ model - shifts, axis=1)
-        tolerance = max(1.5 * float(np.median(miss[voters])), 0.02)
+        miss = length(*(model.T @ terms - shifts))
+        tolerance = max(1.5 * float(median(miss[voters])), 0.02)
         inlying = votes / (1 + (miss / tolerance) ** 2) ** 2
-        weighted = terms.T * (inlying / inlying.sum())
-        model = np.linalg.solve(weighted @ terms + _STIFFNESS, weighted @ shifts)
+        weighted = terms * (inlying / inlying.sum())
+        model = np.linalg.solve(weighted @ terms.T + _STIFFNESS, weighted @ shifts.T)
     return (model * 2 / max(height, width)).astype(np.float32)
 
 
 def camera_flow(model: np.ndarray, height: int, width: int) -> np.ndarray:
-    """The (y, x, 2) flow in pixels that a camera model gives a frame of this size."""
-    in_pixels = model * np.float32(max(height, width) / 2)
-    return (_quadratic_terms(height, width).reshape(-1, 6) @ in_pixels).reshape(height, width, 2)
+    """The (2, y, x) float32 flow in pixels that a camera model gives a frame of this size."""
+    down, across = _powers(height, width)
+    by_power = np.zeros((2, 3, 3), np.float32)
+    by_power[:, _POWER_OF_Y, _POWER_OF_X] = model.T * (max(height, width) / 2)
+    return down.T @ by_power @ across
+
+
+def median(values: np.ndarray) -> np.ndarray:
+    """Along the last axis. For short rows, sorting is several times as fast as `np.median`."""
+    ranked, count = np.sort(values), values.shape[-1]
+    return (ranked[..., (count - 1) // 2] + ranked[..., count // 2]) / 2
+
+
+def length(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """`np.hypot` is slow, and `cv2.magnitude` rounds by where in memory its result lies."""
+    return np.sqrt(x * x + y * y)
 
 
 def stands_still(image: np.ndarray, other: np.ndarray, aligned: np.ndarray) -> bool:
@@ -70,6 +86,7 @@ def stands_still(image: np.ndarray, other: np.ndarray, aligned: np.ndarray) -> b
     return bool((votes * np.select([harm > 1.3, harm < 1 / 1.3], [1, -1.5], 0.15)).sum() > 0)
 
 
+@lru_cache(maxsize=4)
 def _favour_border(rows: int, columns: int) -> np.ndarray:
     """Weights for a grid over the frame, highest at its edge, where the background usually is."""
     down, across = np.abs(np.linspace(-1, 1, rows)), np.abs(np.linspace(-1, 1, columns))
@@ -77,8 +94,16 @@ def _favour_border(rows: int, columns: int) -> np.ndarray:
 
 
 @lru_cache(maxsize=2)
-def _quadratic_terms(height: int, width: int) -> np.ndarray:
-    """1, x, y, x², xy and y² at each pixel, where the longer side runs from −1 to 1."""
-    y, x = np.indices((height, width), np.float32)
-    x, y = (2 * x - width) / max(height, width), (2 * y - height) / max(height, width)
-    return np.dstack([np.ones_like(x), x, y, x * x, x * y, y * y])
+def _quadratic_terms(height: int, width: int, step: int) -> np.ndarray:
+    """1, x, y, x², xy and y² at the points of a lattice over the frame, (6, point)."""
+    down, across = (powers[:, step // 2 :: step] for powers in _powers(height, width))
+    terms = down[_POWER_OF_Y, :, None] * across[_POWER_OF_X, None, :]
+    return terms.reshape(6, -1).astype(np.float64)
+
+
+@lru_cache(maxsize=2)
+def _powers(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """1, y, y² of each row and 1, x, x² of each column. The longer side runs from −1 to 1."""
+    y, x = ((2 * np.arange(side) - side) / max(height, width) for side in (height, width))
+    exponents = np.arange(3)[:, None]
+    return (y**exponents).astype(np.float32), (x**exponents).astype(np.float32)

@@ -37,7 +37,7 @@ class Evidence(NamedTuple):
 def weigh_motion(
     graph: Graph, residuals: np.ndarray, misfits: np.ndarray, *, least_motion: float, bias: float
 ) -> Evidence:
-    """Weigh what `measure_motion` found, averaged over superpixels.
+    """Weigh what a `MotionMeter` found, averaged over superpixels.
 
     `residuals` is (frame, direction, superpixel, 2) and `misfits` (frame, direction, superpixel),
     forward first. A frame is active if the misfit somewhere passes `least_motion`. `bias` is added

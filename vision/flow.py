@@ -1,5 +1,6 @@
 """Dense optical flow between two frames."""
 
+from math import inf
 from typing import Literal
 
 import cv2
@@ -7,8 +8,8 @@ import numpy as np
 
 FlowMethod = Literal["smoothed-dis", "dis", "deepflow"]
 
-_HALVE_FROM = 320
-"""DIS works at half size on frames whose shorter side has this many pixels."""
+_STEPS = 32
+"""Parts of a pixel to which flow is worth keeping, at the size at which it was found."""
 
 
 def estimate_flow(
@@ -16,6 +17,9 @@ def estimate_flow(
     target: np.ndarray,
     *,
     method: FlowMethod = "smoothed-dis",
+    halve_from: float = inf,
+    stride: int = 4,
+    refinements: int = 5,
     smoothness: float = 6000,
     colour_sigma: float = 4,
 ) -> np.ndarray:
@@ -24,18 +28,25 @@ def estimate_flow(
     Returns the shifts along x and along y in pixels, (2, y, x) float32. "smoothed-dis" evens the
     flow out within regions of one colour, so that motion changes where the picture does.
     `smoothness` and `colour_sigma` are λ and σ of the fast global smoother (Min et al., 2014).
+    DIS works at half size if the shorter side has `halve_from` pixels. It matches a patch every
+    `stride` pixels, and ends each level of its pyramid with `refinements` variational steps.
     """
     height, width = source.shape[:2]
     if np.array_equal(source, target):
         return np.zeros((2, height, width), np.float32)
-    if method != "deepflow" and min(height, width) >= _HALVE_FROM:
+    if halved := method != "deepflow" and min(height, width) >= halve_from:
         source, target = halve(source), halve(target)
     first, second = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (source, target))
-    estimator = cv2.optflow.createOptFlow_DeepFlow() if method == "deepflow" else _dis()
+    estimator = (
+        cv2.optflow.createOptFlow_DeepFlow() if method == "deepflow" else _dis(stride, refinements)
+    )
     flow = estimator.calc(first, second, None)  # pyright: ignore[reportCallIssue, reportArgumentType]
     if method == "smoothed-dis":
         flow = cv2.ximgproc.fastGlobalSmootherFilter(source, flow, smoothness, colour_sigma)
-    return resize_flow(np.moveaxis(flow, -1, 0), (height, width))
+    planes = np.array(cv2.split(flow))
+    if method == "dis" and halved:
+        return _repeat_pixels(planes, height, width)
+    return resize_flow(planes, (height, width))
 
 
 def resize_flow(flow: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -51,15 +62,32 @@ def resize_flow(flow: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def halve(image: np.ndarray) -> np.ndarray:
-    """A (y, x) or (y, x, channel) image at half size, rounded down."""
-    height, width = image.shape[:2]
-    return cv2.resize(image, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
+    """A (y, x) or (y, x, channel) image at half size. An odd last row or column is left out."""
+    height, width = (side // 2 for side in image.shape[:2])
+    even = image[: 2 * height, : 2 * width]
+    return cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
 
 
-def _dis() -> cv2.DISOpticalFlow:
+def halve_flow(flow: np.ndarray) -> np.ndarray:
+    """A (2, y, x) flow in the pixels of the frame that `halve` gives."""
+    return np.array([halve(plane) for plane in flow]) / 2
+
+
+def _repeat_pixels(flow: np.ndarray, height: int, width: int) -> np.ndarray:
+    """The inverse of `halve_flow`. Interpolating would add no detail, and take twice the store."""
+    shifts = np.rint(flow * _STEPS) * np.float32(2 / _STEPS)
+    doubled = np.empty((2, height, width), np.float32)
+    for plane, out in zip(shifts, doubled, strict=True):
+        even = cv2.resize(plane, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+        cv2.copyMakeBorder(even, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE, out)
+    return doubled
+
+
+def _dis(stride: int, refinements: int) -> cv2.DISOpticalFlow:
     """OpenCV's medium preset with fewer patches and steps, which finds objects as well."""
     dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     dis.setFinestScale(0)
-    dis.setPatchStride(4)
+    dis.setPatchStride(stride)
     dis.setGradientDescentIterations(16)
+    dis.setVariationalRefinementIterations(refinements)
     return dis

@@ -3,6 +3,8 @@
 import numpy as np
 from numba import njit
 
+_BATCH = 256
+
 
 def forest_vote(
     features: np.ndarray,
@@ -45,7 +47,7 @@ def _grow(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Each node's feature, threshold, first child (0 at a leaf) and share of True labels."""
     most = 2 * len(features)
-    feature, child = np.zeros(most, np.int32), np.zeros(most, np.int32)
+    feature, child = np.zeros(most, np.uint32), np.zeros(most, np.uint32)
     threshold, share = np.zeros(most, np.float32), np.zeros(most, np.float32)
     members = [np.arange(len(features))]
     node = 0
@@ -101,8 +103,19 @@ def _add_votes(
     share: np.ndarray,
     votes: np.ndarray,
 ) -> None:
-    for row in range(len(features)):
-        node = 0
-        while child[node]:
-            node = child[node] + (features[row, feature[node]] >= threshold[node])
-        votes[row] += share[node]
+    """Rows descend in batches, a level at a time, so that none waits on its own last step."""
+    waiting, nodes = np.empty(_BATCH, np.uint32), np.empty(_BATCH, np.uint32)
+    for start in range(0, len(features), _BATCH):
+        batch = features[start : start + _BATCH]
+        for row in range(len(batch)):
+            waiting[row], nodes[row] = row, 0
+        left = len(batch) if child[0] else 0
+        while left:
+            descending, left = left, 0
+            for row in waiting[:descending]:
+                node = nodes[row]
+                nodes[row] = child[node] + (batch[row, feature[node]] >= threshold[node])
+                waiting[left] = row
+                left += child[nodes[row]] != 0
+        for row in range(len(batch)):
+            votes[start + row] += share[nodes[row]]

@@ -5,68 +5,62 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numba import njit
 
-from .camera import camera_flow, fit_camera, stands_still
+from .camera import camera_flow, fit_camera, length, median, stands_still
+from .smoothing import Smoother
 
 _MEAN_OF_CHANNELS = np.full((1, 3), 1 / 3, np.float32)
+_HARD_EDGE = 30
+"""Levels by which a slight blur changes a pixel beside a step of four times as many."""
 
 
 class Motion(NamedTuple):
     camera: np.ndarray
     """(6, 2), from `fit_camera`."""
     residual: np.ndarray
-    """(y, x, 2): the flow less the camera's, along x and y, in pixels."""
+    """(2, y, x): the flow less the camera's, along x and y, in pixels."""
     misfit: np.ndarray
     """(y, x) in 0–1: the share of the camera's error in colour that the flow removes."""
     reliability: np.ndarray
     """(y, x) in 0–1: how well the flow back undoes the flow."""
 
 
-def measure_motion(
-    image: np.ndarray,
-    other: np.ndarray,
-    flow: np.ndarray,
-    flow_back: np.ndarray,
-    *,
-    smoothness: float,
-    colour_sigma: float,
-) -> Motion:
-    """Compare the flow from `image` to `other`, (y, x, 3) uint8 RGB, with the camera's motion.
+class MotionMeter:
+    """Compares flows from one (y, x, 3) uint8 RGB image with the camera's motion.
 
-    Flows are (2, y, x), x first. Flow is a guess wherever the picture is flat, so the misfit asks
-    the pixels whether it was needed. Both results are spread within regions of one colour, by the
-    fast global smoother with λ = `smoothness` and σ = `colour_sigma`.
+    Flow is a guess wherever the picture is flat, so the misfit asks the pixels whether it was
+    needed. Residual and misfit are spread within regions of one colour, by a `Smoother`.
     """
-    flow, flow_back = cv2.merge(list(flow)), cv2.merge(list(flow_back))
-    round_trip = _length(flow + warp(flow_back, flow))
-    texture = _texture(image)
-    model = fit_camera(flow, texture / (1 + round_trip**2) + 1e-3)
-    camera = camera_flow(model, *texture.shape)
-    first, second = image.astype(np.float32), other.astype(np.float32)
-    by_camera, by_flow = warp(second, camera), warp(second, flow)
-    first = _match_exposure(first, by_camera)
-    if stands_still(first, second, by_camera):
-        model, camera, by_camera = 0 * model, 0 * camera, second
 
-    residual = flow - camera
-    reliability = 1 / (1 + (round_trip / (0.3 + 0.1 * _length(residual))) ** 2)
-    in_view = _stays_in_view(camera)
-    camera_error, flow_error = _difference(first, by_camera), _difference(first, by_flow)
-    misfit = np.maximum(camera_error - flow_error, 0) / (camera_error + 1) * in_view
+    def __init__(self, image: np.ndarray, *, smoothness: float, colour_sigma: float) -> None:
+        self._image = image.astype(np.float32)
+        self._texture = _texture(image)
+        guide = _soften_hard_edges(image)
+        self._smooth = Smoother(guide, smoothness=smoothness, colour_sigma=colour_sigma)
 
-    trust = reliability * texture * in_view + 1e-4
-    layers = cv2.merge([residual[..., 0] * trust, residual[..., 1] * trust, trust, misfit])
-    smooth = cv2.ximgproc.fastGlobalSmootherFilter(image, layers, smoothness, colour_sigma)
-    x, y, trust, misfit = cv2.split(smooth)
-    return Motion(
-        model, cv2.merge([cv2.divide(x, trust), cv2.divide(y, trust)]), misfit, reliability
-    )
+    def measure(self, other: np.ndarray, flow: np.ndarray, flow_back: np.ndarray) -> Motion:
+        """The motion to another image. Both flows are (2, y, x) float32, x first."""
+        round_trip = length(*(flow + [warp(shift, flow) for shift in flow_back]))
+        model = fit_camera(flow, self._texture / (1 + round_trip**2) + 1e-3)
+        camera = camera_flow(model, *round_trip.shape)
+        second = other.astype(np.float32)
+        by_camera, by_flow = warp(second, camera), warp(second, flow)
+        first = _match_exposure(self._image, by_camera)
+        if stands_still(first, second, by_camera):
+            model, camera, by_camera = 0 * model, 0 * camera, second
+
+        errors = _difference(first, by_camera), _difference(first, by_flow)
+        residual = flow - camera
+        reliability, trust, misfit = _weigh(residual, camera, round_trip, self._texture, *errors)
+        spread = np.array([self._smooth(shift * trust) for shift in residual])
+        return Motion(model, spread / self._smooth(trust), self._smooth(misfit), reliability)
 
 
 def warp(values: np.ndarray, flow: np.ndarray) -> np.ndarray:
-    """Fetch for each pixel the value that lies where its (y, x, 2) flow points."""
-    targets = flow + _places(*flow.shape[:2])
-    return cv2.remap(values, targets, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # pyright: ignore[reportCallIssue, reportArgumentType]
+    """Fetch for each pixel the value that lies where its (2, y, x) flow points."""
+    x, y = flow + _places(*flow.shape[1:])
+    return cv2.remap(values, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def slopes(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -76,33 +70,58 @@ def slopes(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return along_x, cv2.Sobel(grey, cv2.CV_32F, 0, 1, scale=1 / 8)
 
 
+@njit(cache=True, nogil=True, error_model="numpy")
+def _weigh(
+    residual: np.ndarray,
+    camera: np.ndarray,
+    round_trip: np.ndarray,
+    texture: np.ndarray,
+    camera_error: np.ndarray,
+    flow_error: np.ndarray,
+) -> np.ndarray:
+    """Reliability, the trust that the residual deserves, and misfit: (3, y, x)."""
+    height, width = texture.shape
+    weighed = np.empty((3, height, width), np.float32)
+    for y in range(height):
+        for x in range(width):
+            speed = np.sqrt(residual[0, y, x] ** 2 + residual[1, y, x] ** 2)
+            allowed = (0.3 + 0.1 * speed) ** 2
+            reliability = allowed / (allowed + round_trip[y, x] ** 2)
+            to_x, to_y = x + 0.5 + camera[0, y, x], y + 0.5 + camera[1, y, x]
+            in_view = (to_x >= 0) & (to_x <= width) & (to_y >= 0) & (to_y <= height)
+            removed = max(camera_error[y, x] - flow_error[y, x], 0)
+            weighed[0, y, x] = reliability
+            weighed[1, y, x] = reliability * texture[y, x] * in_view + 1e-4
+            weighed[2, y, x] = removed / (camera_error[y, x] + 1) * in_view
+    return weighed
+
+
+def _soften_hard_edges(image: np.ndarray) -> np.ndarray:
+    """Give the hard edges of drawings the colours in between that a lens would.
+
+    A flat shape misfits only along its outline. Without a colour of its own there, smoothing
+    would spread that too thinly for the shape to count as moving.
+    """
+    soft = cv2.GaussianBlur(image, (3, 3), 0)
+    return np.where(cv2.absdiff(soft, image) > _HARD_EDGE, soft, image)
+
+
 def _texture(image: np.ndarray) -> np.ndarray:
     """From 0 where the picture is flat to 1 where it has detail for the flow to follow."""
-    slope = cv2.blur(cv2.magnitude(*slopes(image)), (3, 3))
+    slope = cv2.blur(length(*slopes(image)), (3, 3))
     return slope / (slope + 2)
 
 
 def _match_exposure(image: np.ndarray, aligned: np.ndarray) -> np.ndarray:
     """`image` with each channel as bright as in the aligned other frame."""
-    gains = np.median((aligned[::8, ::8] + 1) / (image[::8, ::8] + 1), axis=(0, 1))
-    return cv2.transform(image, np.diag(gains))
+    ratios = ((aligned[::8, ::8] + 1) / (image[::8, ::8] + 1)).reshape(-1, 3)
+    return cv2.transform(image, np.diag(median(ratios.T)))
 
 
 def _difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return cv2.blur(cv2.transform(cv2.absdiff(first, second), _MEAN_OF_CHANNELS), (3, 3))
 
 
-def _stays_in_view(flow: np.ndarray) -> np.ndarray:
-    height, width = flow.shape[:2]
-    low, high = np.array([-0.5, -0.5]), np.array([width - 0.5, height - 0.5])
-    return cv2.inRange(flow + _places(height, width), low, high) > 0
-
-
-def _length(vectors: np.ndarray) -> np.ndarray:
-    return cv2.magnitude(*cv2.split(vectors))
-
-
 @lru_cache(maxsize=2)
 def _places(height: int, width: int) -> np.ndarray:
-    y, x = np.indices((height, width), np.float32)
-    return np.dstack([x, y])
+    return np.indices((height, width), np.float32)[::-1].copy()

@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 from numba import njit
 
+from .smoothing import Smoother
+
 _FULL_SIZE = 854 * 480
 _VOTERS = 48
 _REACH = 2.5
@@ -31,8 +33,8 @@ def refine_outline(
     depth, distance = (cv2.distanceTransform(side, cv2.DIST_L2, 3) for side in (inside, 1 - inside))
     lab = cv2.transform(cv2.cvtColor(guide, cv2.COLOR_RGB2Lab), np.diag([0.5, 1, 1]))
     in_band = np.maximum(depth, distance) <= band
-    voted = _poll(lab, inside, in_band, _spiral(_REACH * band), float(colour_sigma))
-    score[box] = cv2.ximgproc.fastGlobalSmootherFilter(guide, voted, 10, 8).clip(0, 1)
+    voted = _poll(lab, inside, in_band, _spiral(_REACH * band), colour_sigma)
+    score[box] = Smoother(guide, smoothness=10, colour_sigma=8)(voted).clip(0, 1)
     return score
 
 
@@ -43,24 +45,40 @@ def _spiral(radius: float) -> np.ndarray:
     return np.rint([points.imag, points.real]).T.astype(np.int64)
 
 
-@njit(cache=True, nogil=True)
 def _poll(
     lab: np.ndarray, inside: np.ndarray, asked: np.ndarray, offsets: np.ndarray, sigma: float
 ) -> np.ndarray:
-    height, width = inside.shape
+    """`inside` as float32, with each `asked` pixel set to the share of its voters inside."""
+    pad = int(np.abs(offsets).max())
+    voters = cv2.copyMakeBorder(cv2.merge([lab, inside]), pad, pad, pad, pad, cv2.BORDER_REPLICATE)
+    places, steps = np.flatnonzero(np.pad(asked, pad)), offsets @ [voters.shape[1], 1]
     shares = inside.astype(np.float32)
-    for y, x in np.ndindex(height, width):
-        if not asked[y, x]:
-            continue
-        ayes = votes = 0.0
-        for voter in range(len(offsets)):
-            row = min(max(y + offsets[voter, 0], 0), height - 1)
-            column = min(max(x + offsets[voter, 1], 0), width - 1)
-            squared = sigma * sigma
-            for channel in range(3):
-                squared += (np.int32(lab[row, column, channel]) - np.int32(lab[y, x, channel])) ** 2
-            weight = 1 / (squared * squared)
-            ayes += weight * inside[row, column]
-            votes += weight
-        shares[y, x] = ayes / votes
+    shares[asked] = _count_votes(voters.view(np.int32).ravel(), places, steps, np.float32(sigma))
     return shares
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _count_votes(
+    voters: np.ndarray, places: np.ndarray, steps: np.ndarray, sigma: np.float32
+) -> np.ndarray:
+    """Each voter packs L, a, b and its label into 32 bits, so that the weighing vectorises."""
+    shares, heard = np.empty(len(places), np.float32), np.empty(len(steps), np.int32)
+    for i, place in enumerate(places):
+        for voter in range(len(steps)):
+            heard[voter] = voters[np.uint64(place + steps[voter])]
+        own, ayes, votes = int(voters[place]), np.float32(0), np.float32(0)
+        for voter in range(len(steps)):
+            squared = sigma * sigma
+            for shift in (0, 8, 16):
+                step = _byte(heard[voter], shift) - _byte(own, shift)
+                squared += step * step
+            weight = np.float32(1) / (squared * squared)
+            ayes += weight * _byte(heard[voter], 24)
+            votes += weight
+        shares[i] = ayes / votes
+    return shares
+
+
+@njit(cache=True, nogil=True)
+def _byte(packed: int, shift: int) -> np.float32:
+    return np.float32(np.uint8(packed >> shift))

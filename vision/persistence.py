@@ -3,8 +3,9 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import csgraph
+from numba import njit
 
+from .slic import find_root
 from .spacetime import Graph, averaging
 
 _LEAK = 0.01
@@ -67,17 +68,29 @@ def _paused(
     graph: Graph, before: int, frame: int, was: np.ndarray, idle: np.ndarray, credit: np.ndarray
 ) -> np.ndarray:
     """The objects among the labels `was` of which a good part flows on into `idle` ones."""
-    nodes = np.flatnonzero(was)
-    touching = graph.between(graph.touching, before, before)[nodes][:, nodes]
-    _, objects = csgraph.connected_components(touching, directed=False)
-    flow = graph.forward if frame > before else graph.backward
-    onward = graph.between(flow, before, frame)[nodes]
-    areas = graph.areas[before, nodes]
+    count, touching = len(was), graph.touching
+    objects = _connect(touching.indptr[before * count :], touching.indices, was)
+    onward = graph.between(graph.forward if frame > before else graph.backward, before, frame)
+    areas = graph.areas[before]
     area, visible, stopped, funds = (
         np.bincount(objects, amounts)
-        for amounts in (areas, onward.sum(axis=1), onward @ idle, credit[nodes] * areas)
+        for amounts in (areas, onward @ np.ones_like(areas), onward @ idle, credit * areas)
     )
     has_paused = (visible > area / 2) & (stopped > 0.4 * visible) & (funds > area / 2)
-    paused = np.zeros_like(was)
-    paused[nodes] = has_paused[objects]
-    return paused
+    return was & has_paused[objects]
+
+
+@njit(cache=True, nogil=True)
+def _connect(starts: np.ndarray, linked: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """One number for all `members` of a frame that are linked, by a CSR matrix from its row on.
+
+    SciPy would take far longer to cut out the frame than to search it.
+    """
+    count = len(members)
+    parent = np.arange(count)
+    for node in range(count):
+        for link in range(starts[node], starts[node + 1]):
+            other = linked[link] % count
+            if members[node] and members[other]:
+                parent[find_root(parent, other)] = find_root(parent, node)
+    return np.array([find_root(parent, node) for node in range(count)])

@@ -28,11 +28,7 @@ def means(values: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
 
 def adjacency(labels: np.ndarray, count: int) -> sparse.csr_array:
     """Length of the outline that each two superpixels share: symmetric, (count, count) float32."""
-    first = np.concatenate([labels[:, :-1].ravel(), labels[:-1].ravel()])
-    second = np.concatenate([labels[:, 1:].ravel(), labels[1:].ravel()])
-    differ = np.flatnonzero(first != second)
-    lengths = _table(first[differ], second[differ], np.ones(len(differ), np.float32), count)
-    return (lengths + lengths.T).tocsr()
+    return _table(*_outlines(labels), count)
 
 
 def flow_overlap(
@@ -58,31 +54,95 @@ def strongest_per_row(matrix: sparse.csr_array, width: int) -> tuple[np.ndarray,
 
     Each row keeps its largest values, in falling order, and is padded with zeros in both tables.
     """
-    rows = np.repeat(np.arange(len(matrix.indptr) - 1), np.diff(matrix.indptr))
-    order = np.lexsort((np.negative(matrix.data), rows))
-    rank = np.arange(len(rows)) - matrix.indptr[rows]
-    kept = rank < width
-    columns = np.zeros((len(matrix.indptr) - 1, width), np.int32)
-    values = np.zeros(columns.shape, np.float32)
-    columns[rows[kept], rank[kept]] = matrix.indices[order[kept]]
-    values[rows[kept], rank[kept]] = matrix.data[order[kept]]
-    return columns, values
+    return _strongest(matrix.indptr, matrix.indices, matrix.data.astype(np.float32), width)
 
 
 def _table(
     rows: np.ndarray, columns: np.ndarray, values: np.ndarray, count: int
 ) -> sparse.csr_array:
-    return sparse.csr_array((values, (rows, columns)), shape=(count, count))
+    return sparse.csr_array(_sum_entries(rows, columns, values, count), shape=(count, count))
+
+
+@njit(cache=True, nogil=True)
+def _sum_entries(
+    rows: np.ndarray, columns: np.ndarray, values: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Sums, columns and row starts of a CSR matrix, from many entries in few places a row."""
+    room = np.zeros(count + 1, np.int32)
+    for row in rows:
+        room[row + 1] += 1
+    starts = np.cumsum(room)
+    ends = starts.copy()
+    places, sums = np.empty(len(rows), np.int32), np.empty(len(rows), np.float32)
+    for row, column, value in zip(rows, columns, values):  # noqa: B905
+        at = starts[row]
+        while at < ends[row] and places[at] < column:
+            at += 1
+        if at == ends[row] or places[at] != column:
+            for later in range(ends[row], at, -1):
+                places[later], sums[later] = places[later - 1], sums[later - 1]
+            places[at], sums[at] = column, 0
+            ends[row] += 1
+        sums[at] += value
+
+    packed = np.zeros(count + 1, np.int32)
+    used = 0
+    for row in range(count):
+        for at in range(starts[row], ends[row]):
+            places[used], sums[used] = places[at], sums[at]
+            used += 1
+        packed[row + 1] = used
+    return sums[:used], places[:used], packed
+
+
+@njit(cache=True, nogil=True)
+def _strongest(
+    starts: np.ndarray, places: np.ndarray, weights: np.ndarray, width: int
+) -> tuple[np.ndarray, np.ndarray]:
+    columns = np.zeros((len(starts) - 1, width), np.int32)
+    values = np.zeros(columns.shape, np.float32)
+    for row in range(len(columns)):
+        for at in range(starts[row], starts[row + 1]):
+            rank = 0
+            for rival in range(starts[row], starts[row + 1]):
+                rank += (
+                    weights[rival] >= weights[at] if rival < at else weights[rival] > weights[at]
+                )
+            if rank < width:
+                columns[row, rank], values[row, rank] = places[at], weights[at]
+    return columns, values
+
+
+@njit(cache=True, nogil=True)
+def _outlines(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The labels on either side of each pixel's edge that parts two, both ways round, and ones."""
+    height, width = labels.shape
+    own, other = np.empty(4 * labels.size, np.int32), np.empty(4 * labels.size, np.int32)
+    found = 0
+    for y in range(height):
+        for x in range(width):
+            here = labels[y, x]
+            for there in (labels[y, min(x + 1, width - 1)], labels[min(y + 1, height - 1), x]):
+                own[found] = other[found + 1] = here
+                other[found] = own[found + 1] = there
+                found += 2 * (here != there)
+    return own[:found], other[:found], np.ones(found, np.float32)
 
 
 @njit(cache=True, nogil=True)
 def _moments(labels: np.ndarray, count: int) -> np.ndarray:
+    """Sums of 1, y and x, taken a run of equal labels at a time."""
+    height, width = labels.shape
     moments = np.zeros((count, 3), np.int64)
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            moments[labels[y, x], 0] += 1
-            moments[labels[y, x], 1] += y
-            moments[labels[y, x], 2] += x
+    for y in range(height):
+        start = 0
+        for x in range(1, width + 1):
+            if x == width or labels[y, x] != labels[y, x - 1]:
+                label, length = labels[y, x - 1], x - start
+                moments[label, 0] += length
+                moments[label, 1] += length * y
+                moments[label, 2] += length * (start + x - 1) // 2
+                start = x
     return moments
 
 

@@ -26,7 +26,7 @@ def turbopixels(image: np.ndarray, *, size: float) -> np.ndarray:
     slopes = (
         cv2.Sobel(smooth, cv2.CV_32F, *order, ksize=1, scale=0.5) for order in [(1, 0), (0, 1)]
     )
-    red, green, blue = cv2.split(cv2.magnitude(*slopes))
+    red, green, blue = cv2.split(np.hypot(*slopes))
     gradient = np.maximum(np.maximum(red, green), blue)
     # Each edge is measured against the texture around it.
     side = image.shape[0] // rows | 1

@@ -6,65 +6,64 @@ import numpy as np
 
 from ... import vision
 from ...configs.default import Consensus, Looks, Motion, Outline
+from ...configs.shared import HalvingSection
 from ...store.schema import Array
-from ..stage import Clip, Outputs, Stage
+from ..stage import Clip, Entry, Outputs, Stage
 from ..units import Blocks, Windows
 from .held import held_scores, superpixel_count
+from .shared import SmallArray
 
 _NEIGHBOURS = 8
 _LANDINGS = 4
-_HALVE_FROM = 320
-"""Motion and looks are measured at half size in frames whose shorter side is this long."""
 
 
-def read_reduced(clip: Clip, frame: int) -> tuple[np.ndarray, np.ndarray]:
+def read_reduced(clip: Clip, frame: int, settings: HalvingSection) -> tuple[np.ndarray, np.ndarray]:
     """A frame and its superpixels at the size at which they are measured."""
     image, labels = clip.read("frames.image", frame), clip.read("superpixels.labels", frame)
-    if min(labels.shape) < _HALVE_FROM:
+    if min(labels.shape) < settings.halve_from:
         return image, labels
     return vision.flow.halve(image), np.ascontiguousarray(labels[:-1:2, :-1:2])
 
 
 def compute_motion(clip: Clip, settings: Motion) -> Outputs:
-    count = superpixel_count(clip)
-    reduced = cache(lambda frame: read_reduced(clip, frame))
+    count, regions = superpixel_count(clip), vision.regions
+    reduced = cache(lambda frame: read_reduced(clip, frame, settings))
 
     @cache
     def flow_between(frame: int, other: int) -> np.ndarray:
         flow = clip.read("flow.forward" if other > frame else "flow.backward", frame)
-        return vision.flow.resize_flow(flow, reduced(frame)[1].shape)
+        return flow if flow.shape[1:] == reduced(frame)[1].shape else vision.flow.halve_flow(flow)
 
-    def towards(frame: int, other: int) -> dict[str, np.ndarray]:
+    def towards(meter: "vision.motion.MotionMeter", frame: int, other: int) -> Entry:
         if other not in clip.context:
             shapes = {"residual": (2,), "misfit": (), "target": (_LANDINGS,), "share": (_LANDINGS,)}
             nothing = {name: np.zeros((count, *shape)) for name, shape in shapes.items()}
             return {"camera": np.zeros((6, 2)), **nothing}
-        (image, labels), (other_image, other_labels) = reduced(frame), reduced(other)
-        flow, flow_back = flow_between(frame, other), flow_between(other, frame)
-        motion = vision.motion.measure_motion(
-            image, other_image, flow, flow_back, **settings.model_dump()
-        )
-        landed = vision.regions.flow_overlap(
-            labels, other_labels, flow, count, weights=motion.reliability
-        )
-        targets, pixels = vision.regions.strongest_per_row(landed, _LANDINGS)
+        (_, labels), (other_image, other_labels) = reduced(frame), reduced(other)
+        flow = flow_between(frame, other)
+        motion = meter.measure(other_image, flow, flow_between(other, frame))
+        landed = regions.flow_overlap(labels, other_labels, flow, count, weights=motion.reliability)
+        targets, pixels = regions.strongest_per_row(landed, _LANDINGS)
+        means = regions.means(np.dstack([*motion.residual, motion.misfit]), labels, count)
         return {
             "camera": motion.camera,
-            "residual": vision.regions.means(motion.residual, labels, count),
-            "misfit": vision.regions.means(motion.misfit, labels, count),
+            "residual": means[:, :2],
+            "misfit": means[:, 2],
             "target": targets,
             "share": pixels * count / labels.size,
         }
 
     for frame in clip.frames:
-        forward, backward = towards(frame, frame + 1), towards(frame, frame - 1)
+        image, _ = reduced(frame)
+        meter = vision.motion.MotionMeter(image, **settings.model_dump(exclude={"halve_from"}))
+        forward, backward = towards(meter, frame, frame + 1), towards(meter, frame, frame - 1)
         yield {name: np.stack([forward[name], backward[name]]) for name in forward}
 
 
-def compute_looks(clip: Clip, _: Looks) -> Outputs:
+def compute_looks(clip: Clip, settings: Looks) -> Outputs:
     count = superpixel_count(clip)
     for frame in clip.frames:
-        image, labels = read_reduced(clip, frame)
+        image, labels = read_reduced(clip, frame, settings)
         touching = vision.regions.adjacency(labels, count)
         neighbours, lengths = vision.regions.strongest_per_row(touching, _NEIGHBOURS)
         rim = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
@@ -133,29 +132,31 @@ _BOTH_WAYS = ("direction", "superpixel")
 STAGES = [
     Stage(
         name="motion",
-        version=1,
+        version=2,
         reads=("frames", "flow", "superpixels"),
         writes={
-            "camera": Array(
+            "camera": SmallArray(
                 ("direction", "term", "component"),
                 "float32",
                 "The camera's motion to the next and the previous frame, a quadratic in x and y",
             ),
-            "residual": Array(
+            "residual": SmallArray(
                 (*_BOTH_WAYS, "component"),
                 "int16",
                 "Flow less the camera's, at the size measured",
                 units="pixel",
                 scale=1 / 128,
             ),
-            "misfit": Array(
+            "misfit": SmallArray(
                 _BOTH_WAYS,
                 "uint16",
                 "Share of the camera's error in colour that the flow removes",
                 scale=1 / 2048,
             ),
-            "target": Array((*_BOTH_WAYS, "landing"), "uint16", "Superpixels that it flows into"),
-            "share": Array(
+            "target": SmallArray(
+                (*_BOTH_WAYS, "landing"), "uint16", "Superpixels that it flows into"
+            ),
+            "share": SmallArray(
                 (*_BOTH_WAYS, "landing"),
                 "uint8",
                 "Area that reliably flows into each, in average superpixels",
@@ -167,23 +168,25 @@ STAGES = [
     ),
     Stage(
         name="looks",
-        version=1,
+        version=2,
         reads=("frames", "superpixels"),
         writes={
-            "description": Array(
+            "description": SmallArray(
                 ("superpixel", "trait"),
                 "uint16",
                 "Mean and deviation of 8-bit Lab, and mean slope along x and y",
                 scale=1 / 16,
             ),
-            "neighbour": Array(("superpixel", "side"), "uint16", "Superpixels that it touches"),
-            "contact": Array(
+            "neighbour": SmallArray(
+                ("superpixel", "side"), "uint16", "Superpixels that it touches"
+            ),
+            "contact": SmallArray(
                 ("superpixel", "side"),
                 "uint8",
                 "Outline shared with each, in sides of an average superpixel",
                 scale=1 / 50,
             ),
-            "on_border": Array(("superpixel",), "uint8", "1 if it touches the frame's edge"),
+            "on_border": SmallArray(("superpixel",), "uint8", "1 if it touches the frame's edge"),
         },
         compute=compute_looks,
     ),
@@ -203,7 +206,7 @@ STAGES = [
     ),
     Stage(
         name="outline",
-        version=1,
+        version=2,
         reads=("frames", "superpixels", "scores"),
         writes={"score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 63)},
         compute=compute_outline,

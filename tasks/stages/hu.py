@@ -6,8 +6,9 @@ from ... import vision
 from ...configs.hu import Diffusion, Features, Links, Neighbours, Saliency
 from ...store.schema import Array
 from ..stage import Clip, Outputs, Stage
-from ..units import BLOCK, Blocks, Unit, Windows
+from ..units import Blocks, Unit, Windows
 from .held import held_scores, superpixel_count
+from .shared import SmallArray
 
 _PARTNERS = 8
 """Most temporal links of a superpixel to the next frame, and most spatial ones."""
@@ -170,8 +171,8 @@ def _find_moving(
 
 
 def _table(dims: tuple[str, ...], dtype: str, meaning: str, scale: float | None = None) -> Array:
-    """An array with a row per superpixel. Such arrays are small, so a block shares one chunk."""
-    return Array(("superpixel", *dims), dtype, meaning, scale=scale, frames_per_chunk=BLOCK)
+    """An array with a row per superpixel."""
+    return SmallArray(("superpixel", *dims), dtype, meaning, scale=scale)
 
 
 STAGES = [

@@ -1,12 +1,17 @@
 """The stages that all methods share: flow, superpixels, edges and masks."""
 
+from functools import partial
+
 import numpy as np
 
 from ... import vision
 from ...configs.shared import Edges, Flow, Masks, Superpixels
 from ...store.schema import Array
 from ..stage import Clip, Outputs, Stage
-from ..units import Blocks
+from ..units import BLOCK, Blocks
+
+SmallArray = partial(Array, frames_per_chunk=BLOCK)
+"""One that costs less to compress than to open, so that a block's frames share a chunk."""
 
 FLOW_ARRAYS = {
     direction: Array(
@@ -74,7 +79,7 @@ def compute_masks(clip: Clip, settings: Masks) -> Outputs:
 STAGES = [
     Stage(
         name="flow",
-        version=1,
+        version=2,
         reads=("frames",),
         writes=FLOW_ARRAYS,
         compute=compute_flow,
@@ -82,12 +87,14 @@ STAGES = [
     ),
     Stage(
         name="superpixels",
-        version=1,
+        version=2,
         reads=("frames",),
         writes={
             "labels": Array(("y", "x"), "uint16", "The superpixel that each pixel belongs to"),
-            "area": Array(("superpixel",), "int32", "Pixels in it; a few have none", units="pixel"),
-            "centre": Array(
+            "area": SmallArray(
+                ("superpixel",), "int32", "Pixels in it; a few have none", units="pixel"
+            ),
+            "centre": SmallArray(
                 ("superpixel", "axis"), "float32", "Its mean y and mean x", units="pixel"
             ),
         },

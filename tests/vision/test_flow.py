@@ -2,18 +2,23 @@ import numpy as np
 import pytest
 from clips import moving_square, texture
 
-from motionmask.vision.flow import estimate_flow, resize_flow
+from motionmask.vision.flow import estimate_flow, halve, halve_flow, resize_flow
 
 METHODS = ["smoothed-dis", "dis", "deepflow"]
 
 
 @pytest.mark.parametrize(
     ("method", "width", "height"),
-    [*((method, 65, 47) for method in METHODS), ("smoothed-dis", 32, 32), ("dis", 403, 321)],
+    [
+        *((method, 65, 47) for method in METHODS),
+        ("smoothed-dis", 32, 32),
+        ("dis", 203, 161),
+        ("smoothed-dis", 203, 161),
+    ],
 )
 def test_finds_a_shift_in_the_frames_own_pixels(method, width, height):
     scene = texture(width + 2, height + 1)
-    flow = estimate_flow(scene[:-1, 2:], scene[1:, :-2], method=method)
+    flow = estimate_flow(scene[:-1, 2:], scene[1:, :-2], method=method, halve_from=160)
     assert flow.shape == (2, height, width)
     np.testing.assert_allclose(np.median(flow, axis=(1, 2)), [2, -1], atol=0.15)
 
@@ -35,3 +40,12 @@ def test_resizing_scales_each_component_with_its_axis():
     resized = resize_flow(np.ones((2, 10, 20)), (30, 10))
     assert resized.shape == (2, 30, 10)
     np.testing.assert_allclose(resized.mean(axis=(1, 2)), [0.5, 3])
+
+
+@pytest.mark.parametrize("size", [(96, 64), (97, 65)])
+def test_halving_gives_back_the_flow_that_dis_found_at_half_size(size):
+    frames, _ = moving_square(8, *size)
+    found = estimate_flow(*map(halve, frames[:2]), method="dis")
+    enlarged = estimate_flow(*frames[:2], method="dis", halve_from=64)
+    assert np.ptp(found) > 1
+    np.testing.assert_allclose(halve_flow(enlarged), found, atol=1 / 64)

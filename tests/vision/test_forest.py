@@ -1,6 +1,7 @@
 import numpy as np
+import pytest
 
-from motionmask.vision.forest import forest_vote
+from motionmask.vision.forest import _add_votes, _grow, forest_vote
 
 ROWS = 20_000
 EVEN = np.ones(ROWS)
@@ -23,3 +24,21 @@ def test_weights_move_the_vote_and_interest_does_not():
     by_interest = forest_vote(features, labels, EVEN, tripled, trees=2, samples=600)
     np.testing.assert_allclose(by_weight, 0.5, atol=0.01)
     np.testing.assert_allclose(by_interest, 0.25, atol=0.01)
+
+
+@pytest.mark.parametrize("share_true", [0, 0.4])
+def test_votes_equal_walking_each_row_down_the_tree(share_true):
+    random = np.random.default_rng(0)
+    features, labels = random.random((700, 3), np.float32), random.random(700) < share_true
+    feature, threshold, child, share = tree = _grow(
+        features, 1.0 * labels, EVEN[:700], 4, 2, random
+    )
+
+    def walk(row, node=0):
+        if not child[node]:
+            return share[node]
+        return walk(row, child[node] + (row[feature[node]] >= threshold[node]))
+
+    votes = np.ones(len(features), np.float32)
+    _add_votes(features, *tree, votes)
+    np.testing.assert_array_equal(votes, [1 + walk(row) for row in features])

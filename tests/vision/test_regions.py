@@ -51,3 +51,19 @@ def test_strongest_per_row_sorts_cuts_and_pads():
     columns, values = regions.strongest_per_row(matrix, 2)
     assert columns.tolist() == [[1, 2], [0, 0], [2, 0]]
     assert values.tolist() == [[3, 2], [0, 0], [4, 0]]
+
+
+def test_adjacency_equals_comparing_each_two_pixels(labels):
+    expected = np.zeros((COUNT, COUNT))
+    for grid in (labels, labels.T):
+        np.add.at(expected, (grid[:-1], grid[1:]), grid[:-1] != grid[1:])
+    lengths = regions.adjacency(labels, COUNT)
+    assert lengths.has_canonical_format
+    np.testing.assert_array_equal(lengths.toarray(), expected + expected.T)
+
+
+def test_strongest_per_row_equals_a_stable_sort(rng):
+    dense = rng.integers(0, 4, (30, 8))
+    columns, values = regions.strongest_per_row(sparse.csr_array(dense), 5)
+    np.testing.assert_array_equal(values, -np.sort(-dense)[:, :5])
+    np.testing.assert_array_equal(columns, np.argsort(-dense, stable=True)[:, :5] * (values > 0))

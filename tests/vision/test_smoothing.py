@@ -1,0 +1,21 @@
+import cv2
+import numpy as np
+import pytest
+from scenes import photograph
+
+from motionmask.vision.smoothing import Smoother
+
+
+@pytest.mark.parametrize(("smoothness", "sigma"), [(6000, 4), (10, 8), (100, 0.5)])
+@pytest.mark.parametrize("shape", [(40, 61), (2, 3)])
+def test_equals_opencvs_smoother(shape, smoothness, sigma):
+    guide = photograph("coffee", 120)[: shape[0], : shape[1]].copy()
+    values = np.random.default_rng(0).random(shape, np.float32)
+    smooth = Smoother(guide, smoothness=smoothness, colour_sigma=sigma)(values)
+    expected = cv2.ximgproc.fastGlobalSmootherFilter(guide, values, smoothness, sigma)
+    np.testing.assert_allclose(smooth, expected, atol=1e-3)
+
+
+def test_the_strongest_smoothing_keeps_a_constant():
+    smooth = Smoother(np.zeros((50, 70, 3), np.uint8), smoothness=1e6, colour_sigma=4)
+    np.testing.assert_allclose(smooth(np.ones((50, 70), np.float32)), 1, atol=1e-4)
