@@ -1,4 +1,4 @@
-"""The default preset on real footage. The floors lie just under what it scores."""
+"""The presets `default` and `fast` on real footage. The floors lie just under their scores."""
 
 from itertools import islice
 
@@ -13,9 +13,11 @@ from motionmask.scoring.scores import score_sequence
 from motionmask.tasks.footage import ArrayFootage
 from motionmask.tasks.inline import run_inline
 
+PRESETS = pytest.mark.parametrize("preset", ["default", "fast"])
 
-def source_sized_masks(footage):
-    clip = run_inline(footage, load_settings("default"), until="masks")
+
+def source_sized_masks(footage, preset):
+    clip = run_inline(footage, load_settings(preset), until="masks")
     scores = (cv2.resize(clip.read("masks.score", t), clip.source_size) for t in clip.frames)
     return np.stack([score > 0.5 for score in scores])
 
@@ -26,16 +28,19 @@ def excerpt(video, start, stop):
 
 
 @pytest.mark.parametrize(
-    ("folder", "name", "least_j", "least_f"),
+    ("preset", "folder", "name", "least_j", "least_f"),
     [
-        ("davis2016-train", "dog-agility", 0.73, 0.55),
-        ("davis2016-train", "rollerblade", 0.87, 0.90),
-        ("segtrack-v2-part", "cheetah", 0.57, 0.65),
+        ("default", "davis2016-train", "dog-agility", 0.73, 0.55),
+        ("default", "davis2016-train", "rollerblade", 0.87, 0.90),
+        ("default", "segtrack-v2-part", "cheetah", 0.57, 0.65),
+        ("fast", "davis2016-train", "dog-agility", 0.65, 0.45),
+        ("fast", "davis2016-train", "rollerblade", 0.85, 0.87),
+        ("fast", "segtrack-v2-part", "cheetah", 0.49, 0.55),
     ],
 )
-def test_benchmark_scores_do_not_fall(data, tmp_path, folder, name, least_j, least_f):
+def test_benchmark_scores_do_not_fall(data, tmp_path, preset, folder, name, least_j, least_f):
     [sequence] = open_dataset(data / folder, None, [name]).sequences
-    masks = source_sized_masks(sequence.images[0].parent)
+    masks = source_sized_masks(sequence.images[0].parent, preset)
     (tmp_path / name).mkdir()
     for image, mask in zip(sequence.images, masks, strict=True):
         cv2.imwrite(tmp_path / name / f"{image.stem}.png", mask * np.uint8(255))
@@ -51,8 +56,11 @@ def test_benchmark_scores_do_not_fall(data, tmp_path, folder, name, least_j, lea
         (170, 176, 208, [(0.20, 0.30, 0.29, 0.88), (0.44, 0.36, 0.56, 0.88)]),
     ],
 )
-def test_an_empty_road_is_empty_and_cars_are_whole(data, start, last_empty, frame, cars):
-    masks = source_sized_masks(excerpt(data / "videos" / "car-detection.mp4", start, frame + 4))
+@PRESETS
+def test_an_empty_road_is_empty_and_cars_are_whole(data, preset, start, last_empty, frame, cars):
+    masks = source_sized_masks(
+        excerpt(data / "videos" / "car-detection.mp4", start, frame + 4), preset
+    )
     assert masks[: last_empty + 1 - start].mean(axis=(1, 2)).max() < 0.001
     mask = masks[frame - start]
     assert mask.mean() < 0.14 * len(cars)
@@ -61,8 +69,9 @@ def test_an_empty_road_is_empty_and_cars_are_whole(data, start, last_empty, fram
         assert mask[top:bottom, left:right].mean() > 0.95
 
 
-def test_a_shot_does_not_depend_on_the_one_before(data):
+@PRESETS
+def test_a_shot_does_not_depend_on_the_one_before(data, preset):
     video, cut = data / "videos" / "bikes.mp4", 76
-    alone = source_sized_masks(excerpt(video, cut, cut + 7))
+    alone = source_sized_masks(excerpt(video, cut, cut + 7), preset)
     assert alone.any()
-    assert np.array_equal(source_sized_masks(excerpt(video, cut - 7, cut + 7))[7:], alone)
+    assert np.array_equal(source_sized_masks(excerpt(video, cut - 7, cut + 7), preset)[7:], alone)
