@@ -110,7 +110,7 @@ def _key_as_of(file: Path, _changed: int) -> str:
 
 
 def _fetch(name: str, revision: str | None) -> Path:
-    """The hub's snapshot, which is named after its commit. Once it is here, the hub is not asked."""
+    """The hub's snapshot, named after its commit. Once it is here, the hub is not asked."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 

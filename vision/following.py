@@ -1,9 +1,12 @@
 """Following an object from frame to frame with SAM 2."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from .sam import Embedding, Guess, Memory, Sam
+
+_NEAR = 8
+"""Anchors this few steps apart need no help from the frames between them."""
 
 
 def follow(
@@ -14,22 +17,22 @@ def follow(
     It is followed outwards from the first and the last anchor. Between two, it is followed from
     both to the middle, with both in mind.
     """
-    fixed = sorted(anchors)
-    walks = [
-        (range(fixed[0] - 1, -1, -1), fixed[:1]),
-        (range(fixed[-1] + 1, len(frames)), fixed[-1:]),
-    ]
-    for ends in pairwise(fixed):
-        middle = sum(ends) // 2
-        walks += [(range(ends[0] + 1, middle + 1), ends), (range(ends[1] - 1, middle, -1), ends)]
 
-    def walk(path: range, ends: Iterable[int]) -> Iterator[tuple[int, Guess]]:
+    def walk(path: range, ends: Sequence[int]) -> Iterator[tuple[int, Guess]]:
         recent: list[Memory] = []
+        learns = not 0 < ends[-1] - ends[0] <= _NEAR
         for index in path:
             guess = sam.recall(frames[index], [(abs(index - i), anchors[i]) for i in ends], recent)
             yield index, guess
             # While the object is hidden, its last sight is worth more than the empty frames.
-            if index != path[-1] and guess.logits.max() > 0:
+            if learns and index != path[-1] and guess.logits.max() > 0:
                 recent.append(sam.remember(frames[index], guess))
 
-    return dict(step for path, ends in walks for step in walk(path, ends))
+    first, last = min(anchors), max(anchors)
+    guesses = dict(walk(range(first - 1, -1, -1), [first]))
+    guesses.update(walk(range(last + 1, len(frames)), [last]))
+    for ends in pairwise(sorted(anchors)):
+        middle = sum(ends) // 2
+        guesses.update(walk(range(ends[0] + 1, middle + 1), ends))
+        guesses.update(walk(range(ends[1] - 1, middle, -1), ends))
+    return guesses

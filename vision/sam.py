@@ -6,6 +6,7 @@ steps apart, a track can skip frames, and look at both past and future.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, NamedTuple
 
 import cv2
@@ -20,6 +21,7 @@ _MEAN = np.array([123.675, 116.28, 103.53], np.float32)
 _DEVIATION = np.array([58.395, 57.12, 57.375], np.float32)
 _NOTHING, _INSIDE, _TOP_LEFT, _BOTTOM_RIGHT = -1, 1, 2, 3
 """The labels of a prompt's points."""
+_CLOSE = 0.05
 
 SURE = 8.0
 """Logits are clipped to plus or minus this."""
@@ -66,7 +68,13 @@ class Sam:
         self._device, self._precision = device, precision
         self.side: int = model.image_size
         cells = self.side // _STRIDES[-1]
-        encode_places = model.vision_encoder.neck.position_encoding
+        backbone, encode_places = (
+            model.vision_encoder.backbone,
+            model.vision_encoder.neck.position_encoding,
+        )
+        # The library works out these constants again for every picture.
+        backbone._get_pos_embed = cache(backbone._get_pos_embed)
+        encode_places.forward = cache(encode_places.forward)
         self._attention_places = _as_tokens(
             encode_places((1, 1, cells, cells), device, torch.float)
         )
@@ -176,8 +184,10 @@ class Sam:
         )
         logits, confidences, tokens, presence = (output[0, 0] for output in outputs)
         best = confidences.argmax()
+        # Masks that are about as promising as the best average out each other's noise.
+        blend = (logits * (confidences / _CLOSE).softmax(0)[:, None, None]).sum(0)
         return Guess(
-            _as_array(logits[best]).clip(-SURE, SURE if presence > 0 else -SURE),
+            _as_array(blend).clip(-SURE, SURE if presence > 0 else -SURE),
             float(confidences[best]),
             self._model.object_pointer_proj(tokens[best]),
         )

@@ -73,6 +73,7 @@ def compute_infill(clip: Clip, settings: Infill) -> Outputs:
                 clip.read("frames.image", frame),
                 radius=settings.radius,
                 colour_sigma=_EDGE_SIGMA,
+                grey=False,
             )
         if untracked[frame]:
             tracked = vision.blobs.touched(motion > 0.5, score > 0.5)
