@@ -1,7 +1,7 @@
 """How one array is stored."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import google_crc32c
 import numcodecs.blosc
@@ -28,6 +28,10 @@ class Array:
     """Store floats as whole multiples of this. Readers get float32 back."""
     frames_per_chunk: int = 1
     """More than 1 only where a single job writes all those frames: a chunk has one writer."""
+    compressor: Literal["zstd", "lz4"] = "zstd"
+    """LZ4 packs less tightly, and is several times as fast."""
+    repeats: int = 1
+    """How many values in a row tend to be equal. Blosc packs best if it takes them as one."""
 
     def __post_init__(self) -> None:
         if np.dtype(self.dtype).kind not in "iuf":
@@ -55,7 +59,13 @@ class Array:
         attributes: dict[str, Any] = {"long_name": self.description, "units": self.units}
         if self.scale is not None:
             attributes |= {"scale_factor": self.scale, "_FillValue": self.fill_value}
-        blosc = {"cname": "zstd", "clevel": 1, "shuffle": "shuffle", "blocksize": 0}
+        blosc = {
+            "cname": self.compressor,
+            "clevel": {"zstd": 1, "lz4": 5}[self.compressor],
+            "shuffle": "shuffle",
+            "typesize": dtype.itemsize * self.repeats,
+            "blocksize": 2**19,
+        }
         chunk_shape = [self.frames_per_chunk, *shape[1:]]
         return {
             "zarr_format": 3,
@@ -68,7 +78,7 @@ class Array:
             "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
             "codecs": [
                 {"name": "bytes", "configuration": {"endian": "little"}},
-                {"name": "blosc", "configuration": blosc | {"typesize": dtype.itemsize}},
+                {"name": "blosc", "configuration": blosc},
                 {"name": "crc32c"},
             ],
             "attributes": attributes,

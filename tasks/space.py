@@ -13,7 +13,7 @@ from .recipe import Recipe
 from .run import Tally
 from .stages.footage import working_size
 
-BYTES_PER_PIXEL = {"frames": 2.4, "flow": 0.8, "neighbours": 0.7, "edges": 0.4}
+BYTES_PER_PIXEL = {"frames": 2.7, "flow": 0.8, "neighbours": 0.7, "edges": 0.4, "embeddings": 1.5}
 OTHER_STAGES = 0.15
 """Of a working frame, in real footage, after compression."""
 

@@ -17,7 +17,7 @@ SHORTEST_SIDE = 32
 
 FRAMES_VERSION = 1
 FRAMES_ARRAYS = {
-    "image": Array(("y", "x", "channel"), "uint8", "RGB frame at working size"),
+    "image": Array(("y", "x", "channel"), "uint8", "RGB frame at working size", compressor="lz4"),
     "time": Array((), "float64", "when the frame is shown", "s", frames_per_chunk=BLOCK),
 }
 

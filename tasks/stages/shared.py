@@ -20,6 +20,7 @@ FLOW_ARRAYS = {
         f"Shift along x and along y to the {other} frame, or zero where there is none",
         units="pixel",
         scale=1 / 32,
+        repeats=2,
     )
     for direction, other in [("forward", "next"), ("backward", "previous")]
 }
