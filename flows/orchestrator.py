@@ -2,11 +2,13 @@
 
 import os
 import secrets
+import socket
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path
 
@@ -58,6 +60,9 @@ def orchestrator() -> Iterator[Callable[[], AbstractContextManager[None]]]:
     Yields a context manager that waits for the server. Within that, flows run on it.
     """
     if url := named_server():
+        if not _listens(url):
+            with _on_named(url):  # Refuses before any work begins, unless a proxy leads there.
+                pass
         yield partial(_on_named, url)
         return
     password = f"motionmask:{secrets.token_hex()}"
@@ -103,6 +108,16 @@ def _pointed_at(settings: Mapping[str, str | None]) -> Iterator[None]:
             # Logs and task states travel in the background, and the server is about to stop.
             APILogWorker.drain_all(timeout=5)
             EventsWorker.drain_all(timeout=5)
+
+
+def _listens(url: str) -> bool:
+    """A first sign of life, without the seconds that importing Prefect takes."""
+    with suppress(OSError, ValueError):
+        parts = urlsplit(url)
+        port = parts.port or (443 if parts.scheme == "https" else 80)
+        with socket.create_connection((parts.hostname or "", port), timeout=1):
+            return True
+    return False
 
 
 def _own_home() -> dict[str, str]:
