@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -18,6 +18,9 @@ T = TypeVar("T")
 
 CONNECT_SECONDS = 15
 
+GPU = {"GPU": 1}
+"""The Dask resource that a worker with a GPU declares, and that a model's job takes."""
+
 DEADLY = "it kills the workers that take it. Do they lack memory?"
 
 
@@ -32,6 +35,10 @@ class Crew:
     def decoder(self, video_key: str) -> Executor:
         """Where to decode this video."""
         return self.executor
+
+    def gpus(self) -> Executor | None:
+        """The workers that declare a GPU, if any do."""
+        return None
 
     def lost_workers_to(self, error: Exception) -> bool:
         """Whether a job ended so because its workers died, perhaps of another video's job."""
@@ -53,7 +60,17 @@ class DaskCrew(Crew):
         """By preference always the same worker, which may have kept its place in the video."""
         addresses = sorted(self._threads())
         chosen = [addresses[zlib.crc32(video_key.encode()) % len(addresses)]] if addresses else None
-        return _Preferring(self.executor, chosen)
+        placement = {"workers": chosen, "allow_other_workers": True} if chosen else {}
+        return _Placed(self.executor, **placement)
+
+    def gpus(self) -> Executor | None:
+        return _Placed(self.executor, resources=GPU) if self.gpu_workers() else None
+
+    def gpu_workers(self) -> list[str]:
+        workers = self.client.scheduler_info(n_workers=-1)["workers"]
+        return [
+            address for address, its in workers.items() if GPU.keys() <= its["resources"].keys()
+        ]
 
     def lost_workers_to(self, error: Exception) -> bool:
         from distributed import KilledWorker
@@ -68,20 +85,22 @@ class DaskCrew(Crew):
         return threads
 
 
-class _Preferring(Executor):
-    def __init__(self, executor: Executor, workers: list[str] | None) -> None:
-        self._executor = executor
-        self._placement = {"workers": workers, "allow_other_workers": True} if workers else {}
+class _Placed(Executor):
+    def __init__(self, executor: Executor, **placement: Any) -> None:
+        self._executor, self._placement = executor, placement
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         return self._executor.submit(fn, *args, **kwargs, **self._placement)
 
 
-def private_cluster(workers: int | None) -> Child:
-    """It is given none of the user's Dask settings, which are meant for another cluster."""
+def private_cluster(workers: int | None, gpus: Sequence[str] = ()) -> Child:
+    """One worker takes each of `gpus`, named as in `CUDA_VISIBLE_DEVICES`.
+
+    It is given none of the user's Dask settings, which are meant for another cluster.
+    """
     environment = {name: value for name, value in os.environ.items() if not name.startswith("DASK")}
     environment |= {"DASK_CONFIG": os.devnull}
-    return Child(f"{__package__}.local_dask", str(workers or 0), environment=environment)
+    return Child(f"{__package__}.local_dask", str(workers or 0), *gpus, environment=environment)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from rich.filesize import decimal
 
 from .. import vision
 from ..store.leases import lease
+from ..tasks import models
 from ..tasks.space import free_space, space_needed
 from ..urls import storage_errors
 from .assignments import Roster
@@ -16,7 +17,7 @@ from .crew import Crew, connect, private_cluster
 from .helper import Helper, HelperCrew
 from .orchestrator import orchestrator
 from .orders import Order, Site
-from .preflight import check_cluster, survey_reach
+from .preflight import check_cluster, check_model_workers, survey_reach
 from .workload import is_light, only_chores
 
 HOME_WORKERS = 2
@@ -54,8 +55,10 @@ def engagement(orders: Sequence[Order], site: Site) -> Iterator[Callable[[], Ros
             _do_here(waiting)
             yield None
             return
+        uses_model = any(order.recipe and order.recipe.wants_gpu for order in waiting)
+        gpus = models.gpus() if uses_model else []
         cluster = site.scheduler or stack.enter_context(
-            Helper() if is_light(next_phases) else private_cluster(site.workers)
+            Helper() if is_light(next_phases) else private_cluster(site.workers, gpus)
         )
         vision.opencv.require_contrib_opencv()
         _warn_of_space(waiting, site)
@@ -66,6 +69,8 @@ def engagement(orders: Sequence[Order], site: Site) -> Iterator[Callable[[], Ros
             crew = home = stack.enter_context(connect(cluster))
             if site.scheduler:
                 check_cluster(crew.client, store, lease_path)
+                if uses_model:
+                    check_model_workers(crew, waiting)
                 survey_reach(crew.client, waiting)
                 if any(order.decodes_at_home or order.exports_at_home for order in waiting):
                     home_cluster = stack.enter_context(private_cluster(HOME_WORKERS))

@@ -1,5 +1,6 @@
 """The program behind the private Dask cluster: `python -m motionmask.flows.local_dask WORKERS`.
 
+Any further arguments name GPUs, which get a worker each.
 Dask's workers import the main module again. As that is this one, users' scripts need no guard.
 """
 
@@ -9,6 +10,7 @@ import shutil
 import sys
 import tempfile
 import threading
+from typing import Any
 
 from .children import KEEP_FREED_MEMORY, announce, quick_start, when_parent_leaves
 
@@ -16,7 +18,7 @@ MEMORY_PER_WORKER = 1.5e9
 """Bytes. A laptop with many cores and little memory gets fewer workers than cores."""
 
 
-def main(workers: int) -> None:
+def main(workers: int, gpus: list[str]) -> None:
     scratch = tempfile.mkdtemp(prefix="motionmask-dask-")
     os.environ["TMPDIR"] = scratch  # So that what killed workers downloaded goes with it.
 
@@ -52,8 +54,9 @@ def main(workers: int) -> None:
             "distributed.admin.tick.interval": "500ms",
         }
     )
+    workers = workers or max(1, min(CPU_COUNT, int(MEMORY_LIMIT / MEMORY_PER_WORKER)))
     cluster = LocalCluster(
-        n_workers=workers or max(1, min(CPU_COUNT, int(MEMORY_LIMIT / MEMORY_PER_WORKER))),
+        n_workers=max(0, workers - len(gpus)),
         threads_per_worker=1,
         # Results live in the store, so there is nothing that Dask could spill.
         memory_limit=0,
@@ -62,9 +65,15 @@ def main(workers: int) -> None:
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
     )
+    plain: Any = cluster.new_spec
+    for gpu in gpus[:workers]:
+        equipment = {"resources": {"GPU": 1}, "env": {"CUDA_VISIBLE_DEVICES": gpu}}
+        cluster.new_spec = plain | {"options": plain["options"] | equipment}
+        cluster.scale(len(cluster.worker_spec) + 1)
+        cluster.wait_for_workers(len(cluster.worker_spec))
     announce(cluster.scheduler_address)
     threading.Event().wait()
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(int(sys.argv[1]), sys.argv[2:])

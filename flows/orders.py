@@ -128,7 +128,8 @@ class Order:
             reader = home if self.decodes_at_home else cluster
             decoder = reader.decoder(recipe.footage.key) if lean else reader.executor
             capacity = JOBS_PER_WORKER * cluster.workers()
-            run = Run(recipe, self.store, cluster.executor, decoder, capacity, self.tally)
+            gpus = cluster.gpus() if recipe.wants_gpu else None
+            run = Run(recipe, self.store, cluster.executor, decoder, capacity, self.tally, gpus)
             yield from self._computing(run)
             if self.delivery and not self.delivery.is_current():
                 export = partial(self.delivery.export, self.store)

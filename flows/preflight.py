@@ -15,9 +15,11 @@ from ..errors import MotionmaskError, UsageError
 from ..media.sources import RECORDS
 from ..store.keys import key_of, key_of_file
 from ..store.store import Store
+from ..tasks import models
 from ..tasks.buckets import BucketFootage
 from ..tasks.footage import FileFootage
 from ..urls import Place, Url
+from .crew import DaskCrew
 from .orders import Order
 
 if TYPE_CHECKING:
@@ -63,6 +65,26 @@ def check_cluster(client: "Client", store: Store, lease_path: str | None) -> Non
             f"The worker {blind[0]} cannot reach the store {store.location}. "
             "Give a --store on a shared disk, or in S3 with credentials on the workers."
         )
+
+
+def check_model_workers(crew: DaskCrew, orders: Sequence[Order]) -> None:
+    """Raise UsageError unless the workers that would get the model's jobs are fit for them."""
+    declared = crew.gpu_workers()
+    equipment: Any = crew.client.run(models.equipment, workers=declared or None)
+    recipes = (order.recipe for order in orders if order.recipe)
+    precisions = {recipe.attributes["embeddings"]["settings"]["precision"] for recipe in recipes}
+    for address, has in equipment.items():
+        if not has:
+            raise UsageError(f"The worker {address} lacks a library. {models.INSTALL}")
+        if not has.gpu and any(other and other.gpu for other in equipment.values()):
+            raise UsageError(
+                f"Some workers have a GPU, but {address} has none. Start those that do, and only "
+                "those, with --resources GPU=1."
+            )
+        if not has.bfloat16 and "bfloat16" in precisions:
+            raise UsageError(
+                f"The worker {address} has no bfloat16. Add --set embeddings.precision=float32."
+            )
 
 
 def survey_reach(client: "Client", orders: Sequence[Order]) -> None:

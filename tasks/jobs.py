@@ -32,6 +32,10 @@ class Job:
     def frames(self) -> range:
         return self.pieces[0][1].frames
 
+    @property
+    def wants_gpu(self) -> bool:
+        return any(step.stage.gpu for step, _ in self.pieces)
+
     @storage_errors()
     @one_thread()
     def run(self, store: Store) -> list[Work]:

@@ -76,6 +76,10 @@ class Recipe:
         early = takewhile(lambda step: step.stage.role != "scores", self.steps.values())
         return ["frames", *(step.name for step in early)]
 
+    @property
+    def wants_gpu(self) -> bool:
+        return any(step.stage.gpu for step in self.steps.values())
+
     def check_given(self, size: tuple[int, int], source_length: int | None) -> None:
         """Refuse masks of another size than the source, or of frames that are not taken."""
         name, (start, stop) = self.footage.name, self.footage.span

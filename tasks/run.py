@@ -52,6 +52,8 @@ class Run:
     capacity: int = 1
     """Most jobs handed to the executor at once."""
     tally: Tally = field(default_factory=Tally)
+    gpus: Executor | None = None
+    """Takes the jobs that want a GPU, where there are workers with one."""
     _attempts: Counter[int] = field(default_factory=Counter)
 
     def look(self) -> Progress:
@@ -139,7 +141,8 @@ class Run:
                 ready = sorted([*ready, *order.get_ready()], key=lambda job: -job.frames.start)
                 while ready and len(running) < self.capacity:
                     job = ready.pop()
-                    running[self.executor.submit(partial(job.run, self.store))] = job
+                    executor = self.gpus if self.gpus and job.wants_gpu else self.executor
+                    running[executor.submit(partial(job.run, self.store))] = job
                 if not running:
                     break
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
