@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint learned
 
 demo: .venv/installed
 	$(BIN)/motionmask demo
@@ -10,7 +10,11 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-lint: .venv/installed-dev
+# PyTorch and the best preset's model. Without them, its tests skip.
+learned: .venv/installed-learned
+	$(BIN)/python -c "from motionmask.tasks import models; models.pin(models.Embeddings())"
+
+lint: .venv/installed-dev .venv/installed-learned
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/pyright --pythonpath $(BIN)/python
@@ -25,3 +29,7 @@ $(BIN)/python:
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@ .venv/installed
+
+.venv/installed-learned: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev,learned]'
+	touch $@ .venv/installed .venv/installed-dev

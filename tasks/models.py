@@ -5,6 +5,7 @@ import os
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from .. import vision
 from ..configs.best import Embeddings
@@ -12,7 +13,7 @@ from ..errors import UsageError
 from ..store.keys import key_of, key_of_file
 
 LIBRARIES = ("torch", "transformers")
-FILES = ("config.json", "model.safetensors")
+FILES = CONFIG, WEIGHTS = "config.json", "model.safetensors"
 
 INSTALL = (
     "This preset needs PyTorch and transformers. In motionmask's folder, run "
@@ -20,23 +21,36 @@ INSTALL = (
 )
 
 
+class Equipment(NamedTuple):
+    gpu: bool
+    bfloat16: bool
+
+
 def is_installed() -> bool:
     return all(map(find_spec, LIBRARIES))
 
 
-def has_gpu() -> bool:
+def gpus() -> list[str]:
+    """The GPUs that this process may use, named as in `CUDA_VISIBLE_DEVICES`."""
     import torch
 
-    return torch.cuda.is_available()
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    count = torch.cuda.device_count()
+    return visible.split(",")[:count] if visible else list(map(str, range(count)))
 
 
 def has_bfloat16() -> bool:
     """In hardware: emulated, it is many times slower than float32."""
     import torch
 
-    if has_gpu():
+    if gpus():
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def equipment() -> Equipment | None:
+    """What this process has to run the model on. None without the extra."""
+    return Equipment(bool(gpus()), has_bfloat16()) if is_installed() else None
 
 
 def pin(settings: Embeddings) -> Embeddings:
@@ -50,29 +64,35 @@ def pin(settings: Embeddings) -> Embeddings:
     return settings.model_copy(update={"model": f"{name}@{identity}", "precision": precision})
 
 
-@lru_cache(1)
 def load(settings: Embeddings) -> "vision.sam.Sam":
     """The model of pinned settings, once in each process."""
+    return _load(settings.model, settings.size, settings.precision)
+
+
+@lru_cache(1)
+def _load(name: str, side: int, precision: str) -> "vision.sam.Sam":
     if not is_installed():
         raise UsageError(INSTALL)
-    _, _, folder = _find(settings.model)
+    _, _, folder = _find(name)
     import torch
     from safetensors import SafetensorError
     from transformers import Sam2VideoConfig, Sam2VideoModel, logging
 
     logging.set_verbosity_error()
     logging.disable_progress_bar()
-    config = vision.sam.resized(Sam2VideoConfig.from_pretrained(folder), settings.size)
+    config = vision.sam.resized(Sam2VideoConfig.from_pretrained(folder), side)
     try:
-        model, report = Sam2VideoModel.from_pretrained(
+        loaded: Any = Sam2VideoModel.from_pretrained(
             folder, config=config, dtype=torch.float32, output_loading_info=True
         )
     except SafetensorError as error:
         raise UsageError(f"The weights in {folder} are damaged ({error}).") from None
+    model, report = loaded
     if report["missing_keys"]:  # They would be random.
         raise UsageError(f"The weights in {folder} are not all of SAM 2's video model.")
-    device = "cuda" if has_gpu() else "cpu"
-    return vision.sam.Sam(model, device=device, precision=getattr(torch, settings.precision))
+    return vision.sam.Sam(
+        model, device="cuda" if gpus() else "cpu", bfloat16=precision == "bfloat16"
+    )
 
 
 def _find(model: str) -> tuple[str, str, Path]:
@@ -89,9 +109,9 @@ def _find(model: str) -> tuple[str, str, Path]:
         folder = _fetch(name, wanted)
         identity = folder.name
     try:
-        kind = json.loads((folder / "config.json").read_bytes()).get("model_type")
+        kind = json.loads((folder / CONFIG).read_bytes()).get("model_type")
     except ValueError as error:
-        raise UsageError(f"{folder / 'config.json'} is not valid JSON: {error}.") from None
+        raise UsageError(f"{folder / CONFIG} is not valid JSON: {error}.") from None
     if kind != "sam2_video":
         raise UsageError(f"embeddings.model: {name} is a {kind} model, not SAM 2's video model.")
     return name, identity, folder
@@ -114,19 +134,17 @@ def _fetch(name: str, revision: str | None) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+    def fetch(file: str, revision: str | None) -> Path:
+        cached = try_to_load_from_cache(name, file, revision=revision)
+        return Path(
+            cached if isinstance(cached, str) else hf_hub_download(name, file, revision=revision)
+        )
+
     try:
-        for file in FILES:
-            cached = try_to_load_from_cache(name, file, revision=revision)
-            path = (
-                cached
-                if isinstance(cached, str)
-                else hf_hub_download(name, file, revision=revision)
-            )
-            folder = Path(path).parent
-            revision = folder.name
+        commit = fetch(CONFIG, revision).parent.name
+        return fetch(WEIGHTS, commit).parent
     except Exception as error:
         raise UsageError(
             f"embeddings.model: {name} is no folder, and the Hugging Face hub did not give it "
             f"({type(error).__name__}). Name a folder with {' and '.join(FILES)}."
         ) from error
-    return folder

@@ -8,8 +8,10 @@ from commands import Command
 from playwright.sync_api import sync_playwright
 from services import BUCKET, S3Server, s3_environment
 
+from motionmask.configs.best import Embeddings
 from motionmask.flows.crew import private_cluster
 from motionmask.flows.orchestrator import QUIET, private_server
+from motionmask.tasks import models
 from motionmask.urls import Url
 
 DATA = Path(os.environ.get("MOTIONMASK_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -20,6 +22,10 @@ def pytest_configure():
     for name in [name for name in os.environ if name.startswith(("PREFECT", "AWS_", "DASK"))]:
         del os.environ[name]
     os.environ |= QUIET
+    # The tests get a cache folder of their own, but use the weights that are here, and fetch none.
+    cache = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")).expanduser()
+    os.environ.setdefault("HF_HOME", str(cache / "huggingface"))
+    os.environ["HF_HUB_OFFLINE"] = "1"
 
 
 @pytest.fixture(scope="session")
@@ -27,6 +33,18 @@ def data():
     if not DATA.is_dir():
         pytest.skip("needs the benchmark data: set MOTIONMASK_DATA to its folder")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def weights():
+    """The folder of the best preset's model."""
+    if not models.is_installed():
+        pytest.skip("needs the extra `learned` and its model: run `make learned`")
+    from huggingface_hub import try_to_load_from_cache
+
+    if not (file := try_to_load_from_cache(Embeddings().model, "model.safetensors")):
+        pytest.skip("needs the model's weights: run `make learned`")
+    return Path(file).parent
 
 
 @pytest.fixture(scope="session", autouse=True)

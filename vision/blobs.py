@@ -14,7 +14,7 @@ def large_blobs(mask: np.ndarray, least: float) -> list[np.ndarray]:
 def touched(mask: np.ndarray, other: np.ndarray) -> np.ndarray:
     """The whole of each blob of `mask` that `other` overlaps."""
     count, labels = cv2.connectedComponents(mask.astype(np.uint8))
-    return mask & (np.bincount(labels[other], minlength=count) > 0)[labels]
+    return mask & (np.bincount(labels[other], minlength=count) > 0).take(labels.astype(np.intp))
 
 
 def bounding_box(mask: np.ndarray) -> np.ndarray:

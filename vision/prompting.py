@@ -4,6 +4,7 @@ All masks are on the grid of the model's logits, in keyframes of one shot.
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import cv2
@@ -119,14 +120,14 @@ def _vote(tracks: Sequence[Track], moving: np.ndarray) -> Track:
     ]
     weights = special.softmax(np.divide(merits, _TEMPERATURE))
     # Clipped, so that no track outvotes the others by being loud.
-    logits = 2 * np.average([(t.logits).clip(-SURE / 2, SURE / 2) for t in tracks], 0, weights)
+    logits = 2 * np.average([t.logits.clip(-SURE / 2, SURE / 2) for t in tracks], 0, weights)
     confidence = np.average([track.confidence for track in tracks], 0, weights)
     return Track(logits, confidence, tracks[weights.argmax()].start)
 
 
 def _agreeing(track: Track, new: np.ndarray, left: np.ndarray, least: float) -> np.ndarray:
     """The keyframes in which a track stands, (keyframe,) bool. `new` is what it would add."""
-    present = new.any(axis=(1, 2))
+    present = np.count_nonzero(new, axis=(1, 2)) > 0
     overlaps = [overlap(mask, touched(blobs, mask)) for mask, blobs in zip(new, left, strict=True)]
     fits = present & (np.array(overlaps) >= least) & (track.confidence >= _LEAST_CONFIDENCE)
     # A track fits where it was prompted, whatever it is. Only the other keyframes bear witness.
@@ -145,7 +146,7 @@ def _unexplained(moving: np.ndarray, found: np.ndarray) -> np.ndarray:
     smallest = _SMALLEST_OBJECT * moving.size
     blobs = large_blobs(moving & ~beside, smallest)
     blobs += large_blobs(parts, max(smallest, _SMALLEST_PART * beside.sum()))
-    return np.any([np.zeros_like(moving), *blobs], axis=0)
+    return reduce(np.logical_or, blobs, np.zeros_like(moving))
 
 
 def _largest_untried(left: np.ndarray, tried: np.ndarray) -> tuple[int, np.ndarray] | None:
@@ -164,4 +165,4 @@ def _untracked(moving: np.ndarray, found: np.ndarray) -> np.ndarray:
         return np.ones(len(moving), bool)
     apart = [(mask & ~touched(mask, hit)).any() for mask, hit in zip(moving, found, strict=True)]
     lasting = ndimage.binary_opening(apart, np.ones(_LASTING_KEYFRAMES))
-    return lasting | ~(moving | found).any(axis=(1, 2))
+    return np.logical_or(lasting, ~(moving | found).any(axis=(1, 2)))

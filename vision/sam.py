@@ -62,10 +62,10 @@ def resized(config: Sam2VideoConfig, side: int) -> Sam2VideoConfig:
 
 
 class Sam:
-    def __init__(self, model: Any, *, device: str, precision: torch.dtype) -> None:
+    def __init__(self, model: Any, *, device: str, bfloat16: bool) -> None:
         """`model` is transformers' `Sam2VideoModel`."""
         self._model = model.to(device).eval().requires_grad_(False)
-        self._device, self._precision = device, precision
+        self._device, self._bfloat16 = device, bfloat16
         self.side: int = model.image_size
         cells = self.side // _STRIDES[-1]
         backbone, encode_places = (
@@ -205,10 +205,13 @@ class Sam:
     @contextmanager
     def _computing(self) -> Iterator[None]:
         """On one thread, like every stage."""
-        threads, reduced = torch.get_num_threads(), self._precision != torch.float32
+        threads = torch.get_num_threads()
         torch.set_num_threads(1)
         try:
-            with torch.inference_mode(), torch.autocast(self._device, torch.bfloat16, reduced):
+            with (
+                torch.inference_mode(),
+                torch.autocast(self._device, torch.bfloat16, self._bfloat16),
+            ):
                 yield
         finally:
             torch.set_num_threads(threads)

@@ -29,7 +29,7 @@ def choose_views(
     """
     extents = [(*cv2.boundingRect(mask.view(np.uint8)), *mask.shape[::-1]) for mask in masks]
     corners, sizes, (frame, *_) = np.hsplit(np.array(extents, float), 3)
-    seen = sizes.all(axis=1)
+    seen = sizes.min(axis=1) > 0
     views = np.zeros((len(seen), 4), int)
     if whole_when_lost:
         views[:, 2:] = frame
@@ -52,7 +52,7 @@ def choose_views(
     least = np.maximum(_SMALLEST * frame.min(), sizes.max(axis=1, keepdims=True) / _MOST_STRETCH)
     sizes = np.minimum(np.maximum(sizes, least), frame).round()
     corners = np.clip(centres - sizes / 2, 0, frame - sizes).round()
-    near = ndimage.maximum_filter1d(seen, 2 * reach + 1)
+    near = np.flatnonzero(ndimage.maximum_filter1d(seen, 2 * reach + 1))
     views[near] = np.hstack([corners, corners + sizes])[near]
     return views
 

@@ -11,10 +11,12 @@ from typer.testing import CliRunner
 
 from motionmask.cli import benchmark_page, reporting
 from motionmask.cli.app import app
+from motionmask.configs.best import Embeddings
 from motionmask.configs.load import PRESETS, load_settings
 from motionmask.errors import InputError, UsageError
 from motionmask.flows.orders import Request, Site, place_orders
 from motionmask.store.store import Store
+from motionmask.tasks import models
 from motionmask.tasks.inline import complete_inline
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'{{7}}&amp;猫</script>"
@@ -98,8 +100,12 @@ def painted(page, title):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_every_preset_shows_its_own_stages(visit, store, dataset, tmp_path, preset):
+def test_every_preset_shows_its_own_stages(visit, store, dataset, tmp_path, preset, request):
     settings = load_settings(preset)
+    if "embeddings" in settings.sections:
+        request.getfixturevalue("weights")
+        small = {"size": 128, "precision": "float32", "model": models.pin(Embeddings()).model}
+        settings = load_settings(preset, overrides={"embeddings": small})
     page = visit(report(dataset / "frames" / "right", store, tmp_path, settings=settings))
     recipe = fulfilled(dataset / "frames" / "right", store, Request(settings)).recipe
     solvers = [name for name, step in recipe.steps.items() if step.stage.role == "scores"]
