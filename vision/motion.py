@@ -11,8 +11,8 @@ from .camera import camera_flow, fit_camera, length, median, stands_still
 from .smoothing import Smoother
 
 _MEAN_OF_CHANNELS = np.full((1, 3), 1 / 3, np.float32)
-_HARD_EDGE = 30
-"""Levels by which a slight blur changes a pixel beside a step of four times as many."""
+_BLANK = 0.05
+"""The texture below which a pixel shows not even noise."""
 
 
 class Motion(NamedTuple):
@@ -36,7 +36,7 @@ class MotionMeter:
     def __init__(self, image: np.ndarray, *, smoothness: float, colour_sigma: float) -> None:
         self._image = image.astype(np.float32)
         self._texture = _texture(image)
-        guide = _soften_hard_edges(image)
+        guide = _soften_drawing(image, self._texture)
         self._smooth = Smoother(guide, smoothness=smoothness, colour_sigma=colour_sigma)
 
     def measure(self, other: np.ndarray, flow: np.ndarray, flow_back: np.ndarray) -> Motion:
@@ -96,14 +96,14 @@ def _weigh(
     return weighed
 
 
-def _soften_hard_edges(image: np.ndarray) -> np.ndarray:
-    """Give the hard edges of drawings the colours in between that a lens would.
+def _soften_drawing(image: np.ndarray, texture: np.ndarray) -> np.ndarray:
+    """Give the hard edges of a mostly blank picture the colours in between that a lens would.
 
     A flat shape misfits only along its outline. Without a colour of its own there, smoothing
     would spread that too thinly for the shape to count as moving.
     """
-    soft = cv2.GaussianBlur(image, (3, 3), 0)
-    return np.where(cv2.absdiff(soft, image) > _HARD_EDGE, soft, image)
+    is_drawing = np.count_nonzero(texture < _BLANK) > 0.75 * texture.size
+    return cv2.GaussianBlur(image, (3, 3), 0) if is_drawing else image
 
 
 def _texture(image: np.ndarray) -> np.ndarray:

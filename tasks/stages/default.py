@@ -132,7 +132,7 @@ _BOTH_WAYS = ("direction", "superpixel")
 STAGES = [
     Stage(
         name="motion",
-        version=2,
+        version=3,
         reads=("frames", "flow", "superpixels"),
         writes={
             "camera": SmallArray(
