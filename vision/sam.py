@@ -184,13 +184,14 @@ class Sam:
         )
         logits, confidences, tokens, presence = (output[0, 0] for output in outputs)
         best = confidences.argmax()
+        confidence = float(confidences[best])
+        if presence <= 0:
+            nowhere = np.full(logits.shape[1:], -SURE, np.float32)
+            return Guess(nowhere, confidence, self._model.no_object_pointer[0])
         # Masks that are about as promising as the best average out each other's noise.
         blend = (logits * (confidences / _CLOSE).softmax(0)[:, None, None]).sum(0)
-        return Guess(
-            _as_array(blend).clip(-SURE, SURE if presence > 0 else -SURE),
-            float(confidences[best]),
-            self._model.object_pointer_proj(tokens[best]),
-        )
+        pointer = self._model.object_pointer_proj(tokens[best])
+        return Guess(_as_array(blend).clip(-SURE, SURE), confidence, pointer)
 
     def _encode(self, embedding: Embedding, shape: Tensor, pointer: Tensor) -> Memory:
         config = self._model.config
