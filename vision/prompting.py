@@ -25,6 +25,8 @@ _SMALLEST_OBJECT = 0.0016
 """As a share of the view."""
 _SMALLEST_PART = 0.15
 """As a share of what moves. Less, on a tracked object, is mostly its shadow or spray."""
+_LEAST_NEW = 0.3
+"""Where less of a track is new, it only repeats an earlier one."""
 _LASTING_KEYFRAMES = 3
 
 
@@ -127,12 +129,14 @@ def _vote(tracks: Sequence[Track], moving: np.ndarray) -> Track:
 
 def _agreeing(track: Track, new: np.ndarray, left: np.ndarray, least: float) -> np.ndarray:
     """The keyframes in which a track stands, (keyframe,) bool. `new` is what it would add."""
-    present = np.count_nonzero(new, axis=(1, 2)) > 0
+    areas = np.count_nonzero(track.logits > 0, axis=(1, 2))
+    present = np.count_nonzero(new, axis=(1, 2)) > _LEAST_NEW * areas
     overlaps = [overlap(mask, touched(blobs, mask)) for mask, blobs in zip(new, left, strict=True)]
     fits = present & (np.array(overlaps) >= least) & (track.confidence >= _LEAST_CONFIDENCE)
     # A track fits where it was prompted, whatever it is. Only the other keyframes bear witness.
     witnesses = np.delete(fits, track.start)[np.delete(present, track.start)]
-    if witnesses.sum() < min(2, len(witnesses)):
+    seen_elsewhere = np.delete(areas, track.start).any()
+    if witnesses.sum() < np.clip(len(witnesses), seen_elsewhere, 2):
         return np.zeros_like(fits)
     return present if 2 * witnesses.sum() > len(witnesses) else fits
 
