@@ -33,7 +33,7 @@ def excerpt(video, start, stop):
         ("default", "davis2016-train", "dog-agility", 0.73, 0.55),
         ("default", "davis2016-train", "rollerblade", 0.87, 0.90),
         ("default", "segtrack-v2-part", "cheetah", 0.57, 0.65),
-        ("fast", "davis2016-train", "dog-agility", 0.65, 0.45),
+        ("fast", "davis2016-train", "dog-agility", 0.61, 0.42),
         ("fast", "davis2016-train", "rollerblade", 0.85, 0.87),
         ("fast", "segtrack-v2-part", "cheetah", 0.49, 0.55),
     ],

@@ -40,7 +40,7 @@ def test_finds_an_object_over_a_photograph(segment, photo, camera):
 
 @pytest.mark.parametrize("size", [(160, 120), (320, 240)])
 def test_finds_a_flat_shape_on_a_blank_ground(segment, size):
-    """Each preset measures one of these sizes as it is, with no resampling to soften the edges."""
+    """`default` measures the larger size as it is, with no resampling to soften the edges."""
     _, [truth] = film(10, Sprite(line((50, 50), (60, 54), 10), radii=(26, 26)), size=size)
     frames = np.where(truth[..., None], np.uint8([30, 90, 220]), np.uint8(200))
     assert overlaps(segment(frames), truth).min() > 0.9
