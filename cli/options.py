@@ -17,7 +17,9 @@ DEFAULT_OUT = "motionmask-out"
 
 Preset = Annotated[
     str | None,
-    Option(metavar="NAME", help="default, hu2018 or zhang2016.", rich_help_panel=PIPELINE),
+    Option(
+        metavar="NAME", help="default, fast, best, hu2018 or zhang2016.", rich_help_panel=PIPELINE
+    ),
 ]
 Config = Annotated[
     Path | None,
