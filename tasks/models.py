@@ -120,12 +120,12 @@ def _find(model: str) -> tuple[str, str, Path]:
 def _identify(folder: Path) -> str:
     if missing := [name for name in FILES if not (folder / name).is_file()]:
         raise UsageError(f"embeddings.model: {folder} has no {' and no '.join(missing)}.")
-    files = [folder / name for name in FILES]
-    return key_of([_key_as_of(file, file.stat().st_ctime_ns) for file in files])
+    states = {folder / name: (folder / name).stat() for name in FILES}
+    return key_of([_key_as_of(file, s.st_size, s.st_ctime_ns) for file, s in states.items()])
 
 
 @cache
-def _key_as_of(file: Path, _changed: int) -> str:
+def _key_as_of(file: Path, _size: int, _changed: int) -> str:
     return key_of_file(file)
 
 

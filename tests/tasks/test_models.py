@@ -1,6 +1,8 @@
 """Which model the best preset takes, and what that does to its keys."""
 
+import os
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -73,6 +75,19 @@ def test_a_folder_loads_once(weights):
     settings = models.pin(Embeddings(model=str(weights), size=128))
     assert models.load(settings) is models.load(settings.model_copy())
     assert models.load(settings).side == 128
+
+
+def test_a_model_that_is_here_opens_no_connection(weights):
+    program = """
+import os, sys
+sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and os._exit(9))
+from motionmask.tasks import models
+for name in sys.argv[1:]:
+    models.load(models.pin(models.Embeddings(model=name, size=128)))
+"""
+    online = {name: value for name, value in os.environ.items() if name != "HF_HUB_OFFLINE"}
+    command = [sys.executable, "-c", program, weights, Embeddings().model]
+    assert subprocess.run(command, env=online).returncode == 0
 
 
 @pytest.mark.parametrize(
