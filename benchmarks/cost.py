@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from measuring import Measurement, flow_unit, folder_size, measure, warm_up
+from measuring import Measurement, flow_unit, folder_size, measure
 
 from motionmask.scoring.dataset import Dataset
 from motionmask.scoring.layouts import open_dataset
@@ -65,7 +65,9 @@ def measure_preset(
     with tempfile.TemporaryDirectory() as scratch:
         folder = keep or Path(scratch)
         (folder / "store").mkdir(parents=True)
-        warm_up(Path(scratch), "--preset", preset)
+        # On real frames, since some kernels are compiled only for their size, or for scoring.
+        shortest = min(benchmark.sequences, key=lambda sequence: len(sequence.images)).name
+        measure("evaluate", *_options(dataset, preset, [shortest], Path(scratch, "warm"), "out"))
         before = flow_unit_of(benchmark)
         run = measure("evaluate", *_options(dataset, preset, sequences, folder, "out"))
         units = before, flow_unit_of(benchmark)
