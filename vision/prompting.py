@@ -18,13 +18,16 @@ from .sam import SURE, Embedding, Guess, Sam
 _POINTS = 4
 _HINT = 2
 """The logit with which a prompt suggests the moving mask."""
-_CONFIDENCE_WEIGHT = 2
+_CONFIDENCE_WEIGHT = 4
 _TEMPERATURE = 0.05
-_LEAST_CONFIDENCE = 0.7
+_LEAST_CONFIDENCE = 0.7, 0.8
+"""For the first track, and for later ones, which more often start on water or dust."""
 _SMALLEST_OBJECT = 0.0016
 """As a share of the view."""
 _SMALLEST_PART = 0.15
 """As a share of what moves. Less, on a tracked object, is mostly its shadow or spray."""
+_SPECK = 0.1
+"""A blob of less than this share of the largest one."""
 _LEAST_NEW = 0.3
 """Where less of a track is new, it only repeats an earlier one."""
 _LASTING_KEYFRAMES = 3
@@ -71,7 +74,7 @@ def find_tracks(
         else:
             track = _vote(_try_starts(sam, keyframes, moving, starts), moving)
         new = (track.logits > 0) & (found <= 0)
-        agreeing = _agreeing(track, new, left, agreement)
+        agreeing = _agreeing(track, new, left, agreement, _LEAST_CONFIDENCE[turn > 0])
         found[agreeing] = np.maximum(found, track.logits)[agreeing]
         if turn:
             tried |= new
@@ -97,7 +100,7 @@ def _try_starts(
 
 def _prompt(sam: Sam, keyframe: Embedding, mask: np.ndarray) -> Guess:
     blobs = large_blobs(mask, 0)
-    main = np.any([blob for blob in blobs if 10 * blob.sum() >= blobs[0].sum()], axis=0)
+    main = np.any([blob for blob in blobs if blob.sum() >= _SPECK * blobs[0].sum()], axis=0)
     hint = np.where(mask, _HINT, -_HINT)
     return sam.prompt(keyframe, bounding_box(main), deep_points(mask, _POINTS), hint)
 
@@ -127,12 +130,14 @@ def _vote(tracks: Sequence[Track], moving: np.ndarray) -> Track:
     return Track(logits, confidence, tracks[weights.argmax()].start)
 
 
-def _agreeing(track: Track, new: np.ndarray, left: np.ndarray, least: float) -> np.ndarray:
+def _agreeing(
+    track: Track, new: np.ndarray, left: np.ndarray, agreement: float, confidence: float
+) -> np.ndarray:
     """The keyframes in which a track stands, (keyframe,) bool. `new` is what it would add."""
     areas = np.count_nonzero(track.logits > 0, axis=(1, 2))
     present = np.count_nonzero(new, axis=(1, 2)) > _LEAST_NEW * areas
     overlaps = [overlap(mask, touched(blobs, mask)) for mask, blobs in zip(new, left, strict=True)]
-    fits = present & (np.array(overlaps) >= least) & (track.confidence >= _LEAST_CONFIDENCE)
+    fits = present & (np.array(overlaps) >= agreement) & (track.confidence >= confidence)
     # A track fits where it was prompted, whatever it is. Only the other keyframes bear witness.
     witnesses = np.delete(fits, track.start)[np.delete(present, track.start)]
     seen_elsewhere = np.delete(areas, track.start).any()
@@ -164,9 +169,16 @@ def _largest_untried(left: np.ndarray, tried: np.ndarray) -> tuple[int, np.ndarr
 
 
 def _untracked(moving: np.ndarray, found: np.ndarray) -> np.ndarray:
-    """Motion with no track stands if it lasts, or if the tracks have nothing to say."""
+    """Motion with no track stands if it lasts and is no speck, or if the tracks say nothing."""
     if not found.any():
         return np.ones(len(moving), bool)
-    apart = [(mask & ~touched(mask, hit)).any() for mask, hit in zip(moving, found, strict=True)]
+    apart = [
+        _largest(mask & ~touched(mask, hit)) > _SPECK * _largest(hit)
+        for mask, hit in zip(moving, found, strict=True)
+    ]
     lasting = ndimage.binary_opening(apart, np.ones(_LASTING_KEYFRAMES))
     return np.logical_or(lasting, ~(moving | found).any(axis=(1, 2)))
+
+
+def _largest(mask: np.ndarray) -> int:
+    return max((int(blob.sum()) for blob in large_blobs(mask, 0)), default=0)

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import cv2
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, special
 
 _STEADY_FRAMES = 5
 _USUAL_FRAMES = 31
@@ -17,6 +17,8 @@ _SMALLEST = 0.4
 """These two are shares of the frame's shorter side."""
 _MOST_STRETCH = 1.6
 """The view is stretched to a square. The model was trained on frames stretched about as much."""
+_SHARPENING = 1.5
+_SHARPENING_CELLS = 2.5
 
 
 def choose_views(
@@ -75,7 +77,9 @@ def as_square(values: np.ndarray, side: int) -> np.ndarray:
 
 def put_back(logits: np.ndarray, view: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """A view's square logits as a (y, x) score in 0–1 of the whole frame."""
+    # The model's logits sag on thin parts and in narrow gaps. An unsharp mask brings those out.
+    crisp = logits + _SHARPENING * (logits - cv2.GaussianBlur(logits, (0, 0), _SHARPENING_CELLS))
     score = np.zeros(shape, np.float32)
     part = score[region(view)]
-    part[:] = 1 / (1 + np.exp(-cv2.resize(logits, part.shape[::-1])))
+    part[:] = special.expit(cv2.resize(crisp, part.shape[::-1], interpolation=cv2.INTER_CUBIC))
     return score

@@ -103,6 +103,17 @@ def test_tracks_mend_a_missed_frame_and_drop_a_flicker(sam):
     assert not findings.untracked.any()
 
 
+@pytest.mark.parametrize(("side", "kept"), [(25, True), (4, False)])
+def test_lasting_motion_with_no_track_is_kept_unless_it_is_a_speck(sam, side, kept):
+    frames, [truth] = film(3, Sprite(line((40, 40), (70, 44), 3), radii=(30, 26)))
+    moving = truth.copy()
+    moving[:, 88 : 88 + side, 120 : 120 + side] = True
+    options = {"starts": 1, "objects": 1, "agreement": 0.4}
+    findings = vision.prompting.find_tracks(sam, keyframes(sam, frames), on_grid(moving), **options)
+    apart = (findings.logits[:, 42:, 42:] > 0).any(axis=(1, 2)) | findings.untracked
+    assert apart.tolist() == [kept] * 3
+
+
 def test_the_steps_match_the_librarys_own_tracker(sam, monkeypatch):
     import torch
     from transformers import Sam2VideoInferenceSession

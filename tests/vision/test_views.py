@@ -45,6 +45,14 @@ def test_logits_return_to_where_they_were_cut_out():
     assert np.array_equal(put_back(logits, view, SHAPE) > 0.5, mask)
 
 
+def test_a_thin_part_that_the_logits_only_hint_at_comes_out():
+    logits = np.full((56, 56), -8, np.float32)
+    logits[20:40, 20:40], logits[5:20, 30] = 8, -1
+    mask = put_back(logits, np.array([0, 0, 112, 112]), SHAPE) > 0.5
+    assert mask[12:28, 60:62].all()
+    assert not mask[:38, :58].any()
+
+
 def test_blobs_come_largest_first_and_are_touched_whole():
     small, large, speck = square(0, 0, 10), square(50, 50, 30), square(150, 5, 2)
     found = large_blobs(small | large | speck, 5)
