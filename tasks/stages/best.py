@@ -136,7 +136,7 @@ def _follow_known(clip: Clip, keyframes: list[int]) -> dict[int, Entry]:
 
 
 def _follow(clip: Clip, frames: list[int], known: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
-    """The logits in these frames of what other frames' logits mark. None if they mark nothing."""
+    """The logits in these frames of what other frames' logits mark, if they mark anything."""
     shapes = {t: vision.views.as_square(known[t], _model(clip).size) > 0 for t in known}
     shapes = {frame: shape for frame, shape in shapes.items() if shape.any()}
     if not (frames and shapes):
