@@ -31,7 +31,7 @@ from .tasks.stages.hu import window_graph
 from .urls import locate, storage_errors
 
 if TYPE_CHECKING:
-    from .vision.graph import Graph
+    from .vision.hu.graph import Graph
 
 Location = str | PathLike[str]
 Masks = Mapping[int, Location | np.ndarray]

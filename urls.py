@@ -50,10 +50,10 @@ class Url:
             ) from None
 
 
-Place = Path | Url
+Location = Path | Url
 
 
-def locate(text: "str | os.PathLike[str] | Url") -> Place:
+def locate(text: "str | os.PathLike[str] | Url") -> Location:
     if isinstance(text, Url):
         return text
     scheme, is_url, rest = os.fspath(text).partition("://")

@@ -13,7 +13,7 @@ from motionmask.configs.hu import Neighbours
 from motionmask.configs.load import load_settings
 from motionmask.tasks.inline import run_inline
 from motionmask.tasks.threads import one_thread
-from motionmask.vision.neighbours import exact_neighbours, indexed_neighbours
+from motionmask.vision.hu.neighbours import exact_neighbours, indexed_neighbours
 
 
 def compare(descriptors: np.ndarray) -> None:

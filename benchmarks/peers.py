@@ -16,7 +16,7 @@ from cost import flow_unit_of
 from motionmask.scoring.dataset import Dataset
 from motionmask.scoring.layouts import open_dataset
 from motionmask.scoring.scores import score_sequence, summarise
-from motionmask.vision.camera import length
+from motionmask.vision.default.camera import length
 
 Method = Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]]
 """From a clip's BGR frames to a uint8 mask for each, of 0 and 255."""

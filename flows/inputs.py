@@ -8,7 +8,7 @@ from pathlib import Path
 from ..errors import UsageError
 from ..media.sources import Source, find_sources
 from ..tasks.buckets import BucketFootage, find_in_bucket
-from ..urls import Place, Url, locate
+from ..urls import Location, Url, locate
 
 LIST_SUFFIXES = (".txt", ".list")
 
@@ -16,7 +16,7 @@ Video = Source | BucketFootage
 
 
 def find_videos(
-    inputs: Iterable[str | os.PathLike[str]], skip: Sequence[Place] = ()
+    inputs: Iterable[str | os.PathLike[str]], skip: Sequence[Location] = ()
 ) -> list[Video]:
     """Every video and frame folder named. Trees are searched, but for the folders in `skip`."""
     places = list(dict.fromkeys(place for text in inputs for place in _expand(locate(text))))
@@ -39,7 +39,7 @@ def find_videos(
     return list(videos.values())
 
 
-def _expand(place: Place) -> Iterator[Place]:
+def _expand(place: Location) -> Iterator[Location]:
     """A list file has an input on each line, with paths relative to its own folder."""
     if isinstance(place, Url) or place.suffix.lower() not in LIST_SUFFIXES or not place.is_file():
         yield place

@@ -7,11 +7,11 @@ from typing import Any
 
 from rich.filesize import decimal
 
-from .. import vision
 from ..store.leases import lease
 from ..tasks import models
 from ..tasks.space import free_space, space_needed
 from ..urls import storage_errors
+from ..vision import common
 from .assignments import Roster
 from .crew import Crew, connect, private_cluster
 from .helper import Helper, HelperCrew
@@ -60,7 +60,7 @@ def engagement(orders: Sequence[Order], site: Site) -> Iterator[Callable[[], Ros
         cluster = site.scheduler or stack.enter_context(
             Helper() if is_light(next_phases) else private_cluster(site.workers, gpus)
         )
-        vision.opencv.require_contrib_opencv()
+        common.opencv.require_contrib_opencv()
         _warn_of_space(waiting, site)
 
         def muster() -> Roster:

@@ -24,7 +24,7 @@ from ..tasks.recipe import Recipe, make_recipe
 from ..tasks.run import Run, Tally
 from ..tasks.stages.imported_flow import imported_flow
 from ..tasks.threads import on_one_thread
-from ..urls import Place, Url
+from ..urls import Location, Url
 from .crew import Crew
 from .inputs import Video, find_videos
 
@@ -56,7 +56,7 @@ class Request:
     """What to compute and export, whatever the video."""
 
     settings: Settings
-    out: Place | None = None
+    out: Location | None = None
     exports: ExportOptions = field(default_factory=ExportOptions)
     span: Span = ALL_FRAMES
     given: Mapping[int, np.ndarray] = field(default_factory=dict)

@@ -18,7 +18,7 @@ from ..store.store import Store
 from ..tasks import models
 from ..tasks.buckets import BucketFootage
 from ..tasks.footage import FileFootage
-from ..urls import Place, Url
+from ..urls import Location, Url
 from .crew import DaskCrew
 from .orders import Order
 
@@ -105,7 +105,7 @@ def survey_reach(client: "Client", orders: Sequence[Order]) -> None:
         order.exports_at_home = not order.delivery or not hidden.isdisjoint(to_export)
 
 
-def _leave_probe(out: Place) -> Place:
+def _leave_probe(out: Location) -> Location:
     """The workers may have a folder of the same name that is not the same folder."""
     if isinstance(out, Url):
         return out
@@ -115,7 +115,9 @@ def _leave_probe(out: Place) -> Place:
     return probe
 
 
-def _landmarks(order: Order, probes: dict[Place, Place]) -> tuple[list[Landmark], list[Landmark]]:
+def _landmarks(
+    order: Order, probes: dict[Location, Location]
+) -> tuple[list[Landmark], list[Landmark]]:
     """What a worker must see to decode this order's video, and to export it."""
     footage = order.recipe.footage if order.recipe else None
     source: list[Landmark] = [footage] if isinstance(footage, FileFootage) else []

@@ -12,7 +12,7 @@ from obstore.store import LocalStore, MemoryStore, ObjectStore
 from platformdirs import user_cache_path
 
 from ..errors import StorageError, UsageError
-from ..urls import Place, Url, locate
+from ..urls import Location, Url, locate
 from .keys import KEY_LENGTH, key_of, key_of_file
 from .result import Result
 
@@ -26,7 +26,7 @@ SETTLED_SECONDS = 2
 class Store:
     """A handle on a store. It pickles as its location, so each worker makes its own connection."""
 
-    def __init__(self, location: Place, *, writable: bool = True) -> None:
+    def __init__(self, location: Location, *, writable: bool = True) -> None:
         self.location = location
         self.writable = writable
 

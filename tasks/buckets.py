@@ -11,7 +11,7 @@ from obstore.exceptions import PreconditionError
 from ..errors import InputError, UsageError
 from ..media.sources import Frame, Source, find_sources
 from ..store.keys import key_of
-from ..urls import Place, Url, storage_errors
+from ..urls import Location, Url, storage_errors
 from .footage import FileFootage, Size, file_states
 
 NOWHERE = Path("/s3:")
@@ -62,7 +62,7 @@ class BucketFootage:
 
 
 @storage_errors()
-def find_in_bucket(url: Url, skip: Sequence[Place] = ()) -> list[BucketFootage]:
+def find_in_bucket(url: Url, skip: Sequence[Location] = ()) -> list[BucketFootage]:
     """The videos and frame folders at a URL, by the same rules as on a disk."""
     objects = Url(url.bucket).objects()
     try:

@@ -11,7 +11,7 @@ from ..configs.exports import ExportOptions
 from ..media import exports
 from ..media.exports import bucket
 from ..store.store import Store
-from ..urls import Place, Url, storage_errors
+from ..urls import Location, Url, storage_errors
 from .buckets import BucketFootage
 from .footage import FileFootage
 
@@ -53,7 +53,7 @@ class Delivery:
     footage: FileFootage | BucketFootage
     ids: Mapping[str, str]
     options: ExportOptions
-    out: Place
+    out: Location
 
     def check(self, inputs: tuple[Path, ...] = ()) -> None:
         """Refuse, before any work, to overwrite what is not ours, or these further inputs."""

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .. import vision
 from ..configs.schema import Settings
 from ..media.sources import find_sources
 from ..store.store import Store
+from ..vision import common
 from .clip import Reader, StoredClip
 from .footage import FileFootage, Footage
 from .recipe import Recipe, make_recipe
@@ -51,7 +51,7 @@ def run_inline(
 
 
 def complete_inline(recipe: Recipe, store: Store) -> Timeline:
-    vision.opencv.require_contrib_opencv()
+    common.opencv.require_contrib_opencv()
     run = Run(recipe, store, InlineExecutor(), InlineExecutor())
     run.complete(recipe.stage_names)
     return run.look().timeline

@@ -7,10 +7,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .. import vision
 from ..configs.best import Embeddings
 from ..errors import UsageError
 from ..store.keys import key_of, key_of_file
+from ..vision import learned
 
 LIBRARIES = ("torch", "transformers")
 FILES = CONFIG, WEIGHTS = "config.json", "model.safetensors"
@@ -64,13 +64,13 @@ def pin(settings: Embeddings) -> Embeddings:
     return settings.model_copy(update={"model": f"{name}@{identity}", "precision": precision})
 
 
-def load(settings: Embeddings) -> "vision.sam.Sam":
+def load(settings: Embeddings) -> "learned.sam.Sam":
     """The model of pinned settings, once in each process."""
     return _load(settings.model, settings.size, settings.precision)
 
 
 @lru_cache(1)
-def _load(name: str, side: int, precision: str) -> "vision.sam.Sam":
+def _load(name: str, side: int, precision: str) -> "learned.sam.Sam":
     if not is_installed():
         raise UsageError(INSTALL)
     _, _, folder = _find(name)
@@ -80,7 +80,7 @@ def _load(name: str, side: int, precision: str) -> "vision.sam.Sam":
 
     logging.set_verbosity_error()
     logging.disable_progress_bar()
-    config = vision.sam.resized(Sam2VideoConfig.from_pretrained(folder), side)
+    config = learned.sam.resized(Sam2VideoConfig.from_pretrained(folder), side)
     try:
         loaded: Any = Sam2VideoModel.from_pretrained(
             folder, config=config, dtype=torch.float32, output_loading_info=True
@@ -90,7 +90,7 @@ def _load(name: str, side: int, precision: str) -> "vision.sam.Sam":
     model, report = loaded
     if report["missing_keys"]:  # They would be random.
         raise UsageError(f"The weights in {folder} are not all of SAM 2's video model.")
-    return vision.sam.Sam(
+    return learned.sam.Sam(
         model, device="cuda" if gpus() else "cpu", bfloat16=precision == "bfloat16"
     )
 

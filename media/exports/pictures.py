@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ...configs.exports import ExportOptions
-from ...vision.matting import matte
+from ...vision.common.matting import matte
 from ..images import read_image
 from ..sources import Frame
 from .segmentation import Segmentation, full_mask, full_objects

@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ... import vision
 from ...configs.best import Embeddings, Infill, Tracks, Views
 from ...store.schema import Array
+from ...vision import common, learned
 from .. import models
 from ..stage import Clip, Entry, Outputs, Stage
 from ..units import BLOCK, Blocks, Windows
@@ -22,7 +22,7 @@ _SURE = 8
 
 def compute_views(clip: Clip, settings: Views) -> Outputs:
     given = clip.given()
-    views = vision.views.choose_views(
+    views = learned.views.choose_views(
         (given[t] if t in given else clip.read("scores.score", t) > 0.5 for t in clip.context),
         surround=settings.surround,
         reach=settings.reach,
@@ -36,7 +36,7 @@ def compute_embeddings(clip: Clip, settings: Embeddings) -> Outputs:
     blank = {name: np.zeros((n, side // step, side // step)) for name, (n, step) in _LEVELS.items()}
     for frame in clip.frames:
         if (view := clip.read("views.box", frame)).any():
-            picture = vision.views.cut_out(clip.read("frames.image", frame), view, side)
+            picture = learned.views.cut_out(clip.read("frames.image", frame), view, side)
             yield models.load(settings).embed(picture)._asdict()
         else:
             yield blank
@@ -68,15 +68,15 @@ def compute_infill(clip: Clip, settings: Infill) -> Outputs:
         motion = clip.read("scores.score", frame)
         score = np.zeros_like(motion)
         if frame in logits and logits[frame].max() > 0:
-            score = vision.painting.snap_to_edges(
-                vision.views.put_back(logits[frame], clip.read("views.box", frame), motion.shape),
+            score = common.painting.snap_to_edges(
+                learned.views.put_back(logits[frame], clip.read("views.box", frame), motion.shape),
                 clip.read("frames.image", frame),
                 radius=settings.radius,
                 colour_sigma=_EDGE_SIGMA,
                 grey=False,
             )
         if untracked[frame]:
-            tracked = vision.blobs.touched(motion > 0.5, score > 0.5)
+            tracked = learned.blobs.touched(motion > 0.5, score > 0.5)
             score = np.maximum(score, motion * ~tracked)
         yield {"score": score}
 
@@ -109,7 +109,7 @@ def _follow_motion(clip: Clip, keyframes: list[int], settings: Tracks) -> dict[i
         return {}
     sam = models.load(_model(clip))
     moving = [_in_view(clip, t, clip.read("scores.score", t), sam.side // 4) for t in keyframes]
-    findings = vision.prompting.find_tracks(
+    findings = learned.prompting.find_tracks(
         sam,
         [_embedding(clip, frame) for frame in keyframes],
         np.stack(moving) > 0.5,
@@ -130,14 +130,14 @@ def _follow_known(clip: Clip, keyframes: list[int]) -> dict[int, Entry]:
     followed = _follow(clip, [frame for frame in keyframes if frame not in known], known)
     lost = not any(logits.max() > 0 for logits in known.values())
     return {
-        frame: {"logit": vision.views.as_square(logits, side // 4), "untracked": lost}
+        frame: {"logit": learned.views.as_square(logits, side // 4), "untracked": lost}
         for frame, logits in (known | followed).items()
     }
 
 
 def _follow(clip: Clip, frames: list[int], known: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
     """The logits in these frames of what other frames' logits mark, if they mark anything."""
-    shapes = {t: vision.views.as_square(known[t], _model(clip).size) > 0 for t in known}
+    shapes = {t: learned.views.as_square(known[t], _model(clip).size) > 0 for t in known}
     shapes = {frame: shape for frame, shape in shapes.items() if shape.any()}
     if not (frames and shapes):
         return {}
@@ -148,7 +148,7 @@ def _follow(clip: Clip, frames: list[int], known: dict[int, np.ndarray]) -> dict
         for index, frame in enumerate(order)
         if frame in shapes
     }
-    guesses = vision.following.follow(sam, embeddings, anchors)
+    guesses = learned.following.follow(sam, embeddings, anchors)
     return {order[index]: guess.logits for index, guess in guesses.items()}
 
 
@@ -156,12 +156,12 @@ def _model(clip: Clip) -> Embeddings:
     return Embeddings(**clip.settings_of("embeddings"))
 
 
-def _embedding(clip: Clip, frame: int) -> "vision.sam.Embedding":
-    return vision.sam.Embedding(*(clip.read(f"embeddings.{level}", frame) for level in _LEVELS))
+def _embedding(clip: Clip, frame: int) -> "learned.sam.Embedding":
+    return learned.sam.Embedding(*(clip.read(f"embeddings.{level}", frame) for level in _LEVELS))
 
 
 def _in_view(clip: Clip, frame: int, score: np.ndarray, side: int) -> np.ndarray:
-    return vision.views.cut_out(score.astype(np.float32), clip.read("views.box", frame), side)
+    return learned.views.cut_out(score.astype(np.float32), clip.read("views.box", frame), side)
 
 
 STAGES = [

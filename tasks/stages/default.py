@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from ... import vision
 from ...configs.default import Consensus, Looks, Motion, Outline
 from ...configs.shared import HalvingSection
 from ...store.schema import Array
+from ...vision import common, default
 from ..stage import Clip, Entry, Outputs, Stage
 from ..units import Blocks, Windows
 from .held import held_scores, superpixel_count
@@ -22,19 +22,19 @@ def read_reduced(clip: Clip, frame: int, settings: HalvingSection) -> tuple[np.n
     image, labels = clip.read("frames.image", frame), clip.read("superpixels.labels", frame)
     if min(labels.shape) < settings.halve_from:
         return image, labels
-    return vision.flow.halve(image), np.ascontiguousarray(labels[:-1:2, :-1:2])
+    return common.flow.halve(image), np.ascontiguousarray(labels[:-1:2, :-1:2])
 
 
 def compute_motion(clip: Clip, settings: Motion) -> Outputs:
-    count, regions = superpixel_count(clip), vision.regions
+    count, regions = superpixel_count(clip), common.regions
     reduced = cache(lambda frame: read_reduced(clip, frame, settings))
 
     @cache
     def flow_between(frame: int, other: int) -> np.ndarray:
         flow = clip.read("flow.forward" if other > frame else "flow.backward", frame)
-        return flow if flow.shape[1:] == reduced(frame)[1].shape else vision.flow.halve_flow(flow)
+        return flow if flow.shape[1:] == reduced(frame)[1].shape else common.flow.halve_flow(flow)
 
-    def towards(meter: "vision.motion.MotionMeter", frame: int, other: int) -> Entry:
+    def towards(meter: "default.motion.MotionMeter", frame: int, other: int) -> Entry:
         if other not in clip.context:
             shapes = {"residual": (2,), "misfit": (), "target": (_LANDINGS,), "share": (_LANDINGS,)}
             nothing = {name: np.zeros((count, *shape)) for name, shape in shapes.items()}
@@ -55,7 +55,7 @@ def compute_motion(clip: Clip, settings: Motion) -> Outputs:
 
     for frame in clip.frames:
         image, _ = reduced(frame)
-        meter = vision.motion.MotionMeter(image, **settings.model_dump(exclude={"halve_from"}))
+        meter = default.motion.MotionMeter(image, **settings.model_dump(exclude={"halve_from"}))
         forward, backward = towards(meter, frame, frame + 1), towards(meter, frame, frame - 1)
         yield {name: np.stack([forward[name], backward[name]]) for name in forward}
 
@@ -64,39 +64,39 @@ def compute_looks(clip: Clip, settings: Looks) -> Outputs:
     count = superpixel_count(clip)
     for frame in clip.frames:
         image, labels = read_reduced(clip, frame, settings)
-        touching = vision.regions.adjacency(labels, count)
-        neighbours, lengths = vision.regions.strongest_per_row(touching, _NEIGHBOURS)
+        touching = common.regions.adjacency(labels, count)
+        neighbours, lengths = common.regions.strongest_per_row(touching, _NEIGHBOURS)
         rim = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
         yield {
-            "description": vision.spacetime.describe(image, labels, count),
+            "description": default.spacetime.describe(image, labels, count),
             "neighbour": neighbours,
             "contact": lengths * np.sqrt(count / labels.size),
             "on_border": np.bincount(rim, minlength=count) > 0,
         }
 
 
-def window_graph(clip: Clip) -> "vision.spacetime.Graph":
+def window_graph(clip: Clip) -> "default.spacetime.Graph":
     def stack(name: str) -> np.ndarray:
         return clip.stack(name, clip.context)
 
     areas = stack("superpixels.area").astype(np.float32)
     targets, shares = stack("motion.target"), stack("motion.share")
-    return vision.spacetime.Graph(
+    return default.spacetime.Graph(
         looks=stack("looks.description"),
         centres=stack("superpixels.centre") / np.sqrt(areas.mean()),
         areas=areas / areas.mean(),
         on_border=stack("looks.on_border") > 0,
-        touching=vision.spacetime.link_matrix(
+        touching=default.spacetime.link_matrix(
             stack("looks.neighbour"), stack("looks.contact"), ahead=0
         ),
-        forward=vision.spacetime.link_matrix(targets[:, 0], shares[:, 0], ahead=1),
-        backward=vision.spacetime.link_matrix(targets[:, 1], shares[:, 1], ahead=-1),
+        forward=default.spacetime.link_matrix(targets[:, 0], shares[:, 0], ahead=1),
+        backward=default.spacetime.link_matrix(targets[:, 1], shares[:, 1], ahead=-1),
     )
 
 
 def compute_consensus(clip: Clip, settings: Consensus) -> Outputs:
     graph = window_graph(clip)
-    evidence = vision.evidence.weigh_motion(
+    evidence = default.evidence.weigh_motion(
         graph,
         clip.stack("motion.residual", clip.context),
         clip.stack("motion.misfit", clip.context),
@@ -104,10 +104,10 @@ def compute_consensus(clip: Clip, settings: Consensus) -> Outputs:
         bias=settings.bias,
     )
     maps = np.stack([clip.read("superpixels.labels", t)[2::4, 2::4].copy() for t in clip.context])
-    labels = vision.consensus.find_consensus(
+    labels = default.consensus.find_consensus(
         graph,
         evidence,
-        vision.backdrop.trace_backdrop(graph, maps, clip.stack("motion.camera", clip.context)),
+        default.backdrop.trace_backdrop(graph, maps, clip.stack("motion.camera", clip.context)),
         held_scores(clip, "consensus"),
         rounds=settings.rounds,
         smoothness=settings.smoothness,
@@ -124,7 +124,7 @@ def compute_outline(clip: Clip, settings: Outline) -> Outputs:
         if score.ndim == 1:
             score = score.take(clip.read("superpixels.labels", frame))
         image = clip.read("frames.image", frame)
-        yield {"score": vision.outline.refine_outline(score > 0.5, image, **settings.model_dump())}
+        yield {"score": default.outline.refine_outline(score > 0.5, image, **settings.model_dump())}
 
 
 _BOTH_WAYS = ("direction", "superpixel")

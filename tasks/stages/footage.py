@@ -6,9 +6,9 @@ from math import sqrt
 
 import numpy as np
 
-from ... import vision
 from ...configs.footage import Frames, Shots
 from ...store.schema import Array
+from ...vision import common
 from ..stage import Clip, Entry, Outputs, Stage
 from ..units import BLOCK, WholeVideo
 
@@ -44,8 +44,8 @@ def shot_entries(frames: Iterable[tuple[np.ndarray, float]], settings: Shots) ->
             times.append(time)
             yield image
 
-    changes = vision.shots.frame_changes(images())
-    shots = vision.shots.number_shots(
+    changes = common.shots.frame_changes(images())
+    shots = common.shots.number_shots(
         changes, change=settings.change, suddenness=settings.suddenness
     )
     return [{"shot": shots[i], "change": changes[i], "time": time} for i, time in enumerate(times)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ... import vision
+from ...vision import common
 from ..stage import Clip
 
 
@@ -22,6 +22,6 @@ def held_scores(clip: Clip, solver: str) -> np.ndarray:
     carried = {frame: clip.read(f"{solver}.score", frame) for frame in clip.carried}
     for frame, known in (carried | clip.given()).items():
         if known.ndim == 2:
-            known = vision.regions.means(known, clip.read("superpixels.labels", frame), count)
+            known = common.regions.means(known, clip.read("superpixels.labels", frame), count)
         held[frame - clip.context.start] = known
     return held

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ... import vision
 from ...configs.hu import Diffusion, Features, Links, Neighbours, Saliency
 from ...store.schema import Array
+from ...vision import common, hu
 from ..stage import Clip, Outputs, Stage
 from ..units import Blocks, Unit, Windows
 from .held import held_scores, superpixel_count
@@ -23,9 +23,7 @@ def compute_saliency(clip: Clip, settings: Saliency) -> Outputs:
             if other in clip.shot(frame)
         ]
         labels = clip.read("superpixels.labels", frame)
-        yield {
-            "score": vision.saliency.motion_saliency(flows, labels, count, **settings.model_dump())
-        }
+        yield {"score": hu.saliency.motion_saliency(flows, labels, count, **settings.model_dump())}
 
 
 def compute_features(clip: Clip, settings: Features) -> Outputs:
@@ -33,7 +31,7 @@ def compute_features(clip: Clip, settings: Features) -> Outputs:
     for frame in clip.frames:
         image, labels = clip.read("frames.image", frame), clip.read("superpixels.labels", frame)
         yield {
-            "descriptor": vision.features.describe_superpixels(
+            "descriptor": hu.features.describe_superpixels(
                 image, labels, count, **settings.model_dump()
             )
         }
@@ -45,7 +43,7 @@ def compute_links(clip: Clip, settings: Links) -> Outputs:
         labels = clip.read("superpixels.labels", frame)
         successors, strengths = np.zeros((2, count, _PARTNERS))
         if frame + 1 in clip.shot(frame):
-            temporal = vision.links.temporal_links(
+            temporal = hu.links.temporal_links(
                 labels,
                 clip.read("superpixels.labels", frame + 1),
                 clip.read("flow.forward", frame),
@@ -53,17 +51,17 @@ def compute_links(clip: Clip, settings: Links) -> Outputs:
                 count,
                 sigma=settings.flow_sigma,
             )
-            successors, strengths = vision.regions.strongest_per_row(temporal, _PARTNERS)
+            successors, strengths = common.regions.strongest_per_row(temporal, _PARTNERS)
         yield {
             "successor": successors,
             "strength": strengths,
-            "adjacent": vision.links.spatial_partners(
+            "adjacent": hu.links.spatial_partners(
                 clip.read("superpixels.centre", frame),
                 clip.read("superpixels.area", frame),
                 most=_PARTNERS,
             ),
-            "colour": vision.features.mean_colours(clip.read("frames.image", frame), labels, count),
-            "openness": vision.links.openness(
+            "colour": hu.features.mean_colours(clip.read("frames.image", frame), labels, count),
+            "openness": hu.links.openness(
                 clip.read("edges.strength", frame),
                 labels,
                 count,
@@ -84,7 +82,7 @@ def _search_range(clip: Clip, settings: Neighbours) -> Outputs:
     steps = sorted(range(-settings.range, settings.range + 1), key=abs)
     for frame in clip.frames:
         searched = [s for s in steps if s % settings.stride == 0 and frame + s in clip.shot(frame)]
-        found, distances = vision.neighbours.exact_neighbours(
+        found, distances = hu.neighbours.exact_neighbours(
             clip.read("features.descriptor", frame),
             np.concatenate([clip.read("features.descriptor", frame + s) for s in searched]),
             count=settings.count,
@@ -96,7 +94,7 @@ def _search_range(clip: Clip, settings: Neighbours) -> Outputs:
 def _search_window(clip: Clip, settings: Neighbours) -> Outputs:
     count = superpixel_count(clip)
     descriptors = np.concatenate(clip.stack("features.descriptor", clip.context))
-    found, distances = vision.neighbours.indexed_neighbours(descriptors, count=settings.count)
+    found, distances = hu.neighbours.indexed_neighbours(descriptors, count=settings.count)
     for frame in clip.frames:
         first = clip.context.index(frame) * count
         nodes = slice(first, first + count)
@@ -109,7 +107,7 @@ def neighbours_unit(settings: Neighbours) -> Unit:
     return Blocks(reach=settings.range)
 
 
-def window_graph(clip: Clip, settings: Diffusion) -> "vision.graph.Graph":
+def window_graph(clip: Clip, settings: Diffusion) -> "hu.graph.Graph":
     """The weighted T, E and V over the superpixels of `clip.context`."""
     count = superpixel_count(clip)
     nodes = count * len(clip.context)
@@ -119,22 +117,22 @@ def window_graph(clip: Clip, settings: Diffusion) -> "vision.graph.Graph":
         return np.concatenate(clip.stack(name, clip.context))
 
     colours = table("links.colour")
-    temporal = spatial = visual = vision.graph.identity(nodes)
+    temporal = spatial = visual = hu.graph.identity(nodes)
     if settings.temporal:
         successors = table("links.successor") + first_of_frame + count
         strengths = table("links.strength")
-        temporal = vision.graph.temporal_matrix(
+        temporal = hu.graph.temporal_matrix(
             successors, strengths, colours, sigma=settings.temporal_sigma
         )
     if settings.spatial:
         adjacent, free = table("links.adjacent") + first_of_frame, table("links.openness")
-        spatial = vision.graph.spatial_matrix(adjacent, free, colours, sigma=settings.spatial_sigma)
+        spatial = hu.graph.spatial_matrix(adjacent, free, colours, sigma=settings.spatial_sigma)
     if settings.long_range:
         neighbours = table("neighbours.offset") + first_of_frame
-        visual = vision.graph.visual_matrix(
+        visual = hu.graph.visual_matrix(
             neighbours, table("neighbours.distance"), sigma=settings.sigma
         )
-    return vision.graph.Graph(temporal, spatial, visual)
+    return hu.graph.Graph(temporal, spatial, visual)
 
 
 def compute_diffusion(clip: Clip, settings: Diffusion) -> Outputs:
@@ -142,8 +140,8 @@ def compute_diffusion(clip: Clip, settings: Diffusion) -> Outputs:
     held = held_scores(clip, "diffusion")
     if np.any(held > 0):
         moving = _find_moving(clip, settings, graph, np.full_like(held, np.nan))
-        followed = vision.diffusion.follow(graph, held, moving, weight=settings.motion_weight)
-        score = vision.diffusion.diffuse(graph, followed, held, iterations=1)
+        followed = hu.diffusion.follow(graph, held, moving, weight=settings.motion_weight)
+        score = hu.diffusion.diffuse(graph, followed, held, iterations=1)
     else:  # Empty masks leave nothing to follow, and an object may yet come into view.
         score = _find_moving(clip, settings, graph, held)
     score = np.where(np.isnan(held), score.clip(0, 1), held)
@@ -151,21 +149,21 @@ def compute_diffusion(clip: Clip, settings: Diffusion) -> Outputs:
 
 
 def _find_moving(
-    clip: Clip, settings: Diffusion, graph: "vision.graph.Graph", held: np.ndarray
+    clip: Clip, settings: Diffusion, graph: "hu.graph.Graph", held: np.ndarray
 ) -> np.ndarray:
     seed = clip.stack("saliency.score", clip.context)
-    spread = vision.diffusion.stretch(
-        vision.diffusion.diffuse(graph, seed, held, iterations=settings.iterations)
+    spread = hu.diffusion.stretch(
+        hu.diffusion.diffuse(graph, seed, held, iterations=settings.iterations)
     )
-    score = vision.diffusion.sharpen(spread, threshold=settings.threshold)
+    score = hu.diffusion.sharpen(spread, threshold=settings.threshold)
     if not settings.focus:
         return score
     side = np.sqrt(clip.read("superpixels.area", clip.frames.start).mean())
     centres = clip.stack("superpixels.centre", clip.context)
-    region = vision.diffusion.around(
+    region = hu.diffusion.around(
         score > 0.5, centres, padding=settings.focus_padding, least=1.5 * side
     )
-    return vision.diffusion.diffuse(
+    return hu.diffusion.diffuse(
         graph, score, held, iterations=settings.focus_iterations, region=region
     )
 

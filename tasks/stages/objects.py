@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from ... import vision
 from ...configs.objects import Objects
 from ...store.schema import Array
+from ...vision import common
 from ..stage import Clip, Outputs, Stage
 from ..units import Windows
 
 
 def follow_objects(clip: Clip, settings: Objects) -> Outputs:
     last_id = int(clip.read("objects.last_id", clip.carried[-1])) if clip.carried else 0
-    tracker = vision.tracking.Tracker(gap=settings.gap, memory=settings.memory, last_id=last_id)
+    tracker = common.tracking.Tracker(gap=settings.gap, memory=settings.memory, last_id=last_id)
 
     def footage(frame: int, direction: str = "forward") -> tuple[np.ndarray, np.ndarray]:
         return clip.read("frames.image", frame), clip.read(f"flow.{direction}", frame)
@@ -20,7 +20,7 @@ def follow_objects(clip: Clip, settings: Objects) -> Outputs:
         tracker.remember(clip.read("objects.id", frame), *footage(frame))
     earlier = tracker.known
     ids = [tracker.label(clip.read("masks.mask", frame), *footage(frame)) for frame in clip.frames]
-    vision.tracking.trace_back(
+    common.tracking.trace_back(
         ids,
         earlier,
         lambda index: footage(clip.frames[index], "backward"),

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from ... import vision
 from ...configs.shared import Edges, Flow, Masks, Superpixels
 from ...store.schema import Array
+from ...vision import common, hu
 from ..stage import Clip, Outputs, Stage
 from ..units import BLOCK, Blocks
 
@@ -30,7 +30,7 @@ def compute_flow(clip: Clip, settings: Flow) -> Outputs:
     def towards(frame: int, other: int) -> np.ndarray:
         source = clip.read("frames.image", frame)
         target = clip.read("frames.image", other) if other in clip.context else source
-        return vision.flow.estimate_flow(source, target, **settings.model_dump())
+        return common.flow.estimate_flow(source, target, **settings.model_dump())
 
     for frame in clip.frames:
         yield {"forward": towards(frame, frame + 1), "backward": towards(frame, frame - 1)}
@@ -39,24 +39,22 @@ def compute_flow(clip: Clip, settings: Flow) -> Outputs:
 def compute_superpixels(clip: Clip, settings: Superpixels) -> Outputs:
     for frame in clip.frames:
         image = clip.read("frames.image", frame)
-        rows, columns = vision.slic.seed_grid(image.shape, size=settings.size)
+        rows, columns = common.slic.seed_grid(image.shape, size=settings.size)
         if settings.method == "turbopixels":
-            labels = vision.turbopixels.turbopixels(image, size=settings.size)
+            labels = common.turbopixels.turbopixels(image, size=settings.size)
         else:
-            labels = vision.slic.slic(image, **settings.model_dump(exclude={"method"}))
+            labels = common.slic.slic(image, **settings.model_dump(exclude={"method"}))
         yield {
             "labels": labels,
-            "area": vision.regions.areas(labels, rows * columns),
-            "centre": vision.regions.centres(labels, rows * columns),
+            "area": common.regions.areas(labels, rows * columns),
+            "centre": common.regions.centres(labels, rows * columns),
         }
 
 
 def compute_edges(clip: Clip, settings: Edges) -> Outputs:
     for frame in clip.frames:
         yield {
-            "strength": vision.edges.edge_strength(
-                clip.read("frames.image", frame), blur=settings.blur
-            )
+            "strength": hu.edges.edge_strength(clip.read("frames.image", frame), blur=settings.blur)
         }
 
 
@@ -71,9 +69,9 @@ def compute_masks(clip: Clip, settings: Masks) -> Outputs:
                 score = score.take(clip.read("superpixels.labels", frame))
             if settings.radius:
                 image = clip.read("frames.image", frame)
-                score = vision.painting.snap_to_edges(score, image, radius=settings.radius)
+                score = common.painting.snap_to_edges(score, image, radius=settings.radius)
             if settings.ignore:
-                score = vision.painting.blank_out(score, settings.ignore, clip.source_size)
+                score = common.painting.blank_out(score, settings.ignore, clip.source_size)
         yield {"score": score, "mask": score > 0.5}
 
 

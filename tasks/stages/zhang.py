@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from ... import vision
 from ...configs.zhang import Appearance, Contacts, Graphcut, Inside
 from ...store.schema import Array
+from ...vision import common, zhang
 from ..stage import Clip, Outputs, Stage
 from ..units import Blocks, Windows
 from .held import held_scores, superpixel_count
@@ -22,9 +22,9 @@ def compute_inside(clip: Clip, settings: Inside) -> Outputs:
     def telling_flows(frame: int) -> Iterator[np.ndarray]:
         for name, other in [("flow.forward", frame + 1), ("flow.backward", frame - 1)]:
             if other in clip.shot(frame):
-                flow = vision.inside.coarse_flow(clip.read(name, frame))
+                flow = zhang.inside.coarse_flow(clip.read(name, frame))
                 images = clip.read("frames.image", frame), clip.read("frames.image", other)
-                if vision.stillness.independent_motion(*images, flow) >= settings.least_change:
+                if zhang.stillness.independent_motion(*images, flow) >= settings.least_change:
                     yield flow
 
     count = superpixel_count(clip)
@@ -32,10 +32,10 @@ def compute_inside(clip: Clip, settings: Inside) -> Outputs:
         location = np.zeros(count)
         if flows := list(telling_flows(frame)):
             labels = clip.read("superpixels.labels", frame)
-            coarse = vision.inside.location_map(
+            coarse = zhang.inside.location_map(
                 flows, **settings.model_dump(exclude={"least_change"})
             )
-            location = vision.regions.means(cv2.resize(coarse, labels.shape[::-1]), labels, count)
+            location = common.regions.means(cv2.resize(coarse, labels.shape[::-1]), labels, count)
         yield {"location": location}
 
 
@@ -47,7 +47,7 @@ def compute_appearance(clip: Clip, settings: Appearance) -> Outputs:
     @cache
     def colours(frame: int) -> np.ndarray:
         image, labels = clip.read("frames.image", frame), clip.read("superpixels.labels", frame)
-        return vision.appearance.mean_colours(image, labels, count)
+        return zhang.appearance.mean_colours(image, labels, count)
 
     @cache
     def tree(frame: int) -> KDTree:
@@ -57,7 +57,7 @@ def compute_appearance(clip: Clip, settings: Appearance) -> Outputs:
         earlier = [tree(t) for t in range(frame - settings.history, frame) if t in clip.shot(frame)]
         yield {
             "own": colours(frame),
-            "recalled": vision.appearance.recall_colours(colours(frame), earlier),
+            "recalled": zhang.appearance.recall_colours(colours(frame), earlier),
         }
 
 
@@ -67,16 +67,16 @@ def compute_contacts(clip: Clip, settings: Contacts) -> Outputs:
     count = superpixel_count(clip)
     for frame in clip.frames:
         labels = clip.read("superpixels.labels", frame)
-        outlines = sparse.csr_array(sparse.triu(vision.regions.adjacency(labels, count)))
-        adjacent, lengths = vision.regions.strongest_per_row(outlines, _LINKS)
+        outlines = sparse.csr_array(sparse.triu(common.regions.adjacency(labels, count)))
+        adjacent, lengths = common.regions.strongest_per_row(outlines, _LINKS)
         successors, shares = np.zeros((2, count, _LINKS))
         if frame + 1 in clip.shot(frame):
             after, flow = (
                 clip.read("superpixels.labels", frame + 1),
                 clip.read("flow.forward", frame),
             )
-            landed = vision.regions.flow_overlap(labels, after, flow, count)
-            successors, pixels = vision.regions.strongest_per_row(landed, _LINKS)
+            landed = common.regions.flow_overlap(labels, after, flow, count)
+            successors, pixels = common.regions.strongest_per_row(landed, _LINKS)
             shares = pixels / clip.read("superpixels.area", frame).clip(min=1)[:, None]
         linked = shares >= settings.least_share
         yield {
@@ -86,9 +86,9 @@ def compute_contacts(clip: Clip, settings: Contacts) -> Outputs:
         }
 
 
-def window_scene(clip: Clip, own_colour: float) -> "vision.energy.Scene":
+def window_scene(clip: Clip, own_colour: float) -> "zhang.energy.Scene":
     own, recalled = (clip.stack(f"appearance.{name}", clip.context) for name in ("own", "recalled"))
-    return vision.energy.Scene(
+    return zhang.energy.Scene(
         colours=own_colour * own + (1 - own_colour) * recalled,  # Eq. 8.
         centres=clip.stack("superpixels.centre", clip.context),
         areas=clip.stack("superpixels.area", clip.context),
@@ -99,7 +99,7 @@ def window_scene(clip: Clip, own_colour: float) -> "vision.energy.Scene":
 
 
 def compute_graphcut(clip: Clip, settings: Graphcut) -> Outputs:
-    labels = vision.energy.label_window(
+    labels = zhang.energy.label_window(
         window_scene(clip, settings.own_colour),
         clip.stack("inside.location", clip.context),
         held_scores(clip, "graphcut"),

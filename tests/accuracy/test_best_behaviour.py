@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from scenes import Sprite, film, line, overlaps
 
-from motionmask import vision
 from motionmask.configs.best import Embeddings
 from motionmask.configs.load import load_settings
 from motionmask.tasks import models
@@ -42,16 +41,16 @@ def sam():
 
 
 def keyframes(sam, frames):
-    return [sam.embed(vision.views.as_square(frame, sam.side)) for frame in frames]
+    return [sam.embed(learned.views.as_square(frame, sam.side)) for frame in frames]
 
 
 def on_grid(masks):
-    return np.stack([vision.views.as_square(mask.astype(np.float32), 56) > 0.5 for mask in masks])
+    return np.stack([learned.views.as_square(mask.astype(np.float32), 56) > 0.5 for mask in masks])
 
 
 def find(sam, frames, moving):
     options = {"starts": 3, "objects": 6, "agreement": 0.4}
-    return vision.prompting.find_tracks(sam, keyframes(sam, frames), on_grid(moving), **options)
+    return learned.prompting.find_tracks(sam, keyframes(sam, frames), on_grid(moving), **options)
 
 
 def test_several_objects_are_tracked_though_one_arrives_late():
@@ -109,7 +108,9 @@ def test_lasting_motion_with_no_track_is_kept_unless_it_is_a_speck(sam, side, ke
     moving = truth.copy()
     moving[:, 88 : 88 + side, 120 : 120 + side] = True
     options = {"starts": 1, "objects": 1, "agreement": 0.4}
-    findings = vision.prompting.find_tracks(sam, keyframes(sam, frames), on_grid(moving), **options)
+    findings = learned.prompting.find_tracks(
+        sam, keyframes(sam, frames), on_grid(moving), **options
+    )
     apart = (findings.logits[:, 42:, 42:] > 0).any(axis=(1, 2)) | findings.untracked
     assert apart.tolist() == [kept] * 3
 
@@ -118,12 +119,14 @@ def test_the_steps_match_the_librarys_own_tracker(sam, monkeypatch):
     import torch
     from transformers import Sam2VideoInferenceSession
 
-    monkeypatch.setattr(vision.sam, "_CLOSE", 1e-9)  # The library takes one mask, not a blend.
+    monkeypatch.setattr(learned.sam, "_CLOSE", 1e-9)  # The library takes one mask, not a blend.
     frames, [truth] = film(
         3, Sprite(line((90, 90), (120, 100), 3), radii=(50, 40)), size=(224, 224)
     )
     embeddings = keyframes(sam, frames)
-    ours = vision.following.follow(sam, embeddings, {0: sam.remember_mask(embeddings[0], truth[0])})
+    ours = learned.following.follow(
+        sam, embeddings, {0: sam.remember_mask(embeddings[0], truth[0])}
+    )
 
     pixels = (frames / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     # It counts time in shares of a video's length, up to 16 frames.

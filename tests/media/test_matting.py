@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from clips import texture
 
-from motionmask.vision.matting import matte
+from motionmask.vision.common.matting import matte
 
 
 def scene(scale):

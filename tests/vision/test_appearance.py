@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from motionmask.vision.appearance import colour_evidence, mean_colours, recall_colours
+from motionmask.vision.zhang.appearance import colour_evidence, mean_colours, recall_colours
 
 
 def test_reds_on_both_sides_of_hue_zero_average_to_red():

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
-from motionmask.vision.barrier import barrier_distance
+from motionmask.vision.hu.barrier import barrier_distance
 
 
 def by_trying_every_path(field):

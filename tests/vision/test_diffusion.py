@@ -1,8 +1,14 @@
 import numpy as np
 import pytest
 
-from motionmask.vision.diffusion import around, diffuse, follow, stretch
-from motionmask.vision.graph import Graph, identity, spatial_matrix, temporal_matrix, visual_matrix
+from motionmask.vision.hu.diffusion import around, diffuse, follow, stretch
+from motionmask.vision.hu.graph import (
+    Graph,
+    identity,
+    spatial_matrix,
+    temporal_matrix,
+    visual_matrix,
+)
 
 FRAMES, COUNT = 5, 4
 NODES = FRAMES * COUNT

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from motionmask.configs.zhang import Graphcut
-from motionmask.vision.energy import Scene, accumulate, label_window, smoothness
-from motionmask.vision.mincut import min_cut
+from motionmask.vision.common.mincut import min_cut
+from motionmask.vision.zhang.energy import Scene, accumulate, label_window, smoothness
 
 SETTINGS = Graphcut().model_dump(exclude={"window", "margin", "own_colour"})
 FRAMES, COUNT = 12, 30

@@ -1,8 +1,8 @@
 import numpy as np
 
-from motionmask.vision.edges import edge_strength
-from motionmask.vision.features import describe_superpixels, mean_colours
-from motionmask.vision.painting import snap_to_edges
+from motionmask.vision.common.painting import snap_to_edges
+from motionmask.vision.hu.edges import edge_strength
+from motionmask.vision.hu.features import describe_superpixels, mean_colours
 
 HALVES = np.repeat([[0, 1]], 32, axis=0).repeat(20, axis=1).astype(np.uint16)
 

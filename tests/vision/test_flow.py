@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from clips import moving_square, texture
 
-from motionmask.vision.flow import estimate_flow, halve, halve_flow, resize_flow
+from motionmask.vision.common.flow import estimate_flow, halve, halve_flow, resize_flow
 
 METHODS = ["smoothed-dis", "dis", "deepflow"]
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from motionmask.vision.forest import _add_votes, _grow, forest_vote
+from motionmask.vision.default.forest import _add_votes, _grow, forest_vote
 
 ROWS = 20_000
 EVEN = np.ones(ROWS)

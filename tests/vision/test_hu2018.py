@@ -8,7 +8,7 @@ from motionmask.configs.load import load_settings
 from motionmask.tasks.footage import ArrayFootage
 from motionmask.tasks.inline import run_inline
 from motionmask.tasks.stages.hu import window_graph
-from motionmask.vision.diffusion import sharpen, stretch
+from motionmask.vision.hu.diffusion import sharpen, stretch
 
 
 def solve(frames, overrides=None, given=None):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from motionmask.configs.zhang import Inside
-from motionmask.vision.inside import (
+from motionmask.vision.zhang.inside import (
     RAYS,
     boundary_probability,
     direction_change,

@@ -1,7 +1,7 @@
 import numpy as np
 
-from motionmask.vision import regions
-from motionmask.vision.links import flow_confidence, openness, spatial_partners, temporal_links
+from motionmask.vision.common import regions
+from motionmask.vision.hu.links import flow_confidence, openness, spatial_partners, temporal_links
 
 GRID = np.arange(9, dtype=np.uint16).reshape(3, 3).repeat(8, axis=0).repeat(8, axis=1)
 

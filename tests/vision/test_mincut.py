@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from motionmask.vision.mincut import MinCut, min_cut
+from motionmask.vision.common.mincut import MinCut, min_cut
 
 NODES = 9
 LABELLINGS = np.array(list(product([False, True], repeat=NODES)))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from motionmask.vision.neighbours import exact_neighbours, indexed_neighbours
+from motionmask.vision.hu.neighbours import exact_neighbours, indexed_neighbours
 
 
 def points(count, seed=0):

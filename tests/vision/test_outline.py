@@ -3,7 +3,7 @@ import pytest
 from clips import moving_square
 from scenes import overlaps
 
-from motionmask.vision.outline import _poll, _spiral, refine_outline
+from motionmask.vision.default.outline import _poll, _spiral, refine_outline
 
 
 def test_a_misplaced_outline_moves_to_the_edge():

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.sparse import csgraph
 
-from motionmask.vision.persistence import _connect
-from motionmask.vision.spacetime import link_matrix
+from motionmask.vision.default.persistence import _connect
+from motionmask.vision.default.spacetime import link_matrix
 
 COUNT = 40
 

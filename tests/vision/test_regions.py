@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from motionmask.vision import regions
+from motionmask.vision.common import regions
 
 COUNT = 7  # The last superpixel is empty.
 

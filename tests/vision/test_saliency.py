@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from motionmask.vision.saliency import border_motions, motion_saliency
+from motionmask.vision.hu.saliency import border_motions, motion_saliency
 
 LABELS = np.arange(48, dtype=np.uint16).reshape(6, 8).repeat(8, axis=0).repeat(8, axis=1)
 OBJECT = np.isin(np.arange(48), [18, 19, 26, 27])

@@ -4,7 +4,7 @@ from clips import texture
 
 from motionmask.configs.footage import Shots
 from motionmask.media.sources import decode, find_sources
-from motionmask.vision.shots import frame_changes, number_shots
+from motionmask.vision.common.shots import frame_changes, number_shots
 
 
 def cuts(frames):

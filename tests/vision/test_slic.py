@@ -3,8 +3,8 @@ import pytest
 from clips import moving_square, texture
 from skimage.measure import label as label_parts
 
-from motionmask.vision.regions import means
-from motionmask.vision.slic import connect_labels, seed_grid, slic
+from motionmask.vision.common.regions import means
+from motionmask.vision.common.slic import connect_labels, seed_grid, slic
 
 
 @pytest.mark.parametrize("shape", [(32, 32), (33, 47), (32, 301), (211, 35)])

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scenes import photograph
 
-from motionmask.vision.smoothing import Smoother
+from motionmask.vision.default.smoothing import Smoother
 
 
 @pytest.mark.parametrize(("smoothness", "sigma"), [(6000, 4), (10, 8), (100, 0.5)])

@@ -9,8 +9,8 @@ from motionmask.media.images import list_images
 from motionmask.media.sources import decode, find_sources
 from motionmask.tasks.footage import ArrayFootage
 from motionmask.tasks.inline import run_inline
-from motionmask.vision.flow import estimate_flow
-from motionmask.vision.tracking import Tracker, trace_back
+from motionmask.vision.common.flow import estimate_flow
+from motionmask.vision.common.tracking import Tracker, trace_back
 
 RED, BLUE = (220, 30, 30), (30, 30, 220)
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from skimage.measure import label
 
-from motionmask.vision import regions
-from motionmask.vision.slic import seed_grid
-from motionmask.vision.turbopixels import turbopixels
+from motionmask.vision.common import regions
+from motionmask.vision.common.slic import seed_grid
+from motionmask.vision.common.turbopixels import turbopixels
 
 
 @pytest.mark.parametrize(("shape", "size"), [((32, 32), 4), ((33, 201), 14), ((97, 35), 100)])

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from motionmask.vision.blobs import bounding_box, deep_points, large_blobs, touched
-from motionmask.vision.views import choose_views, cut_out, put_back, region
+from motionmask.vision.learned.blobs import bounding_box, deep_points, large_blobs, touched
+from motionmask.vision.learned.views import choose_views, cut_out, put_back, region
 
 SHAPE = (120, 200)
 

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
+from ..common.mincut import MinCut
 from .appearance import colour_evidence
-from .mincut import MinCut
 
 _SUREST_COLOUR = 4
 """The most that colour says about one superpixel, as a log ratio."""

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from .regions import centres, means
+from ..common.regions import centres, means
 
 _ORIENTATIONS = 6
 _LEVELS = np.arange(256, dtype=np.float32)

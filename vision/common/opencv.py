@@ -2,7 +2,7 @@
 
 import cv2
 
-from ..errors import UsageError
+from ...errors import UsageError
 
 
 def require_contrib_opencv() -> None:

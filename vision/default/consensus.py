@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import ndimage, sparse
 
+from ..common.mincut import min_cut
 from .backdrop import Backdrop
 from .evidence import Evidence
 from .forest import forest_vote
-from .mincut import min_cut
 from .persistence import follow_known, keep_paused
 from .spacetime import Graph, apply
 

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
+from ..common.flow import resize_flow
+from ..common.regions import means
 from .barrier import barrier_distance
-from .flow import resize_flow
-from .regions import means
 
 
 def border_motions(flow: np.ndarray, *, clusters: int = 3, share: float = 1 / 6) -> np.ndarray:

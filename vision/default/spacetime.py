@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from scipy import sparse
 
-from . import regions
+from ..common import regions
 from .motion import slopes
 
 _COLOUR_SCALE = 7

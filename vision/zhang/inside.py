@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from .flow import resize_flow
+from ..common.flow import resize_flow
 
 RAYS = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
 """The step of each of the 8 rays, along y and x."""

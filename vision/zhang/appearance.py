@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import softmax
 
-from .regions import means
+from ..common.regions import means
 
 _MIXTURE_SAMPLES = 3000
 _MIXTURE_VARIANCE = 2e-3

@@ -6,8 +6,8 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.special import expit
 
+from ..common.regions import areas, flow_overlap, means
 from .graph import decay
-from .regions import areas, flow_overlap, means
 
 
 def flow_confidence(flow: np.ndarray, flow_back: np.ndarray, *, sigma: float) -> np.ndarray:

@@ -1,0 +1,21 @@
+"""What several methods use."""
+
+from typing import TYPE_CHECKING
+
+from .. import import_on_use
+
+if TYPE_CHECKING:
+    from . import (  # noqa: F401
+        flow,
+        matting,
+        mincut,
+        opencv,
+        painting,
+        regions,
+        shots,
+        slic,
+        tracking,
+        turbopixels,
+    )
+else:
+    __getattr__ = import_on_use(__name__)

@@ -1,0 +1,21 @@
+"""The method of the presets `default` and `fast`."""
+
+from typing import TYPE_CHECKING
+
+from .. import import_on_use
+
+if TYPE_CHECKING:
+    from . import (  # noqa: F401
+        backdrop,
+        camera,
+        consensus,
+        evidence,
+        forest,
+        motion,
+        outline,
+        persistence,
+        smoothing,
+        spacetime,
+    )
+else:
+    __getattr__ = import_on_use(__name__)
