@@ -9,14 +9,15 @@ from math import ceil, hypot
 import cv2
 import numpy as np
 
+from ..vision.common.geometry import iou
+
 BOUNDARY_TOLERANCE = 0.008
 """How far apart two boundaries may lie and still match, as a share of the frame's diagonal."""
 
 
 def region_similarity(mask: np.ndarray, truth: np.ndarray) -> float:
     """J: intersection over union, and 1 when both masks are empty."""
-    union = np.count_nonzero(mask | truth)
-    return float(np.count_nonzero(mask & truth) / union) if union else 1.0
+    return iou(mask, truth)
 
 
 def contour_accuracy(mask: np.ndarray, truth: np.ndarray) -> float:

@@ -10,6 +10,7 @@ from motionmask.configs.load import load_settings
 from motionmask.tasks import models
 from motionmask.tasks.footage import ArrayFootage
 from motionmask.tasks.inline import run_inline
+from motionmask.vision import learned
 
 pytestmark = pytest.mark.usefixtures("weights")
 

@@ -7,6 +7,7 @@ from .. import import_on_use
 if TYPE_CHECKING:
     from . import (  # noqa: F401
         flow,
+        geometry,
         matting,
         mincut,
         opencv,
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
         slic,
         tracking,
         turbopixels,
+        union_find,
     )
 else:
     __getattr__ = import_on_use(__name__)

@@ -1,5 +1,6 @@
 """Dense optical flow between two frames."""
 
+from functools import lru_cache
 from math import inf
 from typing import Literal
 
@@ -49,6 +50,20 @@ def estimate_flow(
     return resize_flow(planes, (height, width))
 
 
+def warp(values: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    """Backward warping: each pixel gets the value that its (2, y, x) flow points to."""
+    x, y = flow + _pixel_grid(*flow.shape[1:])
+    return cv2.remap(values, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def forward_backward_error(flow: np.ndarray, flow_back: np.ndarray) -> np.ndarray:
+    """How far from its start each pixel ends after `flow` and then the other frame's `flow_back`.
+
+    Both flows and the result are (2, y, x) float32, in pixels, x first.
+    """
+    return flow + [warp(shift, flow) for shift in flow_back]
+
+
 def resize_flow(flow: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The same motion, (2, y, x), in the pixels of a frame of another shape."""
     height, width = shape[:2]
@@ -91,3 +106,9 @@ def _dis(stride: int, refinements: int) -> cv2.DISOpticalFlow:
     dis.setGradientDescentIterations(16)
     dis.setVariationalRefinementIterations(refinements)
     return dis
+
+
+@lru_cache(maxsize=2)
+def _pixel_grid(height: int, width: int) -> np.ndarray:
+    """The x and the y of each pixel, (2, y, x)."""
+    return np.indices((height, width), np.float32)[::-1].copy()

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from .geometry import padded_box
+
 _NOISE = 100.0  # Squared RGB distance below which two colours count as the same.
 _CONTRAST = 1.3  # Texture must not make the object, or the air around it, slightly transparent.
 _FEATHER = 0.6  # Pixels.
@@ -16,10 +18,7 @@ def matte(image: np.ndarray, mask: np.ndarray, *, reach: int = 3) -> tuple[np.nd
     Where those cannot be told apart, the outline is only feathered.
     """
     alpha, colours = np.zeros(mask.shape, np.uint8), image.copy()
-    left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
-    if width:
-        pad = 4 * reach + 2
-        box = np.s_[max(top - pad, 0) : top + height + pad, max(left - pad, 0) : left + width + pad]
+    if box := padded_box(mask, 4 * reach + 2):
         alpha[box] = _unmix(colours[box], mask[box], reach)
     return alpha, colours
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
+from .geometry import padded_box
+
 
 def snap_to_edges(
     score: np.ndarray,
@@ -20,16 +22,13 @@ def snap_to_edges(
     brightness well above `colour_sigma` grey levels sharp. Without `grey` it keeps changes in
     colour too, and is slower.
     """
-    left, top, width, height = cv2.boundingRect((score > 0.5).astype(np.uint8))
-    if radius == 0 or width == 0:
+    box = padded_box(score > 0.5, 3 * radius)
+    if radius == 0 or box is None:
         return score
-    pad = 3 * radius
-    box = np.s_[max(0, top - pad) : top + height + pad, max(0, left - pad) : left + width + pad]
     guide = cv2.cvtColor(image[box], cv2.COLOR_RGB2GRAY) if grey else image[box]
     snapped = score.astype(np.float32)
-    snapped[box] = cv2.ximgproc.guidedFilter(guide, snapped[box], radius, colour_sigma**2).clip(
-        0, 1
-    )
+    filtered = cv2.ximgproc.guidedFilter(guide, snapped[box], radius, colour_sigma**2)
+    snapped[box] = filtered.clip(0, 1)
     return snapped
 
 

@@ -6,18 +6,19 @@ import cv2
 import numpy as np
 from numba import njit
 
-_FULL_SIZE = 854 * 480
+from .geometry import detail_scale
+from .union_find import find_root
+
 _MOST_SUPERPIXELS = 50_000  # With room for rounding, their labels fit 16 bits.
 
 
 def seed_grid(shape: tuple[int, ...], *, size: float) -> tuple[int, int]:
     """Rows and columns of superpixels in a frame of this shape. Their product is the count, K.
 
-    `size` is a superpixel's side in an 854×480 frame or a larger one. Smaller frames show smaller
-    objects, so there the side shrinks with the fourth root of the area.
+    `size` is a superpixel's side in an 854×480 frame or a larger one. See `detail_scale`.
     """
     height, width = shape[:2]
-    side = size * min(1, height * width / _FULL_SIZE) ** 0.25
+    side = size * detail_scale(height * width)
     side = max(side, 3, sqrt(height * width / _MOST_SUPERPIXELS))
     return max(1, round(height / side)), max(1, round(width / side))
 
@@ -104,15 +105,6 @@ def _claim(
             )
             labels[y, x] = label if distance < nearest[y, x] else labels[y, x]
             nearest[y, x] = min(distance, nearest[y, x])
-
-
-@njit(cache=True, nogil=True)
-def find_root(parent: np.ndarray, node: int) -> int:
-    """The representative of a node's set in a union-find forest, shortening the path to it."""
-    while parent[node] != node:
-        parent[node] = parent[parent[node]]
-        node = parent[node]
-    return node
 
 
 @njit(cache=True, nogil=True)

@@ -3,6 +3,10 @@
 import numpy as np
 from numba import njit
 
+_LEAF = 4
+"""A node with fewer than twice this many rows is not split."""
+_TRIES = 2
+"""Random splits that are compared at each node."""
 _BATCH = 256
 
 
@@ -14,8 +18,6 @@ def forest_vote(
     *,
     trees: int,
     samples: int,
-    leaf: int = 4,
-    tries: int = 2,
 ) -> np.ndarray:
     """For each row of (row, feature), the share of True labels among rows like it, in 0–1.
 
@@ -31,7 +33,7 @@ def forest_vote(
         strata = (np.arange(samples) + random.random(samples)) / samples
         rows = np.searchsorted(odds[:-1], strata * odds[-1], side="right")
         worth = 1 / interest[rows].astype(np.float64)
-        tree = _grow(features[rows], worth * labels[rows], worth, leaf, tries, random)
+        tree = _grow(features[rows], worth * labels[rows], worth, _LEAF, _TRIES, random)
         _add_votes(features, *tree, votes)
     return votes / trees
 

@@ -1,12 +1,12 @@
 """What moves differently from the camera, pixel by pixel, between two frames."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numba import njit
 
+from ..common.flow import forward_backward_error, warp
 from .camera import camera_flow, fit_camera, length, median, stands_still
 from .smoothing import Smoother
 
@@ -41,7 +41,7 @@ class MotionMeter:
 
     def measure(self, other: np.ndarray, flow: np.ndarray, flow_back: np.ndarray) -> Motion:
         """The motion to another image. Both flows are (2, y, x) float32, x first."""
-        round_trip = length(*(flow + [warp(shift, flow) for shift in flow_back]))
+        round_trip = length(*forward_backward_error(flow, flow_back))
         model = fit_camera(flow, self._texture / (1 + round_trip**2) + 1e-3)
         camera = camera_flow(model, *round_trip.shape)
         second = other.astype(np.float32)
@@ -55,12 +55,6 @@ class MotionMeter:
         reliability, trust, misfit = _weigh(residual, camera, round_trip, self._texture, *errors)
         spread = np.array([self._smooth(shift * trust) for shift in residual])
         return Motion(model, spread / self._smooth(trust), self._smooth(misfit), reliability)
-
-
-def warp(values: np.ndarray, flow: np.ndarray) -> np.ndarray:
-    """Fetch for each pixel the value that lies where its (2, y, x) flow points."""
-    x, y = flow + _places(*flow.shape[1:])
-    return cv2.remap(values, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def slopes(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -120,8 +114,3 @@ def _match_exposure(image: np.ndarray, aligned: np.ndarray) -> np.ndarray:
 
 def _difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return cv2.blur(cv2.transform(cv2.absdiff(first, second), _MEAN_OF_CHANNELS), (3, 3))
-
-
-@lru_cache(maxsize=2)
-def _places(height: int, width: int) -> np.ndarray:
-    return np.indices((height, width), np.float32)[::-1].copy()

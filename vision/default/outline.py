@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from numba import njit
 
+from ..common.geometry import detail_scale, padded_box
 from .smoothing import Smoother
 
-_FULL_SIZE = 854 * 480
 _VOTERS = 48
 _REACH = 2.5
 """How far away the voters lie at most, in widths of the band."""
@@ -22,12 +22,10 @@ def refine_outline(
     it, and an edge-aware filter evens out the result. `band` shrinks with frames below 854×480.
     """
     score = mask.astype(np.float32)
-    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
-    if width == 0:
+    band *= detail_scale(mask.size)
+    box = padded_box(mask, round((1 + _REACH) * band))
+    if box is None:
         return score
-    band *= min(1, mask.size / _FULL_SIZE) ** 0.25
-    pad = round((1 + _REACH) * band)
-    box = np.s_[max(0, top - pad) : top + height + pad, max(0, left - pad) : left + width + pad]
     inside, guide = mask[box].astype(np.uint8), np.ascontiguousarray(image[box])
 
     depth, distance = (cv2.distanceTransform(side, cv2.DIST_L2, 3) for side in (inside, 1 - inside))

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 from numba import njit
 
-from ..common.slic import find_root
+from ..common.union_find import find_root
 from .spacetime import Graph, averaging
 
 _LEAK = 0.01

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from ..common.slic import find_root
+from ..common.union_find import find_root
 
 
 def barrier_distance(field: np.ndarray) -> np.ndarray:

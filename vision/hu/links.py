@@ -1,11 +1,11 @@
 """Links between superpixels of one frame and of successive frames (Hu et al., eq. 5–9)."""
 
-import cv2
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.special import expit
 
+from ..common.flow import forward_backward_error
 from ..common.regions import areas, flow_overlap, means
 from .graph import decay
 
@@ -15,15 +15,8 @@ def flow_confidence(flow: np.ndarray, flow_back: np.ndarray, *, sigma: float) ->
 
     Flows are (2, y, x), and `sigma` is σ₂ in square pixels. Returns (y, x) float32 in 0–1.
     """
-    _, height, width = flow.shape
-    to_x = flow[0] + np.arange(width, dtype=np.float32)
-    to_y = flow[1] + np.arange(height, dtype=np.float32)[:, None]
-    miss_x, miss_y = (
-        out + cv2.remap(back, to_x, to_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        for out, back in zip(flow, flow_back, strict=True)
-    )
-
-    return decay((miss_x * miss_x + miss_y * miss_y) / sigma)
+    error_x, error_y = forward_backward_error(flow, flow_back)
+    return decay((error_x * error_x + error_y * error_y) / sigma)
 
 
 def temporal_links(

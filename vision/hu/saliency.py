@@ -7,11 +7,14 @@ from ..common.flow import resize_flow
 from ..common.regions import means
 from .barrier import barrier_distance
 
+_LEAST_BORDER_SHARE = 1 / 6
+"""A motion on less of the border than this is taken for an object that touches it."""
 
-def border_motions(flow: np.ndarray, *, clusters: int = 3, share: float = 1 / 6) -> np.ndarray:
+
+def border_motions(flow: np.ndarray, *, clusters: int = 3) -> np.ndarray:
     """The common shifts on the border of a (2, y, x) flow, (n, 2), by k-means (eq. 1).
 
-    Of K = `clusters` centres, the largest remains, and any with over `share` of the border.
+    Of K = `clusters` centres, the largest remains, and any that holds enough of the border.
     """
     border = np.concatenate([flow[:, 0], flow[:, -1], flow[:, 1:-1, 0], flow[:, 1:-1, -1]], 1).T
     # Starting from equal parts along the axis of most spread needs no random choice.
@@ -22,7 +25,7 @@ def border_motions(flow: np.ndarray, *, clusters: int = 3, share: float = 1 / 6)
         in_order, clusters, parts[:, None], stop, 1, cv2.KMEANS_USE_INITIAL_LABELS
     )
     sizes = np.bincount(members.ravel(), minlength=clusters)
-    return centres[(sizes > share * len(border)) | (sizes == sizes.max())]
+    return centres[(sizes > _LEAST_BORDER_SHARE * len(border)) | (sizes == sizes.max())]
 
 
 def border_difference(flow: np.ndarray, *, clusters: int = 3) -> np.ndarray:

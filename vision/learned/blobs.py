@@ -33,9 +33,3 @@ def deep_points(mask: np.ndarray, count: int) -> np.ndarray:
         points.append((x, y))
         appeal = np.minimum(appeal, depth * np.hypot(rows - y, columns - x) / span)
     return np.array(points, float)
-
-
-def overlap(mask: np.ndarray, other: np.ndarray) -> float:
-    """Intersection over union, and 1 if both are empty."""
-    either = np.count_nonzero(mask | other)
-    return float(np.count_nonzero(mask & other) / either) if either else 1.0

@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 from scipy import ndimage, special
 
-from .blobs import bounding_box, deep_points, large_blobs, overlap, touched
+from ..common.geometry import iou
+from .blobs import bounding_box, deep_points, large_blobs, touched
 from .following import follow
 from .sam import SURE, Embedding, Guess, Sam
 
@@ -92,7 +93,7 @@ def _try_starts(
         # The whole mask holds an object's parts together. A bare box sheds shadows and spray.
         ask = _prompt_by_box if turn % 2 else _prompt
         guesses = {i: ask(sam, keyframes[i], moving[i]) for i in stretch.tolist()}
-        promise = {i: overlap(g.logits > 0, moving[i]) + g.confidence for i, g in guesses.items()}
+        promise = {i: iou(g.logits > 0, moving[i]) + g.confidence for i, g in guesses.items()}
         start = max(promise, key=promise.__getitem__)
         tracks.append(_track(sam, keyframes, start, guesses[start]))
     return tracks
@@ -119,7 +120,7 @@ def _track(sam: Sam, keyframes: Sequence[Embedding], start: int, prompted: Guess
 def _vote(tracks: Sequence[Track], moving: np.ndarray) -> Track:
     """Their mean, weighted by agreement with the motion over the shot and by confidence."""
     merits = [
-        np.mean([overlap(*masks) for masks in zip(track.logits > 0, moving, strict=True)])
+        np.mean([iou(*masks) for masks in zip(track.logits > 0, moving, strict=True)])
         + _CONFIDENCE_WEIGHT * track.confidence.mean()
         for track in tracks
     ]
@@ -136,7 +137,7 @@ def _agreeing(
     """The keyframes in which a track stands, (keyframe,) bool. `new` is what it would add."""
     areas = np.count_nonzero(track.logits > 0, axis=(1, 2))
     present = np.count_nonzero(new, axis=(1, 2)) > _LEAST_NEW * areas
-    overlaps = [overlap(mask, touched(blobs, mask)) for mask, blobs in zip(new, left, strict=True)]
+    overlaps = [iou(mask, touched(blobs, mask)) for mask, blobs in zip(new, left, strict=True)]
     fits = present & (np.array(overlaps) >= agreement) & (track.confidence >= confidence)
     # A track fits where it was prompted, whatever it is. Only the other keyframes bear witness.
     witnesses = np.delete(fits, track.start)[np.delete(present, track.start)]
