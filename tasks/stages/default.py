@@ -75,13 +75,13 @@ def compute_looks(clip: Clip, settings: Looks) -> Outputs:
         }
 
 
-def window_graph(clip: Clip) -> "default.spacetime.Graph":
+def window_graph(clip: Clip) -> "default.spacetime.SuperpixelGraph":
     def stack(name: str) -> np.ndarray:
         return clip.stack(name, clip.context)
 
     areas = stack("superpixels.area").astype(np.float32)
     targets, shares = stack("motion.target"), stack("motion.share")
-    return default.spacetime.Graph(
+    return default.spacetime.SuperpixelGraph(
         looks=stack("looks.description"),
         centres=stack("superpixels.centre") / np.sqrt(areas.mean()),
         areas=areas / areas.mean(),
@@ -107,7 +107,9 @@ def compute_consensus(clip: Clip, settings: Consensus) -> Outputs:
     labels = default.consensus.find_consensus(
         graph,
         evidence,
-        default.backdrop.trace_backdrop(graph, maps, clip.stack("motion.camera", clip.context)),
+        default.background.sample_background(
+            graph, maps, clip.stack("motion.camera", clip.context)
+        ),
         held_scores(clip, "consensus"),
         rounds=settings.rounds,
         smoothness=settings.smoothness,

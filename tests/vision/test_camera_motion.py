@@ -4,7 +4,7 @@ from scenes import Sprite, film, line
 
 from motionmask.vision.common.flow import estimate_flow, warp
 from motionmask.vision.default.camera import camera_flow, fit_camera, median, stands_still
-from motionmask.vision.default.motion import MotionMeter, _weigh
+from motionmask.vision.default.motion import MotionMeter, _pixel_maps
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -49,14 +49,14 @@ def test_the_median_is_numpys(count):
     np.testing.assert_allclose(median(values), np.median(values, axis=1))
 
 
-def test_weighing_equals_the_plain_formulas():
+def test_the_pixel_maps_equal_the_plain_formulas():
     random = np.random.default_rng(0)
     residual, camera = random.normal(0, 3, (2, 2, 9, 13)).astype(np.float32)
     round_trip, texture, camera_error, flow_error = planes = random.random((4, 9, 13), np.float32)
     y, x = np.rint(np.indices((9, 13)) + camera[::-1])
     in_view = np.isin(y, range(9)) & np.isin(x, range(13))
     reliability = 1 / (1 + (round_trip / (0.3 + 0.1 * np.hypot(*residual))) ** 2)
-    trust = reliability * texture * in_view + 1e-4
+    weight = reliability * texture * in_view + 1e-4
     misfit = (camera_error - flow_error).clip(0) / (camera_error + 1) * in_view
-    weighed = _weigh(residual, camera, *planes)
-    np.testing.assert_allclose(weighed, [reliability, trust, misfit], atol=1e-6)
+    maps = _pixel_maps(residual, camera, *planes)
+    np.testing.assert_allclose(maps, [reliability, weight, misfit], atol=1e-6)

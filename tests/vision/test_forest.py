@@ -17,13 +17,13 @@ def test_wrong_labels_are_outvoted_and_the_same_way_each_time():
     assert np.array_equal(votes, again)
 
 
-def test_weights_move_the_vote_and_interest_does_not():
+def test_weights_move_the_vote_and_oversampling_does_not():
     features, labels = np.zeros((ROWS, 1)), np.arange(ROWS) < ROWS // 4
     tripled = np.where(labels, 3.0, 1.0)
     by_weight = forest_vote(features, labels, tripled, EVEN, trees=2, samples=600)
-    by_interest = forest_vote(features, labels, EVEN, tripled, trees=2, samples=600)
+    by_oversampling = forest_vote(features, labels, EVEN, tripled, trees=2, samples=600)
     np.testing.assert_allclose(by_weight, 0.5, atol=0.01)
-    np.testing.assert_allclose(by_interest, 0.25, atol=0.01)
+    np.testing.assert_allclose(by_oversampling, 0.25, atol=0.01)
 
 
 @pytest.mark.parametrize("share_true", [0, 0.4])

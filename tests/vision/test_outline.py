@@ -3,7 +3,7 @@ import pytest
 from clips import moving_square
 from scenes import overlaps
 
-from motionmask.vision.default.outline import _poll, _spiral, refine_outline
+from motionmask.vision.default.outline import _bilateral_mean, _spiral, refine_outline
 
 
 def test_a_misplaced_outline_moves_to_the_edge():
@@ -21,13 +21,15 @@ def test_a_mask_without_an_outline_stays(label):
     np.testing.assert_allclose(score, label, atol=1e-3)
 
 
-def test_the_poll_equals_asking_each_voter():
+def test_the_bilateral_mean_equals_the_plain_formula():
     random = np.random.default_rng(0)
     lab = random.integers(0, 256, (9, 12, 3), np.uint8)
-    inside, asked = random.integers(0, 2, (9, 12), np.uint8), random.random((9, 12)) < 0.7
+    inside, in_band = random.integers(0, 2, (9, 12), np.uint8), random.random((9, 12)) < 0.7
     offsets, expected = _spiral(6), inside.astype(float)
-    for y, x in np.argwhere(asked):
-        voters = tuple((offsets + np.array([y, x])).clip(0, [8, 11]).T)
-        squares = ((lab[voters].astype(float) - lab[y, x]) ** 2).sum(axis=1)
-        expected[y, x] = np.average(inside[voters], weights=(squares + 40**2) ** -2)
-    np.testing.assert_allclose(_poll(lab, inside, asked, offsets, 40), expected, atol=1e-5)
+    for y, x in np.argwhere(in_band):
+        samples = tuple((offsets + np.array([y, x])).clip(0, [8, 11]).T)
+        squares = ((lab[samples].astype(float) - lab[y, x]) ** 2).sum(axis=1)
+        expected[y, x] = np.average(inside[samples], weights=(squares + 40**2) ** -2)
+    np.testing.assert_allclose(
+        _bilateral_mean(lab, inside, in_band, offsets, 40), expected, atol=1e-5
+    )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csgraph
 
-from motionmask.vision.default.persistence import _connect
+from motionmask.vision.default.persistence import _components
 from motionmask.vision.default.spacetime import link_matrix
 
 COUNT = 40
@@ -17,7 +17,7 @@ def test_a_frames_objects_are_scipys_connected_components(frame):
     nodes = frame * COUNT + np.flatnonzero(members)
     parts, expected = csgraph.connected_components(links[nodes][:, nodes], directed=False)
 
-    objects = _connect(links.indptr[frame * COUNT :], links.indices, members)
+    objects = _components(links.indptr[frame * COUNT :], links.indices, members)
 
     found = objects[members]
     assert 1 < parts < len(nodes)

@@ -6,7 +6,7 @@ from .. import import_on_use
 
 if TYPE_CHECKING:
     from . import (  # noqa: F401
-        backdrop,
+        background,
         camera,
         consensus,
         evidence,

@@ -6,13 +6,15 @@ import cv2
 import numpy as np
 
 _SAMPLES = 3000
-_VOTERS = 400
+"""Roughly how many pixels the model is fitted to."""
+_TEST_POINTS = 400
+"""Those of them over which the median error is taken."""
 _TRIALS = 40
 _REFITS = 5
 _CELLS = (12, 20)
 _POWER_OF_X, _POWER_OF_Y = [0, 1, 0, 2, 1, 0], [0, 0, 1, 0, 1, 2]
-_STIFFNESS = np.diag([0, 1e-6, 1e-6, 1e-3, 1e-3, 1e-3])
-"""Keeps the curved terms from bending towards an object."""
+_RIDGE = np.diag([0, 1e-6, 1e-6, 1e-3, 1e-3, 1e-3])
+"""Regularises the quadratic terms, so that they do not fit an object."""
 
 
 def fit_camera(flow: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -28,26 +30,45 @@ def fit_camera(flow: np.ndarray, weights: np.ndarray) -> np.ndarray:
     lattice = np.s_[step // 2 :: step, step // 2 :: step]
     terms = _quadratic_terms(height, width, step)
     shifts = flow[:, *lattice].reshape(2, -1).astype(np.float64)
-    votes = (weights[lattice] * _favour_border(*weights[lattice].shape)).ravel()
-    votes /= votes.sum()
+    prior = (weights[lattice] * _favour_border(*weights[lattice].shape)).ravel()
+    prior /= prior.sum()
 
     random = np.random.default_rng(0)
-    trials = random.choice(len(votes), (_TRIALS, 4), p=votes)
-    voters = random.choice(len(votes), _VOTERS, p=votes)
-    affine = terms[:3].T[trials]
-    turned = affine.transpose(0, 2, 1)
-    # The small addition settles a trial whose points lie in a line.
-    guesses = np.linalg.solve(turned @ affine + 1e-9 * np.eye(3), turned @ shifts.T[trials])
-    misses = length(*(guesses.transpose(2, 0, 1) @ terms[:3, voters] - shifts[:, None, voters]))
+    trials = random.choice(len(prior), (_TRIALS, 4), p=prior)
+    test_points = random.choice(len(prior), _TEST_POINTS, p=prior)
     model = np.zeros((6, 2))
-    model[:3] = guesses[median(misses).argmin()]
+    model[:3] = _least_median_affine(terms[:3], shifts, trials, test_points)
     for _ in range(_REFITS):
-        miss = length(*(model.T @ terms - shifts))
-        tolerance = max(1.5 * float(median(miss[voters])), 0.02)
-        inlying = votes / (1 + (miss / tolerance) ** 2) ** 2
-        weighted = terms * (inlying / inlying.sum())
-        model = np.linalg.solve(weighted @ terms.T + _STIFFNESS, weighted @ shifts.T)
+        model = _refit(model, terms, shifts, prior, test_points)
     return (model * 2 / max(height, width)).astype(np.float32)
+
+
+def _least_median_affine(
+    terms: np.ndarray, shifts: np.ndarray, trials: np.ndarray, test_points: np.ndarray
+) -> np.ndarray:
+    """Fit an affine motion, (3, 2), to each row of points in `trials`, and return the best."""
+    design = terms.T[trials]
+    transposed = design.transpose(0, 2, 1)
+    # The small addition keeps a trial solvable when its points lie on a line.
+    models = np.linalg.solve(transposed @ design + 1e-9 * np.eye(3), transposed @ shifts.T[trials])
+    predicted = models.transpose(2, 0, 1) @ terms[:, test_points]
+    errors = length(*(predicted - shifts[:, None, test_points]))
+    return models[median(errors).argmin()]
+
+
+def _refit(
+    model: np.ndarray,
+    terms: np.ndarray,
+    shifts: np.ndarray,
+    prior: np.ndarray,
+    test_points: np.ndarray,
+) -> np.ndarray:
+    """One step of iteratively reweighted least squares, with Geman–McClure weights."""
+    errors = length(*(model.T @ terms - shifts))
+    tolerance = max(1.5 * float(median(errors[test_points])), 0.02)
+    weights = prior / (1 + (errors / tolerance) ** 2) ** 2
+    weighted = terms * (weights / weights.sum())
+    return np.linalg.solve(weighted @ terms.T + _RIDGE, weighted @ shifts.T)
 
 
 def camera_flow(model: np.ndarray, height: int, width: int) -> np.ndarray:
@@ -65,15 +86,16 @@ def median(values: np.ndarray) -> np.ndarray:
 
 
 def length(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """`np.hypot` is slow, and `cv2.magnitude` rounds by where in memory its result lies."""
+    """Like `np.hypot`, which is slow. `cv2.magnitude`'s rounding depends on memory alignment."""
     return np.sqrt(x * x + y * y)
 
 
 def stands_still(image: np.ndarray, other: np.ndarray, aligned: np.ndarray) -> bool:
-    """Whether more of `image` matches `other` as it is than `aligned` by a fitted camera.
+    """Whether the camera is static: `image` matches `other` better than it matches `aligned`.
 
-    Flow drags a plain background along with an object, and the fit with it. The background's few
-    specks and marks still tell. All three are (y, x, 3) float32 RGB.
+    `aligned` is `other` warped by the fitted camera motion. On a plain background, an object's
+    flow spreads out and misleads that fit, but the background's few details still show it to be
+    wrong. All three are (y, x, 3) float32 RGB.
     """
 
     def cell_errors(candidate: np.ndarray) -> np.ndarray:
@@ -81,9 +103,10 @@ def stands_still(image: np.ndarray, other: np.ndarray, aligned: np.ndarray) -> b
         detail = cv2.blur(difference, (3, 3)) - cv2.blur(difference, (7, 7))
         return cv2.resize(detail * detail, _CELLS[::-1], interpolation=cv2.INTER_AREA) + 0.01
 
-    harm, votes = cell_errors(aligned) / cell_errors(other), _favour_border(*_CELLS)
-    # A blank cell leans towards a fixed camera, so that a lone shape is the one that moves.
-    return bool((votes * np.select([harm > 1.3, harm < 1 / 1.3], [1, -1.5], 0.15)).sum() > 0)
+    error_ratio = cell_errors(aligned) / cell_errors(other)
+    # A blank cell counts slightly for a static camera, so that a lone shape is what moves.
+    votes = np.select([error_ratio > 1.3, error_ratio < 1 / 1.3], [1, -1.5], 0.15)
+    return bool((_favour_border(*_CELLS) * votes).sum() > 0)
 
 
 @lru_cache(maxsize=4)

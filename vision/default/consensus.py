@@ -1,29 +1,34 @@
-"""Labels for a window of frames on which motion, looks and neighbours agree."""
+"""Labels for a window of frames, from motion, appearance and smoothness in space and time.
+
+A belief is a (frame, superpixel) score from −1, surely background, to 1, surely an object.
+"""
 
 import numpy as np
 from scipy import ndimage, sparse
 
 from ..common.mincut import min_cut
-from .backdrop import Backdrop
+from .background import BackgroundSamples
 from .evidence import Evidence
 from .forest import forest_vote
-from .persistence import follow_known, keep_paused
-from .spacetime import Graph, apply
+from .persistence import keep_paused, propagate_fixed
+from .spacetime import SuperpixelGraph, apply
 
 _TEMPORAL_WEIGHT = 3
-_KNOWN_WEIGHT = 2
-_VOTE_WEIGHT = 3
+"""Of links between frames, against those within a frame."""
+_FIXED_WEIGHT = 2
+_FOREST_WEIGHT = 3
+"""These two weigh the propagated fixed labels and the forest's vote against the belief."""
 _GROWTH = 1.1
-"""The belief that a superpixel gains from lying near the last round's object."""
+"""The weight of lying near the last round's objects."""
 _TREES = 16
 _SAMPLES_PER_FRAME = 30
 
 
 def find_consensus(
-    graph: Graph,
+    graph: SuperpixelGraph,
     evidence: Evidence,
-    backdrop: Backdrop,
-    known: np.ndarray,
+    background: BackgroundSamples,
+    fixed: np.ndarray,
     *,
     rounds: int,
     smoothness: float,
@@ -31,42 +36,56 @@ def find_consensus(
 ) -> np.ndarray:
     """Which superpixels belong to objects, (frame, superpixel) bool.
 
-    Each round learns from the last one's labels what the objects look like, and weighs that with
-    the motion in a minimum cut over space and time. `known` is (frame, superpixel) in 0–1 for the
-    frames that are settled, and NaN elsewhere. `pause` is in frames.
+    Each round trains a random forest on the last round's labels, and combines its vote with the
+    motion in a minimum cut over space and time. `fixed` is (frame, superpixel): the labels to keep,
+    in 0–1, and NaN in the frames to be solved. `pause` is in frames.
     """
-    free, active = np.isnan(known), evidence.active[:, None]
-    followed = follow_known(graph, known)
-
-    def with_known(belief: np.ndarray) -> np.ndarray:
-        steered = belief.clip(-1, 1) * active + _KNOWN_WEIGHT * followed
-        return np.where(free, steered.clip(-1, 1), 2 * known - 1)
-
-    labels = with_known(evidence.belief) > 0
+    free, active = np.isnan(fixed), evidence.active[:, None]
+    propagated = propagate_fixed(graph, fixed)
+    # Where nothing moves, appearance alone must not make an object.
+    allowed = active | (propagated > 0.2)
     links = sparse.csr_array(smoothness * (graph.spatial + _TEMPORAL_WEIGHT * graph.temporal))
-    for turn in range(rounds):
+
+    def with_fixed(belief: np.ndarray) -> np.ndarray:
+        combined = belief.clip(-1, 1) * active + _FIXED_WEIGHT * propagated
+        return np.where(free, combined.clip(-1, 1), 2 * fixed - 1)
+
+    labels = with_fixed(evidence.belief) > 0
+    for index in range(rounds):
         if not labels.any():
             break
-        near = apply(graph.around, labels, times=3)
-        growth = _GROWTH * (np.minimum(4 * near, 1) - 0.3) if turn else 0
-        belief = np.clip(evidence.belief + growth, -1, 1)
-        novelty, uncovered = backdrop.novelty(graph, labels)
-        # Novelty matters where motion is in doubt: on blurred limbs, and in the gaps between them.
-        doubt = 1.2 - belief**2
-        belief += 0.6 * doubt * uncovered * _contrast(novelty, labels, (near > 0) & ~labels)
-        belief = with_known(belief)
+        near = apply(graph.neighbour_mean, labels, times=3)
+        difference, visibility = background.subtract(graph, labels)
+        belief = _favour_near(evidence.belief, near) if index else evidence.belief.clip(-1, 1)
+        belief += _background_cue(belief, difference, visibility, labels, near)
+        belief = with_fixed(belief)
 
-        lesson = (belief + np.where(labels, 1, -1) * (active | labels)) / 2 if turn else belief
-        votes = _vote(graph, _features(graph, labels, novelty), labels, lesson)
-        support = (belief + _VOTE_WEIGHT * votes) / (1 + _VOTE_WEIGHT)
-        # Where nothing moves, looks alone must not make an object.
-        support = np.where(active | (followed > 0.2), support, -1)
-        labels = _cut(graph, links, np.where(free, support, np.where(known > 0.5, np.inf, -np.inf)))
+        targets = _training_targets(belief, labels, active) if index else belief
+        votes = _vote(graph, _features(graph, labels, difference), labels, targets)
+        labels = _cut(graph, links, _unary_scores(belief, votes, allowed, fixed))
     return np.where(free, keep_paused(graph, labels, evidence.resting, frames=pause), labels)
 
 
+def _favour_near(belief: np.ndarray, near: np.ndarray) -> np.ndarray:
+    """Raise the belief near the objects, and lower it elsewhere. `near` is their blurred labels."""
+    return np.clip(belief + _GROWTH * (np.minimum(4 * near, 1) - 0.3), -1, 1)
+
+
+def _background_cue(
+    belief: np.ndarray,
+    difference: np.ndarray,
+    visibility: np.ndarray,
+    labels: np.ndarray,
+    near: np.ndarray,
+) -> np.ndarray:
+    """What background subtraction adds to the belief."""
+    # It counts most where motion is uncertain: on blurred limbs, and in the gaps between them.
+    uncertainty = 1.2 - belief**2
+    return 0.6 * uncertainty * visibility * _contrast(difference, labels, (near > 0) & ~labels)
+
+
 def _contrast(cue: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
-    """How far a cue lies towards its mean inside, faded out where it hardly tells the two apart."""
+    """A cue less the midpoint of its means in two regions, scaled down where those are close."""
 
     def mean_over(region: np.ndarray) -> np.ndarray:
         sums = np.stack([(cue * region).sum(axis=1), region.sum(axis=1) + 1e-6])
@@ -77,42 +96,68 @@ def _contrast(cue: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> np.nd
     return (cue - (high + low) / 2) * np.clip(high - low - 0.3, 0, 1)
 
 
-def _features(graph: Graph, labels: np.ndarray, novelty: np.ndarray) -> np.ndarray:
-    """Looks, the colour of the surroundings, place relative to the object, time and novelty."""
+def _training_targets(belief: np.ndarray, labels: np.ndarray, active: np.ndarray) -> np.ndarray:
+    """The mean of the belief and the labels as ±1.
+
+    Background labels in still frames count as 0, because an object may be resting there.
+    """
+    return (belief + np.where(labels, 1, -1) * (active | labels)) / 2
+
+
+def _features(graph: SuperpixelGraph, labels: np.ndarray, difference: np.ndarray) -> np.ndarray:
+    """The forest's input, (frame, superpixel, feature).
+
+    It holds appearance, the neighbours' colour, position relative to the objects' centroid, time,
+    and the difference from the background.
+    """
     mass = labels * graph.areas + 1e-6
     moments = np.einsum("fs,fsa->fa", mass, np.dstack([graph.centres, np.ones_like(mass)]))
     moments = ndimage.gaussian_filter1d(moments, 1, axis=0, mode="nearest")
     y, x = np.moveaxis(graph.centres - (moments[:, :2] / moments[:, 2:])[:, None], -1, 0)
     place = [y, x, y + x, y - x, np.hypot(y, x), np.indices(labels.shape, np.float32)[0]]
-    # Novelty stands twice, so that the trees try it twice as often.
-    return np.dstack([graph.looks, apply(graph.around, graph.colours), *place, novelty, novelty])
+    surroundings = apply(graph.neighbour_mean, graph.colours)
+    # The difference is listed twice, so that the trees try it twice as often.
+    return np.dstack([graph.looks, surroundings, *place, difference, difference])
 
 
-def _vote(graph: Graph, features: np.ndarray, labels: np.ndarray, lesson: np.ndarray) -> np.ndarray:
-    """What the lesson says of superpixels with like features, from −1 to 1."""
-    near = graph.smooth_in_time(apply(graph.around, labels), steps=1)
+def _vote(
+    graph: SuperpixelGraph, features: np.ndarray, labels: np.ndarray, targets: np.ndarray
+) -> np.ndarray:
+    """A random forest's vote for each superpixel, from −1 to 1.
+
+    It is trained on the sign of `targets`, and their size weighs the samples.
+    """
+    near = graph.smooth_in_time(apply(graph.neighbour_mean, labels), steps=1)
     # A small object gets as many samples as a large one.
-    interest = 2 + near / (labels.mean(axis=1, keepdims=True) + 0.003)
+    oversampling = 2 + near / (labels.mean(axis=1, keepdims=True) + 0.003)
     votes = forest_vote(
         features.reshape(labels.size, -1),
-        lesson.ravel() > 0,
-        np.abs(lesson).ravel() + 1e-3,
-        interest.ravel(),
+        targets.ravel() > 0,
+        np.abs(targets).ravel() + 1e-3,
+        oversampling.ravel(),
         trees=_TREES,
         samples=_SAMPLES_PER_FRAME * max(len(labels), 30),
     )
     return 2 * votes.reshape(labels.shape) - 1
 
 
-def _cut(graph: Graph, links: sparse.csr_array, support: np.ndarray) -> np.ndarray:
-    """The minimum cut, with all that lies far from any support held to the background."""
-    nodes = np.flatnonzero(apply(graph.around, support > -0.3, times=2) + (support > 0))
-    labels = np.zeros(support.size, bool)
+def _unary_scores(
+    belief: np.ndarray, votes: np.ndarray, allowed: np.ndarray, fixed: np.ndarray
+) -> np.ndarray:
+    """What each superpixel gains by being an object. Infinite scores enforce the fixed labels."""
+    scores = np.where(allowed, (belief + _FOREST_WEIGHT * votes) / (1 + _FOREST_WEIGHT), -1)
+    return np.where(np.isnan(fixed), scores, np.where(fixed > 0.5, np.inf, -np.inf))
+
+
+def _cut(graph: SuperpixelGraph, links: sparse.csr_array, scores: np.ndarray) -> np.ndarray:
+    """The minimum cut. For speed, nodes far from any high score are background and left out."""
+    nodes = np.flatnonzero(apply(graph.neighbour_mean, scores > -0.3, times=2) + (scores > 0))
+    labels = np.zeros(scores.size, bool)
     if len(nodes):
         rows = links[nodes]
         inner = rows[:, nodes]
-        to_held = rows.sum(axis=1) - inner.sum(axis=1)
-        gains = (support * (graph.areas + 1e-6) / 2).ravel()[nodes]
+        to_background = rows.sum(axis=1) - inner.sum(axis=1)
+        gains = (scores * (graph.areas + 1e-6) / 2).ravel()[nodes]
         pairs = sparse.triu(inner, 1).tocoo()
-        labels[nodes] = min_cut(to_held - gains, np.column_stack(pairs.coords), pairs.data)
-    return labels.reshape(support.shape)
+        labels[nodes] = min_cut(to_background - gains, np.column_stack(pairs.coords), pairs.data)
+    return labels.reshape(scores.shape)

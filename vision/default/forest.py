@@ -1,4 +1,4 @@
-"""Extremely randomised trees (Geurts et al., 2006), grown on the very rows that they then judge."""
+"""Extremely randomised trees (Geurts et al., 2006), trained on the rows that they then classify."""
 
 import numpy as np
 from numba import njit
@@ -14,26 +14,28 @@ def forest_vote(
     features: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,
-    interest: np.ndarray,
+    oversampling: np.ndarray,
     *,
     trees: int,
     samples: int,
 ) -> np.ndarray:
     """For each row of (row, feature), the share of True labels among rows like it, in 0–1.
 
-    Each tree is grown on its own `samples` rows, drawn by `weights` times `interest`. Interest
-    only spends the samples where detail matters: it is divided out again. Since a tree sees few
-    of the rows, a wrong label is outvoted by the rows around it.
+    Each tree is grown on its own `samples` rows, drawn by `weights` times `oversampling`. The
+    latter is importance sampling: it adds detail without bias, as it is divided out again. Since
+    a tree sees few of the rows, a wrong label is outvoted by the rows around it.
     """
     features = np.ascontiguousarray(features, np.float32)
     random = np.random.default_rng(0)
-    odds = np.cumsum(weights * interest, dtype=np.float64)
+    cumulative = np.cumsum(weights * oversampling, dtype=np.float64)
     votes = np.zeros(len(features), np.float32)
     for _ in range(trees):
         strata = (np.arange(samples) + random.random(samples)) / samples
-        rows = np.searchsorted(odds[:-1], strata * odds[-1], side="right")
-        worth = 1 / interest[rows].astype(np.float64)
-        tree = _grow(features[rows], worth * labels[rows], worth, _LEAF, _TRIES, random)
+        rows = np.searchsorted(cumulative[:-1], strata * cumulative[-1], side="right")
+        sample_weights = 1 / oversampling[rows].astype(np.float64)
+        tree = _grow(
+            features[rows], sample_weights * labels[rows], sample_weights, _LEAF, _TRIES, random
+        )
         _add_votes(features, *tree, votes)
     return votes / trees
 
@@ -42,7 +44,7 @@ def forest_vote(
 def _grow(
     features: np.ndarray,
     positive: np.ndarray,
-    worth: np.ndarray,
+    sample_weights: np.ndarray,
     leaf: int,
     tries: int,
     random: np.random.Generator,
@@ -55,9 +57,11 @@ def _grow(
     node = 0
     while node < len(members):
         rows = members[node]
-        share[node] = positive[rows].sum() / worth[rows].sum()
+        share[node] = positive[rows].sum() / sample_weights[rows].sum()
         if len(rows) >= 2 * leaf and 1e-3 < share[node] < 1 - 1e-3:
-            column, value = _best_split(features, positive, worth, rows, leaf, tries, random)
+            column, value = _best_split(
+                features, positive, sample_weights, rows, leaf, tries, random
+            )
             if column >= 0:
                 feature[node], threshold[node], child[node] = column, value, len(members)
                 below = features[:, column][rows] < value
@@ -71,13 +75,13 @@ def _grow(
 def _best_split(
     features: np.ndarray,
     positive: np.ndarray,
-    worth: np.ndarray,
+    sample_weights: np.ndarray,
     rows: np.ndarray,
     leaf: int,
     tries: int,
     random: np.random.Generator,
 ) -> tuple[int, np.float32]:
-    """Of a few random splits, the one with the purest sides. Column −1 if none parts the rows."""
+    """Of a few random splits, the one with the purest sides. Column −1 if none divides the rows."""
     best, best_purity = (-1, np.float32(0)), -1.0
     for _ in range(tries):
         column = int(random.random() * features.shape[1])
@@ -87,7 +91,7 @@ def _best_split(
         for row in rows:
             side = int(features[row, column] < value)
             sums[side, 0] += positive[row]
-            sums[side, 1] += worth[row]
+            sums[side, 1] += sample_weights[row]
             sums[side, 2] += 1
         if min(sums[0, 2], sums[1, 2]) > leaf // 2:
             purity = sums[0, 0] ** 2 / sums[0, 1] + sums[1, 0] ** 2 / sums[1, 1]
@@ -105,19 +109,19 @@ def _add_votes(
     share: np.ndarray,
     votes: np.ndarray,
 ) -> None:
-    """Rows descend in batches, a level at a time, so that none waits on its own last step."""
-    waiting, nodes = np.empty(_BATCH, np.uint32), np.empty(_BATCH, np.uint32)
+    """Add each row's leaf value. A batch descends a level at a time, to hide memory latency."""
+    pending, nodes = np.empty(_BATCH, np.uint32), np.empty(_BATCH, np.uint32)
     for start in range(0, len(features), _BATCH):
         batch = features[start : start + _BATCH]
         for row in range(len(batch)):
-            waiting[row], nodes[row] = row, 0
+            pending[row], nodes[row] = row, 0
         left = len(batch) if child[0] else 0
         while left:
             descending, left = left, 0
-            for row in waiting[:descending]:
+            for row in pending[:descending]:
                 node = nodes[row]
                 nodes[row] = child[node] + (batch[row, feature[node]] >= threshold[node])
-                waiting[left] = row
+                pending[left] = row
                 left += child[nodes[row]] != 0
         for row in range(len(batch)):
             votes[start + row] += share[nodes[row]]

@@ -12,7 +12,7 @@ from .smoothing import Smoother
 
 _MEAN_OF_CHANNELS = np.full((1, 3), 1 / 3, np.float32)
 _BLANK = 0.05
-"""The texture below which a pixel shows not even noise."""
+"""Texture below this is less than sensor noise gives, and marks a drawn picture."""
 
 
 class Motion(NamedTuple):
@@ -23,20 +23,21 @@ class Motion(NamedTuple):
     misfit: np.ndarray
     """(y, x) in 0–1: the share of the camera's error in colour that the flow removes."""
     reliability: np.ndarray
-    """(y, x) in 0–1: how well the flow back undoes the flow."""
+    """(y, x) in 0–1: forward-backward consistency of the flow."""
 
 
 class MotionMeter:
     """Compares flows from one (y, x, 3) uint8 RGB image with the camera's motion.
 
-    Flow is a guess wherever the picture is flat, so the misfit asks the pixels whether it was
-    needed. Residual and misfit are spread within regions of one colour, by a `Smoother`.
+    Flow is unreliable where the picture is flat, so the misfit measures whether it explains the
+    pixels better than the camera does. Residual and misfit are smoothed within regions of one
+    colour, by a `Smoother`.
     """
 
     def __init__(self, image: np.ndarray, *, smoothness: float, colour_sigma: float) -> None:
         self._image = image.astype(np.float32)
         self._texture = _texture(image)
-        guide = _soften_drawing(image, self._texture)
+        guide = _blur_if_drawing(image, self._texture)
         self._smooth = Smoother(guide, smoothness=smoothness, colour_sigma=colour_sigma)
 
     def measure(self, other: np.ndarray, flow: np.ndarray, flow_back: np.ndarray) -> Motion:
@@ -52,12 +53,14 @@ class MotionMeter:
 
         errors = _difference(first, by_camera), _difference(first, by_flow)
         residual = flow - camera
-        reliability, trust, misfit = _weigh(residual, camera, round_trip, self._texture, *errors)
-        spread = np.array([self._smooth(shift * trust) for shift in residual])
-        return Motion(model, spread / self._smooth(trust), self._smooth(misfit), reliability)
+        reliability, weight, misfit = _pixel_maps(
+            residual, camera, round_trip, self._texture, *errors
+        )
+        spread = np.array([self._smooth(shift * weight) for shift in residual])
+        return Motion(model, spread / self._smooth(weight), self._smooth(misfit), reliability)
 
 
-def slopes(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def gradients(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The change in brightness of an RGB image along x and along y, in grey levels a pixel."""
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     along_x = cv2.Sobel(grey, cv2.CV_32F, 1, 0, scale=1 / 8)
@@ -65,7 +68,7 @@ def slopes(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _weigh(
+def _pixel_maps(
     residual: np.ndarray,
     camera: np.ndarray,
     round_trip: np.ndarray,
@@ -73,9 +76,9 @@ def _weigh(
     camera_error: np.ndarray,
     flow_error: np.ndarray,
 ) -> np.ndarray:
-    """Reliability, the trust that the residual deserves, and misfit: (3, y, x)."""
+    """Reliability, the residual's weight in smoothing, and misfit: (3, y, x)."""
     height, width = texture.shape
-    weighed = np.empty((3, height, width), np.float32)
+    maps = np.empty((3, height, width), np.float32)
     for y in range(height):
         for x in range(width):
             speed = np.sqrt(residual[0, y, x] ** 2 + residual[1, y, x] ** 2)
@@ -84,14 +87,14 @@ def _weigh(
             to_x, to_y = x + 0.5 + camera[0, y, x], y + 0.5 + camera[1, y, x]
             in_view = (to_x >= 0) & (to_x <= width) & (to_y >= 0) & (to_y <= height)
             removed = max(camera_error[y, x] - flow_error[y, x], 0)
-            weighed[0, y, x] = reliability
-            weighed[1, y, x] = reliability * texture[y, x] * in_view + 1e-4
-            weighed[2, y, x] = removed / (camera_error[y, x] + 1) * in_view
-    return weighed
+            maps[0, y, x] = reliability
+            maps[1, y, x] = reliability * texture[y, x] * in_view + 1e-4
+            maps[2, y, x] = removed / (camera_error[y, x] + 1) * in_view
+    return maps
 
 
-def _soften_drawing(image: np.ndarray, texture: np.ndarray) -> np.ndarray:
-    """Give the hard edges of a mostly blank picture the colours in between that a lens would.
+def _blur_if_drawing(image: np.ndarray, texture: np.ndarray) -> np.ndarray:
+    """Blur the hard edges of a mostly blank picture, as a lens would.
 
     A flat shape misfits only along its outline. Without a colour of its own there, smoothing
     would spread that too thinly for the shape to count as moving.
@@ -102,8 +105,8 @@ def _soften_drawing(image: np.ndarray, texture: np.ndarray) -> np.ndarray:
 
 def _texture(image: np.ndarray) -> np.ndarray:
     """From 0 where the picture is flat to 1 where it has detail for the flow to follow."""
-    slope = cv2.blur(length(*slopes(image)), (3, 3))
-    return slope / (slope + 2)
+    magnitude = cv2.blur(length(*gradients(image)), (3, 3))
+    return magnitude / (magnitude + 2)
 
 
 def _match_exposure(image: np.ndarray, aligned: np.ndarray) -> np.ndarray:

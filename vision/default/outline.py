@@ -7,9 +7,10 @@ from numba import njit
 from ..common.geometry import detail_scale, padded_box
 from .smoothing import Smoother
 
-_VOTERS = 48
+_SAMPLES = 48
+"""Neighbours with which each pixel is compared."""
 _REACH = 2.5
-"""How far away the voters lie at most, in widths of the band."""
+"""How far away they lie at most, in widths of the band."""
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
@@ -18,8 +19,8 @@ def refine_outline(
 ) -> np.ndarray:
     """A (y, x) float32 score in 0–1 for a bool mask on a (y, x, 3) uint8 RGB image.
 
-    Each pixel within `band` of the outline takes the label of the pixels of like colour around
-    it, and an edge-aware filter evens out the result. `band` shrinks with frames below 854×480.
+    Each pixel within `band` of the outline takes the mean label of nearby pixels of similar
+    colour, and an edge-aware filter smooths the result. `band` shrinks in frames below 854×480.
     """
     score = mask.astype(np.float32)
     band *= detail_scale(mask.size)
@@ -31,49 +32,51 @@ def refine_outline(
     depth, distance = (cv2.distanceTransform(side, cv2.DIST_L2, 3) for side in (inside, 1 - inside))
     lab = cv2.transform(cv2.cvtColor(guide, cv2.COLOR_RGB2Lab), np.diag([0.5, 1, 1]))
     in_band = np.maximum(depth, distance) <= band
-    voted = _poll(lab, inside, in_band, _spiral(_REACH * band), colour_sigma)
-    score[box] = Smoother(guide, smoothness=10, colour_sigma=8)(voted).clip(0, 1)
+    averaged = _bilateral_mean(lab, inside, in_band, _spiral(_REACH * band), colour_sigma)
+    score[box] = Smoother(guide, smoothness=10, colour_sigma=8)(averaged).clip(0, 1)
     return score
 
 
 def _spiral(radius: float) -> np.ndarray:
-    """(voter, 2) whole offsets that cover a disc evenly in angle, and more densely within."""
-    steps = np.arange(_VOTERS) + 0.5
-    points = radius * (steps / _VOTERS) ** 0.75 * np.exp(1j * _GOLDEN_ANGLE * steps)
+    """(sample, 2) whole offsets that cover a disc evenly in angle, and more densely within."""
+    steps = np.arange(_SAMPLES) + 0.5
+    points = radius * (steps / _SAMPLES) ** 0.75 * np.exp(1j * _GOLDEN_ANGLE * steps)
     return np.rint([points.imag, points.real]).T.astype(np.int64)
 
 
-def _poll(
-    lab: np.ndarray, inside: np.ndarray, asked: np.ndarray, offsets: np.ndarray, sigma: float
+def _bilateral_mean(
+    lab: np.ndarray, inside: np.ndarray, in_band: np.ndarray, offsets: np.ndarray, sigma: float
 ) -> np.ndarray:
-    """`inside` as float32, with each `asked` pixel set to the share of its voters inside."""
+    """`inside` as float32, with each pixel `in_band` set to a joint bilateral mean of it."""
     pad = int(np.abs(offsets).max())
-    voters = cv2.copyMakeBorder(cv2.merge([lab, inside]), pad, pad, pad, pad, cv2.BORDER_REPLICATE)
-    places, steps = np.flatnonzero(np.pad(asked, pad)), offsets @ [voters.shape[1], 1]
+    pixels = cv2.copyMakeBorder(cv2.merge([lab, inside]), pad, pad, pad, pad, cv2.BORDER_REPLICATE)
+    places, steps = np.flatnonzero(np.pad(in_band, pad)), offsets @ [pixels.shape[1], 1]
     shares = inside.astype(np.float32)
-    shares[asked] = _count_votes(voters.view(np.int32).ravel(), places, steps, np.float32(sigma))
+    shares[in_band] = _weighted_labels(
+        pixels.view(np.int32).ravel(), places, steps, np.float32(sigma)
+    )
     return shares
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _count_votes(
-    voters: np.ndarray, places: np.ndarray, steps: np.ndarray, sigma: np.float32
+def _weighted_labels(
+    pixels: np.ndarray, places: np.ndarray, steps: np.ndarray, sigma: np.float32
 ) -> np.ndarray:
-    """Each voter packs L, a, b and its label into 32 bits, so that the weighing vectorises."""
-    shares, heard = np.empty(len(places), np.float32), np.empty(len(steps), np.int32)
+    """Each pixel packs L, a, b and its label into 32 bits, so that the weighting vectorises."""
+    shares, samples = np.empty(len(places), np.float32), np.empty(len(steps), np.int32)
     for i, place in enumerate(places):
-        for voter in range(len(steps)):
-            heard[voter] = voters[np.uint64(place + steps[voter])]
-        own, ayes, votes = int(voters[place]), np.float32(0), np.float32(0)
-        for voter in range(len(steps)):
+        for sample in range(len(steps)):
+            samples[sample] = pixels[np.uint64(place + steps[sample])]
+        own, inside, total = int(pixels[place]), np.float32(0), np.float32(0)
+        for sample in range(len(steps)):
             squared = sigma * sigma
             for shift in (0, 8, 16):
-                step = _byte(heard[voter], shift) - _byte(own, shift)
+                step = _byte(samples[sample], shift) - _byte(own, shift)
                 squared += step * step
             weight = np.float32(1) / (squared * squared)
-            ayes += weight * _byte(heard[voter], 24)
-            votes += weight
-        shares[i] = ayes / votes
+            inside += weight * _byte(samples[sample], 24)
+            total += weight
+        shares[i] = inside / total
     return shares
 
 

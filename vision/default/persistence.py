@@ -1,4 +1,4 @@
-"""Labels that last from frame to frame without motion: the user's masks, and objects at rest."""
+"""Labels that last from frame to frame without motion: fixed labels, and objects at rest."""
 
 from itertools import pairwise
 
@@ -6,85 +6,94 @@ import numpy as np
 from numba import njit
 
 from ..common.union_find import find_root
-from .spacetime import Graph, averaging
+from .spacetime import SuperpixelGraph, averaging
 
 _LEAK = 0.01
-"""The weight of doubt in each step along the flow, where a reliable link weighs about 1."""
-_EARNED_PER_FRAME = 3
-"""Frames of pause that a superpixel earns by moving for one."""
+"""Damps each step along the flow. A reliable link weighs about 1."""
+_PAUSE_PER_MOVING_FRAME = 3
+"""A superpixel is kept for this many still frames for each frame in which it has moved."""
 
 
-def follow_known(graph: Graph, known: np.ndarray) -> np.ndarray:
-    """Carry known labels along the flow: from −1, surely background, to 1, surely object.
+def propagate_fixed(graph: SuperpixelGraph, fixed: np.ndarray) -> np.ndarray:
+    """Propagate fixed labels along the flow: from −1, surely background, to 1, surely object.
 
-    `known` is (frame, superpixel) in 0–1, and NaN in frames to be solved. What is uncovered
-    later, or followed only by unreliable flow, fades to 0.
+    `fixed` is (frame, superpixel) in 0–1, and NaN in frames to be solved. What comes into view
+    later, or is reached only by unreliable flow, fades to 0.
     """
-    is_known = ~np.isnan(known[:, 0])
-    frames = range(len(known))
-    total = np.zeros(known.shape, np.float32)
+    is_fixed = ~np.isnan(fixed[:, 0])
+    frames = range(len(fixed))
+    total = np.zeros(fixed.shape, np.float32)
     for order in (frames, frames[::-1]):
-        carried = np.zeros_like(total)
-        carried[is_known] = 2 * known[is_known] - 1
+        propagated = np.zeros_like(total)
+        propagated[is_fixed] = 2 * fixed[is_fixed] - 1
         for before, frame in pairwise(order):
-            if not is_known[frame] and carried[before].any():
+            if not is_fixed[frame] and propagated[before].any():
                 links = graph.between(graph.temporal, frame, before)
-                carried[frame] = averaging(links, leak=_LEAK) @ carried[before]
-        total += carried
+                propagated[frame] = averaging(links, leak=_LEAK) @ propagated[before]
+        total += propagated
     return total.clip(-1, 1)
 
 
 def keep_paused(
-    graph: Graph, moving: np.ndarray, resting: np.ndarray, *, frames: int
+    graph: SuperpixelGraph, moving: np.ndarray, resting: np.ndarray, *, frames: int
 ) -> np.ndarray:
     """Add to (frame, superpixel) labels the objects that have just stopped or will soon start."""
     times = range(len(moving))
-    after, before = (_linger(graph, moving, resting, way, frames) for way in (times, times[::-1]))
+    after, before = (
+        _extend_through_pauses(graph, moving, resting, way, frames) for way in (times, times[::-1])
+    )
     return after | before
 
 
-def _linger(
-    graph: Graph, moving: np.ndarray, resting: np.ndarray, order: range, limit: int
+def _extend_through_pauses(
+    graph: SuperpixelGraph, moving: np.ndarray, resting: np.ndarray, order: range, limit: int
 ) -> np.ndarray:
-    """Go on following each object that drops out of the labels while it is still in the picture.
+    """Keep each object that drops out of the labels while it is still in the picture.
 
-    Superpixels earn that time by moving, so a flicker or a rim of background is not kept.
+    The longer a superpixel has moved, the longer it is kept, up to `limit` frames. So a flicker
+    or a rim of background is not kept.
     """
     kept = moving.copy()
-    credit = np.zeros(moving.shape[1], np.float32)
+    frames_left = np.zeros(moving.shape[1], np.float32)
     for before, frame in pairwise(order):
-        earned = np.minimum(credit + _EARNED_PER_FRAME, limit)
-        credit = np.where(moving[before], earned, credit - 1) * kept[before]
+        raised = np.minimum(frames_left + _PAUSE_PER_MOVING_FRAME, limit)
+        frames_left = np.where(moving[before], raised, frames_left - 1) * kept[before]
         if kept[before].any():
             idle = resting[frame] & ~moving[frame]
-            paused = _paused(graph, before, frame, kept[before], idle, credit)
-            fetch = averaging(graph.between(graph.temporal, frame, before))
-            kept[frame] |= fetch @ paused > 0.5
-            credit = fetch @ credit / np.maximum(fetch @ kept[before], 0.5)
+            paused = _paused_objects(graph, before, frame, kept[before], idle, frames_left)
+            from_before = averaging(graph.between(graph.temporal, frame, before))
+            kept[frame] |= from_before @ paused > 0.5
+            frames_left = from_before @ frames_left / np.maximum(from_before @ kept[before], 0.5)
     return kept
 
 
-def _paused(
-    graph: Graph, before: int, frame: int, was: np.ndarray, idle: np.ndarray, credit: np.ndarray
+def _paused_objects(
+    graph: SuperpixelGraph,
+    before: int,
+    frame: int,
+    labels: np.ndarray,
+    idle: np.ndarray,
+    frames_left: np.ndarray,
 ) -> np.ndarray:
-    """The objects among the labels `was` of which a good part flows on into `idle` ones."""
-    count, touching = len(was), graph.touching
-    objects = _connect(touching.indptr[before * count :], touching.indices, was)
+    """Those objects in the `labels` of frame `before` that flow largely into `idle` superpixels."""
+    count, touching = len(labels), graph.touching
+    objects = _components(touching.indptr[before * count :], touching.indices, labels)
     onward = graph.between(graph.forward if frame > before else graph.backward, before, frame)
     areas = graph.areas[before]
-    area, visible, stopped, funds = (
+    area, visible, stopped, time_left = (
         np.bincount(objects, amounts)
-        for amounts in (areas, onward @ np.ones_like(areas), onward @ idle, credit * areas)
+        for amounts in (areas, onward @ np.ones_like(areas), onward @ idle, frames_left * areas)
     )
-    has_paused = (visible > area / 2) & (stopped > 0.4 * visible) & (funds > area / 2)
-    return was & has_paused[objects]
+    has_paused = (visible > area / 2) & (stopped > 0.4 * visible) & (time_left > area / 2)
+    return labels & has_paused[objects]
 
 
 @njit(cache=True, nogil=True)
-def _connect(starts: np.ndarray, linked: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """One number for all `members` of a frame that are linked, by a CSR matrix from its row on.
+def _components(starts: np.ndarray, linked: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """The connected components of one frame's `members`, (superpixel,) bool, as a root for each.
 
-    SciPy would take far longer to cut out the frame than to search it.
+    `starts` is a CSR matrix's `indptr` from the frame's first row on, and `linked` its `indices`.
+    SciPy would take far longer to slice out the frame than to search it.
     """
     count = len(members)
     parent = np.arange(count)

@@ -14,7 +14,7 @@ _LARGEST_EXPONENT = 30
 
 
 class Smoother:
-    """Evens out values wherever a (y, x, 3) uint8 guide keeps its colour.
+    """Smooths values, but not across the edges of a (y, x, 3) uint8 guide image.
 
     `smoothness` and `colour_sigma` are the paper's λ and σ.
     """
@@ -22,17 +22,17 @@ class Smoother:
     def __init__(self, guide: np.ndarray, *, smoothness: float, colour_sigma: float) -> None:
         across, down = (_links(image, colour_sigma) for image in (cv2.transpose(guide), guide))
         self._passes = [
-            _eliminate(links, np.float32(smoothness * _ATTENUATION**turn))
-            for turn in range(_ROUNDS)
+            _factor(links, np.float32(smoothness * _ATTENUATION**index))
+            for index in range(_ROUNDS)
             for links in (across, down)
         ]
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Smooth a (y, x) float32 layer."""
-        for carry, scale in self._passes:
+        for lower, scale in self._passes:
             # Columns are solved side by side in vector registers, so rows are turned into columns.
             values = cv2.transpose(values)
-            _substitute(values, carry, scale)
+            _substitute(values, lower, scale)
         return values
 
 
@@ -47,33 +47,33 @@ def _links(guide: np.ndarray, sigma: float) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _eliminate(links: np.ndarray, strength: np.float32) -> tuple[np.ndarray, np.ndarray]:
+def _factor(links: np.ndarray, strength: np.float32) -> tuple[np.ndarray, np.ndarray]:
     """Factor each column's tridiagonal system, (1 + λ·Laplacian)·smooth = values, as L·D·Lᵀ.
 
     Returns the entries of −L below its diagonal, and the inverse of D.
     """
-    carry, scale = np.empty_like(links), np.empty_like(links)
+    lower, scale = np.empty_like(links), np.empty_like(links)
     one = np.float32(1)
-    pivot = np.full(links.shape[1], one)  # Less the link downwards, so that nothing cancels.
+    pivot = np.full(links.shape[1], one)  # Without the link below, to avoid cancellation.
     for y in range(links.shape[0]):
         for x in range(links.shape[1]):
             link = strength * links[y, x]
             scale[y, x] = one / (pivot[x] + link)
-            carry[y, x] = link * scale[y, x]
-            pivot[x] = one + pivot[x] * carry[y, x]
-    return carry, scale
+            lower[y, x] = link * scale[y, x]
+            pivot[x] = one + pivot[x] * lower[y, x]
+    return lower, scale
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
-def _substitute(values: np.ndarray, carry: np.ndarray, scale: np.ndarray) -> None:
+def _substitute(values: np.ndarray, lower: np.ndarray, scale: np.ndarray) -> None:
     """Solve the factored systems in place: a sweep down the columns, and one back up."""
     height, width = values.shape
     for y in range(1, height):
-        row, above, share = values[y], values[y - 1], carry[y - 1]
+        row, above, share = values[y], values[y - 1], lower[y - 1]
         for x in range(width):
             row[x] += share[x] * above[x]
     values[-1] *= scale[-1]
     for y in range(height - 2, -1, -1):
-        row, below, share, own = values[y], values[y + 1], carry[y], scale[y]
+        row, below, share, own = values[y], values[y + 1], lower[y], scale[y]
         for x in range(width):
             row[x] = own[x] * row[x] + share[x] * below[x]

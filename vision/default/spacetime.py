@@ -11,18 +11,18 @@ import numpy as np
 from scipy import sparse
 
 from ..common import regions
-from .motion import slopes
+from .motion import gradients
 
 _COLOUR_SCALE = 7
 """The difference in colour at which a link keeps a quarter of its weight."""
 
 
 def describe(image: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """How each superpixel looks, (count, 8): mean and deviation of 8-bit Lab, and mean slopes."""
+    """Each superpixel's mean and deviation of 8-bit Lab, and its mean gradients: (count, 8)."""
     lab = cv2.cvtColor(image, cv2.COLOR_RGB2Lab).astype(np.float32)
-    layers = cv2.merge([lab, lab * lab, *map(np.abs, slopes(image))])
-    mean, square, slope = np.split(regions.means(layers, labels, count), [3, 6], axis=1)
-    return np.hstack([mean, np.sqrt(np.maximum(square - mean**2, 0)), slope])
+    layers = cv2.merge([lab, lab * lab, *map(np.abs, gradients(image))])
+    mean, square, gradient = np.split(regions.means(layers, labels, count), [3, 6], axis=1)
+    return np.hstack([mean, np.sqrt(np.maximum(square - mean**2, 0)), gradient])
 
 
 def link_matrix(targets: np.ndarray, weights: np.ndarray, *, ahead: int) -> sparse.csr_array:
@@ -32,16 +32,16 @@ def link_matrix(targets: np.ndarray, weights: np.ndarray, *, ahead: int) -> spar
     """
     frames, count, _ = targets.shape
     reached = (np.arange(frames, dtype=np.int32) + ahead)[:, None, None]
-    real = (weights > 0) & (reached >= 0) & (reached < frames)
-    starts = np.append(0, real.sum(axis=2).cumsum()).astype(np.int32)
-    columns = (reached * count + targets)[real].astype(np.int32)
+    kept = (weights > 0) & (reached >= 0) & (reached < frames)
+    starts = np.append(0, kept.sum(axis=2).cumsum()).astype(np.int32)
+    columns = (reached * count + targets)[kept].astype(np.int32)
     return sparse.csr_array(
-        (weights[real].astype(np.float32), columns, starts), shape=(frames * count,) * 2
+        (weights[kept].astype(np.float32), columns, starts), shape=(frames * count,) * 2
     )
 
 
 def averaging(links: sparse.csr_array, *, leak: float = 1e-9) -> sparse.csr_array:
-    """The matrix that averages over each node's links, and over a zero that weighs `leak`."""
+    """Row-normalise the links. `leak` is added to each row's sum, which damps weak rows."""
     return reweigh(links, links.data / (links.sum(axis=1) + leak)[sources(links)])
 
 
@@ -59,6 +59,7 @@ def sources(links: sparse.csr_array) -> np.ndarray:
 
 
 def reweigh(links: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
+    """The same links with other weights, in the order of `links.data`."""
     return sparse.csr_array((weights.astype(np.float32), links.indices, links.indptr), links.shape)
 
 
@@ -69,17 +70,19 @@ def differences(links: sparse.csr_array, values: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Graph:
+class SuperpixelGraph:
+    """The superpixels of a window and their links. A side is that of an average superpixel."""
+
     looks: np.ndarray
-    """(frame, superpixel, 8), from `describe`."""
+    """(frame, superpixel, 8): colour and texture, from `describe`."""
     centres: np.ndarray
-    """(frame, superpixel, 2), in sides of an average superpixel."""
+    """(frame, superpixel, 2), in sides."""
     areas: np.ndarray
     """(frame, superpixel), 1 for an average superpixel."""
     on_border: np.ndarray
     """(frame, superpixel): whether it touches the edge of the frame."""
     touching: sparse.csr_array
-    """The outline that two superpixels share, in sides."""
+    """The length of the boundary that two superpixels share, in sides."""
     forward: sparse.csr_array
     """The area that reliable flow carries into a superpixel of the next frame."""
     backward: sparse.csr_array
@@ -102,11 +105,12 @@ class Graph:
         return sparse.csr_array(onward + onward.T)
 
     @cached_property
-    def around(self) -> sparse.csr_array:
-        """Averages over the superpixels that touch each one."""
+    def neighbour_mean(self) -> sparse.csr_array:
+        """The matrix that averages over the superpixels that touch each one."""
         return averaging(self.touching)
 
     def smooth_in_time(self, values: np.ndarray, *, steps: int) -> np.ndarray:
+        """Average (frame, superpixel) values along the flow, up to `steps` frames each way."""
         return apply(self._temporal_step, values, times=steps)
 
     def between(self, links: sparse.csr_array, frame: int, other: int) -> sparse.csr_array:
