@@ -120,7 +120,8 @@ def test_the_steps_match_the_librarys_own_tracker(sam, monkeypatch):
     import torch
     from transformers import Sam2VideoInferenceSession
 
-    monkeypatch.setattr(learned.sam, "_CLOSE", 1e-9)  # The library takes one mask, not a blend.
+    # The library takes one mask, not a blend.
+    monkeypatch.setattr(learned.sam, "_BLEND_TEMPERATURE", 1e-9)
     frames, [truth] = film(
         3, Sprite(line((90, 90), (120, 100), 3), radii=(50, 40)), size=(224, 224)
     )
@@ -146,7 +147,7 @@ def test_bfloat16_gives_nearly_the_same_outline():
     for precision in ("float32", "bfloat16"):
         sam = models.load(models.pin(Embeddings(size=160, precision=precision)))
         first, second = keyframes(sam, frames)
-        outlines.append(sam.recall(second, [(1, sam.remember_mask(first, truth[0]))]).logits)
+        outlines.append(sam.propagate(second, [(1, sam.remember_mask(first, truth[0]))]).logits)
     assert not np.array_equal(*outlines)
     assert overlaps(outlines[0][None] > 0, outlines[1][None] > 0) > 0.95
     assert outlines[0].max() > 0

@@ -46,15 +46,15 @@ def test_long_range_weights_fall_with_distance_and_stay_in_the_graph():
     assert visual[1].tolist() == [0, 1, 0]
 
 
-def test_held_frames_keep_their_labels_and_spread_them(graph):
-    held = FREE.copy()
-    held[2] = 1
-    score = diffuse(graph, np.zeros_like(held), held, iterations=100)
+def test_fixed_frames_keep_their_labels_and_spread_them(graph):
+    fixed = FREE.copy()
+    fixed[2] = 1
+    score = diffuse(graph, np.zeros_like(fixed), fixed, iterations=100)
     assert np.all(score[2] == 1)
     assert score.min() > 0.9
 
 
-def test_a_region_hears_nothing_from_outside(graph, rng):
+def test_nothing_diffuses_into_a_region_from_outside(graph, rng):
     region = rng.random(FREE.shape) < 0.5
     seed = np.where(region, np.float32(0.7), np.float32(1))
     score = diffuse(graph, seed, FREE, iterations=3, region=region)
@@ -77,7 +77,7 @@ def test_a_given_mask_is_followed_both_ways_against_the_motion():
     successors = np.arange(NODES)[:, None] + COUNT
     colours = np.zeros((NODES, 3), np.float32)
     temporal = temporal_matrix(successors, np.ones((NODES, 1), np.float32), colours, sigma=1)
-    held, moving = FREE.copy(), np.zeros_like(FREE)
-    held[2], moving[:, 3] = [1, 0, 0, 0], 1
-    score = follow(Graph(temporal, identity(NODES), identity(NODES)), held, moving, weight=0.9)
-    np.testing.assert_allclose(score, [held[2]] * FRAMES, atol=0.01)
+    fixed, moving = FREE.copy(), np.zeros_like(FREE)
+    fixed[2], moving[:, 3] = [1, 0, 0, 0], 1
+    score = follow(Graph(temporal, identity(NODES), identity(NODES)), fixed, moving, weight=0.9)
+    np.testing.assert_allclose(score, [fixed[2]] * FRAMES, atol=0.01)

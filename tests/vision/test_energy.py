@@ -77,18 +77,18 @@ def test_colour_and_smoothness_complete_patchy_motion():
 
 
 @pytest.mark.parametrize("motion", [0.0, 1.0])
-def test_a_held_frame_picks_one_of_two_objects_before_and_after_it(motion):
+def test_a_fixed_frame_picks_one_of_two_objects_before_and_after_it(motion):
     chosen, other = sliding(1), sliding(12)
-    held = np.full(chosen.shape, np.nan)
-    held[7] = chosen[7]
+    fixed = np.full(chosen.shape, np.nan)
+    fixed[7] = chosen[7]
     scene = row_of_superpixels(painted(chosen, other), shift=1)
-    assert np.array_equal(label_window(scene, motion * (chosen | other), held, **SETTINGS), chosen)
+    assert np.array_equal(label_window(scene, motion * (chosen | other), fixed, **SETTINGS), chosen)
 
 
-def test_a_held_frame_keeps_its_labels_against_all_evidence():
+def test_a_fixed_frame_keeps_its_labels_against_all_evidence():
     truth = sliding(2)
-    held = np.full(truth.shape, np.nan)
-    held[0] = 0
-    labels = label_window(row_of_superpixels(painted(truth), 1), 1.0 * truth, held, **SETTINGS)
+    fixed = np.full(truth.shape, np.nan)
+    fixed[0] = 0
+    labels = label_window(row_of_superpixels(painted(truth), 1), 1.0 * truth, fixed, **SETTINGS)
     assert not labels[0].any()
     assert np.array_equal(labels[3:], truth[3:])

@@ -1,4 +1,4 @@
-"""What several methods use."""
+"""Algorithms that several methods share."""
 
 from typing import TYPE_CHECKING
 

@@ -10,7 +10,7 @@ import numpy as np
 FlowMethod = Literal["smoothed-dis", "dis", "deepflow"]
 
 _STEPS = 32
-"""Parts of a pixel to which flow is worth keeping, at the size at which it was found."""
+"""Half-size flow is rounded to this many steps per pixel, which is beyond its accuracy."""
 
 
 def estimate_flow(
@@ -26,8 +26,8 @@ def estimate_flow(
 ) -> np.ndarray:
     """Where each pixel of `source` lies in `target`, both (y, x, 3) uint8 RGB.
 
-    Returns the shifts along x and along y in pixels, (2, y, x) float32. "smoothed-dis" evens the
-    flow out within regions of one colour, so that motion changes where the picture does.
+    Returns the shifts along x and along y in pixels, (2, y, x) float32. "smoothed-dis" smooths the
+    flow within regions of one colour, so that motion changes where the picture does.
     `smoothness` and `colour_sigma` are λ and σ of the fast global smoother (Min et al., 2014).
     DIS works at half size if the shorter side has `halve_from` pixels. It matches a patch every
     `stride` pixels, and ends each level of its pyramid with `refinements` variational steps.

@@ -6,7 +6,7 @@ import numpy as np
 from .geometry import padded_box
 
 _NOISE = 100.0  # Squared RGB distance below which two colours count as the same.
-_CONTRAST = 1.3  # Texture must not make the object, or the air around it, slightly transparent.
+_CONTRAST = 1.3  # Texture must not make the object, or the background, slightly transparent.
 _FEATHER = 0.6  # Pixels.
 
 
@@ -24,7 +24,7 @@ def matte(image: np.ndarray, mask: np.ndarray, *, reach: int = 3) -> tuple[np.nd
 
 
 def _unmix(colours: np.ndarray, mask: np.ndarray, reach: int) -> np.ndarray:
-    """Alpha as uint8. Takes the background's tint out of `colours`, in place."""
+    """Alpha as uint8. Removes the background's spill from `colours`, in place."""
     solid = mask.astype(np.uint8) * 255
     share = cv2.blur(solid, (2 * reach + 1, 2 * reach + 1))
     band = np.nonzero((share > 0) & (share < 255))
@@ -39,20 +39,20 @@ def _unmix(colours: np.ndarray, mask: np.ndarray, reach: int) -> np.ndarray:
     front, front_variance = _local_colour(samples, inside, window, cells)
     back, back_variance = _local_colour(samples, outside, window, cells)
 
-    seen, axis = colours[band].astype(np.float32), front - back
+    observed, axis = colours[band].astype(np.float32), front - back
     separation = (axis**2).sum(axis=1)
-    blend = ((seen - back) * axis).sum(axis=1) / (separation + 1)
+    blend = ((observed - back) * axis).sum(axis=1) / (separation + 1)
     blend = np.clip((blend - 0.5) * _CONTRAST + 0.5, 0, 1)
-    trust = separation / (separation + (front_variance + back_variance) / 2 + _NOISE)
-    # Trust fades out towards the rim of the band, so that the rim does not show.
-    trust *= np.minimum(np.minimum(share[band], 255 - share[band]) / 40, 1)
+    confidence = separation / (separation + (front_variance + back_variance) / 2 + _NOISE)
+    # Fade out towards the edge of the band, so that it leaves no seam.
+    confidence *= np.minimum(np.minimum(share[band], 255 - share[band]) / 40, 1)
 
     alpha = cv2.GaussianBlur(solid, (0, 0), reach / 4)
     feathered = alpha[band] / 255
-    opacity = feathered + trust * (blend - feathered)
+    opacity = feathered + confidence * (blend - feathered)
     alpha[band] = np.rint(255 * opacity)
-    spill = (1 - np.maximum(opacity, blend)) * trust
-    colours[band] = np.clip(np.rint(seen + spill[:, None] * axis), 0, 255)
+    spill = (1 - np.maximum(opacity, blend)) * confidence
+    colours[band] = np.clip(np.rint(observed + spill[:, None] * axis), 0, 255)
     return cv2.GaussianBlur(alpha, (3, 3), _FEATHER)
 
 

@@ -7,8 +7,8 @@ import numpy as np
 class MinCut:
     """Minimises Σᵢ lᵢ·costᵢ + Σₑ weightₑ·[lₐ ≠ l_b] over labels l in {0, 1}.
 
-    `edges` is (edge, 2) node indices and `weights` is (edge,), not negative. They stay fixed while
-    the costs may change: each `solve` goes on from the flow that the last one found.
+    `edges` is (edge, 2) node indices and `weights` is (edge,), not negative. Only the costs
+    may change: each `solve` starts from the maximum flow that the last one found.
     """
 
     def __init__(self, nodes: int, edges: np.ndarray, weights: np.ndarray) -> None:
@@ -29,7 +29,7 @@ class MinCut:
     def solve(self, costs: np.ndarray) -> np.ndarray:
         """The best boolean labels, (node,). Where several are best, those with the fewest True.
 
-        `costs` is (node,): what True costs more than False. -inf holds a node True, +inf False.
+        `costs` is (node,): what True costs more than False. -inf forces True, +inf False.
         """
         if np.isnan(costs).any():
             raise ValueError("A minimum cut needs costs that are numbers.")

@@ -28,7 +28,7 @@ def means(values: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
 
 def adjacency(labels: np.ndarray, count: int) -> sparse.csr_array:
     """Length of the outline that each two superpixels share: symmetric, (count, count) float32."""
-    return _table(*_outlines(labels), count)
+    return _sparse_matrix(*_outlines(labels), count)
 
 
 def flow_overlap(
@@ -46,18 +46,18 @@ def flow_overlap(
     """
     if weights is None:
         weights = np.ones(labels.shape, np.float32)
-    return _table(*_landings(labels, next_labels, flow, weights), count)
+    return _sparse_matrix(*_flow_runs(labels, next_labels, flow, weights), count)
 
 
 def strongest_per_row(matrix: sparse.csr_array, width: int) -> tuple[np.ndarray, np.ndarray]:
     """A sparse matrix as two (rows, width) tables of fixed shape: columns and values.
 
-    Each row keeps its largest values, in falling order, and is padded with zeros in both tables.
+    Each row keeps its largest values, in descending order, and is padded with zeros in both tables.
     """
     return _strongest(matrix.indptr, matrix.indices, matrix.data.astype(np.float32), width)
 
 
-def _table(
+def _sparse_matrix(
     rows: np.ndarray, columns: np.ndarray, values: np.ndarray, count: int
 ) -> sparse.csr_array:
     return sparse.csr_array(_sum_entries(rows, columns, values, count), shape=(count, count))
@@ -67,21 +67,21 @@ def _table(
 def _sum_entries(
     rows: np.ndarray, columns: np.ndarray, values: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Sums, columns and row starts of a CSR matrix, from many entries in few places a row."""
-    room = np.zeros(count + 1, np.int32)
+    """A CSR matrix's data, indices and indptr, summing duplicates. Fast for short rows."""
+    row_sizes = np.zeros(count + 1, np.int32)
     for row in rows:
-        room[row + 1] += 1
-    starts = np.cumsum(room)
+        row_sizes[row + 1] += 1
+    starts = np.cumsum(row_sizes)
     ends = starts.copy()
-    places, sums = np.empty(len(rows), np.int32), np.empty(len(rows), np.float32)
+    indices, sums = np.empty(len(rows), np.int32), np.empty(len(rows), np.float32)
     for row, column, value in zip(rows, columns, values):  # noqa: B905
         at = starts[row]
-        while at < ends[row] and places[at] < column:
+        while at < ends[row] and indices[at] < column:
             at += 1
-        if at == ends[row] or places[at] != column:
+        if at == ends[row] or indices[at] != column:
             for later in range(ends[row], at, -1):
-                places[later], sums[later] = places[later - 1], sums[later - 1]
-            places[at], sums[at] = column, 0
+                indices[later], sums[later] = indices[later - 1], sums[later - 1]
+            indices[at], sums[at] = column, 0
             ends[row] += 1
         sums[at] += value
 
@@ -89,33 +89,33 @@ def _sum_entries(
     used = 0
     for row in range(count):
         for at in range(starts[row], ends[row]):
-            places[used], sums[used] = places[at], sums[at]
+            indices[used], sums[used] = indices[at], sums[at]
             used += 1
         packed[row + 1] = used
-    return sums[:used], places[:used], packed
+    return sums[:used], indices[:used], packed
 
 
 @njit(cache=True, nogil=True)
 def _strongest(
-    starts: np.ndarray, places: np.ndarray, weights: np.ndarray, width: int
+    starts: np.ndarray, indices: np.ndarray, weights: np.ndarray, width: int
 ) -> tuple[np.ndarray, np.ndarray]:
     columns = np.zeros((len(starts) - 1, width), np.int32)
     values = np.zeros(columns.shape, np.float32)
     for row in range(len(columns)):
         for at in range(starts[row], starts[row + 1]):
             rank = 0
-            for rival in range(starts[row], starts[row + 1]):
+            for other in range(starts[row], starts[row + 1]):
                 rank += (
-                    weights[rival] >= weights[at] if rival < at else weights[rival] > weights[at]
+                    weights[other] >= weights[at] if other < at else weights[other] > weights[at]
                 )
             if rank < width:
-                columns[row, rank], values[row, rank] = places[at], weights[at]
+                columns[row, rank], values[row, rank] = indices[at], weights[at]
     return columns, values
 
 
 @njit(cache=True, nogil=True)
 def _outlines(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The labels on either side of each pixel's edge that parts two, both ways round, and ones."""
+    """COO entries of 1 for each two adjacent pixels with different labels, in both orders."""
     height, width = labels.shape
     own, other = np.empty(4 * labels.size, np.int32), np.empty(4 * labels.size, np.int32)
     found = 0
@@ -158,10 +158,10 @@ def _means(values: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _landings(
+def _flow_runs(
     labels: np.ndarray, next_labels: np.ndarray, flow: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Source, target and summed weight of each run of pixels that start and land alike."""
+    """Source, target and summed weight of each run of pixels with the same source and target."""
     height, width = labels.shape
     sources = np.empty(labels.size, np.int32)
     targets = np.empty(labels.size, np.int32)

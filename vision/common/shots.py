@@ -12,7 +12,7 @@ THUMBNAIL = (96, 64)
 CONTRAST_FLOOR = 8
 """Grey levels. In a flatter picture than this, noise would pass for change."""
 
-SURROUNDINGS = 4
+NEIGHBOUR_FRAMES = 4
 """Frames to either side with which a change is compared."""
 
 
@@ -38,9 +38,9 @@ def frame_changes(images: Iterable[np.ndarray]) -> np.ndarray:
 
 def number_shots(changes: np.ndarray, *, change: float, suddenness: float) -> np.ndarray:
     """Each frame's shot, from 0. A cut is a change that is both large and sudden."""
-    around = sliding_window_view(np.pad(changes, SURROUNDINGS), 2 * SURROUNDINGS + 1)
+    around = sliding_window_view(np.pad(changes, NEIGHBOUR_FRAMES), 2 * NEIGHBOUR_FRAMES + 1)
     # The second largest, so that one other cut close by does not hide this one.
-    usual = np.sort(np.delete(around, SURROUNDINGS, axis=1), axis=1)[:, -2]
+    usual = np.sort(np.delete(around, NEIGHBOUR_FRAMES, axis=1), axis=1)[:, -2]
     return np.cumsum((changes >= change) & (changes >= suddenness * usual))
 
 

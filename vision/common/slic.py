@@ -57,13 +57,13 @@ def _cluster(
         nearest[:] = np.inf
         for label in np.flatnonzero(sums[:, 5]):
             centre = sums[label] / sums[label, 5]
-            _claim(lab, centre, np.int32(label), reach, weight, nearest, labels)
+            _assign_pixels(lab, centre, np.int32(label), reach, weight, nearest, labels)
     return labels
 
 
 @njit(cache=True, nogil=True)
 def _sum_clusters(lab: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """Sums of L, a, b, y, x and 1 over every other pixel, which is sample enough."""
+    """Sums of L, a, b, y, x and 1 over every other pixel, which is accurate enough."""
     sums = np.zeros((count, 6), np.float32)
     for y in range(labels.shape[0]):
         for x in range(y % 2, labels.shape[1], 2):
@@ -77,7 +77,7 @@ def _sum_clusters(lab: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"}, inline="always")
-def _claim(
+def _assign_pixels(
     lab: np.ndarray,
     centre: np.ndarray,
     label: np.int32,
@@ -86,7 +86,7 @@ def _claim(
     nearest: np.ndarray,
     labels: np.ndarray,
 ) -> None:
-    """Give `label` the pixels around its centre that have met no nearer one."""
+    """Give `label` to the pixels around its centre for which it is the nearest so far."""
     height, width = labels.shape
     light, green_red, blue_yellow, centre_y, centre_x = centre[:5]
     # A whole number of vector registers wide, and indexed without a sign, so that it vectorises.
@@ -110,55 +110,77 @@ def _claim(
 @njit(cache=True, nogil=True)
 def connect_labels(labels: np.ndarray, count: int) -> np.ndarray:
     """Keep the largest 4-connected part of each label, and give the others to a neighbour."""
+    run_at, run_labels, run_areas, touching = _find_runs(labels)
+    parts, largest = _join_runs(run_labels, run_areas, touching, count)
+    part_labels = _absorb_strays(parts, largest, touching)
+    connected = np.empty(labels.shape, np.uint16)
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            connected[y, x] = part_labels[parts[run_at[y, x]]]
+    return connected
+
+
+@njit(cache=True, nogil=True)
+def _find_runs(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Number the horizontal runs of equal labels.
+
+    Returns each pixel's run, each run's label and area, and the (pair, 2) runs that touch.
+    """
     height, width = labels.shape
-    # Number the horizontal runs of equal labels, and note which of them touch.
     run_at = np.empty((height, width), np.int32)
-    owner = np.empty(labels.size, np.int32)
-    area = np.empty(labels.size, np.int32)
+    run_labels = np.empty(labels.size, np.int32)
+    areas = np.empty(labels.size, np.int32)
     touching = np.empty((3 * labels.size, 2), np.int32)
     runs = pairs = 0
     for y in range(height):
         for x in range(width):
             starts = x == 0 or labels[y, x] != labels[y, x - 1]
             if starts:
-                owner[runs], area[runs] = labels[y, x], 0
+                run_labels[runs], areas[runs] = labels[y, x], 0
                 runs += 1
                 if x:
                     touching[pairs, 0], touching[pairs, 1] = runs - 2, runs - 1
                     pairs += 1
             run_at[y, x] = runs - 1
-            area[runs - 1] += 1
+            areas[runs - 1] += 1
             if y and (starts or run_at[y - 1, x] != run_at[y - 1, x - 1]):
                 touching[pairs, 0], touching[pairs, 1] = run_at[y - 1, x], runs - 1
                 pairs += 1
+    return run_at, run_labels[:runs], areas[:runs], touching[:pairs]
 
-    parent = np.arange(runs)
-    for i in range(pairs):
-        if owner[touching[i, 0]] == owner[touching[i, 1]]:
+
+@njit(cache=True, nogil=True)
+def _join_runs(
+    run_labels: np.ndarray, areas: np.ndarray, touching: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each run's connected part, and each label's largest part or −1. Overwrites `areas`."""
+    parent = np.arange(len(run_labels))
+    for i in range(len(touching)):
+        if run_labels[touching[i, 0]] == run_labels[touching[i, 1]]:
             a, b = find_root(parent, touching[i, 0]), find_root(parent, touching[i, 1])
             if a != b:
                 parent[b] = a
-                area[a] += area[b]
+                areas[a] += areas[b]
     largest = np.full(count, -1)
-    for run in range(runs):
+    for run, label in enumerate(run_labels):
         parent[run] = part = find_root(parent, run)
-        if largest[owner[run]] < 0 or area[part] > area[largest[owner[run]]]:
-            largest[owner[run]] = part
+        if largest[label] < 0 or areas[part] > areas[largest[label]]:
+            largest[label] = part
+    return parent, largest
 
-    final = np.full(runs, -1, np.int32)
+
+@njit(cache=True, nogil=True)
+def _absorb_strays(parts: np.ndarray, largest: np.ndarray, touching: np.ndarray) -> np.ndarray:
+    """Each part's label: its own if it is the largest with it, and else a neighbour's."""
+    labels = np.full(len(parts), -1, np.int32)
     for label in np.flatnonzero(largest >= 0):
-        final[largest[label]] = label
-    unsettled = True
-    while unsettled:
-        unsettled = False
-        for i in range(pairs):
-            a, b = parent[touching[i, 0]], parent[touching[i, 1]]
-            if min(final[a], final[b]) < 0:
-                final[a] = final[b] = max(final[a], final[b])
-                unsettled |= final[a] < 0
-
-    connected = np.empty((height, width), np.uint16)
-    for y in range(height):
-        for x in range(width):
-            connected[y, x] = final[parent[run_at[y, x]]]
-    return connected
+        labels[largest[label]] = label
+    unlabelled = True
+    while unlabelled:
+        unlabelled = False
+        for i in range(len(touching)):
+            a, b = parts[touching[i, 0]], parts[touching[i, 1]]
+            if min(labels[a], labels[b]) < 0:
+                labels[a] = labels[b] = max(labels[a], labels[b])
+                unlabelled |= labels[a] < 0
+    return labels

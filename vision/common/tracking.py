@@ -1,7 +1,7 @@
 """Telling the objects in a sequence of masks apart.
 
-Each object is remembered as it was last seen alone, and moved on at its own speed. So it keeps
-its id while it touches, crosses or hides behind another.
+Each track keeps its object's shape from the last frame in which it touched no other, and predicts
+its place at constant velocity. So an id survives contact, crossing and occlusion.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -20,33 +20,39 @@ GRID = 240
 
 COLOUR_BINS = 8**3
 
-SETTLED_FRAMES = 3
-SMALLEST_RIVAL = 0.1
-"""An object seen for fewer frames, or this much smaller, gets no share of another's blob."""
+CONFIRMED_FRAMES = 3
+SMALLEST_SHARE = 0.1
+"""A track seen for fewer frames, or with less of the main one's area, gets none of its blob."""
 
 
 @dataclass
 class _Track:
     shape: np.ndarray
-    """(pixel, 2) y and x: its last clear view, moved to where it should be now."""
+    """(pixel, 2) y and x: its last unoccluded shape, moved to its predicted place."""
     colours: np.ndarray
     velocity: np.ndarray
     seen: int = 1
+    """Frames in which it touched no other object."""
     hidden: int = 0
+    """Frames since it was last visible."""
 
     @property
     def size(self) -> float:
         return sqrt(len(self.shape))
 
+    @property
+    def is_confirmed(self) -> bool:
+        return self.seen >= CONFIRMED_FRAMES
+
     def distances(self, frame_shape: tuple[int, ...]) -> np.ndarray:
-        """From each pixel to where it should be."""
+        """From each pixel to the predicted shape."""
         points = np.rint(self.shape).astype(int)
         outside = np.ones(frame_shape, np.uint8)
         outside[*points[((points >= 0) & (points < frame_shape)).all(axis=1)].T] = 0
         return cv2.distanceTransform(outside, cv2.DIST_L2, 3).clip(max=1e6)
 
 
-class _View:
+class _CoarseFrame:
     """A frame on the coarse grid."""
 
     def __init__(self, mask: np.ndarray, image: np.ndarray, flow: np.ndarray) -> None:
@@ -81,111 +87,114 @@ class Tracker:
 
     @property
     def known(self) -> set[int]:
+        """The ids that have a track."""
         return set(self._tracks)
 
     def label(self, mask: np.ndarray, image: np.ndarray, flow: np.ndarray) -> np.ndarray:
         """The object id at each pixel of the next frame's mask, (y, x) uint8; 0 elsewhere."""
-        view = _View(mask, image, flow)
-        ids = self._expected(view)
-        for blob in view.largest_first:
-            if not ids[pixels := view.blobs == blob].any():
+        frame = _CoarseFrame(mask, image, flow)
+        ids = self._assign_tracks(frame)
+        for blob in frame.largest_first:
+            if not ids[pixels := frame.blobs == blob].any():
                 ids[pixels] = new_id = self._new_id(ids)
-                self._attach_pieces(ids, view.blobs, [new_id])
-        ids = view.enlarge(ids)
+                self._attach_pieces(ids, frame.blobs, [new_id])
+        ids = frame.enlarge(ids)
         self.remember(ids, image, flow)
         return ids
 
     def revise(
-        self, ids: np.ndarray, image: np.ndarray, flow: np.ndarray, *, unborn: Collection[int]
+        self, ids: np.ndarray, image: np.ndarray, flow: np.ndarray, *, later_ids: Collection[int]
     ) -> np.ndarray:
-        """Going back in time: give the objects that got their ids later their share of `ids`.
+        """One step back in time: split the objects with `later_ids` off from those in `ids`.
 
-        Objects that touch from the start can only be told apart once they part.
+        Objects that touch from the start can only be told apart once they separate.
         """
-        if self._tracks.keys() & unborn:
-            view = _View(ids, image, flow)
-            expected = view.enlarge(self._expected(view))
-            ids = np.where(np.isin(expected, list(unborn)), expected, ids)
+        if self._tracks.keys() & later_ids:
+            frame = _CoarseFrame(ids, image, flow)
+            expected = frame.enlarge(self._assign_tracks(frame))
+            ids = np.where(np.isin(expected, list(later_ids)), expected, ids)
         self.remember(ids, image, flow)
         return ids
 
     def remember(self, ids: np.ndarray, image: np.ndarray, flow: np.ndarray) -> None:
-        """Take in a frame whose ids are settled, and predict the next one."""
-        frame = _View(ids, image, flow)
-        ids, colours, shifts = frame.coarse, frame.colours, frame.shifts
+        """Update the tracks from a frame whose ids are final, and predict the next frame."""
+        frame = _CoarseFrame(ids, image, flow)
         for track in self._tracks.values():
             track.hidden += 1
-        for object_id in np.unique(ids[ids > 0]).tolist():
-            own = ids == object_id
-            histogram = np.bincount(colours[own], minlength=COLOUR_BINS) / own.sum()
-            view = _Track(np.argwhere(own) * 1.0, histogram, np.median(shifts[:, own], axis=1))
-            track = self._tracks.setdefault(object_id, view)
-            around = ids[cv2.dilate(own.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0]
-            if np.isin(around, (0, object_id)).all():
-                track.shape, track.colours = view.shape, view.colours
-                track.velocity = view.velocity
-                track.seen += track is not view
-            elif len(view.shape) > len(track.shape) / 2:
-                track.velocity = view.velocity
-            track.hidden = 0
+        for object_id in np.unique(frame.coarse[frame.coarse > 0]).tolist():
+            self._update_track(object_id, frame)
         self._tracks = {i: t for i, t in self._tracks.items() if t.hidden <= self._memory}
         for track in self._tracks.values():
             track.shape = track.shape + track.velocity
 
-    def _expected(self, view: _View) -> np.ndarray:
-        """The ids of the known objects on the coarse grid. Other blobs stay 0."""
-        distances = {i: track.distances(view.blobs.shape) for i, track in self._tracks.items()}
-        claims: dict[int, list[int]] = {}
+    def _update_track(self, object_id: int, frame: _CoarseFrame) -> None:
+        own = frame.coarse == object_id
+        histogram = np.bincount(frame.colours[own], minlength=COLOUR_BINS) / own.sum()
+        velocity = np.median(frame.shifts[:, own], axis=1)
+        observed = _Track(np.argwhere(own) * 1.0, histogram, velocity)
+        track = self._tracks.setdefault(object_id, observed)
+        around = frame.coarse[cv2.dilate(own.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0]
+        is_alone = np.isin(around, (0, object_id)).all()
+        if is_alone:
+            track.shape, track.colours = observed.shape, observed.colours
+            track.seen += track is not observed
+        if is_alone or len(observed.shape) > len(track.shape) / 2:
+            track.velocity = velocity
+        track.hidden = 0
+
+    def _assign_tracks(self, frame: _CoarseFrame) -> np.ndarray:
+        """The ids of the tracked objects on the coarse grid. Other blobs stay 0."""
+        distances = {i: track.distances(frame.blobs.shape) for i, track in self._tracks.items()}
+        candidates: dict[int, list[int]] = {}
         for object_id, distance in distances.items():
-            near = view.blobs[distance <= self._gap * self._tracks[object_id].size / 2]
+            near = frame.blobs[distance <= self._gap * self._tracks[object_id].size / 2]
             if near.any():
-                claims.setdefault(int(np.bincount(near[near > 0]).argmax()), []).append(object_id)
-        ids = np.zeros(view.blobs.shape, np.uint8)
-        for blob, claimants in claims.items():
-            pixels = view.blobs == blob
-            ids[pixels] = self._share(pixels, claimants, distances, view)
-        self._attach_pieces(ids, view.blobs)
+                blob = int(np.bincount(near[near > 0]).argmax())
+                candidates.setdefault(blob, []).append(object_id)
+        ids = np.zeros(frame.blobs.shape, np.uint8)
+        for blob, object_ids in candidates.items():
+            pixels = frame.blobs == blob
+            ids[pixels] = self._split_blob(pixels, object_ids, distances, frame)
+        self._attach_pieces(ids, frame.blobs)
         return ids
 
-    def _share(
+    def _split_blob(
         self,
         pixels: np.ndarray,
-        claimants: list[int],
+        object_ids: list[int],
         distances: dict[int, np.ndarray],
-        view: _View,
+        frame: _CoarseFrame,
     ) -> np.ndarray:
         """Divide a blob among the objects expected in it, by place, colour and motion."""
-        tracks = {i: self._tracks[i] for i in claimants}
-        main = max(tracks.values(), key=lambda t: (t.seen >= SETTLED_FRAMES, not t.hidden, t.size))
-        rivals = [
-            i
-            for i, track in tracks.items()
-            if track is main
-            or (track.seen >= SETTLED_FRAMES and track.size**2 >= SMALLEST_RIVAL * main.size**2)
+        tracks = {i: self._tracks[i] for i in object_ids}
+        main = max(tracks.values(), key=lambda t: (t.is_confirmed, not t.hidden, t.size))
+        least = SMALLEST_SHARE * main.size**2
+        eligible = [
+            i for i, t in tracks.items() if t is main or (t.is_confirmed and t.size**2 >= least)
         ]
 
         def cost(i: int) -> np.ndarray:
-            surprise = -np.log(tracks[i].colours + 1 / COLOUR_BINS)[view.colours]
-            surprise += np.log1p(np.hypot(*(view.shifts - tracks[i].velocity[:, None, None])))
-            return (10 * distances[i] / tracks[i].size + cv2.blur(surprise * pixels, (5, 5)))[
-                pixels
-            ]
+            mismatch = -np.log(tracks[i].colours + 1 / COLOUR_BINS)[frame.colours]
+            mismatch += np.log1p(np.hypot(*(frame.shifts - tracks[i].velocity[:, None, None])))
+            costs = 10 * distances[i] / tracks[i].size + cv2.blur(mismatch * pixels, (5, 5))
+            return costs[pixels]
 
-        if len(rivals) == 1:
-            return np.array(rivals)
-        return np.take(rivals, np.argmin([cost(i) for i in rivals], axis=0))
+        if len(eligible) == 1:
+            return np.array(eligible)
+        return np.take(eligible, np.argmin([cost(i) for i in eligible], axis=0))
 
     def _attach_pieces(
-        self, ids: np.ndarray, blobs: np.ndarray, hosts: list[int] | None = None
+        self, ids: np.ndarray, blobs: np.ndarray, object_ids: list[int] | None = None
     ) -> None:
         """Give blobs that have no id yet to the object that they lie close to."""
-        for host in hosts or np.unique(ids[ids > 0]).tolist():
-            loose = np.unique(blobs[(ids == 0) & (blobs > 0)])
-            if len(loose):
-                distance = cv2.distanceTransform((ids != host).astype(np.uint8), cv2.DIST_L2, 3)
-                reach = self._gap * sqrt(np.count_nonzero(ids == host))
-                close = np.asarray(ndimage.minimum(distance, blobs, loose)) <= reach
-                ids[np.isin(blobs, loose[close])] = host
+        for object_id in object_ids or np.unique(ids[ids > 0]).tolist():
+            unassigned = np.unique(blobs[(ids == 0) & (blobs > 0)])
+            if len(unassigned):
+                outside = (ids != object_id).astype(np.uint8)
+                distance = cv2.distanceTransform(outside, cv2.DIST_L2, 3)
+                reach = self._gap * sqrt(np.count_nonzero(ids == object_id))
+                close = np.asarray(ndimage.minimum(distance, blobs, unassigned)) <= reach
+                ids[np.isin(blobs, unassigned[close])] = object_id
 
     def _new_id(self, ids: np.ndarray) -> int:
         taken = self._tracks.keys() | np.unique(ids).tolist()
@@ -197,21 +206,21 @@ class Tracker:
 def trace_back(
     ids: list[np.ndarray],
     earlier: Collection[int],
-    footage: Callable[[int], Sequence[np.ndarray]],
+    read_frame: Callable[[int], Sequence[np.ndarray]],
     *,
     gap: float,
     memory: int,
 ) -> None:
     """Revise consecutive frames' ids in place, so that objects have theirs from the start.
 
-    `earlier` are the ids known before them. `footage` gives a frame's image and backward flow.
+    `earlier` are the ids known before them. `read_frame` gives a frame's image and backward flow.
     """
-    births: dict[int, int] = {}
+    first_frames: dict[int, int] = {}
     for frame, labels in enumerate(ids):
         for object_id in set(np.unique(labels[labels > 0]).tolist()).difference(earlier):
-            births.setdefault(object_id, frame)
-    if latest := max(births.values(), default=0):
+            first_frames.setdefault(object_id, frame)
+    if latest := max(first_frames.values(), default=0):
         tracker = Tracker(gap=gap, memory=memory)
         for frame in reversed(range(min(latest + memory, len(ids)))):
-            unborn = [object_id for object_id, birth in births.items() if birth > frame]
-            ids[frame] = tracker.revise(ids[frame], *footage(frame), unborn=unborn)
+            later_ids = [object_id for object_id, first in first_frames.items() if first > frame]
+            ids[frame] = tracker.revise(ids[frame], *read_frame(frame), later_ids=later_ids)

@@ -13,7 +13,7 @@ _EDGE_SCALE = 0.5
 _SLOWEST = 30.0
 """No pixel takes more than this many times as long to cross as a flat one."""
 _TICKS = 4
-"""Steps of the clock in the time that a front needs for one flat pixel."""
+"""Buckets of the queue per unit of time, which is what a front needs for one flat pixel."""
 
 
 def turbopixels(image: np.ndarray, *, size: float) -> np.ndarray:
@@ -23,10 +23,10 @@ def turbopixels(image: np.ndarray, *, size: float) -> np.ndarray:
     """
     rows, columns = seed_grid(image.shape, size=size)
     smooth = cv2.GaussianBlur(image, (0, 0), 0.8)
-    slopes = (
+    derivatives = (
         cv2.Sobel(smooth, cv2.CV_32F, *order, ksize=1, scale=0.5) for order in [(1, 0), (0, 1)]
     )
-    red, green, blue = cv2.split(np.hypot(*slopes))
+    red, green, blue = cv2.split(np.hypot(*derivatives))
     gradient = np.maximum(np.maximum(red, green), blue)
     # Each edge is measured against the texture around it.
     side = image.shape[0] // rows | 1
@@ -52,16 +52,16 @@ def _grow(slowness: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """Fast marching: each pixel joins the front that reaches it first."""
     height, width = slowness.shape
     stride = width + 2
-    # A rim of pixels that count as taken spares every test for the frame's edge.
+    # A border of pixels that count as taken makes bounds checks unnecessary.
     padded = np.zeros((height + 2, stride), np.float32)
     padded[1:-1, 1:-1] = slowness
     delay = padded.ravel()  # Zero once a pixel is taken.
     arrival = np.full(delay.size, np.float32(np.inf))
     labels = np.zeros(delay.size, np.uint16)
 
-    # The queue: for each tick of a clock that wraps around, a linked list of pixels.
-    dial = int(_SLOWEST * _TICKS) + 2
-    heads = np.full(dial, -1, np.int32)
+    # A circular bucket queue: a linked list of pixels for each tick of arrival time.
+    buckets = int(_SLOWEST * _TICKS) + 2
+    heads = np.full(buckets, -1, np.int32)
     entries = np.empty((2 * delay.size + len(seeds), 2), np.int32)
     queued = done = tick = 0
     for label, (y, x) in enumerate(seeds):
@@ -71,11 +71,11 @@ def _grow(slowness: np.ndarray, seeds: np.ndarray) -> np.ndarray:
         heads[0], queued = queued, queued + 1
 
     while done < queued:
-        entry = heads[tick % dial]
+        entry = heads[tick % buckets]
         if entry < 0:
             tick += 1
             continue
-        pixel, heads[tick % dial] = entries[entry, 0], entries[entry, 1]
+        pixel, heads[tick % buckets] = entries[entry, 0], entries[entry, 1]
         done += 1
         if delay[pixel] == 0:
             continue
@@ -90,7 +90,7 @@ def _grow(slowness: np.ndarray, seeds: np.ndarray) -> np.ndarray:
                 if arrival[pixel] <= beside or arrival[other] == np.inf:
                     labels[other] = labels[pixel]
                 arrival[other] = time
-                slot = max(tick, int(time * _TICKS)) % dial
+                slot = max(tick, int(time * _TICKS)) % buckets
                 entries[queued, 0], entries[queued, 1] = other, heads[slot]
                 heads[slot], queued = queued, queued + 1
     return labels.reshape(height + 2, stride)[1:-1, 1:-1].copy()

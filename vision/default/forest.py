@@ -32,10 +32,8 @@ def forest_vote(
     for _ in range(trees):
         strata = (np.arange(samples) + random.random(samples)) / samples
         rows = np.searchsorted(cumulative[:-1], strata * cumulative[-1], side="right")
-        sample_weights = 1 / oversampling[rows].astype(np.float64)
-        tree = _grow(
-            features[rows], sample_weights * labels[rows], sample_weights, _LEAF, _TRIES, random
-        )
+        unbiased = 1 / oversampling[rows].astype(np.float64)
+        tree = _grow(features[rows], unbiased * labels[rows], unbiased, _LEAF, _TRIES, random)
         _add_votes(features, *tree, votes)
     return votes / trees
 
@@ -44,12 +42,15 @@ def forest_vote(
 def _grow(
     features: np.ndarray,
     positive: np.ndarray,
-    sample_weights: np.ndarray,
+    weights: np.ndarray,
     leaf: int,
     tries: int,
     random: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Each node's feature, threshold, first child (0 at a leaf) and share of True labels."""
+    """Each node's feature, threshold, first child (0 at a leaf) and share of True labels.
+
+    `positive` is each row's weight if its label is True, and else 0.
+    """
     most = 2 * len(features)
     feature, child = np.zeros(most, np.uint32), np.zeros(most, np.uint32)
     threshold, share = np.zeros(most, np.float32), np.zeros(most, np.float32)
@@ -57,11 +58,9 @@ def _grow(
     node = 0
     while node < len(members):
         rows = members[node]
-        share[node] = positive[rows].sum() / sample_weights[rows].sum()
+        share[node] = positive[rows].sum() / weights[rows].sum()
         if len(rows) >= 2 * leaf and 1e-3 < share[node] < 1 - 1e-3:
-            column, value = _best_split(
-                features, positive, sample_weights, rows, leaf, tries, random
-            )
+            column, value = _best_split(features, positive, weights, rows, leaf, tries, random)
             if column >= 0:
                 feature[node], threshold[node], child[node] = column, value, len(members)
                 below = features[:, column][rows] < value
@@ -75,7 +74,7 @@ def _grow(
 def _best_split(
     features: np.ndarray,
     positive: np.ndarray,
-    sample_weights: np.ndarray,
+    weights: np.ndarray,
     rows: np.ndarray,
     leaf: int,
     tries: int,
@@ -91,7 +90,7 @@ def _best_split(
         for row in rows:
             side = int(features[row, column] < value)
             sums[side, 0] += positive[row]
-            sums[side, 1] += sample_weights[row]
+            sums[side, 1] += weights[row]
             sums[side, 2] += 1
         if min(sums[0, 2], sums[1, 2]) > leaf // 2:
             purity = sums[0, 0] ** 2 / sums[0, 1] + sums[1, 0] ** 2 / sums[1, 1]

@@ -46,8 +46,9 @@ def _lowest_barriers(
 ) -> np.ndarray:
     """Walk the tree from every border pixel, carrying the range of weights met on the way.
 
-    A walk ends where an earlier one came by with a range within its own, since it could lower no
-    barrier further on. Keeping only the narrowest range per pixel would be faster but not exact.
+    A walk ends at a pixel that an earlier one reached with a range within its own, since it could
+    lower no barrier further on. Keeping only the narrowest range per pixel would be faster but
+    not exact.
     """
     low = np.full(inside.size, -np.inf, np.float32)
     high = np.full(inside.size, np.inf, np.float32)

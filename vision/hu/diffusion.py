@@ -1,7 +1,7 @@
 """Diffusion of saliency over the graph of superpixels (Hu et al., sections 3 and 4.4).
 
-Scores are (frames, K) float32 in 0–1. `held` has that shape too: the scores that must be kept,
-and NaN in the frames that are free.
+Scores are (frames, K) float32 in 0–1. `fixed` has that shape too: the scores to keep,
+and NaN in the frames to be solved.
 """
 
 import numpy as np
@@ -14,35 +14,35 @@ _FAINTEST_PEAK = 0.3
 
 _STEEPNESS = 12
 _FULL_AGREEMENT = 0.6
-"""The overlap with the given masks from which motion is trusted fully."""
+"""The overlap with the fixed labels from which motion is trusted fully."""
 
 
 def diffuse(
     graph: Graph,
     seed: np.ndarray,
-    held: np.ndarray,
+    fixed: np.ndarray,
     *,
     iterations: int,
     region: np.ndarray | None = None,
 ) -> np.ndarray:
     """Apply G = T·E·V to the seed v⁰, one factor at a time: the product would be nearly dense.
 
-    With a boolean `region`, nodes outside it become 0 and those inside listen only to each other.
+    With a boolean `region`, nodes outside it become 0 and those inside average only each other.
     """
-    fixed = np.flatnonzero(~np.isnan(held))
-    known = held.ravel()[fixed]
+    fixed_nodes = np.flatnonzero(~np.isnan(fixed))
+    fixed_scores = fixed.ravel()[fixed_nodes]
     score = seed.flatten()
     scales = [np.float32(1)] * len(graph)
     if region is not None:
         inside = region.ravel().astype(np.float32)
-        inside[fixed] = 1
+        inside[fixed_nodes] = 1
         score *= inside
         scales = [inside / np.maximum(links @ inside, 1e-20) for links in graph]
-    score[fixed] = known
+    score[fixed_nodes] = fixed_scores
     for _ in range(iterations):
         for links, scale in zip(graph[::-1], scales[::-1], strict=True):
             score = links @ score * scale
-            score[fixed] = known
+            score[fixed_nodes] = fixed_scores
     return score.reshape(seed.shape)
 
 
@@ -67,26 +67,28 @@ def around(found: np.ndarray, centres: np.ndarray, *, padding: float, least: flo
     return ((centres >= low - room) & (centres <= high + room)).all(axis=2)
 
 
-def follow(graph: Graph, held: np.ndarray, moving: np.ndarray, *, weight: float) -> np.ndarray:
-    """Carry the held labels to every frame, nearest first, by its links to those done so far.
+def follow(graph: Graph, fixed: np.ndarray, moving: np.ndarray, *, weight: float) -> np.ndarray:
+    """Propagate the fixed labels to every frame, nearest first, over links to labelled frames.
 
     `moving` is the score found without them. It counts by up to `weight`, and by less the worse it
     agrees with them: the user may mean something else than what moves most.
     """
-    frames, count = held.shape
-    anchors = np.flatnonzero(~np.isnan(held[:, 0]))
-    pair = held[anchors], moving[anchors]
-    agreement = np.minimum(*pair).sum() / max(np.maximum(*pair).sum(), 1e-6)
-    weight *= min(1, float(agreement) / _FULL_AGREEMENT)
+    frames, count = fixed.shape
+    fixed_frames = np.flatnonzero(~np.isnan(fixed[:, 0]))
+    weight *= min(1, _soft_iou(fixed[fixed_frames], moving[fixed_frames]) / _FULL_AGREEMENT)
 
-    score, labelled = np.nan_to_num(held), np.isfinite(held).astype(np.float32)
-    distance = np.abs(np.arange(frames)[:, None] - anchors).min(axis=1)
-    for frame in np.argsort(distance, kind="stable")[len(anchors) :]:
+    score, labelled = np.nan_to_num(fixed), np.isfinite(fixed).astype(np.float32)
+    distance = np.abs(np.arange(frames)[:, None] - fixed_frames).min(axis=1)
+    for frame in np.argsort(distance, kind="stable")[len(fixed_frames) :]:
         nodes = slice(frame * count, (frame + 1) * count)
         links = graph.temporal[nodes], graph.visual[nodes]
-        # What is linked to nothing labelled has just come into view: there motion decides.
-        votes = sum(part @ score.ravel() for part in links) + 0.003 * moving[frame]
-        voters = sum(part @ labelled.ravel() for part in links) + 0.003
-        score[frame] = sharpen((1 - weight) * votes / voters + weight * moving[frame])
+        # A superpixel with no labelled link has just come into view, so motion decides there.
+        total = sum(part @ score.ravel() for part in links) + 0.003 * moving[frame]
+        link_weight = sum(part @ labelled.ravel() for part in links) + 0.003
+        score[frame] = sharpen((1 - weight) * total / link_weight + weight * moving[frame])
         labelled[frame] = 1
     return score
+
+
+def _soft_iou(first: np.ndarray, second: np.ndarray) -> float:
+    return float(np.minimum(first, second).sum() / max(np.maximum(first, second).sum(), 1e-6))

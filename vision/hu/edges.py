@@ -1,4 +1,4 @@
-"""How strong an edge runs through each pixel."""
+"""Edge strength, from the colour gradient."""
 
 import cv2
 import numpy as np

@@ -1,4 +1,4 @@
-"""What each superpixel looks like, as a vector (Hu et al., section 3.2)."""
+"""Descriptors of superpixels (Hu et al., section 3.2)."""
 
 import cv2
 import numpy as np
@@ -30,9 +30,9 @@ def describe_superpixels(
     ranges = [(0, 255)] * 4 + [_CHROMA_RANGE] * 2
     places = np.stack([np.interp(_LEVELS, limits, (0, bins - 1)) for limits in ranges])
     along_x, along_y = cv2.spatialGradient(cv2.extractChannel(lab, 0))
-    slope, angle = cv2.cartToPolar(along_x.astype(np.float32), along_y.astype(np.float32))
+    magnitude, angle = cv2.cartToPolar(along_x.astype(np.float32), along_y.astype(np.float32))
     colours, gradients = _histograms(
-        image, lab, slope, angle, labels, places.astype(np.float32), count, bins
+        image, lab, magnitude, angle, labels, places.astype(np.float32), count, bins
     )
     # The constant keeps the noise in flat regions from passing for texture.
     gradients /= np.linalg.norm(gradients, axis=1, keepdims=True) + 8
@@ -52,14 +52,14 @@ def mean_colours(image: np.ndarray, labels: np.ndarray, count: int) -> np.ndarra
 def _histograms(
     rgb: np.ndarray,
     lab: np.ndarray,
-    slope: np.ndarray,
+    magnitude: np.ndarray,
     angle: np.ndarray,
     labels: np.ndarray,
     places: np.ndarray,
     count: int,
     bins: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Mean votes of every other pixel, each shared between the two nearest bins."""
+    """Histograms over every other pixel, with linear interpolation between bins."""
     colours = np.zeros((count, 6 * bins), np.float32)
     gradients = np.zeros((count, _ORIENTATIONS), np.float32)
     pixels = np.zeros((count, 1), np.float32)
@@ -69,9 +69,8 @@ def _histograms(
             label = labels[y, x]
             pixels[label, 0] += one
             for channel in range(6):
-                place = places[
-                    channel, rgb[y, x, channel] if channel < 3 else lab[y, x, channel - 3]
-                ]
+                level = rgb[y, x, channel] if channel < 3 else lab[y, x, channel - 3]
+                place = places[channel, level]
                 below = min(int(place), bins - 2)
                 rest = place - np.float32(below)
                 colours[label, np.uint32(channel * bins + below)] += one - rest
@@ -79,6 +78,6 @@ def _histograms(
             place = angle[y, x] * np.float32(_ORIENTATIONS / np.pi)
             below = np.uint32(place)
             rest = place - np.float32(below)
-            gradients[label, below % _ORIENTATIONS] += (one - rest) * slope[y, x]
-            gradients[label, (below + 1) % _ORIENTATIONS] += rest * slope[y, x]
+            gradients[label, below % _ORIENTATIONS] += (one - rest) * magnitude[y, x]
+            gradients[label, (below + 1) % _ORIENTATIONS] += rest * magnitude[y, x]
     return colours / np.maximum(pixels, one), gradients / np.maximum(pixels, one)

@@ -23,7 +23,7 @@ def temporal_matrix(
     successors: np.ndarray, strengths: np.ndarray, colours: np.ndarray, *, sigma: float
 ) -> Matrix:
     """T: the links of eq. 7 in both directions, weakened where (nodes, 3) `colours` differ."""
-    forward = _matrix(successors, strengths * _likeness(colours, successors, sigma))
+    forward = _matrix(successors, strengths * _similarity(colours, successors, sigma))
     return _row_stochastic(forward + forward.T, self_weight=1)
 
 
@@ -31,14 +31,14 @@ def spatial_matrix(
     adjacent: np.ndarray, openness: np.ndarray, colours: np.ndarray, *, sigma: float
 ) -> Matrix:
     """E: the links of eq. 9 from A(s), (nodes,), weakened where (nodes, 3) `colours` differ."""
-    weights = (openness[:, None] + openness[adjacent]) / 2 * _likeness(colours, adjacent, sigma)
+    weights = (openness[:, None] + openness[adjacent]) / 2 * _similarity(colours, adjacent, sigma)
     return _row_stochastic(_matrix(adjacent, weights), self_weight=1)
 
 
 def visual_matrix(neighbours: np.ndarray, distances: np.ndarray, *, sigma: float) -> Matrix:
     """V: the links of eq. 10 from squared `distances`, with σ as a share of their median."""
     scale = max(sigma * float(np.median(distances[::7])), 1e-4)
-    # Only a superpixel that looks like no other listens to itself.
+    # The self-link matters only for a superpixel that resembles no other.
     return _row_stochastic(_matrix(neighbours, decay(distances / scale)), self_weight=1e-3)
 
 
@@ -51,7 +51,7 @@ def decay(values: np.ndarray) -> np.ndarray:
     return np.exp(-np.minimum(values, 30))
 
 
-def _likeness(colours: np.ndarray, partners: np.ndarray, sigma: float) -> np.ndarray:
+def _similarity(colours: np.ndarray, partners: np.ndarray, sigma: float) -> np.ndarray:
     squares = np.zeros(partners.shape, np.float32)
     for channel in np.ascontiguousarray(colours.T):
         squares += np.square(channel[:, None] - channel.take(partners, mode="clip"))

@@ -11,7 +11,7 @@ from .graph import decay
 
 
 def flow_confidence(flow: np.ndarray, flow_back: np.ndarray, *, sigma: float) -> np.ndarray:
-    """How well each pixel returns to its place by `flow_back`, the other frame's (eq. 5, 6).
+    """Forward-backward consistency with `flow_back`, the other frame's flow (eq. 5, 6).
 
     Flows are (2, y, x), and `sigma` is σ₂ in square pixels. Returns (y, x) float32 in 0–1.
     """
@@ -32,13 +32,13 @@ def temporal_links(
 
     `forward` is the frame's flow, and `backward` the next frame's.
     """
-    # Every other row and column is sample enough.
+    # Every other row and column is accurate enough.
     labels, next_labels = (np.ascontiguousarray(grid[::2, ::2]) for grid in (labels, next_labels))
     forward, backward = (flow[:, ::2, ::2] / 2 for flow in (forward, backward))
-    trusted = flow_confidence(forward, backward, sigma=sigma / 4)
-    there = flow_overlap(labels, next_labels, forward, count, weights=trusted)
-    trusted = flow_confidence(backward, forward, sigma=sigma / 4)
-    back = flow_overlap(next_labels, labels, backward, count, weights=trusted)
+    confidence = flow_confidence(forward, backward, sigma=sigma / 4)
+    there = flow_overlap(labels, next_labels, forward, count, weights=confidence)
+    confidence = flow_confidence(backward, forward, sigma=sigma / 4)
+    back = flow_overlap(next_labels, labels, backward, count, weights=confidence)
     links = (there + back.T).tocoo()
     links.data /= areas(labels, count)[links.row] + areas(next_labels, count)[links.col]
     return links.tocsr()

@@ -1,11 +1,11 @@
-"""The connected parts of (y, x) bool masks."""
+"""Blobs: the connected components of (y, x) bool masks."""
 
 import cv2
 import numpy as np
 
 
 def large_blobs(mask: np.ndarray, least: float) -> list[np.ndarray]:
-    """Those of at least so many pixels, each as a mask, largest first."""
+    """The blobs of at least `least` pixels, each as a mask, largest first."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     areas = stats[:, cv2.CC_STAT_AREA]
     return [labels == i for i in np.argsort(-areas, kind="stable") if i and areas[i] >= least]
@@ -27,9 +27,9 @@ def deep_points(mask: np.ndarray, count: int) -> np.ndarray:
     """(point, 2) pixels, x first, that lie far from the outline and from each other."""
     depth = cv2.distanceTransform(np.pad(mask, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
     rows, columns = np.indices(mask.shape)
-    appeal, span, points = depth, 1.2 * np.sqrt(mask.sum()), []
+    score, span, points = depth, 1.2 * np.sqrt(mask.sum()), []
     for _ in range(count):
-        y, x = np.unravel_index(appeal.argmax(), mask.shape)
+        y, x = np.unravel_index(score.argmax(), mask.shape)
         points.append((x, y))
-        appeal = np.minimum(appeal, depth * np.hypot(rows - y, columns - x) / span)
+        score = np.minimum(score, depth * np.hypot(rows - y, columns - x) / span)
     return np.array(points, float)

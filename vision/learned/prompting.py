@@ -14,23 +14,25 @@ from scipy import ndimage, special
 from ..common.geometry import iou
 from .blobs import bounding_box, deep_points, large_blobs, touched
 from .following import follow
-from .sam import SURE, Embedding, Guess, Sam
+from .sam import MAX_LOGIT, Embedding, Prediction, Sam
 
 _POINTS = 4
-_HINT = 2
-"""The logit with which a prompt suggests the moving mask."""
+_MASK_PROMPT_LOGIT = 2
+"""The mask prompt is plus or minus this: weak, since the motion's outline is rough."""
 _CONFIDENCE_WEIGHT = 4
 _TEMPERATURE = 0.05
-_LEAST_CONFIDENCE = 0.7, 0.8
-"""For the first track, and for later ones, which more often start on water or dust."""
+"""These two weigh the tracks of the main object when they are averaged."""
+_LEAST_FIRST_CONFIDENCE = 0.7
+_LEAST_LATER_CONFIDENCE = 0.8
+"""Later tracks need more, because they more often start on water or dust."""
 _SMALLEST_OBJECT = 0.0016
 """As a share of the view."""
 _SMALLEST_PART = 0.15
-"""As a share of what moves. Less, on a tracked object, is mostly its shadow or spray."""
+"""As a share of the motion around tracked objects. A smaller part is mostly shadow or spray."""
 _SPECK = 0.1
 """A blob of less than this share of the largest one."""
 _LEAST_NEW = 0.3
-"""Where less of a track is new, it only repeats an earlier one."""
+"""Where a smaller share of a track's area is new, it duplicates an earlier track."""
 _LASTING_KEYFRAMES = 3
 
 
@@ -40,9 +42,10 @@ class Track(NamedTuple):
     confidence: np.ndarray
     """(keyframe,)"""
     start: int
+    """The keyframe in which it was prompted."""
 
 
-class Findings(NamedTuple):
+class TrackedObjects(NamedTuple):
     logits: np.ndarray
     """(keyframe, row, column): all objects together."""
     untracked: np.ndarray
@@ -57,98 +60,116 @@ def find_tracks(
     starts: int,
     objects: int,
     agreement: float,
-) -> Findings:
+) -> TrackedObjects:
     """Track what `moving`, (keyframe, row, column) bool, roughly marks.
 
-    The first track is a vote among `starts` tries. Each of the others, up to `objects` in all,
-    starts from the largest blob that is still unexplained.
+    The first track is a weighted mean of `starts` tracks, prompted in different keyframes. Each of
+    the others, up to `objects` in all, starts from the largest blob that is still unexplained.
+    `agreement` is the least intersection over union of a track with the motion.
     """
-    found = np.full(moving.shape, -SURE, np.float32)
+    found = np.full(moving.shape, -MAX_LOGIT, np.float32)
     tried = np.zeros_like(moving)
-    for turn in range(objects):
-        left = np.stack([_unexplained(*masks) for masks in zip(moving, found > 0, strict=True)])
-        if not (untried := _largest_untried(left, tried)):
+    for index in range(objects):
+        unexplained = np.stack([_unexplained(*m) for m in zip(moving, found > 0, strict=True)])
+        if not (untried := _largest_untried(unexplained, tried)):
             break
-        start, blob = untried
-        if turn:
-            track = _track(sam, keyframes, start, _prompt(sam, keyframes[start], blob))
+        if index == 0:
+            track = _weighted_mean(_try_starts(sam, keyframes, moving, starts), moving)
+            _merge_track(found, track, unexplained, agreement, _LEAST_FIRST_CONFIDENCE)
         else:
-            track = _vote(_try_starts(sam, keyframes, moving, starts), moving)
-        new = (track.logits > 0) & (found <= 0)
-        agreeing = _agreeing(track, new, left, agreement, _LEAST_CONFIDENCE[turn > 0])
-        found[agreeing] = np.maximum(found, track.logits)[agreeing]
-        if turn:
-            tried |= new
+            start, blob = untried
+            track = _track(sam, keyframes, start, _prompt(sam, keyframes[start], blob))
+            tried |= _merge_track(found, track, unexplained, agreement, _LEAST_LATER_CONFIDENCE)
             tried[start] |= blob
-    return Findings(found, _untracked(moving, found > 0))
+    return TrackedObjects(found, _untracked(moving, found > 0))
+
+
+def _merge_track(
+    found: np.ndarray, track: Track, unexplained: np.ndarray, agreement: float, confidence: float
+) -> np.ndarray:
+    """Add a track to the logits `found`, in place, in the keyframes in which it is accepted.
+
+    Returns the mask of what it covers and `found` did not, whether accepted or not.
+    """
+    new = (track.logits > 0) & (found <= 0)
+    accepted = _accepted_keyframes(track, new, unexplained, agreement, confidence)
+    found[accepted] = np.maximum(found, track.logits)[accepted]
+    return new
 
 
 def _try_starts(
     sam: Sam, keyframes: Sequence[Embedding], moving: np.ndarray, count: int
 ) -> list[Track]:
-    """A track from the most promising keyframe of each stretch of the shot."""
+    """Split the shot into `count` sections, and track from the best prompt in each."""
     tracks = []
     seen = np.flatnonzero(moving.any(axis=(1, 2)))
-    for turn, stretch in enumerate(np.array_split(seen, min(count, len(seen)))):
-        # The whole mask holds an object's parts together. A bare box sheds shadows and spray.
-        ask = _prompt_by_box if turn % 2 else _prompt
-        guesses = {i: ask(sam, keyframes[i], moving[i]) for i in stretch.tolist()}
-        promise = {i: iou(g.logits > 0, moving[i]) + g.confidence for i, g in guesses.items()}
-        start = max(promise, key=promise.__getitem__)
-        tracks.append(_track(sam, keyframes, start, guesses[start]))
+    for turn, section in enumerate(np.array_split(seen, min(count, len(seen)))):
+        # A mask prompt keeps an object's parts together. A box alone omits shadows and spray.
+        prompt = _prompt_by_box if turn % 2 else _prompt
+        predictions = {i: prompt(sam, keyframes[i], moving[i]) for i in section.tolist()}
+        scores = {i: iou(p.logits > 0, moving[i]) + p.confidence for i, p in predictions.items()}
+        start = max(scores, key=scores.__getitem__)
+        tracks.append(_track(sam, keyframes, start, predictions[start]))
     return tracks
 
 
-def _prompt(sam: Sam, keyframe: Embedding, mask: np.ndarray) -> Guess:
+def _prompt(sam: Sam, keyframe: Embedding, mask: np.ndarray) -> Prediction:
     blobs = large_blobs(mask, 0)
     main = np.any([blob for blob in blobs if blob.sum() >= _SPECK * blobs[0].sum()], axis=0)
-    hint = np.where(mask, _HINT, -_HINT)
-    return sam.prompt(keyframe, bounding_box(main), deep_points(mask, _POINTS), hint)
+    mask_prompt = np.where(mask, _MASK_PROMPT_LOGIT, -_MASK_PROMPT_LOGIT)
+    return sam.prompt(keyframe, bounding_box(main), deep_points(mask, _POINTS), mask_prompt)
 
 
-def _prompt_by_box(sam: Sam, keyframe: Embedding, mask: np.ndarray) -> Guess:
+def _prompt_by_box(sam: Sam, keyframe: Embedding, mask: np.ndarray) -> Prediction:
     return sam.prompt(keyframe, bounding_box(large_blobs(mask, 0)[0]))
 
 
-def _track(sam: Sam, keyframes: Sequence[Embedding], start: int, prompted: Guess) -> Track:
-    anchor = sam.remember(keyframes[start], prompted, anchor=True)
-    guesses = follow(sam, keyframes, {start: anchor}) | {start: prompted}
-    logits, confidence, _ = zip(*(guesses[i] for i in range(len(keyframes))), strict=True)
+def _track(sam: Sam, keyframes: Sequence[Embedding], start: int, prompted: Prediction) -> Track:
+    memory = sam.remember(keyframes[start], prompted, conditioning=True)
+    predictions = follow(sam, keyframes, {start: memory}) | {start: prompted}
+    logits, confidence, _ = zip(*(predictions[i] for i in range(len(keyframes))), strict=True)
     return Track(np.stack(logits), np.array(confidence), start)
 
 
-def _vote(tracks: Sequence[Track], moving: np.ndarray) -> Track:
+def _weighted_mean(tracks: Sequence[Track], moving: np.ndarray) -> Track:
     """Their mean, weighted by agreement with the motion over the shot and by confidence."""
-    merits = [
+    scores = [
         np.mean([iou(*masks) for masks in zip(track.logits > 0, moving, strict=True)])
         + _CONFIDENCE_WEIGHT * track.confidence.mean()
         for track in tracks
     ]
-    weights = special.softmax(np.divide(merits, _TEMPERATURE))
-    # Clipped, so that no track outvotes the others by being loud.
-    logits = 2 * np.average([t.logits.clip(-SURE / 2, SURE / 2) for t in tracks], 0, weights)
+    weights = special.softmax(np.divide(scores, _TEMPERATURE))
+    # Clipped, so that one track's large logits cannot dominate the mean.
+    clipped = [track.logits.clip(-MAX_LOGIT / 2, MAX_LOGIT / 2) for track in tracks]
+    logits = 2 * np.average(clipped, 0, weights)
     confidence = np.average([track.confidence for track in tracks], 0, weights)
     return Track(logits, confidence, tracks[weights.argmax()].start)
 
 
-def _agreeing(
-    track: Track, new: np.ndarray, left: np.ndarray, agreement: float, confidence: float
+def _accepted_keyframes(
+    track: Track, new: np.ndarray, unexplained: np.ndarray, agreement: float, confidence: float
 ) -> np.ndarray:
-    """The keyframes in which a track stands, (keyframe,) bool. `new` is what it would add."""
+    """The keyframes in which to keep a track, (keyframe,) bool. `new` is what it would add.
+
+    It is rejected if it fits the motion in too few keyframes. If it fits in most, it is kept
+    wherever it is present, and else only where it fits.
+    """
     areas = np.count_nonzero(track.logits > 0, axis=(1, 2))
     present = np.count_nonzero(new, axis=(1, 2)) > _LEAST_NEW * areas
-    overlaps = [iou(mask, touched(blobs, mask)) for mask, blobs in zip(new, left, strict=True)]
+    overlaps = [
+        iou(mask, touched(blobs, mask)) for mask, blobs in zip(new, unexplained, strict=True)
+    ]
     fits = present & (np.array(overlaps) >= agreement) & (track.confidence >= confidence)
-    # A track fits where it was prompted, whatever it is. Only the other keyframes bear witness.
-    witnesses = np.delete(fits, track.start)[np.delete(present, track.start)]
+    # Skip the prompted keyframe: a track always fits there.
+    other_fits = np.delete(fits, track.start)[np.delete(present, track.start)]
     seen_elsewhere = np.delete(areas, track.start).any()
-    if witnesses.sum() < np.clip(len(witnesses), seen_elsewhere, 2):
+    if other_fits.sum() < np.clip(len(other_fits), seen_elsewhere, 2):
         return np.zeros_like(fits)
-    return present if 2 * witnesses.sum() > len(witnesses) else fits
+    return present if 2 * other_fits.sum() > len(other_fits) else fits
 
 
 def _unexplained(moving: np.ndarray, found: np.ndarray) -> np.ndarray:
-    """Blobs apart from what was found, and large parts that it has left out."""
+    """Moving blobs apart from what was found, and large parts that it does not cover."""
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
     beside = touched(moving, found)
     rest = beside & (cv2.dilate(found.astype(np.uint8), cross) == 0)
@@ -159,10 +180,10 @@ def _unexplained(moving: np.ndarray, found: np.ndarray) -> np.ndarray:
     return reduce(np.logical_or, blobs, np.zeros_like(moving))
 
 
-def _largest_untried(left: np.ndarray, tried: np.ndarray) -> tuple[int, np.ndarray] | None:
+def _largest_untried(unexplained: np.ndarray, tried: np.ndarray) -> tuple[int, np.ndarray] | None:
     blobs = [
         (index, blob)
-        for index, mask in enumerate(left)
+        for index, mask in enumerate(unexplained)
         for blob in large_blobs(mask, 0)
         if tried[index][blob].mean() < 0.3
     ]
@@ -170,7 +191,11 @@ def _largest_untried(left: np.ndarray, tried: np.ndarray) -> tuple[int, np.ndarr
 
 
 def _untracked(moving: np.ndarray, found: np.ndarray) -> np.ndarray:
-    """Motion with no track stands if it lasts and is no speck, or if the tracks say nothing."""
+    """The keyframes in which to keep motion that has no track, (keyframe,) bool.
+
+    It is kept if it lasts and is more than a speck, or if there is no track at all. Empty
+    keyframes count too, so that motion in the frames between keyframes is kept.
+    """
     if not found.any():
         return np.ones(len(moving), bool)
     apart = [

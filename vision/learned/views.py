@@ -1,6 +1,6 @@
 """The part of each frame that the model looks at.
 
-The model's cost is fixed by its input's size, so a close view of what moves buys detail for free.
+The model's cost is fixed by its input's size, so cropping to what moves adds detail at no cost.
 A view is (left, top, right, bottom) in pixels, and all zeros where there is nothing to see.
 """
 
@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from scipy import ndimage, special
 
-_STEADY_FRAMES = 5
-_USUAL_FRAMES = 31
+_SMOOTHING_FRAMES = 5
+_MEDIAN_FRAMES = 31
 _BORDER = 1 / 30
 _SMALLEST = 0.4
 """These two are shares of the frame's shorter side."""
@@ -37,26 +37,38 @@ def choose_views(
         views[:, 2:] = frame
     if not seen.any():
         return views
-
-    def bridged(values: np.ndarray) -> np.ndarray:
-        steps = np.arange(len(seen))
-        return np.column_stack([np.interp(steps, steps[seen], axis[seen]) for axis in values.T])
-
-    low = ndimage.minimum_filter1d(bridged(corners), _STEADY_FRAMES, axis=0)
-    high = ndimage.maximum_filter1d(bridged(corners + sizes), _STEADY_FRAMES, axis=0)
-    # A mask that shrinks for a moment has lost a part, which the model may still find.
-    usual = ndimage.median_filter(high - low, (_USUAL_FRAMES, 1), mode="nearest")
-    centres, sizes = (
-        ndimage.uniform_filter1d(values, _STEADY_FRAMES, axis=0, mode="nearest")
-        for values in ((low + high) / 2, np.maximum(high - low, usual))
-    )
-    sizes = sizes * (1 + 2 * surround) + 2 * _BORDER * frame.min()
-    least = np.maximum(_SMALLEST * frame.min(), sizes.max(axis=1, keepdims=True) / _MOST_STRETCH)
-    sizes = np.minimum(np.maximum(sizes, least), frame).round()
+    centres, sizes = _smooth_boxes(corners, sizes, seen)
+    sizes = _view_sizes(sizes, frame, surround)
     corners = np.clip(centres - sizes / 2, 0, frame - sizes).round()
     near = np.flatnonzero(ndimage.maximum_filter1d(seen, 2 * reach + 1))
     views[near] = np.hstack([corners, corners + sizes])[near]
     return views
+
+
+def _smooth_boxes(
+    corners: np.ndarray, sizes: np.ndarray, seen: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Boxes' (frame, 2) centres and sizes, smoothed in time and filled in where not `seen`."""
+
+    def interpolated(values: np.ndarray) -> np.ndarray:
+        steps = np.arange(len(seen))
+        return np.column_stack([np.interp(steps, steps[seen], axis[seen]) for axis in values.T])
+
+    def averaged(values: np.ndarray) -> np.ndarray:
+        return ndimage.uniform_filter1d(values, _SMOOTHING_FRAMES, axis=0, mode="nearest")
+
+    low = ndimage.minimum_filter1d(interpolated(corners), _SMOOTHING_FRAMES, axis=0)
+    high = ndimage.maximum_filter1d(interpolated(corners + sizes), _SMOOTHING_FRAMES, axis=0)
+    # A mask that shrinks for a moment has lost a part, which the model may still find.
+    usual = ndimage.median_filter(high - low, (_MEDIAN_FRAMES, 1), mode="nearest")
+    return averaged((low + high) / 2), averaged(np.maximum(high - low, usual))
+
+
+def _view_sizes(sizes: np.ndarray, frame: np.ndarray, surround: float) -> np.ndarray:
+    """Pad (frame, 2) sizes, and keep them within the limits on size and aspect ratio."""
+    sizes = sizes * (1 + 2 * surround) + 2 * _BORDER * frame.min()
+    least = np.maximum(_SMALLEST * frame.min(), sizes.max(axis=1, keepdims=True) / _MOST_STRETCH)
+    return np.minimum(np.maximum(sizes, least), frame).round()
 
 
 def region(view: np.ndarray) -> tuple[slice, slice]:
@@ -77,7 +89,7 @@ def as_square(values: np.ndarray, side: int) -> np.ndarray:
 
 def put_back(logits: np.ndarray, view: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """A view's square logits as a (y, x) score in 0–1 of the whole frame."""
-    # The model's logits sag on thin parts and in narrow gaps. An unsharp mask brings those out.
+    # The logits are weak on thin parts and in narrow gaps. An unsharp mask restores those.
     crisp = logits + _SHARPENING * (logits - cv2.GaussianBlur(logits, (0, 0), _SHARPENING_CELLS))
     score = np.zeros(shape, np.float32)
     part = score[region(view)]

@@ -1,4 +1,4 @@
-"""Superpixels' colours, steadied by look-alikes in earlier frames (Zhang et al., eq. 6–8)."""
+"""Superpixels' colours, and their nearest neighbours in earlier frames (Zhang et al., eq. 6–8)."""
 
 from collections.abc import Sequence
 
@@ -47,7 +47,7 @@ def colour_evidence(
     """The log ratio of each colour's density in two Gaussian mixtures, positive for foreground.
 
     `colours` is (…, channel). `foreground` and `background`, both (…), weigh each colour's part in
-    fitting that mixture. Where either is all zero, colour says nothing and the result is zero.
+    fitting that mixture. Where either is all zero, the result is zero.
     """
     if not (foreground.any() and background.any()):
         return np.zeros(foreground.shape, np.float32)

@@ -13,14 +13,14 @@ from scipy.special import expit
 from ..common.mincut import MinCut
 from .appearance import colour_evidence
 
-_SUREST_COLOUR = 4
-"""The most that colour says about one superpixel, as a log ratio."""
+_MAX_COLOUR_EVIDENCE = 4
+"""The log ratio of the colour models is clipped to plus or minus this."""
 _FAINTEST_PEAK = 0.3
 """A frame's location scores are divided by their peak, or by this, so that noise stays faint."""
-_ANYWHERE = 0.02
-"""Added to the location score, so that strong colour and neighbours can outweigh any place."""
+_LOCATION_FLOOR = 0.02
+"""Added to the location score, so that strong colour and neighbours can outweigh it anywhere."""
 _FOLLOW_CARRIED, _FOLLOW_COLOUR, _FOLLOW_MOTION, _FOLLOW_BIAS = 6.0, 0.25, 2.8, -4.5
-"""The terms of the log odds that a superpixel continues a given mask."""
+"""The terms of the log odds that a superpixel continues a fixed object."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Scene:
     areas: np.ndarray
     """In pixels: (frame, superpixel)."""
     adjacent: np.ndarray
-    """Those it touches, each pair once, padded with its own label: (frame, superpixel, link)."""
+    """Its neighbours, each pair once, padded with itself: (frame, superpixel, link)."""
     successors: np.ndarray
     """Where the flow carries each in the next frame: (frame, superpixel, link)."""
     shares: np.ndarray
@@ -103,17 +103,17 @@ def accumulate(scene: Scene, location: np.ndarray, *, persistence: float) -> np.
     return average / average.max(axis=1, keepdims=True).clip(min=_FAINTEST_PEAK)
 
 
-def follow(scene: Scene, held: np.ndarray, colour: np.ndarray, motion: np.ndarray) -> np.ndarray:
-    """Location scores that start from the held frames, and move outwards with the flow.
+def follow(scene: Scene, fixed: np.ndarray, colour: np.ndarray, motion: np.ndarray) -> np.ndarray:
+    """Location scores that start from the fixed frames, and move outwards with the flow.
 
     Colour evidence and motion scores sharpen them at each step. All are (frame, superpixel).
     """
-    known = np.flatnonzero(~np.isnan(held[:, 0]))
-    offsets = np.arange(len(held))[:, None] - known
+    fixed_frames = np.flatnonzero(~np.isnan(fixed[:, 0]))
+    offsets = np.arange(len(fixed))[:, None] - fixed_frames
     nearest = np.take_along_axis(offsets, np.abs(offsets).argmin(axis=1)[:, None], 1).ravel()
     support = _FOLLOW_COLOUR * colour + _FOLLOW_MOTION * motion + _FOLLOW_BIAS
-    belief = held.copy()
-    for t in np.argsort(np.abs(nearest), kind="stable")[len(known) :].tolist():
+    belief = fixed.copy()
+    for t in np.argsort(np.abs(nearest), kind="stable")[len(fixed_frames) :].tolist():
         source = t - int(np.sign(nearest[t]))
         belief[t] = expit(_FOLLOW_CARRIED * scene.carry(belief[source], source, t) + support[t])
     return belief
@@ -122,7 +122,7 @@ def follow(scene: Scene, held: np.ndarray, colour: np.ndarray, motion: np.ndarra
 def label_window(
     scene: Scene,
     location: np.ndarray,
-    held: np.ndarray,
+    fixed: np.ndarray,
     *,
     persistence: float,
     location_threshold: float,
@@ -133,34 +133,51 @@ def label_window(
     components: int,
     iterations: int,
 ) -> np.ndarray:
-    """Foreground labels, (frame, superpixel) bool: colour models and a minimum cut, in turns.
+    """Foreground labels, (frame, superpixel) bool: alternate colour models and a minimum cut.
 
-    `location` is each superpixel's score from the inside-outside maps. `held` is its known share
+    `location` is each superpixel's score from the inside-outside maps. `fixed` is its share
     of foreground in the frames whose labels are fixed, and NaN in the others.
     """
     pairs, weights = smoothness(
         scene, spatial=spatial, temporal=temporal, colour_falloff=colour_falloff
     )
     cut = MinCut(location.size, pairs, weights)
-    free, exists = np.isnan(held), scene.areas > 0
+    exists, has_fixed_object = scene.areas > 0, (fixed > 0.5).any()
     motion = accumulate(scene, location, persistence=persistence)
-    guided = (held > 0.5).any()
-    if guided:
-        foreground, background = np.nan_to_num(held), np.nan_to_num(1 - held)
-    else:
-        foreground, background = motion * (motion > location_threshold) * free, 1 - motion * free
+    foreground, background = _initial_weights(motion, fixed, location_threshold)
 
     labels = np.zeros(location.shape, bool)
     for _ in range(iterations):
         colour = colour_evidence(
             scene.colours, foreground * exists, background * exists, components=components
-        ).clip(-_SUREST_COLOUR, _SUREST_COLOUR)
-        place = follow(scene, held, colour, motion) if guided else motion
-        odds = (place + _ANYWHERE) / (location_threshold + _ANYWHERE)
-        costs = np.where(free, -colour - location_weight * np.log(odds), np.inf)
-        costs[held > 0.5] = -np.inf
+        ).clip(-_MAX_COLOUR_EVIDENCE, _MAX_COLOUR_EVIDENCE)
+        prior = follow(scene, fixed, colour, motion) if has_fixed_object else motion
+        costs = _unary_costs(colour, prior, fixed, location_threshold, location_weight)
         before, labels = labels, cut.solve(costs.ravel()).reshape(costs.shape) & exists
         if np.array_equal(labels, before):
             break
         foreground, background = labels, ~labels
     return labels
+
+
+def _initial_weights(
+    motion: np.ndarray, fixed: np.ndarray, threshold: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each superpixel's weight in the first foreground and background colour models.
+
+    They come from the fixed labels if those mark an object, and else from the motion.
+    """
+    if (fixed > 0.5).any():
+        return np.nan_to_num(fixed), np.nan_to_num(1 - fixed)
+    free = np.isnan(fixed)
+    return motion * (motion > threshold) * free, 1 - motion * free
+
+
+def _unary_costs(
+    colour: np.ndarray, location: np.ndarray, fixed: np.ndarray, threshold: float, weight: float
+) -> np.ndarray:
+    """What foreground costs more than background. Infinite costs enforce the fixed labels."""
+    odds = (location + _LOCATION_FLOOR) / (threshold + _LOCATION_FLOOR)
+    costs = np.where(np.isnan(fixed), -colour - weight * np.log(odds), np.inf)
+    costs[fixed > 0.5] = -np.inf
+    return costs

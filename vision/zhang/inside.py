@@ -15,8 +15,8 @@ RAYS = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
 _PIXELS = 40_000
 """Rays are cast in a frame of about this area, where boundaries have few gaps."""
 _LEVELS = (0.35, 0.5, 0.7, 1.0)
-"""Each draws one map: the flow gradient at which Bᵐ is ½, as a share of the frame's steep ones."""
-_SURE = 0.5
+"""One map for each: the flow gradient at which Bᵐ is ½, as a share of its 99th percentile."""
+_STRONG_BOUNDARY = 0.5
 """ρ in eq. 1."""
 
 
@@ -84,7 +84,7 @@ def direction_change(flow: np.ndarray, *, steepness: float) -> np.ndarray:
 def boundary_probability(gradient: np.ndarray, turn: np.ndarray, *, steepness: float) -> np.ndarray:
     """P (eq. 1, 2) from ‖∇F‖ and Bᶿ: a weak gradient needs a turn as well. `steepness`: λᵐ."""
     strength = 1 - np.exp(-steepness * gradient)
-    return np.where(strength > _SURE, strength, strength * turn)
+    return np.where(strength > _STRONG_BOUNDARY, strength, strength * turn)
 
 
 def inside_votes(boundary: np.ndarray) -> np.ndarray:
@@ -103,12 +103,8 @@ def _odd_crossings(boundary: np.ndarray, step_y: int, step_x: int) -> np.ndarray
     odd = np.zeros_like(boundary)
     for row in range(1, height - 1):
         y = height - 1 - row if step_y > 0 else row
-        here, ahead, odd_here, odd_ahead = (
-            boundary[y],
-            boundary[y + step_y],
-            odd[y],
-            odd[y + step_y],
-        )
+        here, ahead = boundary[y], boundary[y + step_y]
+        odd_here, odd_ahead = odd[y], odd[y + step_y]
         for column in range(1, width - 1):
             x = width - 1 - column if step_x > 0 else column
             odd_here[x] = odd_ahead[x + step_x] ^ (ahead[x + step_x] > here[x])

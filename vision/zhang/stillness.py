@@ -33,15 +33,14 @@ def _smooth_grey(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 
 def _fit_camera(grey: np.ndarray, places: np.ndarray, moved: np.ndarray) -> np.ndarray:
-    """The homography that most of the frame follows, judged at the best corner of each cell."""
+    """The homography that most of the frame follows, fitted to the best corner of each cell."""
     # Cells, because all the strongest corners may lie on one object before a plain background.
     rows, columns = np.array(grey.shape) // _CELL
     if min(rows, columns) < 2:
         return np.eye(3)
     corners = cv2.cornerMinEigenVal(grey, 5)[: rows * _CELL, : columns * _CELL]
     cells = corners.reshape(rows, _CELL, columns, _CELL).swapaxes(1, 2).reshape(rows, columns, -1)
-    y, x = (np.indices((rows, columns)) * _CELL + np.divmod(cells.argmax(axis=2), _CELL)).reshape(
-        2, -1
-    )
+    within_cells = np.divmod(cells.argmax(axis=2), _CELL)
+    y, x = (np.indices((rows, columns)) * _CELL + within_cells).reshape(2, -1)
     homography, _ = cv2.findHomography(places[y, x], moved[y, x], cv2.LMEDS)
     return np.eye(3) if homography is None else homography
