@@ -1,13 +1,14 @@
 """Single files in an output folder, such as tables and reports. They replace only our own."""
 
-import hashlib
 import os
 import tempfile
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from ..errors import UsageError
-from .exports.manifest import Entry, Manifest, digest
+from .exports.folder import Folder
+from .exports.layout import name_hash
+from .exports.manifest import Entry, Manifest, changing_manifest, digest, read_manifest
 from .sources import RECORDS
 
 
@@ -23,7 +24,8 @@ class Document:
 
     def check(self) -> None:
         """Raise UsageError if somebody else's file lies in the way."""
-        ours = {entry.sha256 for entry in Manifest.read(self._record).files}
+        manifest = read_manifest(Folder(self.out), self._manifest_path)
+        ours = {entry.sha256 for entry in manifest.files}
         if os.path.lexists(self.path) and not (self.path.is_file() and digest(self.path) in ours):
             raise UsageError(
                 f"{self.path} is not as motionmask wrote it, and would be replaced. "
@@ -33,21 +35,19 @@ class Document:
     def write(self, content: str | bytes) -> Path:
         """The file appears whole or not at all."""
         self.check()
-        data = content.encode(errors="replace") if isinstance(content, str) else content
-        entry = Entry(self.name, len(data), hashlib.sha256(data).hexdigest())
-        known = dict.fromkeys([*Manifest.read(self._record).files, entry])
-        for folder in (self._record.parent, self.path.parent):
-            folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self._record.parent) as staging:
-            scratch = Path(staging, "file")
-            # Both contents count as ours until the new one is in place.
-            Manifest(None, tuple(known)).write(self._record, via=scratch)
-            scratch.write_bytes(data)
-            scratch.replace(self.path)
-            Manifest(None, (entry,)).write(self._record, via=scratch)
+        output, path = Folder(self.out), PurePosixPath(self.name)
+        records = output.locate(self._manifest_path.parent)
+        records.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=records) as staging:
+            staged = Path(staging, "file")
+            data = content.encode(errors="replace") if isinstance(content, str) else content
+            staged.write_bytes(data)
+            old = read_manifest(output, self._manifest_path)
+            new = Manifest(files=(Entry.of(staged, path),))
+            with changing_manifest(output, self._manifest_path, old, new, Path(staging)):
+                output.move_in(staged, path)
         return self.path
 
     @property
-    def _record(self) -> Path:
-        key = hashlib.sha256(os.fsencode(self.name)).hexdigest()[:16]
-        return self.out / RECORDS / "documents" / f"{key}.json"
+    def _manifest_path(self) -> PurePosixPath:
+        return PurePosixPath(RECORDS, "documents", f"{name_hash(self.name)}.json")

@@ -4,12 +4,13 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from ..tables import csv_lines
-from .destination import Destination
+from .layout import Export
 from .pictures import MaskedFrame
 from .segmentation import Segmentation
 
@@ -21,15 +22,15 @@ _TRACK_COLUMNS = (
 
 @contextmanager
 def coco_writer(
-    place: Destination, frames: range, size: tuple[int, int]
+    export: Export, path: Path, frames: range, size: tuple[int, int]
 ) -> Iterator[Callable[[MaskedFrame], None]]:
     width, height = size
     head = {
-        "info": {"description": f"Moving objects in {place.source.name}, found by motionmask"},
+        "info": {"description": f"Moving objects in {export.source.name}, found by motionmask"},
         "licenses": [],
         "categories": [{"id": 1, "name": "moving object", "supercategory": "object"}],
         "images": [
-            {"id": index, "file_name": place.image_name(index), "width": width, "height": height}
+            {"id": index, "file_name": export.image_name(index), "width": width, "height": height}
             for index in frames
         ],
     }
@@ -51,7 +52,7 @@ def coco_writer(
             file.write(("\n" if number == 1 else ",\n") + json.dumps(annotation))
 
     # The annotations are written as they come, so the object is closed by hand.
-    with place.staged_path.open("w", encoding="ascii", newline="") as file:
+    with path.open("w", encoding="ascii", newline="") as file:
         file.write(json.dumps(head).removesuffix("}") + ', "annotations": [')
         yield write
         file.write("\n]}\n")
@@ -59,20 +60,20 @@ def coco_writer(
 
 @contextmanager
 def tracks_writer(
-    place: Destination, segmentation: Segmentation
+    export: Export, path: Path, segmentation: Segmentation
 ) -> Iterator[Callable[[MaskedFrame], None]]:
     times = segmentation.times()
 
     def write(frame: MaskedFrame) -> None:
         time = round(float(times[frame.index - segmentation.frames.start]), 6)
-        when = frame.index, place.source.frame_name(frame.index), time
+        when = frame.index, export.source.frame_name(frame.index), time
         for object_id, region in _regions(frame.objects):
             left, top, width, height = box = cv2.boundingRect(region)
             rows, columns = np.nonzero(region[top : top + height, left : left + width])
             centre = round(left + float(columns.mean()), 2), round(top + float(rows.mean()), 2)
             file.write(csv_lines([(*when, object_id, *box, *centre, rows.size)]))
 
-    with place.staged_path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         file.write(csv_lines([_TRACK_COLUMNS]))
         yield write
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import zarr
 from zarr.codecs import Crc32cCodec, ZstdCodec
 
-from .destination import Destination
 from .pictures import MaskedFrame
 from .segmentation import Segmentation
 
@@ -15,12 +15,10 @@ CHUNK_PIXELS = 2**25
 
 
 @contextmanager
-def zarr_writer(
-    place: Destination, segmentation: Segmentation
-) -> Iterator[Callable[[MaskedFrame], None]]:
+def zarr_writer(path: Path, segmentation: Segmentation) -> Iterator[Callable[[MaskedFrame], None]]:
     """A group that xarray opens: `mask`, with `frame` and `time` as its coordinates."""
     frames, (width, height) = segmentation.frames, segmentation.size
-    group = zarr.create_group(place.staged_path)
+    group = zarr.create_group(path)
     group.create_array("frame", data=np.array(frames), dimension_names=["frame"])
     group.create_array(
         "time", data=segmentation.times(), dimension_names=["frame"], attributes={"units": "s"}

@@ -1,105 +1,87 @@
-"""Exports to S3. They are made in a local mirror of the bucket, under the rules of a folder."""
+"""An output folder in S3. `Output` documents the methods."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from pathlib import Path
+import hashlib
+import posixpath
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, ClassVar
 
-from ...configs.exports import ExportOptions
-from ...errors import UsageError
 from ...urls import Url
-from ..sources import Source
-from .destination import Destination, destinations
-from .manifest import Manifest
-from .segmentation import Segmentation
+from .output import FileStatus
+
+if TYPE_CHECKING:
+    from obstore import ObjectMeta
 
 
-def is_current(source: Source, stamp: str, options: ExportOptions, out: Url) -> bool:
-    with _mirrors(source, options, out) as mirrors:
-        return all(mirror.is_current(stamp) for mirror in mirrors)
+class Bucket:
+    is_remote: ClassVar[bool] = True
 
+    def __init__(self, root: Url) -> None:
+        self._root, self._objects = root, root.objects()
+        self._digests: dict[FileStatus, str] = {}
 
-def check_destination(source: Source, options: ExportOptions, out: Url) -> None:
-    with _mirrors(source, options, out) as mirrors:
-        for mirror in mirrors:
-            mirror.pull(contents=False)
-            mirror.place.check()
+    def locate(self, path: PurePosixPath) -> Url:
+        return self._root / str(path)
 
+    def resolve(self, path: PurePosixPath) -> Url:
+        return self.locate(path)
 
-def export(source: Source, segmentation: Segmentation, options: ExportOptions, out: Url) -> None:
-    from .run import write_missing
+    def list_folder(self, folder: PurePosixPath) -> list[PurePosixPath]:
+        return [path for path in self.list_tree(folder) if path.parent == folder]
 
-    with _mirrors(source, options, out) as mirrors:
-        if stale := [mirror for mirror in mirrors if not mirror.is_current(segmentation.stamp)]:
-            for mirror in stale:
-                mirror.pull(contents=True)
-            write_missing([mirror.place for mirror in stale], segmentation)
-            for mirror in stale:
-                mirror.push()
+    def list_tree(self, folder: PurePosixPath) -> list[PurePosixPath]:
+        return [PurePosixPath(entry["path"]) for entry in self._objects.list(str(folder)).collect()]
 
+    def stat(self, paths: Sequence[PurePosixPath]) -> dict[PurePosixPath, FileStatus]:
+        found = {file.path: file for file in map(_status, self._look_up(set(map(str, paths))))}
+        return {path: found[path] for path in paths if path in found}
 
-@dataclass
-class _Mirror:
-    """One export's objects, and the local place that stands for them."""
+    def read(self, path: PurePosixPath) -> bytes:
+        return bytes(self._objects.get(str(path)).bytes())
 
-    place: Destination
-    out: Url
+    def digest(self, file: FileStatus) -> str:
+        # A file is checked before and after its successor is made. One download serves both.
+        if file not in self._digests:
+            sha256 = hashlib.sha256()
+            for chunk in self._objects.get(str(file.path)):
+                sha256.update(chunk)
+            self._digests[file] = sha256.hexdigest()
+        return self._digests[file]
 
-    def __post_init__(self) -> None:
-        self._objects, path = self.out.objects(), self._key(self.place.path)
-        listing = list(self._objects.list(path).collect())
-        with suppress(FileNotFoundError):
-            listing += [] if self.place.is_folder or listing else [self._objects.head(path)]
-        self._sizes = {entry["path"]: entry["size"] for entry in listing}
-        with suppress(FileNotFoundError):
-            self._download(self._key(self.place.record))
-        self._earlier = Manifest.read(self.place.record)
+    def move_in(self, staged: Path, path: PurePosixPath) -> None:
+        self._objects.put(str(path), staged)
+        staged.unlink()
 
-    def is_current(self, stamp: str) -> bool:
-        intact = all(self._sizes.get(entry.path) == entry.size for entry in self._earlier.files)
-        return intact and self._earlier.identity == self.place.identity(stamp)
+    def remove(self, paths: Sequence[PurePosixPath]) -> None:
+        self._objects.delete([str(path) for path in paths])
 
-    def pull(self, *, contents: bool) -> None:
-        """Our own files come whole, to be checked for edits. Others need only be in the way."""
-        ours = {entry.path for entry in self._earlier.files}
-        for key in self._sizes:
-            if key not in ours:
-                (self.place.out / key).parent.mkdir(parents=True, exist_ok=True)
-                (self.place.out / key).touch()
-            elif contents:
-                self._download(key)
-        if self.place.record.exists():  # So that the local export trusts no file's age.
-            self._write_record(Manifest(None, self._earlier.files))
+    def why_unusable(self, folder: PurePosixPath) -> str | None:
+        return None  # S3 has neither folders nor links.
 
-    def push(self) -> None:
-        """In the order of `Destination.publish`, so that it too is safe to interrupt."""
-        record, new = self._key(self.place.record), Manifest.read(self.place.record)
-        self._write_record(Manifest(None, tuple(dict.fromkeys(self._earlier.files + new.files))))
-        self._objects.put(record, self.place.record)
-        self._objects.delete(list({e.path for e in self._earlier.files} & self._sizes.keys()))
-        for entry in new.files:
-            self._objects.put(entry.path, self.place.out / entry.path)
-        self._write_record(new)
-        self._objects.put(record, self.place.record)
+    def lock(self, records: PurePosixPath) -> AbstractContextManager[object]:
+        return nullcontext()  # Nor has it locks.
 
-    def _write_record(self, manifest: Manifest) -> None:
-        manifest.write(self.place.record, via=self.place.record.with_suffix(".new"))
+    @contextmanager
+    def staging(self, records: PurePosixPath) -> Iterator[Path]:
+        with TemporaryDirectory(prefix="motionmask-") as folder:
+            yield Path(folder)
 
-    def _download(self, key: str) -> None:
-        content, path = self._objects.get(key), self.place.out / key
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("wb") as file:
-            file.writelines(content)
+    def has_staged_files(self, records: PurePosixPath) -> bool:
+        return False
 
-    def _key(self, path: Path) -> str:
-        return path.relative_to(self.place.out).as_posix()
-
-
-@contextmanager
-def _mirrors(source: Source, options: ExportOptions, out: Url) -> Iterator[list[_Mirror]]:
-    with TemporaryDirectory(prefix="motionmask-") as folder:
+    def _look_up(self, keys: set[str]) -> "Sequence[ObjectMeta]":
+        """One listing serves many keys. A single key's folder may hold every other video too."""
+        if len(keys) > 1:
+            return self._objects.list(posixpath.commonpath(list(keys))).collect()
         try:
-            yield [_Mirror(place, out) for place in destinations(source, options, Path(folder))]
-        except UsageError as error:
-            raise UsageError(str(error).replace(folder, str(out))) from None
+            return [self._objects.head(key) for key in keys]
+        except FileNotFoundError:
+            return []
+
+
+def _status(entry: "ObjectMeta") -> FileStatus:
+    # Whole seconds, since a listing may be more precise than the reply about one object.
+    modified_ns = int(entry["last_modified"].timestamp()) * 10**9
+    return FileStatus(PurePosixPath(entry["path"]), entry["size"], modified_ns, etag=entry["e_tag"])

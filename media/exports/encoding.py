@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import cv2
@@ -13,7 +14,7 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoRef
 
 from ..sources import FOLDER_RATE, Source
 from ..video import VideoInfo, describe
-from .destination import Destination
+from .layout import Export
 from .pictures import MaskedFrame, painter
 from .sound import Soundtracks
 
@@ -34,16 +35,16 @@ class _Codec:
     options: dict[str, str]
 
 
-def _choose_codec(place: Destination, size: tuple[int, int]) -> _Codec:
-    alpha = "a" if place.kind == "cutout" else ""
-    if place.format == "mov":
+def _choose_codec(export: Export, size: tuple[int, int]) -> _Codec:
+    alpha = "a" if export.kind == "cutout" else ""
+    if export.format == "mov":
         # A fixed quantiser spares the encoder its slow search for one.
         options = {"profile": "4444", "vendor": "apl0", "flags": "+qscale", "global_quality": "472"}
         return _Codec("prores_ks", f"yuv{alpha}444p10le", options)
-    if place.format == "webm":
+    if export.format == "webm":
         options = {"crf": "18", "b": "0", "deadline": "realtime", "cpu-used": "6"}
         return _Codec("libvpx-vp9", f"yuv{alpha}420p", options | {"lag-in-frames": "0"})
-    quality = {"preview": "21", "matte": "10", "composite": "16"}[place.kind]
+    quality = {"preview": "21", "matte": "10", "composite": "16"}[export.kind]
     # Without B-frames, MP4 holds every frame's time and duration exactly, at any variable rate.
     options = {"crf": quality, "preset": "veryfast", "bf": "0", "rc-lookahead": "4"}
     return _Codec("libx264", "yuv444p" if size[0] % 2 or size[1] % 2 else "yuv420p", options)
@@ -51,25 +52,26 @@ def _choose_codec(place: Destination, size: tuple[int, int]) -> _Codec:
 
 @contextmanager
 def video_writer(
-    place: Destination, size: tuple[int, int]
+    export: Export, path: Path, size: tuple[int, int]
 ) -> Iterator[Callable[[MaskedFrame], None]]:
-    paint, info = painter(place.kind, place.options, size), _timing_and_colours(place.source, size)
+    paint = painter(export.kind, export.options, size)
+    info = _timing_and_colours(export.source, size)
     # Browsers need 4:2:0, and H.264 allows that only at even sizes.
-    right, below = (size[0] % 2, size[1] % 2) if place.kind == "preview" else (0, 0)
+    right, below = (size[0] % 2, size[1] % 2) if export.kind == "preview" else (0, 0)
     size = size[0] + right, size[1] + below
-    if place.kind == "matte":  # Its values are opacity, whatever light the source's stand for.
+    if export.kind == "matte":  # Its values are opacity, whatever light the source's stand for.
         info = replace(info, colours=(_BT709, _BT709, _BT709))
 
     # Where the sound has ended, FFmpeg would hold ten seconds of pictures back, waiting for more.
     muxing = {"fflags": "+bitexact", "max_interleave_delta": str(av.time_base)}
-    if place.format == "mp4":
+    if export.format == "mp4":
         muxing["movflags"] = "+faststart"
     with ExitStack() as stack:
         container = stack.enter_context(
-            av.open(f"file:{place.staged_path}", "w", place.format, container_options=muxing)
+            av.open(f"file:{path}", "w", export.format, container_options=muxing)
         )
-        video = _VideoTrack(container, _choose_codec(place, size), size, info)
-        sound = stack.enter_context(Soundtracks(place.source, container))
+        video = _VideoTrack(container, _choose_codec(export, size), size, info)
+        sound = stack.enter_context(Soundtracks(export.source, container))
 
         def write(frame: MaskedFrame) -> None:
             picture = paint(frame)

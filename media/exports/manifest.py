@@ -2,16 +2,24 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+
+from .output import Output
 
 
 @dataclass(frozen=True)
 class Entry:
-    path: str
+    path: PurePosixPath
     """Relative to the output folder."""
     size: int
     sha256: str
+
+    @classmethod
+    def of(cls, staged: Path, path: PurePosixPath) -> "Entry":
+        return cls(path, staged.stat().st_size, digest(staged))
 
 
 @dataclass(frozen=True)
@@ -21,19 +29,38 @@ class Manifest:
     files: tuple[Entry, ...] = ()
     """While files are being replaced, a path is listed with both its old and its new content."""
 
-    @classmethod
-    def read(cls, path: Path) -> "Manifest":
-        """A missing or unreadable record claims nothing."""
-        try:
-            record = json.loads(path.read_bytes())
-            files = (Entry(str(e["path"]), e["size"], str(e["sha256"])) for e in record["files"])
-            return cls(record["identity"], tuple(files))
-        except (OSError, ValueError, KeyError, TypeError):
-            return cls()
+    @property
+    def paths(self) -> list[PurePosixPath]:
+        return list(dict.fromkeys(entry.path for entry in self.files))
 
-    def write(self, path: Path, *, via: Path) -> None:
-        via.write_text(json.dumps(asdict(self)), encoding="ascii")
-        via.replace(path)
+
+def read_manifest(output: Output, path: PurePosixPath) -> Manifest:
+    """A missing or unreadable manifest claims nothing."""
+    try:
+        record = json.loads(output.read(path))
+        files = (
+            Entry(PurePosixPath(str(file["path"])), file["size"], str(file["sha256"]))
+            for file in record["files"]
+        )
+        return Manifest(record["identity"], tuple(files))
+    except (OSError, ValueError, KeyError, TypeError):
+        return Manifest()
+
+
+@contextmanager
+def changing_manifest(
+    output: Output, path: PurePosixPath, old: Manifest, new: Manifest, staging: Path
+) -> Iterator[None]:
+    """Replace the files within this block. If it is cut short, old and new both count as ours."""
+
+    def write(manifest: Manifest) -> None:
+        staged = staging / "manifest"
+        staged.write_text(json.dumps(asdict(manifest), default=str), encoding="ascii")
+        output.move_in(staged, path)
+
+    write(Manifest(None, tuple(dict.fromkeys(old.files + new.files))))
+    yield
+    write(new)
 
 
 def digest(path: Path) -> str:

@@ -1,16 +1,18 @@
 """Writing a source's exports, a frame at a time."""
 
 import gc
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
+from pathlib import Path
 
 import numpy as np
 
 from ...errors import InputError
 from ..sources import Source, decode
+from . import rules
 from .annotations import coco_writer, tracks_writer
-from .destination import Destination
+from .layout import Export, records_folder
+from .output import Output
 from .pictures import MaskedFrame
 from .segmentation import Segmentation
 from .stills import png_writer
@@ -20,82 +22,82 @@ Writer = AbstractContextManager[Callable[[MaskedFrame], None]]
 _SHARED_PASS_PIXELS = 2048 * 1152  # Above it, several encoders at once take gigabytes.
 
 
-def write_missing(places: Sequence[Destination], segmentation: Segmentation) -> None:
+def write_missing(exports: Sequence[Export], output: Output, segmentation: Segmentation) -> None:
     """Bring the exports of one source up to date."""
-    partial = places[0].partial
-    missing = [place for place in places if not place.is_current(segmentation.stamp)]
-    if not missing and not partial.exists():
+    stamp, records = segmentation.stamp, records_folder(exports[0].source)
+    missing = _missing(exports, output, stamp)
+    if not missing and not output.has_staged_files(records):
         return
-    for place in missing:
-        place.check()
+    for export in missing:
+        rules.check(export, output)
     if missing:
-        _check_kept_objects(places[0], segmentation)
+        _check_kept_objects(exports[0], segmentation)
 
-    places[0].records.mkdir(parents=True, exist_ok=True)
-    with places[0].lock():
-        # Another run may have done the work while this one waited.
-        missing = [place for place in places if not place.is_current(segmentation.stamp)]
-        shutil.rmtree(partial, ignore_errors=True)
-        try:
-            size = segmentation.size
-            for group in filter(None, _passes(missing, size)):
-                _write_together(group, segmentation, size)
-                if any(place.needs_pixels or not place.is_folder for place in group):
-                    gc.collect()  # PyAV frees its buffers only with their reference cycles.
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
+    with output.staging(records) as staging:
+        # Another run may have done the work while this one waited for the lock.
+        missing = _missing(exports, output, stamp)
+        for group in filter(None, _passes(missing, segmentation.size)):
+            _write_together(group, staging, segmentation)
+            for export in group:
+                rules.publish(export, output, _staging_folder(export, staging), stamp)
+            if any(export.needs_pixels or not export.has_file_per_frame for export in group):
+                gc.collect()  # PyAV frees its buffers only with their reference cycles.
 
 
-def _passes(places: Sequence[Destination], size: tuple[int, int]) -> list[list[Destination]]:
+def _missing(exports: Sequence[Export], output: Output, stamp: str) -> list[Export]:
+    return [export for export in exports if not rules.is_current(export, output, stamp)]
+
+
+def _staging_folder(export: Export, staging: Path) -> Path:
+    """It is laid out like the output folder, and holds this export alone."""
+    return staging / f"{export.kind}-{export.format}"
+
+
+def _passes(exports: Sequence[Export], size: tuple[int, int]) -> list[list[Export]]:
     """The exports to write in each pass over the frames. Those that need no decoding come first."""
-    quick = [place for place in places if not place.needs_pixels]
-    rest = [place for place in places if place.needs_pixels]
+    quick = [export for export in exports if not export.needs_pixels]
+    rest = [export for export in exports if export.needs_pixels]
     if size[0] * size[1] <= _SHARED_PASS_PIXELS:
         return [quick, rest]
-    stills = [place for place in rest if place.is_folder]
-    return [quick, stills, *([place] for place in rest if not place.is_folder)]
+    stills = [export for export in rest if export.has_file_per_frame]
+    return [quick, stills, *([export] for export in rest if not export.has_file_per_frame)]
 
 
-def _write_together(
-    places: Sequence[Destination], segmentation: Segmentation, size: tuple[int, int]
-) -> None:
+def _write_together(exports: Sequence[Export], staging: Path, segmentation: Segmentation) -> None:
     """One pass over the frames feeds every export, so decoding and matting are done once."""
-    source, keep = places[0].source, places[0].options.keep
-    with_pixels = any(place.needs_pixels for place in places)
+    source, keep = exports[0].source, exports[0].options.keep
+    with_pixels = any(export.needs_pixels for export in exports)
     with ExitStack() as stack:
-        writers = [stack.enter_context(_writer(place, segmentation, size)) for place in places]
-        for frame in _frames(source, segmentation, size, keep, with_pixels):
+        writers = [
+            stack.enter_context(_writer(export, staging, segmentation)) for export in exports
+        ]
+        for frame in _frames(source, segmentation, keep, with_pixels):
             for write in writers:
                 write(frame)
-    for place in places:
-        place.publish(segmentation.stamp)
 
 
-def _writer(place: Destination, segmentation: Segmentation, size: tuple[int, int]) -> Writer:
-    place.staged_path.parent.mkdir(parents=True)
-    if place.is_folder:
-        return png_writer(place, size)
-    if place.format == "zarr":
+def _writer(export: Export, staging: Path, segmentation: Segmentation) -> Writer:
+    path = _staging_folder(export, staging) / export.path
+    path.parent.mkdir(parents=True)
+    if export.has_file_per_frame:
+        return png_writer(export, path, segmentation.size)
+    if export.format == "zarr":
         from .arrays import zarr_writer  # Slow to import, as PyAV is below.
 
-        return zarr_writer(place, segmentation)
-    if place.kind == "coco":
-        return coco_writer(place, segmentation.frames, size)
-    if place.kind == "tracks":
-        return tracks_writer(place, segmentation)
+        return zarr_writer(path, segmentation)
+    if export.kind == "coco":
+        return coco_writer(export, path, segmentation.frames, segmentation.size)
+    if export.kind == "tracks":
+        return tracks_writer(export, path, segmentation)
     from .encoding import video_writer
 
-    return video_writer(place, size)
+    return video_writer(export, path, segmentation.size)
 
 
 def _frames(
-    source: Source,
-    segmentation: Segmentation,
-    size: tuple[int, int],
-    keep: Sequence[int],
-    with_pixels: bool,
+    source: Source, segmentation: Segmentation, keep: Sequence[int], with_pixels: bool
 ) -> Iterator[MaskedFrame]:
-    indices = segmentation.frames
+    indices, size = segmentation.frames, segmentation.size
     if not with_pixels:
         yield from (MaskedFrame(segmentation, index, size, keep) for index in indices)
         return
@@ -109,9 +111,9 @@ def _frames(
             yield MaskedFrame(segmentation, index, size, keep, frame)
 
 
-def _check_kept_objects(place: Destination, segmentation: Segmentation) -> None:
+def _check_kept_objects(export: Export, segmentation: Segmentation) -> None:
     """A mistyped id must not pass for a video in which nothing moves."""
-    keep, found = place.options.keep, set()
+    keep, found = export.options.keep, set()
     if not keep:
         return
     for index in segmentation.frames:
@@ -120,6 +122,6 @@ def _check_kept_objects(place: Destination, segmentation: Segmentation) -> None:
             return
     if ids := sorted(found - {0}):
         raise InputError(
-            f"{place.source.name}: has none of the objects named by --keep. Its ids are "
+            f"{export.source.name}: has none of the objects named by --keep. Its ids are "
             f"{', '.join(map(str, ids))}; --export objects or tracks shows which is which."
         )

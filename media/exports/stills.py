@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from ..images import as_stored
-from .destination import RECONSTRUCTION_KINDS, Destination
+from .layout import Export
 from .pictures import MaskedFrame, painter
 
 _UNFILTERED = (cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
@@ -27,28 +27,28 @@ def _davis_palette() -> bytes:
 
 @contextmanager
 def png_writer(
-    place: Destination, size: tuple[int, int]
+    export: Export, folder: Path, size: tuple[int, int]
 ) -> Iterator[Callable[[MaskedFrame], None]]:
-    paint, palette = painter(place.kind, place.options, size), _davis_palette()
+    paint, palette = painter(export.kind, export.options, size), _davis_palette()
 
     def write(frame: MaskedFrame) -> None:
-        picture, path = paint(frame), place.staged_path / place.frame_file(frame.index)
+        picture, path = paint(frame), folder / export.frame_file(frame.index)
         path.parent.mkdir(parents=True, exist_ok=True)
-        if place.kind == "objects":
+        if export.kind == "objects":
             image = Image.fromarray(picture)
             image.putpalette(palette)
             image.save(path, compress_type=zlib.Z_RLE)
-        elif place.kind == "masks":
+        elif export.kind == "masks":
             _save(path, picture, _UNFILTERED)
-        elif place.kind not in RECONSTRUCTION_KINDS:
+        elif not export.is_for_reconstruction:
             _save(path, picture)
-        elif place.source.images:
+        elif export.source.images:
             # Both programs lay the mask over the pixels as stored, whatever the EXIF tag says.
-            _save(path, as_stored(picture, place.source.images[frame.index]))
+            _save(path, as_stored(picture, export.source.images[frame.index]))
         else:
             _save(path, picture)
-            (place.staged_path / "images").mkdir(exist_ok=True)
-            _save(place.staged_path / "images" / place.image_name(frame.index), frame.shown.image)
+            (folder / "images").mkdir(exist_ok=True)
+            _save(folder / "images" / export.image_name(frame.index), frame.shown.image)
 
     yield write
 

@@ -1,0 +1,83 @@
+"""One kind of export of one source: the paths of its files, and what decides their content."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from ...configs.exports import FORMATS, ExportOptions
+from ..sources import RECORDS, Source
+from .manifest import digest
+
+_VERSION = 1  # Raise it when the same result and options give other files.
+
+
+@dataclass(frozen=True)
+class Export:
+    """One file, or one folder of files. Its paths are relative to the output folder."""
+
+    source: Source
+    kind: str
+    format: str
+    options: ExportOptions
+
+    @property
+    def has_file_per_frame(self) -> bool:
+        return self.format == "png"
+
+    @property
+    def is_for_reconstruction(self) -> bool:
+        return self.kind in ("colmap", "nerfstudio")
+
+    @property
+    def needs_pixels(self) -> bool:
+        if self.is_for_reconstruction:
+            return not self.source.images
+        return self.kind in ("preview", "cutout", "matte", "composite")
+
+    @property
+    def path(self) -> PurePosixPath:
+        suffix = "" if self.has_file_per_frame else f".{self.format}"
+        return PurePosixPath(self.kind, self.source.name + suffix)
+
+    @property
+    def manifest_path(self) -> PurePosixPath:
+        return records_folder(self.source) / f"{self.kind}-{self.format}.json"
+
+    def frame_file(self, index: int) -> str:
+        """The PNG of one frame, relative to `path`."""
+        name = f"{self.source.frame_name(index)}.png"
+        if self.kind == "colmap":
+            return f"masks/{self.image_name(index)}.png"
+        return f"masks/{name}" if self.kind == "nerfstudio" else name
+
+    def image_name(self, index: int) -> str:
+        """The name of a frame's picture: the source's own, or that of the frame as exported."""
+        images = self.source.images
+        return images[index].name if images else f"{self.source.frame_name(index)}.png"
+
+    def identity(self, stamp: str) -> str:
+        """A hash of the result, and of the options that change this export's files."""
+        names = [image.name for image in self.source.images]
+        parts: list[object] = [_VERSION, stamp, self.options.keep, names]
+        if self.is_for_reconstruction:
+            parts.append(self.options.margin)
+        if self.kind == "composite":
+            background = self.options.background
+            parts.append(digest(background) if isinstance(background, Path) else background)
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def list_exports(source: Source, options: ExportOptions) -> list[Export]:
+    specs = (spec.partition(":") for spec in options.kinds)
+    return [Export(source, kind, given or FORMATS[kind][0], options) for kind, _, given in specs]
+
+
+def records_folder(source: Source) -> PurePosixPath:
+    """Holds the manifests of the source's exports, and on a disk their lock and staging folder."""
+    return PurePosixPath(RECORDS, name_hash(source.name))
+
+
+def name_hash(name: str) -> str:
+    return hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
