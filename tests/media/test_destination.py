@@ -1,3 +1,5 @@
+"""What a run may replace. Tests that take `out` run on a disk and on a real S3 server."""
+
 import json
 import multiprocessing
 import os
@@ -5,15 +7,22 @@ import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from clips import beep, moving_square, write_frames, write_video
+from outputs import contents, delete, put
 from results import KnownResult
 
-from motionmask.configs.exports import FORMATS, parse_exports
+from motionmask.configs.exports import FORMATS, ExportOptions, parse_exports
 from motionmask.errors import InputError, UsageError
+from motionmask.media.documents import Document
 from motionmask.media.exports import check_destination, export, is_current
+from motionmask.media.exports.bucket import Bucket
+from motionmask.media.exports.folder import Folder
+from motionmask.media.exports.layout import list_exports
 from motionmask.media.sources import Source, find_sources
+from motionmask.urls import Url
 
 FRAMES, MASKS = moving_square(6)
 FIRST = KnownResult(MASKS)
@@ -28,60 +37,85 @@ def source(tmp_path):
 
 
 @pytest.fixture
-def out(tmp_path):
+def folder(tmp_path):
     return tmp_path / "out"
 
 
-def files(folder):
-    return [path for path in folder.rglob("*") if path.is_file()]
+@pytest.fixture(params=["folder", "bucket"])
+def out(request):
+    return request.getfixturevalue(request.param)
 
 
-def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in files(folder)}
+@pytest.fixture
+def moved_in(monkeypatch):
+    """The paths of the files that are put into any output folder, in order."""
+    paths = []
+    for output in Folder, Bucket:
+
+        def move_in(self, staged, path, original=output.move_in):
+            paths.append(path)
+            original(self, staged, path)
+
+        monkeypatch.setattr(output, "move_in", move_in)
+    return paths
 
 
-def put(path, content=b"mine"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
-    return path
+@pytest.fixture
+def requests(bucket, monkeypatch):
+    """The calls that go to the bucket's real client."""
+    client, connect = Mock(wraps=bucket.objects()), Url.objects
+    monkeypatch.setattr(Url, "objects", lambda url: client if url == bucket else connect(url))
+    return client.method_calls
 
 
-def test_every_export_gives_the_same_bytes_twice(source, tmp_path):
+def without_locks(out):
+    return {name: data for name, data in contents(out).items() if not name.endswith("/lock")}
+
+
+def test_every_export_gives_the_same_bytes_twice(source, out, tmp_path):
     options = parse_exports([f"{kind}:{one}" for kind in FORMATS for one in FORMATS[kind]])
-    paths = export(source, FIRST, options, tmp_path / "a")
-    export(source, FIRST, options, tmp_path / "b")
+    locations = export(source, FIRST, options, out)
+    paths = export(source, FIRST, options, tmp_path / "b")
     assert len(set(paths)) == len(options.kinds)
     assert all(path.exists() for path in paths)
-    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+    assert locations == [out / path.relative_to(tmp_path / "b").as_posix() for path in paths]
+    assert without_locks(out) == without_locks(tmp_path / "b")
 
 
-def test_only_what_is_not_current_is_written(source, out):
+def test_only_what_is_not_current_is_written(source, out, moved_in):
     assert not is_current(source, "first", PREVIEW, out)
     export(source, FIRST, parse_exports(["preview", "colmap"]), out)
     assert is_current(source, "first", PREVIEW, out)
     assert not is_current(source, "second", PREVIEW, out)
     assert not is_current(source, "first", parse_exports([], keep=[1]), out)
 
-    before = {
-        path: path.stat().st_ctime_ns for path in files(out) if ".motionmask" not in path.parts
-    }
+    moved_in.clear()
     export(source, FIRST, parse_exports(["preview", "colmap"], margin=9), out)
-    changed = [path for path, time in before.items() if path.stat().st_ctime_ns != time]
-    assert {path.relative_to(out).parts[0] for path in changed} == {"colmap"}
+    assert {path.parts[0] for path in moved_in} == {"colmap", ".motionmask"}
 
 
-def test_a_deleted_file_comes_back(source, out):
+@pytest.mark.parametrize("name", ["masks/cam/clip/00002.png", "preview/cam/clip.mp4"])
+def test_a_deleted_file_comes_back(source, out, name):
     export(source, FIRST, PREVIEW, out)
     before = contents(out)
-    (out / "masks/cam/clip/00002.png").unlink()
+    delete(out, name)
     assert not is_current(source, "first", PREVIEW, out)
     export(source, FIRST, PREVIEW, out)
     assert contents(out) == before
 
 
-def test_a_copied_output_folder_is_still_ours(source, out, tmp_path):
+@pytest.mark.parametrize("name", ["cam 1/it's [1] 50% #2", "動画"])
+def test_odd_names_are_recognised_as_ours(source, out, name):
+    source = Source(name, source.path)
     export(source, FIRST, PREVIEW, out)
-    copy = shutil.copytree(out, tmp_path / "copy", copy_function=shutil.copy)
+    assert is_current(source, "first", PREVIEW, out)
+    export(source, SECOND, PREVIEW, out)
+    assert len(contents(out / "masks")) == 3
+
+
+def test_a_copied_output_folder_is_still_ours(source, folder, tmp_path):
+    export(source, FIRST, PREVIEW, folder)
+    copy = shutil.copytree(folder, tmp_path / "copy", copy_function=shutil.copy)
     assert is_current(source, "first", PREVIEW, copy)
     export(source, SECOND, PREVIEW, copy)
     assert is_current(source, "second", PREVIEW, copy)
@@ -92,14 +126,14 @@ def test_renamed_frames_get_renamed_masks(tmp_path, out):
     export(*find_sources([folder]), SECOND, ONLY_MASKS, out)
     (folder / "2.png").rename(folder / "9.png")
     export(*find_sources([folder]), SECOND, ONLY_MASKS, out)
-    assert {path.name for path in files(out / "masks")} == {"0.png", "1.png", "9.png"}
+    assert contents(out / "masks").keys() == {"a/0.png", "a/1.png", "a/9.png"}
 
 
 def test_a_shorter_run_removes_its_old_masks_and_nothing_else(source, out):
     export(source, FIRST, ONLY_MASKS, out)
-    put(out / "masks/cam/clip/notes.png")
+    put(out, "masks/cam/clip/notes.png")
     export(source, SECOND, ONLY_MASKS, out)
-    names = sorted(path.stem for path in files(out / "masks"))
+    names = sorted(Path(name).stem for name in contents(out / "masks"))
     assert names == ["00000", "00001", "00002", "notes"]
 
 
@@ -107,19 +141,19 @@ def test_a_shorter_run_removes_its_old_masks_and_nothing_else(source, out):
     "name", ["masks/cam/clip/00003.png", "preview/cam/clip.mp4", "colmap/cam/clip/images/00001.png"]
 )
 def test_a_foreign_file_is_never_replaced(source, out, name):
-    put(out / name)
+    put(out, name)
     options = parse_exports(["preview", "colmap"])
     with pytest.raises(UsageError, match=f"{name} was not written by motionmask"):
         check_destination(source, options, out)
     with pytest.raises(UsageError, match=name):
         export(source, FIRST, options, out)
-    assert contents(out) == {Path(name): b"mine"}
+    assert contents(out) == {name: b"mine"}
 
 
 def test_a_file_that_appears_during_the_export_is_not_replaced(source, out):
     class Intruding(KnownResult):
         def given(self, index):
-            put(out / "masks/cam/clip/00001.png")
+            put(out, "masks/cam/clip/00001.png")
 
     with pytest.raises(UsageError, match="not written by motionmask"):
         export(source, Intruding(MASKS), ONLY_MASKS, out)
@@ -129,46 +163,98 @@ def test_a_file_that_appears_during_the_export_is_not_replaced(source, out):
 @pytest.mark.parametrize("name", ["00001.png", "00005.png"])
 def test_an_edited_mask_is_neither_replaced_nor_removed(source, out, name):
     export(source, FIRST, ONLY_MASKS, out)
-    path = out / "masks/cam/clip" / name
-    path.write_bytes(path.read_bytes()[::-1])
+    masks = out / "masks/cam/clip"
+    put(masks, name, contents(masks)[name][::-1])
     before = contents(out)
-    assert not is_current(source, "first", ONLY_MASKS, out)
-    with pytest.raises(UsageError, match=f"{name} was edited .* Move it"):
+    with pytest.raises(UsageError, match=f"{masks / name} was edited .* Move it"):
         export(source, SECOND, ONLY_MASKS, out)
     assert contents(out) == before
 
 
-def test_our_own_output_is_safe_once_it_is_an_input(source, out):
-    masks, preview = export(source, FIRST, PREVIEW, out)
-    with pytest.raises(UsageError, match="is an input"):
-        export(Source(source.name, preview), SECOND, PREVIEW, out)
-    with pytest.raises(UsageError, match="is an input"):
-        check_destination(source, PREVIEW, out, inputs=[masks / "00001.png"])
+def test_an_edit_that_changes_the_size_is_not_current(source, out):
+    export(source, FIRST, ONLY_MASKS, out)
+    put(out, "masks/cam/clip/00001.png")
+    assert not is_current(source, "first", ONLY_MASKS, out)
 
 
-def test_masks_do_not_go_among_the_frames(out):
-    (source,) = find_sources([write_frames(out / "masks/a", FRAMES, "{}.jpg")])
-    with pytest.raises(UsageError, match="own frames"):
-        check_destination(source, ONLY_MASKS, out)
+def test_on_a_disk_any_edit_is_found_before_any_work(source, folder):
+    masks, *_ = export(source, FIRST, ONLY_MASKS, folder)
+    put(masks, "00001.png", (masks / "00001.png").read_bytes()[::-1])
+    assert not is_current(source, "first", ONLY_MASKS, folder)
+    with pytest.raises(UsageError, match="was edited"):
+        check_destination(source, ONLY_MASKS, folder)
 
 
-def test_a_file_in_place_of_a_folder_is_named(source, out):
-    put(out / "masks")
-    with pytest.raises(UsageError, match="masks is not a folder"):
-        check_destination(source, ONLY_MASKS, out)
-
-
-def test_a_background_that_is_no_image_is_refused_before_any_work(source, out, tmp_path):
-    options = parse_exports(["composite"], background=str(put(tmp_path / "wall.png")))
-    with pytest.raises(InputError, match="not a readable image"):
+def test_a_foreign_file_in_a_zarr_export_is_refused(source, out):
+    options = parse_exports(["masks:zarr"])
+    export(source, FIRST, options, out)
+    export(source, SECOND, options, out)
+    put(out, "masks/cam/clip.zarr/mine/zarr.json")
+    with pytest.raises(UsageError, match=r"mine/zarr\.json was not written by motionmask"):
         check_destination(source, options, out)
 
 
-def test_a_record_cannot_remove_files_elsewhere(source, out, tmp_path):
-    folder, *_ = export(source, FIRST, ONLY_MASKS, out)
-    victim = put(tmp_path / "elsewhere/victim.png", (folder / "00000.png").read_bytes())
-    (folder / "link").symlink_to(victim.parent)
-    (record,) = out.rglob("*.json")
+def test_a_link_or_folder_with_a_masks_name_is_not_replaced(source, folder, tmp_path):
+    masks, *_ = export(source, FIRST, ONLY_MASKS, folder)
+    (masks / "00001.png").symlink_to((masks / "00001.png").rename(tmp_path / "moved.png"))
+    with pytest.raises(UsageError, match=r"00001\.png was edited"):
+        check_destination(source, ONLY_MASKS, folder)
+    (masks / "00001.png").unlink()
+    (masks / "00009.png").mkdir()
+    with pytest.raises(UsageError, match=r"00009\.png was not written"):
+        check_destination(source, ONLY_MASKS, folder)
+
+
+def test_a_cached_run_makes_two_requests_for_each_export(source, bucket, requests):
+    export(source, FIRST, PREVIEW, bucket)
+    requests.clear()
+    assert is_current(source, "first", PREVIEW, bucket)
+    assert [call[0] for call in requests] == ["get", "list", "get", "head"]
+
+
+def test_an_object_is_downloaded_once_and_only_to_be_replaced(source, bucket, requests):
+    def downloads():
+        keys = (call.args[0] for call in requests if call[0] == "get")
+        return [key for key in keys if not key.startswith(".motionmask")]
+
+    export(source, FIRST, PREVIEW, bucket)
+    check_destination(source, PREVIEW, bucket)
+    assert downloads() == []
+    export(source, SECOND, PREVIEW, bucket)
+    assert len(downloads()) == len(set(downloads())) == len(MASKS) + 1
+
+
+def test_our_own_output_is_safe_once_it_is_an_input(source, folder):
+    masks, preview = export(source, FIRST, PREVIEW, folder)
+    with pytest.raises(UsageError, match="is an input"):
+        export(Source(source.name, preview), SECOND, PREVIEW, folder)
+    with pytest.raises(UsageError, match="is an input"):
+        check_destination(source, PREVIEW, folder, inputs=[masks / "00001.png"])
+
+
+def test_masks_do_not_go_among_the_frames(folder):
+    (source,) = find_sources([write_frames(folder / "masks/a", FRAMES, "{}.jpg")])
+    with pytest.raises(UsageError, match="own frames"):
+        check_destination(source, ONLY_MASKS, folder)
+
+
+def test_a_file_in_place_of_a_folder_is_named(source, folder):
+    put(folder, "masks")
+    with pytest.raises(UsageError, match="masks is not a folder"):
+        check_destination(source, ONLY_MASKS, folder)
+
+
+def test_a_background_that_is_no_image_is_refused_before_any_work(source, folder, tmp_path):
+    options = parse_exports(["composite"], background=str(put(tmp_path, "wall.png")))
+    with pytest.raises(InputError, match="not a readable image"):
+        check_destination(source, options, folder)
+
+
+def test_a_record_cannot_remove_files_elsewhere(source, folder, tmp_path):
+    masks, *_ = export(source, FIRST, ONLY_MASKS, folder)
+    victim = put(tmp_path, "elsewhere/victim.png", (masks / "00000.png").read_bytes())
+    (masks / "link").symlink_to(victim.parent)
+    (record,) = folder.rglob("*.json")
 
     def claim(path):
         manifest = json.loads(record.read_text())
@@ -178,46 +264,50 @@ def test_a_record_cannot_remove_files_elsewhere(source, out, tmp_path):
 
     claim(str(victim))
     claim("masks/cam/clip/../../../../elsewhere/victim.png")
-    export(source, KnownResult(MASKS, stamp="again"), ONLY_MASKS, out)
+    export(source, KnownResult(MASKS, stamp="again"), ONLY_MASKS, folder)
     claim("masks/cam/clip/link/victim.png")
     with pytest.raises(UsageError, match="leads out"):
-        export(source, SECOND, ONLY_MASKS, out)
+        export(source, SECOND, ONLY_MASKS, folder)
     assert victim.exists()
 
 
-def test_a_failed_export_leaves_the_earlier_one_whole(source, out):
-    _, preview = export(source, FIRST, PREVIEW, out)
-    before = preview.read_bytes()
+def test_a_failed_export_leaves_the_earlier_one_whole(source, out, tmp_path):
+    export(source, FIRST, PREVIEW, out)
+    before = contents(out / "preview")
     with pytest.raises(InputError, match="has no frame 6"):
         export(source, KnownResult(MASKS * 2, stamp="longer"), PREVIEW, out)
-    assert preview.read_bytes() == before
-    assert not list(out.rglob("partial"))
+    assert contents(out / "preview") == before
+    assert not list(tmp_path.rglob("partial"))
 
 
-def test_two_runs_may_export_at_once(source, out, tmp_path):
+def test_two_runs_may_export_at_once(source, folder, tmp_path):
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda _: export(source, FIRST, PREVIEW, out), range(2)))
+        list(pool.map(lambda _: export(source, FIRST, PREVIEW, folder), range(2)))
     export(source, FIRST, PREVIEW, tmp_path / "clean")
-    assert contents(out) == contents(tmp_path / "clean")
+    assert contents(folder) == contents(tmp_path / "clean")
 
 
-def export_until_killed(source, out, renames):
-    replace, left = Path.replace, iter(range(renames))
+def export_until_killed(source, out, moves):
+    output = Bucket if isinstance(out, Url) else Folder
+    move_in, left = output.move_in, iter(range(moves))
 
-    def replace_or_die(path, target):
+    def move_in_or_die(*arguments):
         if next(left, None) is None:
             os.kill(os.getpid(), signal.SIGKILL)
-        return replace(path, target)
+        move_in(*arguments)
 
-    Path.replace = replace_or_die
+    output.move_in = move_in_or_die
     export(source, SECOND, PREVIEW, out)
 
 
-@pytest.mark.parametrize(("renames", "then"), [(0, SECOND), (2, SECOND), (4, FIRST), (7, SECOND)])
-def test_after_kill_9_a_rerun_gives_a_clean_runs_bytes(source, out, tmp_path, renames, then):
+@pytest.mark.parametrize(("moves", "then"), [(0, SECOND), (2, SECOND), (4, FIRST), (7, SECOND)])
+def test_after_kill_9_a_rerun_gives_a_clean_runs_bytes(
+    source, out, tmp_path, monkeypatch, moves, then
+):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # The killed process leaves its staging folder.
     export(source, FIRST, PREVIEW, out)
     process = multiprocessing.get_context("spawn").Process(
-        target=export_until_killed, args=(source, out, renames)
+        target=export_until_killed, args=(source, out, moves)
     )
     process.start()
     process.join()
@@ -226,4 +316,71 @@ def test_after_kill_9_a_rerun_gives_a_clean_runs_bytes(source, out, tmp_path, re
 
     export(source, then, PREVIEW, out)
     export(source, then, PREVIEW, tmp_path / "clean")
-    assert contents(out) == contents(tmp_path / "clean")
+    assert without_locks(out) == without_locks(tmp_path / "clean")
+
+
+# The values below come from the released code. Users' output folders hold them, so they stay.
+RECORDS = ".motionmask/c14548f843f7a075"
+TRACKS = (
+    b"frame,name,time,object,left,top,width,height,centre_x,centre_y,area\r\n"
+    b"0,00000,0.0,1,12,16,21,21,22.0,26.0,441\r\n"
+)
+RELEASED = {
+    "tracks/cam/clip.csv": TRACKS,
+    f"{RECORDS}/tracks-csv.json": (
+        b'{"identity": "82a06e15ad02e75c3556d2786e891982f0453c6213880d5b0b0c0e358cebdca4", '
+        b'"files": [{"path": "tracks/cam/clip.csv", "size": 110, '
+        b'"sha256": "aef67f910590f8cd6ac50a3fc50426fab712d9af14372388653a906f702c02aa"}]}'
+    ),
+}
+
+
+def test_a_released_output_folder_is_current_and_is_not_rewritten(source, out, tmp_path, moved_in):
+    options, result = ExportOptions(kinds=("tracks",)), KnownResult(MASKS[:1])
+    for name, content in RELEASED.items():
+        put(out, name, content)
+    assert is_current(source, "first", options, out)
+    export(source, result, options, out)
+    assert moved_in == []
+
+    export(source, result, options, tmp_path / "new")
+    assert RELEASED.items() <= contents(tmp_path / "new").items()
+
+
+@pytest.mark.parametrize(
+    ("spec", "options", "manifest", "identity"),
+    [
+        ("masks:zarr", {}, "masks-zarr", "82a06e15ad02e75c"),
+        ("objects", {"keep": [2, 1]}, "objects-png", "6857544eb792e967"),
+        ("colmap", {}, "colmap-png", "13353f22d98d7639"),
+        ("nerfstudio", {"margin": 3}, "nerfstudio-png", "298e665c46c41329"),
+        ("composite", {}, "composite-mp4", "8411eb48a37ffca2"),
+        ("composite:webm", {"background": "blur"}, "composite-webm", "13353f22d98d7639"),
+        ("composite:png", {"background": "wall.png"}, "composite-png", "d02b09d505f87576"),
+    ],
+)
+def test_identities_are_as_released(tmp_path, monkeypatch, spec, options, manifest, identity):
+    monkeypatch.chdir(tmp_path)
+    put(tmp_path, "wall.png")
+    images = (Path("a.jpg"), Path("é.jpg")) if spec == "nerfstudio" else ()
+    *_, last = list_exports(Source("cam/clip", Path(), images), parse_exports([spec], **options))
+    assert str(last.manifest_path) == f"{RECORDS}/{manifest}.json"
+    assert last.identity("first").startswith(identity)
+
+
+def test_a_released_document_is_replaced_until_it_is_edited(folder):
+    put(folder, "scores.csv", b"a,b\n")
+    put(
+        folder,
+        ".motionmask/documents/a8edeb792edcc115.json",
+        b'{"identity": null, "files": [{"path": "scores.csv", "size": 4, '
+        b'"sha256": "5be08c9684a1d25efcee09318204824278b08bbfb4aef973ffefd0b9d7478313"}]}',
+    )
+    released, document = contents(folder), Document(folder, "scores.csv")
+    assert document.write("c,d\n").read_text() == "c,d\n"
+    document.write("a,b\n")
+    assert contents(folder) == released
+
+    put(folder, "scores.csv")
+    with pytest.raises(UsageError, match="is not as motionmask wrote it"):
+        document.write("c,d\n")
