@@ -1,16 +1,30 @@
 """Find what moves in a video, with no clicks and no training."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .errors import InputError, MotionmaskError, UsageError
 
 if TYPE_CHECKING:
     from .api import graph, open, segment, segment_frames
+    from .store.schema import Array
+    from .tasks.stage import Stage, StageSettings
+    from .tasks.stage_inputs import StageInputs
+    from .tasks.stages import STAGES
+    from .tasks.units import Blocks, WholeVideo, Windows
 
 __all__ = [
+    "STAGES",
+    "Array",
+    "Blocks",
     "InputError",
     "MotionmaskError",
+    "Stage",
+    "StageInputs",
+    "StageSettings",
     "UsageError",
+    "WholeVideo",
+    "Windows",
     "graph",
     "open",
     "segment",
@@ -19,12 +33,12 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Import the API on first use: workers and `--help` have no need of it."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from . import api
-
-    return getattr(api, name)
+    """Import on first use: `--help` needs none of this, and workers only what a stage does."""
+    if name in __all__:
+        for module in ("tasks.units", "tasks.stage", "tasks.stages", "api"):
+            if name in (names := vars(import_module(f"{__name__}.{module}"))):
+                return names[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -1,4 +1,4 @@
-"""Places in S3, which may hold the store, the inputs or the outputs."""
+"""Locations in S3, which may hold the store, the inputs or the outputs."""
 
 import os
 import re
@@ -66,6 +66,13 @@ def locate(text: "str | os.PathLike[str] | Url") -> Location:
     if not re.fullmatch(r"[\w.-]+", bucket):
         raise UsageError("Write S3 URLs as s3://bucket/key, with credentials in AWS_* variables.")
     return Url(bucket, key.strip("/"))
+
+
+def local_folder(text: str) -> Path:
+    """The output folder of a command that cannot write to S3."""
+    if "://" in text:
+        raise UsageError("Only `segment` writes to URLs. Give -o a folder.")
+    return Path(text).expanduser()
 
 
 @contextmanager

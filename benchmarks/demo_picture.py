@@ -5,15 +5,13 @@ Usage: python benchmarks/demo_picture.py [PRESET]
 
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from motionmask.configs.load import load_settings
-from motionmask.media.demo import demo_scene, encode_clip
+import motionmask
+from motionmask.media.demo import demo_scene
 from motionmask.media.exports.pictures import overlay
-from motionmask.tasks.inline import run_inline
 
 PICTURE = Path(__file__).parents[1] / "docs" / "demo.jpg"
 FRAMES = (4, 18, 31)
@@ -24,14 +22,9 @@ def tile(image: np.ndarray) -> np.ndarray:
 
 
 def main(preset: str | None = None) -> None:
-    with TemporaryDirectory() as folder:
-        video = Path(folder, "demo.mp4")
-        video.write_bytes(encode_clip(demo_scene()[0]))
-        clip = run_inline(video, load_settings(preset), until="masks")
-    columns = []
-    for frame in FRAMES:
-        image, mask = clip.read("frames.image", frame), clip.read("masks.mask", frame)
-        columns.append(np.vstack([tile(image), tile(overlay(image, mask))]))
+    images = demo_scene()[0]
+    masks = motionmask.segment_frames(images, preset)
+    columns = [np.vstack([tile(images[i]), tile(overlay(images[i], masks[i]))]) for i in FRAMES]
     Image.fromarray(np.hstack(columns)).save(PICTURE, quality=80, optimize=True)
     print(f"{PICTURE}: {PICTURE.stat().st_size / 1000:.0f} kB")
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from distributed import Client
 from measuring import MOTIONMASK, write_clip
 
-from motionmask.flows.crew import private_cluster
-from motionmask.flows.orchestrator import private_server
+from motionmask.flows.cluster import private_cluster
+from motionmask.flows.server import private_server
 
 VICTIMS = {"worker": 5, "driver": 4, "scheduler": 1}
 

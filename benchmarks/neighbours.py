@@ -9,9 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from motionmask.configs.hu import Neighbours
-from motionmask.configs.load import load_settings
-from motionmask.tasks.inline import run_inline
+import motionmask
+from motionmask.tasks.stages.hu import Neighbours
 from motionmask.tasks.threads import one_thread
 from motionmask.vision.hu.neighbours import exact_neighbours, indexed_neighbours
 
@@ -47,12 +46,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("davis", type=Path, help="the folder that holds JPEGImages")
     parser.add_argument("--sequence", default="horsejump-low")
-    parser.add_argument("--store", help="keep the descriptors here for the next run")
+    parser.add_argument("--store", help="keep the descriptors here, and not in the usual store")
     arguments = parser.parse_args()
     folder = arguments.davis / "JPEGImages" / "480p" / arguments.sequence
-    clip = run_inline(folder, load_settings("hu2018"), store=arguments.store, until="features")
+    motionmask.segment(folder, "hu2018", store=arguments.store)
+    features = motionmask.open(folder, "hu2018", store=arguments.store)["features"]
+    descriptors = features["descriptor"].values.astype(np.float32)
     with one_thread():
-        compare(clip.stack("features.descriptor", clip.frames))
+        compare(descriptors)
 
 
 if __name__ == "__main__":

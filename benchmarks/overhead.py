@@ -15,14 +15,16 @@ from cost import flow_unit_of
 from measuring import measure, warm_up
 from obstore.store import ObjectStore
 
-from motionmask.configs.load import load_settings
-from motionmask.flows.crew import Crew
-from motionmask.flows.orders import Request, place_orders
+from motionmask.media.search import find_sources
 from motionmask.scoring.layouts import open_dataset
 from motionmask.store.result import Result
 from motionmask.store.schema import Array
 from motionmask.store.store import Store
+from motionmask.tasks.request import Request
+from motionmask.tasks.settings import load_settings
 from motionmask.tasks.stage import Entry
+from motionmask.tasks.video import VideoRun
+from motionmask.tasks.videos import run_inline
 
 
 class Arrays(Result):
@@ -53,9 +55,11 @@ def in_memory(videos: list[Path], preset: str, out: Path) -> float:
     for video in videos:
         store = Store.in_memory()
         store.result = cache(partial(Arrays, store.objects))
-        [order] = place_orders([video], Request(load_settings(preset), out), store)
-        for _, action in order.phases(Crew(), Crew()):
-            action()
+        run = VideoRun(*find_sources([video]), Request([str(video)], str(out)), store)
+        run.prepare(load_settings(preset), {}, out)
+        run_inline(run)
+        if run.error:
+            raise run.error
     return time.process_time() - started
 
 

@@ -11,7 +11,7 @@ from unittest.mock import patch
 import psutil
 from measuring import MOTIONMASK, measure, time_command, warm_up
 
-from motionmask.flows.orchestrator import private_server
+from motionmask.flows.server import private_server
 
 ROUNDS = 7
 PRESET = ("--preset", "hu2018")

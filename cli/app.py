@@ -10,11 +10,11 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from ..errors import InputError, MotionmaskError, UsageError
-from ..urls import storage_errors
+from ..errors import MotionmaskError, UsageError
+from ..urls import local_folder, storage_errors
 from . import caching
 from . import options as o
-from .console import Warnings, complain, messages
+from .console import Warnings, complain
 
 app = Typer(
     help="Find what moves in a video, with no clicks and no training.",
@@ -49,36 +49,43 @@ def segment(
     preset: o.Preset = None,
     config: o.Config = None,
     assignments: o.Set = None,
+    stages: o.Stages = None,
     flow: o.Flow = None,
     store: o.StoreLocation = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
 ) -> None:
     """Write one mask per frame, to DIR/masks/NAME/FRAME.png."""
-    from ..configs.exports import parse_exports
-    from ..flows.orders import Request, Site, place_orders
-    from ..store.store import Store
-    from ..urls import locate
+    from ..tasks.videos import plan_runs
     from . import segmenting
 
-    kept, mask_files = o.parse_numbers("--keep", *keep or ()), o.parse_mask_files(masks)
-    request = Request(
-        o.parse_settings(preset, config, assignments, ignore),
-        locate(out),
-        parse_exports(export or (), background=background, margin=margin, keep=kept),
-        o.parse_frames(frames),
-        segmenting.read_given(mask_files),
-        flow,
-        intermediates="drop" if drop_intermediates else "keep",
-        protected=tuple(mask_files.values()),
+    request = o.make_request(
+        inputs,
+        preset,
+        config,
+        assignments,
+        stages,
+        out=out,
+        frames=frames,
+        masks=masks,
+        ignore=ignore,
+        exports=export,
+        keep=keep,
+        background=background,
+        margin=margin,
+        drop_intermediates=drop_intermediates,
+        flow=flow,
+        store=store,
+        workers=workers,
+        scheduler=scheduler,
     )
-    site = Site(Store.open(store, create=not dry_run), workers, scheduler)
-    orders = place_orders(inputs, request, site.store)
+    runs = plan_runs(request, dry=dry_run)
     if dry_run:
-        raise Exit(0 if segmenting.forecast(orders, site.store, as_json=as_json) else 1)
-    succeeded = segmenting.run_orders(orders, site, "segment", request)
-    segmenting.summarise(orders, request, site.store, as_json=as_json)
-    raise Exit(0 if succeeded else 1)
+        segmenting.forecast(runs, as_json=as_json)
+    else:
+        runs = segmenting.carry_out(request, runs)
+        segmenting.summarise(runs, as_json=as_json)
+    raise Exit(0 if segmenting.succeeded(runs) else 1)
 
 
 @app.command()
@@ -87,7 +94,7 @@ def evaluate(
     split: o.Split = None,
     sequences: o.Sequences = None,
     predictions: Annotated[
-        Path | None,
+        str | None,
         Option(metavar="DIR", help="Score these masks, DIR/NAME/FRAME.png, and run no pipeline."),
     ] = None,
     first_mask: o.FirstMask = False,
@@ -96,25 +103,31 @@ def evaluate(
     preset: o.Preset = None,
     config: o.Config = None,
     assignments: o.Set = None,
+    stages: o.Stages = None,
     flow: o.Flow = None,
     store: o.StoreLocation = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
 ) -> None:
     """Segment a benchmark, and score the masks by its own protocol."""
-    from ..flows.orders import Request, Site
-    from ..scoring.layouts import open_dataset
-    from ..store.store import Store
+    from ..tasks.request import Benchmark
     from . import evaluating
 
-    settings = o.parse_settings(preset, config, assignments)
-    request = Request(settings, o.parse_folder(out), flow_folder=flow)
-    benchmark = open_dataset(dataset, split, o.split_list(sequences))
-    site = Site(Store.in_memory() if predictions else Store.open(store), workers, scheduler)
-    succeeded = evaluating.evaluate(
-        benchmark, request, site, predictions, first_mask=first_mask, as_json=as_json
+    benchmark = Benchmark(split, o.split_list(sequences), first_mask, predictions)
+    request = o.make_request(
+        [dataset],
+        preset,
+        config,
+        assignments,
+        stages,
+        out=out,
+        benchmark=benchmark,
+        flow=flow,
+        store=store,
+        workers=workers,
+        scheduler=scheduler,
     )
-    raise Exit(0 if succeeded else 1)
+    raise Exit(0 if evaluating.evaluate(request, benchmark, as_json=as_json) else 1)
 
 
 @app.command()
@@ -131,29 +144,32 @@ def sweep(
     preset: o.Preset = None,
     config: o.Config = None,
     assignments: o.Set = None,
+    stages: o.Stages = None,
     flow: o.Flow = None,
     store: o.StoreLocation = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
 ) -> None:
     """Evaluate every combination of some settings, and rank them. Shared stages run once."""
-    from ..configs.load import load_settings, parse_assignments, parse_grid
-    from ..flows.orders import Request, Site
-    from ..scoring.layouts import open_dataset
-    from ..store.store import Store
+    from ..configs.load import parse_grid
+    from ..tasks.request import Benchmark
     from . import evaluating
 
-    fixed = parse_assignments(assignments or ())
-    succeeded = evaluating.sweep(
-        open_dataset(dataset, split, o.split_list(sequences)),
-        Request(load_settings(preset, config, fixed), o.parse_folder(out), flow_folder=flow),
-        Site(Store.open(store), workers, scheduler),
-        parse_grid(grid),
-        lambda point: load_settings(preset, config, {**fixed, **point}),
-        first_mask=first_mask,
-        as_json=as_json,
+    benchmark = Benchmark(split, o.split_list(sequences), first_mask, grid=parse_grid(grid))
+    request = o.make_request(
+        [dataset],
+        preset,
+        config,
+        assignments,
+        stages,
+        out=out,
+        benchmark=benchmark,
+        flow=flow,
+        store=store,
+        workers=workers,
+        scheduler=scheduler,
     )
-    raise Exit(0 if succeeded else 1)
+    raise Exit(0 if evaluating.sweep(request, benchmark, as_json=as_json) else 1)
 
 
 @app.command()
@@ -169,38 +185,31 @@ def report(
     preset: o.Preset = None,
     config: o.Config = None,
     assignments: o.Set = None,
+    stages: o.Stages = None,
     flow: o.Flow = None,
     store: o.StoreLocation = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
 ) -> None:
     """Write one HTML page that shows every stage of a video, to DIR/report/NAME.html."""
-    from dataclasses import replace
+    from .reporting import report_on
 
-    from ..flows.orders import Request, Site, place_orders
-    from ..store.store import Store
-    from . import reporting, segmenting
-
-    request = Request(
-        o.parse_settings(preset, config, assignments, ignore),
-        span=o.parse_frames(frames),
-        given=segmenting.read_given(o.parse_mask_files(masks)),
-        flow_folder=flow,
-        intermediates="restore",
+    request = o.make_request(
+        inputs,
+        preset,
+        config,
+        assignments,
+        stages,
+        frames=frames,
+        masks=masks,
+        ignore=ignore,
+        restore_intermediates=True,
+        flow=flow,
+        store=store,
+        workers=workers,
+        scheduler=scheduler,
     )
-    folder, site = o.parse_folder(out), Site(Store.open(store), workers, scheduler)
-    orders = place_orders(inputs, request, site.store)
-    reporting.check([order.name for order in orders], folder, truth)
-    succeeded = segmenting.run_orders(orders, site, "report", request)
-    for order in orders:
-        try:
-            if not order.error:
-                page = reporting.report(order, replace(request, out=folder), site, truth)
-                messages.print(f"Report: {page}")
-        except InputError as error:
-            complain(error)
-            succeeded = False
-    raise Exit(0 if succeeded else 1)
+    raise Exit(0 if report_on(request, local_folder(out), truth) else 1)
 
 
 @app.command("config")
@@ -208,13 +217,15 @@ def print_config(
     preset: o.Preset = None,
     config: o.Config = None,
     assignments: o.Set = None,
+    stages: o.Stages = None,
     flow: o.Flow = None,
     store: o.StoreLocation = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
 ) -> None:
     """Print every setting with its meaning, as a file for --config."""
-    sys.stdout.buffer.write(o.parse_settings(preset, config, assignments).as_toml().encode())
+    settings = o.make_request([], preset, config, assignments, stages).load_settings()
+    sys.stdout.buffer.write(settings.as_toml().encode())
 
 
 @app.command()
@@ -225,13 +236,10 @@ def demo(
     workers: o.Workers = None,
 ) -> None:
     """Make a short clip with a known answer, segment it, and leave masks and a preview."""
-    from ..flows.orders import Site
-    from ..store.store import Store
     from .demonstrating import demonstrate
 
-    site = Site(Store.open(store), workers)
-    succeeded = demonstrate(o.parse_folder(out), o.parse_settings(preset), site)
-    raise Exit(0 if succeeded else 1)
+    request = o.make_request([], preset, store=store, workers=workers)
+    raise Exit(0 if demonstrate(request, local_folder(out)) else 1)
 
 
 @app.command()
@@ -239,7 +247,7 @@ def ui(
     port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1. 0 takes a free one.")] = 4200,
 ) -> None:
     """Show past and live runs in Prefect's web interface, until Ctrl-C."""
-    from ..flows.orchestrator import named_server, private_server
+    from ..flows.server import named_server, private_server
 
     if named_server():
         raise UsageError("Runs go to the server that PREFECT_API_URL names. Open its own UI.")
@@ -254,8 +262,6 @@ def main() -> None:
     # Imports make many objects that all stay, so looking for garbage often, or at exit, is wasted.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    # Threads that hand out jobs would wait 5 ms after each look at the store, while Prefect loads.
-    sys.setswitchinterval(0.0002)
     logging.getLogger("motionmask").handlers = [Warnings()]
     logging.getLogger("motionmask").propagate = False
     try:

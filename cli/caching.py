@@ -67,16 +67,19 @@ def prune(
     as_json: o.Json = False,
 ) -> None:
     """Delete the results that meet all conditions given. Running jobs keep theirs."""
-    from ..configs.schema import SECTIONS
     from ..store import upkeep
+    from ..store.keys import stage_of
     from ..store.store import Store
+    from ..tasks.stages import STAGES
 
     if not (older_than or stage or max_size):
         raise UsageError("Say what to delete, with --older-than, --stage or --max-size.")
     stages = o.split_list(*stage or ())
     opened = Store.open(store, create=False)
-    if unknown := set(stages) - {*SECTIONS, "given"}:
-        raise UsageError(f"There is no stage {min(unknown)!r}. Choose from {', '.join(SECTIONS)}.")
+    stored = (stage_of(each) for video in opened.video_keys() for each in opened.result_ids(video))
+    known = dict.fromkeys([*STAGES, "given", *(stored if stages else ())])
+    if unknown := set(stages) - known.keys():
+        raise UsageError(f"There is no stage {min(unknown)!r}. Choose from {', '.join(known)}.")
     limit = _parse_size(max_size) if max_size else None
     age = _parse_age(older_than) if older_than else None
     entries = upkeep.choose_for_pruning(opened, older_than=age, stages=stages, max_size=limit)
@@ -119,9 +122,9 @@ def _show(entries: Sequence["Entry"], *, as_json: bool) -> None:
 
 def _notable_settings(entry: "Entry") -> str:
     """Those that differ from the stage's own defaults."""
-    from ..configs.schema import SECTIONS
+    from ..tasks.stages import STAGES
 
-    usual = SECTIONS[entry.stage]().model_dump(mode="json") if entry.stage in SECTIONS else {}
+    usual = STAGES[entry.stage].settings().model_dump(mode="json") if entry.stage in STAGES else {}
     return " ".join(f"{k}={v}" for k, v in entry.settings.items() if usual.get(k) != v)
 
 

@@ -9,7 +9,9 @@ from rich.console import Console, RenderableType
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
 if TYPE_CHECKING:
-    from ..flows.orders import Order
+    from ..tasks.video import VideoRun
+
+VIDEOS = "videos done"
 
 # File names are text: "[red].mp4" is no markup, and a long path must stay on one line.
 messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -26,10 +28,10 @@ class Warnings(logging.Handler):
 
 
 class StageBars(Progress):
-    """A bar for each stage, over all videos. It reads the orders' tallies at each refresh."""
+    """A bar for each stage, over all videos. It reads the runs' tallies at each refresh."""
 
-    def __init__(self, orders: Sequence["Order"]) -> None:
-        self._orders = orders
+    def __init__(self) -> None:
+        self._runs: Sequence[VideoRun] = ()
         self._bars: dict[str, TaskID] = {}
         super().__init__(
             TextColumn("{task.description}"),
@@ -40,17 +42,22 @@ class StageBars(Progress):
             refresh_per_second=4,
             disable=not messages.is_terminal,
         )
-        stages = (name for order in orders if order.recipe for name in order.recipe.stage_names)
-        for name in [*dict.fromkeys(stages), "videos"]:
+        self._starting = self.add_task("starting", total=None)
+
+    def follow(self, runs: Sequence["VideoRun"]) -> None:
+        self._runs = runs
+        self.remove_task(self._starting)
+        stages = (name for run in runs if run.pipeline for name in run.pipeline.steps)
+        for name in [*dict.fromkeys(stages), VIDEOS]:
             self._bars[name] = self.add_task(name, total=None)
 
     def get_renderables(self) -> Iterable[RenderableType]:
-        stored = Counter({"videos": sum(order.finished for order in self._orders)})
-        for order in self._orders:
+        stored = Counter({VIDEOS: sum(run.finished for run in self._runs)})
+        for run in self._runs:
             # Dropped intermediates still count as done.
-            stored += Counter(dict(order.tally.stored)) | order.tally.computed.copy()
-        frames = sum(order.tally.length for order in self._orders)
+            stored += Counter(dict(run.tally.stored)) | run.tally.computed.copy()
+        frames = sum(run.tally.length for run in self._runs)
         for name, bar in list(self._bars.items()):
-            total = len(self._orders) if name == "videos" else frames or None
+            total = len(self._runs) if name == VIDEOS else frames or None
             self.update(bar, completed=stored[name], total=total)
         return super().get_renderables()

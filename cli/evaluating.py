@@ -1,143 +1,108 @@
 """What `evaluate` and `sweep` do and say."""
 
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from itertools import product
-from math import inf, prod
+from collections.abc import Sequence
+from math import inf
 from pathlib import Path
-from typing import Any
 
-from ..configs.schema import Settings
-from ..errors import UsageError
-from ..flows.evaluation import evaluation_orders, scoring_orders
-from ..flows.orders import Order, Request, Site
+from rich import box
+from rich.table import Table as TerminalTable
+
 from ..media.documents import Document
 from ..media.tables import csv_text
+from ..report.benchmark_page import benchmark_page
+from ..report.tables import Table, number, ranking_table, score_tables
 from ..scoring.dataset import Dataset
 from ..scoring.scores import Summary, frames_csv, summarise
-from ..store.keys import key_of
-from .benchmark_page import benchmark_page
+from ..tasks.evaluation import dataset_of, points_of
+from ..tasks.request import Benchmark, Request
+from ..tasks.video import VideoRun
+from ..tasks.videos import plan_runs
+from ..urls import local_folder
 from .console import messages, results
-from .segmenting import describe_store, run_orders
-from .tables import number, ranking_table, score_tables
+from .segmenting import carry_out, describe_store, succeeded
 
-MOST_POINTS = 1000
-REPORT = "report.html"
+REPORT, RANKING = "report.html", "sweep.csv"
+SCORES = BY_FRAME, SUMMARY = "scores.csv", "scores.json"
 
 
-def evaluate(
-    dataset: Dataset,
-    request: Request,
-    site: Site,
-    predictions: Path | None,
-    *,
-    first_mask: bool,
-    as_json: bool,
-) -> bool:
-    assert isinstance(request.out, Path)
-    if predictions and not predictions.is_dir():
-        raise UsageError(f"{predictions}: no such folder of predictions.")
-    documents = _score_documents(request.out)
-    report = Document(request.out, REPORT)
-    report.check()
-    if predictions:
-        orders = scoring_orders(dataset, predictions, site.store, first_mask=first_mask)
-    else:
-        orders = evaluation_orders(dataset, request, site.store, first_mask=first_mask)
-    if not run_orders(orders, site, "evaluate", request):
-        return _give_up(orders, as_json=as_json)
+def evaluate(request: Request, benchmark: Benchmark, *, as_json: bool) -> bool:
+    dataset, [point] = dataset_of(request, benchmark), points_of(request, benchmark)
+    documents = [Document(point.folder, name) for name in (*SCORES, REPORT)]
+    if not (runs := _run(request, documents, as_json=as_json)):
+        return False
 
-    summary = _save_scores(dataset, orders, documents)
+    summary = _save_scores(dataset, runs, point.folder)
     if as_json:
-        print(json.dumps(summary | {"videos": [order.as_json() for order in orders]}))
+        print(json.dumps(summary | {"videos": [run.as_json() for run in runs]}))
     else:
-        results.print(*score_tables(summary))
+        results.print(*map(_for_terminal, score_tables(summary)))
         results.print(f"{summary['headline']['name']}: {number(summary['headline']['value'])}")
-    messages.print(f"Scores by frame: {documents['csv'].path}")
-    masks = predictions or request.out / "masks"
-    page = benchmark_page(
-        dataset, orders, summary, masks, None if predictions else request.settings
-    )
-    messages.print(f"Report: {report.write(page.as_html())}")
-    if not predictions:
-        describe_store(site.store)
+    messages.print(f"Scores by frame: {point.folder / BY_FRAME}")
+    masks = Path(benchmark.predictions) if benchmark.predictions else point.folder / "masks"
+    page = benchmark_page(dataset, runs, summary, masks)
+    messages.print(f"Report: {Document(point.folder, REPORT).write(page.as_html())}")
+    if not benchmark.predictions:
+        describe_store(runs[0].store)
     return True
 
 
-def sweep(
-    dataset: Dataset,
-    request: Request,
-    site: Site,
-    grid: Mapping[str, list[Any]],
-    settings_with: Callable[[Mapping[str, Any]], Settings],
-    *,
-    first_mask: bool,
-    as_json: bool,
-) -> bool:
-    assert isinstance(request.out, Path)
-    if (count := prod(map(len, grid.values()))) > MOST_POINTS:
-        raise UsageError(f"The grid has {count} points. The limit is {MOST_POINTS}.")
-    choices = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-    # Every point is checked before any is planned. Values such as 1 and 1.0 make one point.
-    checked = [(choice, settings_with(choice)) for choice in choices]
-    distinct = {key_of(settings.as_dict())[:8]: (choice, settings) for choice, settings in checked}
-    table, report = Document(request.out, "sweep.csv"), Document(request.out, REPORT)
-    table.check()
-    report.check()
+def sweep(request: Request, benchmark: Benchmark, *, as_json: bool) -> bool:
+    dataset, points = dataset_of(request, benchmark), points_of(request, benchmark)
+    table, report = (Document(local_folder(request.out or ""), name) for name in (RANKING, REPORT))
+    documents = [table, report, *(Document(p.folder, name) for p in points for name in SCORES)]
+    if not (runs := _run(request, documents, as_json=as_json)):
+        return False
 
-    runs = []
-    for key, (choice, settings) in distinct.items():
-        folder = request.out / "points" / key
-        point = replace(request, settings=settings, out=folder)
-        orders = evaluation_orders(dataset, point, site.store, first_mask=first_mask)
-        runs.append((choice, settings, folder, _score_documents(folder), orders))
-    everything = [order for *_, orders in runs for order in orders]
-    if not run_orders(everything, site, "sweep", request):
-        return _give_up(everything, as_json=as_json)
-
-    points: list[Summary] = [
-        {"settings": choice, "folder": str(folder)}
-        | _save_scores(dataset, orders, documents)
-        | {"videos": [order.as_json() for order in orders]}
-        for choice, _, folder, documents, orders in runs
+    count = len(dataset.sequences)
+    runs_of = {str(p.folder): runs[i * count : (i + 1) * count] for i, p in enumerate(points)}
+    ranking: list[Summary] = [
+        {"settings": point.choice, "folder": folder}
+        | _save_scores(dataset, its_runs, point.folder)
+        | {"videos": [run.as_json() for run in its_runs]}
+        for point, (folder, its_runs) in zip(points, runs_of.items(), strict=True)
     ]
-    _, settings, folder, _, orders = runs[points.index(min(points, key=_badness))]
-    points.sort(key=_badness)
-    rows = (
-        [
-            *p["settings"].values(),
-            p["headline"]["value"],
-            *(p[m]["mean"] for m in "JFT"),
-            p["folder"],
-        ]
-        for p in points
-    )
-    table.write(csv_text([*grid, "score", *"JFT", "folder"], rows))
+    ranking.sort(key=_badness)
+    table.write(_ranking_csv(ranking))
     if as_json:
-        print(json.dumps({"points": points}))
+        print(json.dumps({"points": ranking}))
     else:
-        results.print(ranking_table(points))
+        results.print(_for_terminal(ranking_table(ranking)))
     messages.print(f"Ranking: {table.path}")
-    page = benchmark_page(dataset, orders, points[0], folder / "masks", settings, points)
+    best = ranking[0]["folder"]
+    page = benchmark_page(dataset, runs_of[best], ranking[0], Path(best, "masks"), ranking)
     messages.print(f"Report: {report.write(page.as_html())}")
-    describe_store(site.store)
+    describe_store(runs[0].store)
     return True
 
 
-def _score_documents(out: Path) -> dict[str, Document]:
-    documents = {suffix: Document(out, f"scores.{suffix}") for suffix in ("csv", "json")}
-    for document in documents.values():
+def _run(request: Request, documents: Sequence[Document], *, as_json: bool) -> list[VideoRun]:
+    """The scored runs, or none if any of them failed."""
+    for document in documents:
         document.check()
-    return documents
+    runs = carry_out(request, plan_runs(request))
+    if succeeded(runs):
+        return runs
+    messages.print("No scores: a mean over the other sequences would mislead.")
+    if as_json:
+        print(json.dumps({"videos": [run.as_json() for run in runs]}))
+    return []
 
 
-def _save_scores(dataset: Dataset, orders: list[Order], documents: dict[str, Document]) -> Summary:
-    scores = [order.findings for order in orders]
+def _save_scores(dataset: Dataset, runs: Sequence[VideoRun], folder: Path) -> Summary:
+    scores = [run.scores for run in runs if run.scores]
     summary = summarise(dataset, scores)
-    documents["csv"].write(frames_csv(scores))
-    documents["json"].write(json.dumps(summary, indent=2))
+    Document(folder, BY_FRAME).write(frames_csv(scores))
+    Document(folder, SUMMARY).write(json.dumps(summary, indent=2))
     return summary
+
+
+def _ranking_csv(ranking: Sequence[Summary]) -> str:
+    def row(point: Summary) -> list[object]:
+        means = (point[measure]["mean"] for measure in "JFT")
+        return [*point["settings"].values(), point["headline"]["value"], *means, point["folder"]]
+
+    return csv_text([*ranking[0]["settings"], "score", *"JFT", "folder"], map(row, ranking))
 
 
 def _badness(point: Summary) -> float:
@@ -147,8 +112,15 @@ def _badness(point: Summary) -> float:
     return -headline["value"] if headline["higher_is_better"] else headline["value"]
 
 
-def _give_up(orders: list[Order], *, as_json: bool) -> bool:
-    messages.print("No scores: a mean over the other sequences would mislead.")
-    if as_json:
-        print(json.dumps({"videos": [order.as_json() for order in orders]}))
-    return False
+def _for_terminal(table: Table) -> TerminalTable:
+    shown = TerminalTable(
+        title=table.title, box=box.HORIZONTALS, collapse_padding=True, pad_edge=False
+    )
+    for index, heading in enumerate(table.headings):
+        shown.add_column(heading, justify="right" if index else "left", overflow="fold")
+    for row in table.rows:
+        shown.add_row(*row)
+    if table.footer:
+        shown.add_section()
+        shown.add_row(*table.footer)
+    return shown

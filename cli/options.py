@@ -1,15 +1,14 @@
 """The options that commands share. This module imports nothing heavy, so `--help` is quick."""
 
 import re
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from ..errors import UsageError
 
 if TYPE_CHECKING:
-    from ..configs.schema import Settings
+    from ..tasks.request import Request
 
 PIPELINE = "Pipeline"
 EXPORTS = "Exports"
@@ -22,7 +21,7 @@ Preset = Annotated[
     ),
 ]
 Config = Annotated[
-    Path | None,
+    str | None,
     Option(
         metavar="FILE", help="Settings in TOML, as `config` prints them.", rich_help_panel=PIPELINE
     ),
@@ -31,8 +30,17 @@ Set = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change one setting.", rich_help_panel=PIPELINE),
 ]
+Stages = Annotated[
+    list[str] | None,
+    Option(
+        "--stage",
+        metavar="MODULE:NAME",
+        help="Add a stage of your own, or replace the one of its name.",
+        rich_help_panel=PIPELINE,
+    ),
+]
 Flow = Annotated[
-    Path | None,
+    str | None,
     Option(
         metavar="DIR",
         help="Your own flow, as DIR/NAME/forward/FRAME.flo and DIR/NAME/backward/FRAME.flo.",
@@ -111,7 +119,7 @@ Margin = Annotated[
     ),
 ]
 
-Dataset = Annotated[Path, Argument(help="The top folder of a benchmark.", show_default=False)]
+Dataset = Annotated[str, Argument(help="The top folder of a benchmark.", show_default=False)]
 Split = Annotated[str | None, Option(metavar="NAME", help="The split to score, such as val.")]
 Sequences = Annotated[str | None, Option(metavar="A,B", help="Score only these sequences.")]
 FirstMask = Annotated[
@@ -119,45 +127,44 @@ FirstMask = Annotated[
 ]
 
 
-def parse_settings(
+def make_request(
+    inputs: list[str],
     preset: str | None,
-    config: Path | None = None,
+    config: str | None = None,
     assignments: list[str] | None = None,
+    stages: list[str] | None = None,
+    *,
+    masks: list[str] | None = None,
     ignore: list[str] | None = None,
-) -> "Settings":
-    from ..configs.load import load_settings, parse_assignments
+    keep: list[str] | None = None,
+    **others: Any,
+) -> "Request":
+    """Turn options, as they were typed, into plain values."""
+    from ..configs.load import parse_assignments
+    from ..tasks.request import Request
 
-    overrides = parse_assignments(assignments or ())
-    if ignore:
-        overrides["masks.ignore"] = [parse_numbers("--ignore", text) for text in ignore]
-    return load_settings(preset, config, overrides)
-
-
-def parse_folder(text: str) -> Path:
-    if "://" in text:
-        raise UsageError("Only `segment` writes to URLs. Give -o a folder.")
-    return Path(text).expanduser()
-
-
-def parse_frames(text: str | None) -> tuple[int, int | None]:
-    match = re.fullmatch(r"\s*(\d*)\s*:\s*(\d*)\s*", text or ":")
-    if not match:
-        raise UsageError(f"--frames {text}: write it as A:B, A: or :B, such as 0:100.")
-    start, stop = int(match[1] or 0), int(match[2]) if match[2] else None
-    if stop is not None and stop <= start:
-        raise UsageError(f"--frames {text} is empty. A:B takes frames A to B-1.")
-    return start, stop
+    return Request(
+        inputs,
+        preset=preset,
+        config=config,
+        settings=parse_assignments(assignments or ()),
+        stages=stages,
+        masks=parse_mask_files(masks),
+        ignore=[parse_numbers("--ignore", text) for text in ignore or ()],
+        keep=parse_numbers("--keep", *keep or ()),
+        **others,
+    ).resolved()
 
 
-def parse_mask_files(assignments: list[str] | None) -> dict[int, Path]:
-    files: dict[int, Path] = {}
+def parse_mask_files(assignments: list[str] | None) -> dict[int, str]:
+    files: dict[int, str] = {}
     for assignment in assignments or ():
         match = re.fullmatch(r"\s*(\d+)\s*=(.+)", assignment)
         if not match:
             raise UsageError(f"--mask {assignment}: write it as INDEX=FILE, such as 0=first.png.")
         if int(match[1]) in files:
             raise UsageError(f"--mask is given twice for frame {int(match[1])}.")
-        files[int(match[1])] = Path(match[2]).expanduser()
+        files[int(match[1])] = match[2]
     return files
 
 

@@ -1,1 +1,1 @@
-"""The settings schema and the presets."""
+"""The presets, reading config files, and the options of exports."""

@@ -1,118 +1,67 @@
-"""Fulfilling orders: plan first, and start Prefect and Dask only if there is work for them."""
+"""The two ways to run: the flow where a stage must be computed, and else this process."""
 
-import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import Any
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import asdict, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from rich.filesize import decimal
-
-from ..store.leases import lease
-from ..tasks import models
-from ..tasks.space import free_space, space_needed
+from ..media.search import expand_lists
+from ..tasks.request import Request
+from ..tasks.video import COMPUTING, VideoRun
+from ..tasks.videos import holding, run_inline
 from ..urls import storage_errors
 from ..vision import common
-from .assignments import Roster
-from .crew import Crew, connect, private_cluster
-from .helper import Helper, HelperCrew
-from .orchestrator import orchestrator
-from .orders import Order, Site
-from .preflight import check_cluster, check_model_workers, survey_reach
-from .workload import is_light, only_chores
+from . import server
 
-HOME_WORKERS = 2
-"""Processes on this machine that decode and export for a cluster that cannot see the files."""
+MOST_INPUTS = 1000
+"""More go into a list file, since Prefect limits the size of a flow's parameters."""
+
+WATCHER: ContextVar[Callable[[list[VideoRun]], None]] = ContextVar("watcher")
+"""The flow shows its runs here to a caller in the same process, for progress and the outcome."""
 
 
-def fulfil(
-    orders: Sequence[Order], site: Site, command: str, parameters: Mapping[str, Any]
-) -> None:
-    """Run one flow, which shows `parameters` in Prefect. A video that fails stops no other."""
-    with engagement(orders, site) as muster:
-        if not muster:
-            return
-        with orchestrator() as connected, (roster := muster()).head_start(), connected():
-            from .videos import run_flow
+@storage_errors()
+def launch(
+    request: Request,
+    runs: list[VideoRun],
+    watch: Callable[[list[VideoRun]], None] = lambda _: None,
+) -> list[VideoRun]:
+    """Carry out a request, of which `runs` is the plan. `watch` is shown the runs that are made."""
+    remaining = {run: run.remaining_phases() for run in runs}
+    if any(phase in COMPUTING for phases in remaining.values() for phase in phases):
+        common.opencv.require_contrib_opencv()
+        return _run_flow(request, watch)
+    watch(runs)
+    with holding(runs):
+        for run in runs:
+            if remaining[run]:
+                run_inline(run)
+    return runs
 
-            run_flow(roster, command, parameters)
+
+def _run_flow(request: Request, watch: Callable[[list[VideoRun]], None]) -> list[VideoRun]:
+    runs: list[VideoRun] = []
+    with server.connect(), _with_few_inputs(request) as short:
+        from .segment import segment
+
+        WATCHER.set(lambda planned: runs.extend(planned) or watch(planned))
+        state = segment(**asdict(short), return_state=True)
+        if not (runs and all(run.finished for run in runs)):
+            state.result()  # The flow itself broke: this raises its error.
+    return runs
 
 
 @contextmanager
-def engagement(orders: Sequence[Order], site: Site) -> Iterator[Callable[[], Roster] | None]:
-    """Hold the orders' videos in the store, do chores here, and start workers for the rest.
-
-    If orders are left, it yields a function that waits for the workers. Private ones start at once,
-    so that the caller can start Prefect meanwhile.
-    """
-    store = site.store
-    recipes = [order.recipe for order in orders if order.recipe]
-    with storage_errors(), ExitStack() as stack:
-        keys = [recipe.footage.key for recipe in recipes]
-        lease_path = stack.enter_context(lease(store, keys)) if keys else None
-        next_phases = _sort_out(orders)
-        waiting = list(next_phases)
-        if only_chores(next_phases):
-            _do_here(waiting)
-            yield None
-            return
-        uses_model = any(order.recipe and order.recipe.wants_gpu for order in waiting)
-        gpus = models.gpus() if uses_model else []
-        cluster = site.scheduler or stack.enter_context(
-            Helper() if is_light(next_phases) else private_cluster(site.workers, gpus)
-        )
-        common.opencv.require_contrib_opencv()
-        _warn_of_space(waiting, site)
-
-        def muster() -> Roster:
-            if isinstance(cluster, Helper):
-                return Roster(waiting, HelperCrew(cluster), HelperCrew(cluster))
-            crew = home = stack.enter_context(connect(cluster))
-            if site.scheduler:
-                check_cluster(crew.client, store, lease_path)
-                if uses_model:
-                    check_model_workers(crew, waiting)
-                survey_reach(crew.client, waiting)
-                if any(order.decodes_at_home or order.exports_at_home for order in waiting):
-                    home_cluster = stack.enter_context(private_cluster(HOME_WORKERS))
-                    home = stack.enter_context(connect(home_cluster))
-            return Roster(waiting, crew, home)
-
-        yield muster
-
-
-def _sort_out(orders: Sequence[Order]) -> dict[Order, str]:
-    """The orders that are not finished, each with its next phase."""
-    waiting = {}
-    for order in orders:
-        if phase := order.next_phase():
-            waiting[order] = phase
-        order.finished = not phase
-        if order.recipe and order.tally.length:
-            order.store.result(order.recipe.ids[order.recipe.stage_names[-1]]).mark_used()
-    return waiting
-
-
-def _do_here(orders: Sequence[Order]) -> None:
-    for order in orders:
-        try:
-            with storage_errors():
-                for _, action in order.phases(Crew(), Crew()):
-                    action()
-        except Exception as error:
-            order.fail(error)
-        order.finished = True
-
-
-def _warn_of_space(orders: Sequence[Order], site: Site) -> None:
-    free = free_space(site.store)
-    if free is None:
+def _with_few_inputs(request: Request) -> Iterator[Request]:
+    if len(request.inputs) <= MOST_INPUTS:
+        yield request
         return
-    plans = [(order.recipe, order.tally) for order in orders if order.recipe]
-    lean = all(order.intermediates == "drop" for order in orders)
-    if (needed := space_needed(plans, lean=lean)) > free:
-        way_out = "" if lean else " add --drop-intermediates,"
-        logging.getLogger("motionmask").warning(
-            f"This run will not fit: it needs about {decimal(needed)}, and {site.store.location} "
-            f"has {decimal(free)} free. Run `motionmask cache prune`,{way_out} or choose another "
-            "--store. Whatever is finished when the disk fills up is kept."
-        )
+    locations = expand_lists(request.inputs)
+    lines = (f'"{each.absolute() if isinstance(each, Path) else each}"' for each in locations)
+    with TemporaryDirectory(prefix="motionmask-") as folder:
+        file = Path(folder, f"{len(locations)} inputs.txt")
+        file.write_bytes(os.fsencode("\n".join(lines)))
+        yield replace(request, inputs=[str(file)])

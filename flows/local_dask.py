@@ -12,7 +12,18 @@ import tempfile
 import threading
 from typing import Any
 
-from .children import KEEP_FREED_MEMORY, announce, quick_start, when_parent_leaves
+import dask.config
+from dask.system import CPU_COUNT
+from distributed import LocalCluster
+from distributed.system import MEMORY_LIMIT
+
+from .process import announce, when_parent_leaves
+
+GPU = {"GPU": 1}
+"""The Dask resource that a worker with a GPU declares, and that a model's job takes."""
+
+KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**27), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
+"""Or workers hand every freed frame back to the system, and spend a third of their time on that."""
 
 MEMORY_PER_WORKER = 1.5e9
 """Bytes. A laptop with many cores and little memory gets fewer workers than cores."""
@@ -20,7 +31,7 @@ MEMORY_PER_WORKER = 1.5e9
 
 def main(workers: int, gpus: list[str]) -> None:
     scratch = tempfile.mkdtemp(prefix="motionmask-dask-")
-    os.environ["TMPDIR"] = scratch  # So that what killed workers downloaded goes with it.
+    os.environ["TMPDIR"] = scratch  # So that what killed workers leave there goes with it.
 
     def stop() -> None:
         # Jobs are safe to kill, and Dask's own shutdown would wait for them.
@@ -31,16 +42,10 @@ def main(workers: int, gpus: list[str]) -> None:
 
     when_parent_leaves(stop)
 
-    with quick_start():
-        import dask.config
-        from dask.system import CPU_COUNT
-        from distributed import LocalCluster
-        from distributed.system import MEMORY_LIMIT
-
     dask.config.set(
         {
             "temporary-directory": scratch,
-            # A video whose workers die gets another try anyway.
+            # Prefect retries the phase of a job whose workers die.
             "distributed.scheduler.allowed-failures": 1,
             **{
                 f"distributed.nanny.pre-spawn-environ.{name}": value
@@ -67,7 +72,7 @@ def main(workers: int, gpus: list[str]) -> None:
     )
     plain: Any = cluster.new_spec
     for gpu in gpus[:workers]:
-        equipment = {"resources": {"GPU": 1}, "env": {"CUDA_VISIBLE_DEVICES": gpu}}
+        equipment = {"resources": GPU, "env": {"CUDA_VISIBLE_DEVICES": gpu}}
         cluster.new_spec = plain | {"options": plain["options"] | equipment}
         cluster.scale(len(cluster.worker_spec) + 1)
         cluster.wait_for_workers(len(cluster.worker_spec))

@@ -8,13 +8,12 @@ import socket
 import sys
 import threading
 import time
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from .children import announce, quick_start, when_parent_leaves
+from .process import announce, when_parent_leaves
 
 FLUSH_SECONDS = 5
 
@@ -35,13 +34,11 @@ def main(port: int, with_ui: bool) -> None:
     os.environ["PREFECT_API_URL"] = f"{address}/api"
 
     # Two first runs would race on the database's migration.
-    with FileLock(home / "start.lock"), quick_start():
+    with FileLock(home / "start.lock"):
         migrated = home / "migrated"
         if not migrated.exists():  # A first migration that was killed leaves half a schema.
             for leftover in home.glob("prefect.db*"):
                 leftover.unlink()
-        elif migrated.read_text() == version("prefect") and (home / "prefect.db").exists():
-            os.environ["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = "false"
 
         import uvicorn
         from prefect.server.api.server import create_app
@@ -55,7 +52,7 @@ def main(port: int, with_ui: bool) -> None:
             if not thread.is_alive():
                 sys.exit(f"Prefect's database in {home} is unusable. It is safe to delete.")
             time.sleep(0.02)
-        migrated.write_text(version("prefect"))
+        migrated.touch()
     serving.append((server, thread))
     announce(address)
     thread.join()

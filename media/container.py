@@ -1,7 +1,7 @@
 """Opening video files safely, and making their timestamps usable."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from fractions import Fraction
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from av.error import FFmpegError
 from av.stream import Disposition
 
 from ..errors import InputError
+from .files import File
 from .images import MAX_SIDE
 
 # FFmpeg picks the format by content, and a playlist would make it open other files and addresses.
@@ -19,25 +20,28 @@ DECODER_LIMITS = {"max_pixels": str(MAX_SIDE**2), "threads": "1"}
 
 
 @contextmanager
-def open_container(path: Path) -> Iterator[InputContainer]:
-    try:
-        if path.stat().st_size == 0:
-            raise InputError(f"{path}: the file is empty. Copy or download it again.")
-        container = av.open(
-            f"file:{path}",
-            options=DECODER_LIMITS,
-            container_options={"format_whitelist": _FORMATS, "protocol_whitelist": "file"},
-            metadata_errors="replace",
-        )
-    except (FileNotFoundError, PermissionError) as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
-    except FFmpegError as error:
-        raise InputError(f"{path}: {_why_unreadable(path)}") from error
-    with container:
-        yield container
+def open_container(path: File) -> Iterator[InputContainer]:
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(path.open("rb"))
+            if not file.read(1):
+                raise InputError(f"{path}: the file is empty. Copy or download it again.")
+            file.seek(0)
+            container = av.open(
+                f"file:{path}" if isinstance(path, Path) else file,
+                "r",
+                options=DECODER_LIMITS,
+                container_options={"format_whitelist": _FORMATS, "protocol_whitelist": "file"},
+                metadata_errors="replace",
+            )
+        except (FileNotFoundError, PermissionError) as error:
+            raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
+        except FFmpegError as error:
+            raise InputError(f"{path}: {_why_unreadable(path)}") from error
+        yield stack.enter_context(container)
 
 
-def video_stream(container: InputContainer, path: Path) -> av.VideoStream:
+def video_stream(container: InputContainer, path: File) -> av.VideoStream:
     for stream in container.streams.video:
         if not stream.disposition & Disposition.attached_pic:
             if stream.codec_context is None:
@@ -55,7 +59,7 @@ def read_packets(container: InputContainer) -> Iterator[av.Packet]:
             return  # PyAV ends with one of these for each stream, and fails on any that began late.
 
 
-def _why_unreadable(path: Path) -> str:
+def _why_unreadable(path: File) -> str:
     with path.open("rb") as file:
         head = file.read(64)
     if head[4:8] == b"ftyp" or head.startswith((b"\x1aE\xdf\xa3", b"GIF8")) or b"AVI LIST" in head:

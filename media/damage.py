@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import BinaryIO
 
 import av
@@ -12,6 +11,7 @@ from av.container import InputContainer
 from av.error import FFmpegError
 
 from .container import read_packets
+from .files import File
 
 # The Matroska reader reports damage in its log alone, and PyAV keeps no log by default.
 av.logging.set_level(av.logging.get_level() or av.logging.ERROR)
@@ -21,14 +21,14 @@ _TS_SYNC = 0x47
 _TS_JOIN_PACKETS = 2
 
 
-class DamageError(Exception):
+class CorruptVideo(Exception):
     """The frames that follow are missing or wrong."""
 
 
 class Inspector:
     """Watches the reading of one file for signs of damage."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: File) -> None:
         self._path = path
         self._lost_data = False
         self._marked = False
@@ -47,7 +47,7 @@ class Inspector:
         )
 
     def frames(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
-        """The stream's frames in the order shown, up to a DamageError if there is damage."""
+        """The stream's frames in the order shown, up to a CorruptVideo if there is damage."""
         # A broadcast recording may begin anywhere, with packets that refer to earlier ones.
         tuning_in = container.format.name in ("mpegts", "mpeg")
         for packet in self._packets(container, stream):
@@ -57,15 +57,15 @@ class Inspector:
             except FFmpegError as error:
                 if tuning_in:
                     continue
-                raise DamageError from error
+                raise CorruptVideo from error
             for frame in frames:
                 if not frame.is_corrupt:
                     tuning_in = False
                     yield frame
                 elif not tuning_in:
-                    raise DamageError
+                    raise CorruptVideo
         if self._lost_data:
-            raise DamageError
+            raise CorruptVideo
 
     def _packets(
         self, container: InputContainer, stream: av.VideoStream
@@ -124,7 +124,7 @@ def _promises_more(
     return False
 
 
-def _is_broken(path: Path, format_: str) -> bool:
+def _is_broken(path: File, format_: str) -> bool:
     """Whether the file's own structure shows a hole or an early end."""
     check = {"mpegts": _ts_is_whole, "gif": _gif_is_whole, "avi": _avi_is_whole}.get(format_)
     if check is None:
@@ -169,7 +169,8 @@ def _gif_is_whole(file: BinaryIO) -> bool:
 
 def _avi_is_whole(file: BinaryIO) -> bool:
     """An AVI is one or more RIFF chunks, which state their lengths."""
-    size = os.fstat(file.fileno()).st_size
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
     while len(header := file.read(8)) == 8 and header.startswith(b"RIFF"):
         length = int.from_bytes(header[4:], "little")
         if length == 0xFFFFFFFF:  # Written to a pipe, so the length was never filled in.

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from ..errors import InputError
+from .files import File
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".pbm"}
@@ -36,18 +37,18 @@ def list_images(folder: Path) -> list[Path]:
     return sorted(images, key=numeric_order)
 
 
-def is_image(path: Path) -> bool:
+def is_image(path: File) -> bool:
     hidden = path.name.startswith(".")
     return path.suffix.lower() in IMAGE_SUFFIXES and not hidden and not path.is_dir()
 
 
-def numeric_order(path: Path) -> tuple[list[str | int], str]:
+def numeric_order(path: File) -> tuple[list[str | int], str]:
     """A sort key that puts 2.png before 10.png, whatever the letter case."""
     parts = re.split(r"(\d+)", path.stem.casefold())
     return [int(part) if i % 2 else part for i, part in enumerate(parts)], path.name
 
 
-def check_size(path: Path, width: int, height: int) -> None:
+def check_size(path: File, width: int, height: int) -> None:
     if max(width, height) > MAX_SIDE:
         raise InputError(
             f"{path}: {width}×{height} is above the limit of 8K ({MAX_SIDE} pixels a side). "
@@ -55,14 +56,14 @@ def check_size(path: Path, width: int, height: int) -> None:
         )
 
 
-def image_size(path: Path) -> tuple[int, int]:
+def image_size(path: File) -> tuple[int, int]:
     """Width and height as a viewer shows them. Reads only the header."""
     with _opened(path) as image:
         width, height = image.size
         return (height, width) if _orientation(image) in (5, 6, 7, 8) else (width, height)
 
 
-def read_image(path: Path) -> np.ndarray:
+def read_image(path: File) -> np.ndarray:
     """The upright picture as (y, x, 3) uint8 RGB. An alpha channel is dropped."""
     image = _read_upright(path)
     if image.mode in _DEEP_GREY:
@@ -74,7 +75,7 @@ def read_image(path: Path) -> np.ndarray:
     return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
 
-def as_stored(upright: np.ndarray, path: Path) -> np.ndarray:
+def as_stored(upright: np.ndarray, path: File) -> np.ndarray:
     """Turn an array to match the file's own pixels, for programs that ignore EXIF orientation."""
     with _opened(path) as image:
         orientation = _orientation(image)
@@ -82,7 +83,7 @@ def as_stored(upright: np.ndarray, path: Path) -> np.ndarray:
     return upright if undo is None else np.asarray(Image.fromarray(upright).transpose(undo))
 
 
-def read_mask(path: Path) -> np.ndarray:
+def read_mask(path: File) -> np.ndarray:
     """The upright mask as (y, x) bool: whatever is not black, or else not transparent."""
     image = _read_upright(path)
     if image.mode in _DEEP_GREY or image.mode in ("1", "L"):
@@ -148,7 +149,7 @@ def _orientation(image: Image.Image) -> int:
     return Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
 
 
-def _read_upright(path: Path) -> Image.Image:
+def _read_upright(path: File) -> Image.Image:
     with _opened(path) as image:
         turn = _EXIF_TURNS.get(_orientation(image))
         image.load()
@@ -156,9 +157,9 @@ def _read_upright(path: Path) -> Image.Image:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(path: File) -> Iterator[Image.Image]:
     try:
-        with Path(path).open("rb") as file:
+        with path.open("rb") as file:
             with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
                 image = Image.open(file, formats=_FORMATS)
             check_size(path, *image.size)

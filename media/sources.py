@@ -1,43 +1,79 @@
-"""Finding the videos and frame folders among a user's inputs, and reading their frames."""
+"""One input, and its frames: a video file, a folder of pictures, or arrays in memory."""
 
-import os
-import re
-from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
-from ..configs.exports import FORMATS
 from ..errors import InputError, UsageError
-from .images import IMAGE_SUFFIXES, image_size, is_image, numeric_order, read_image
+from .files import File, S3Path
+from .images import image_size, read_image
 
-VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".gif"}
-    | {".mpg", ".mpeg", ".vob", ".flv", ".wmv", ".ogv", ".mxf", ".y4m", ".dv"}
-)
 FOLDER_RATE = 24
 """Frames a second at which a frame folder is taken to play."""
+ARRAY_RATE = 25
 RECORDS = ".motionmask"
 """The folder, within an output folder, that records what was written there."""
+
+Size = tuple[int, int]
+"""Width and height."""
 
 
 @dataclass(frozen=True)
 class Source:
-    """One video file, or one folder of frames."""
+    """Its files lie on a disk or in S3."""
 
     name: str
-    path: Path
-    images: tuple[Path, ...] = ()
+    path: File
+    images: tuple[File, ...] = ()
+    """The frames of a folder."""
+    arrays: tuple[np.ndarray, ...] = field(default=(), compare=False, repr=False)
+    """The frames of a caller who has no files: RGB, uint8, all of one size."""
+    versions: tuple[object, ...] = field(default=(), compare=False, repr=False)
+    """What `pinned` saw of each file."""
+
+    @classmethod
+    def of_arrays(cls, frames: Iterable[np.ndarray]) -> Self:
+        """Check a caller's frames, and make grey and RGBA ones RGB."""
+        images = [np.atleast_3d(frame) for frame in frames]
+        if not images:
+            raise UsageError("There are no frames.")
+        for index, image in enumerate(images):
+            if image.dtype != np.uint8 or image.shape[2:] not in [(1,), (3,), (4,)]:
+                raise UsageError(
+                    f"Frame {index} is {image.dtype} of shape {image.shape}. "
+                    "Give uint8 frames of shape (y, x, 3) or (y, x)."
+                )
+            if image.shape != images[0].shape:
+                raise UsageError(f"Frame {index} has shape {image.shape}, unlike frame 0.")
+        channels = [0, 0, 0] if images[0].shape[2] == 1 else [0, 1, 2]
+        return cls("frames", Path(), arrays=tuple(each.take(channels, axis=2) for each in images))
 
     @property
-    def files(self) -> tuple[Path, ...]:
+    def files(self) -> tuple[File, ...]:
         """The files whose bytes define this source."""
-        return self.images or (self.path,)
+        return () if self.arrays else self.images or (self.path,)
+
+    @property
+    def length(self) -> int | None:
+        """The number of frames, where that is known without decoding."""
+        return len(self.images or self.arrays) or None
 
     def frame_name(self, index: int) -> str:
         return self.images[index].stem if self.images else f"{index:05d}"
+
+    def pinned(self) -> Self:
+        """The same source, which refuses to be decoded once its files have changed."""
+        return replace(self, versions=tuple(map(_version, self.files)))
+
+    def is_unchanged(self, file: int) -> bool:
+        """Whether this process sees that file as it was when the source was pinned."""
+        try:
+            return not self.versions or _version(self.files[file]) == self.versions[file]
+        except OSError:
+            return False
 
 
 @dataclass(frozen=True)
@@ -50,31 +86,21 @@ class Frame:
     """Seconds for which the source says to show it."""
 
 
-def find_sources(inputs: Sequence[Path], *, skip: Sequence[Path] = ()) -> list[Source]:
-    """Every video and frame folder in `inputs`, without searching the folders in `skip`."""
-    skipped = frozenset(Path(path).resolve() for path in skip)
-    by_name: dict[str, Source] = {}
-    for path in inputs:
-        # Not resolved, because a link is known to its user by its own name.
-        for source in _sources_at(Path(os.path.abspath(path)), skipped):  # noqa: PTH100
-            # Letter case does not tell names apart on every disk.
-            other = by_name.setdefault(source.name.casefold(), source)
-            if other.path.resolve() != source.path.resolve():
-                raise UsageError(
-                    f"{other.path} and {source.path} would share the output name "
-                    f"'{source.name}'. Rename one, or run them with separate output folders."
-                )
-            _check_frame_names(source)
-    return list(by_name.values())
+def frame_size(source: Source) -> Size:
+    """That of the first frame, as a player shows it."""
+    if source.arrays:
+        height, width, _ = source.arrays[0].shape
+        return width, height
+    if source.images:
+        return image_size(source.images[0])
+    from .video import describe
+
+    return describe(source.path).size
 
 
-def probe(source: Source) -> tuple[int, int]:
-    """Width and height as a player shows them. Raises InputError if the source is unusable."""
-    if not source.images:
-        from .video import describe
-
-        return describe(source.path).size
-    size = image_size(source.images[0])
+def probe(source: Source) -> Size:
+    """`frame_size`, after reading all headers. Raises InputError if the source is unusable."""
+    size = frame_size(source)
     for path in source.images[1:]:
         _check_same_size(source, size, path, image_size(path))
     return size
@@ -82,8 +108,8 @@ def probe(source: Source) -> tuple[int, int]:
 
 def stated_length(source: Source) -> int:
     """About how many frames there are. Good for estimates only: headers can be wrong, or absent."""
-    if source.images:
-        return len(source.images)
+    if source.length:
+        return source.length
     from .container import open_container, video_stream
 
     with open_container(source.path) as container:
@@ -93,27 +119,35 @@ def stated_length(source: Source) -> int:
 
 
 def decode(
-    source: Source, start: int = 0, stop: int | None = None, size: tuple[int, int] | None = None
+    source: Source, start: int = 0, stop: int | None = None, size: Size | None = None
 ) -> Generator[Frame, None, None]:
-    """The frames from `start` up to `stop`, scaled to `size` (width, height) if that is given.
+    """The frames from `start` up to `stop`, scaled to `size` if that is given.
 
     Damage raises InputError once the sound frames before it have been yielded.
     """
-    if source.images:
-        yield from _decode_folder(source, start, stop, size)
-    else:
-        from .video import read_frames
+    read = _read_arrays if source.arrays else _read_folder if source.images else _read_video
+    for index, frame in enumerate(read(source, start, stop, size), start):
+        file = index if source.images else 0
+        if not source.is_unchanged(file):  # Or new pixels would go under the old bytes' key.
+            raise InputError(
+                f"{source.files[file]} changed while it was read. Run the command again."
+            )
+        yield frame
 
-        for image, time, duration in read_frames(source.path, start, stop, size):
-            yield Frame(image, float(time), float(duration))
+
+def _read_video(source: Source, start: int, stop: int | None, size: Size | None) -> Iterator[Frame]:
+    from .video import read_frames
+
+    for image, time, duration in read_frames(source.path, start, stop, size):
+        yield Frame(image, float(time), float(duration))
 
 
-def _decode_folder(
-    source: Source, start: int, stop: int | None, size: tuple[int, int] | None
+def _read_folder(
+    source: Source, start: int, stop: int | None, size: Size | None
 ) -> Iterator[Frame]:
     import cv2
 
-    full_size = image_size(source.images[0])
+    full_size = frame_size(source)
     for index in range(len(source.images))[start:stop]:
         path = source.images[index]
         try:
@@ -128,9 +162,18 @@ def _decode_folder(
         yield Frame(image, index / FOLDER_RATE)
 
 
-def _check_same_size(
-    source: Source, expected: tuple[int, int], path: Path, found: tuple[int, int]
-) -> None:
+def _read_arrays(
+    source: Source, start: int, stop: int | None, size: Size | None
+) -> Iterator[Frame]:
+    import cv2
+
+    size = size or frame_size(source)
+    method = cv2.INTER_AREA if size < frame_size(source) else cv2.INTER_CUBIC
+    for index, image in enumerate(source.arrays[start:stop], start):
+        yield Frame(cv2.resize(image, size, interpolation=method), index / ARRAY_RATE)
+
+
+def _check_same_size(source: Source, expected: Size, path: File, found: Size) -> None:
     if found != expected:
         raise InputError(
             f"{source.path}: frames differ in size: {source.images[0].name} is "
@@ -139,61 +182,8 @@ def _check_same_size(
         )
 
 
-def _check_frame_names(source: Source) -> None:
-    by_stem: dict[str, Path] = {}
-    for image in source.images:
-        other = by_stem.setdefault(image.stem.casefold(), image)
-        if other != image:
-            raise UsageError(
-                f"{source.path}: {other.name} and {image.name} would share the mask "
-                f"{image.stem}.png. Rename or move one of them."
-            )
-
-
-def _sources_at(path: Path, skipped: frozenset[Path]) -> list[Source]:
-    if not path.exists():
-        raise UsageError(f"{path}: no such file or folder.")
-    if path.is_dir():
-        sources = _search(path, path, skipped)
-        if not sources:
-            raise UsageError(f"{path}: holds no videos and no frames (JPEG, PNG, BMP, TIFF, WebP).")
-        return sources
-    if not path.is_file():
-        raise UsageError(f"{path}: a pipe or device cannot be read twice. Save it to a file first.")
-    if path.suffix.lower() in IMAGE_SUFFIXES:
-        raise UsageError(f"{path}: a single image shows no motion. Give the folder of frames.")
-    # "...mp4" has the stem "..", which would lead out of the output folder.
-    return [Source(path.stem if path.stem.strip(".") else path.name, path)]
-
-
-def _search(folder: Path, root: Path, skipped: frozenset[Path]) -> list[Source]:
-    try:
-        entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
-    except OSError as error:
-        raise UsageError(f"{folder}: cannot be listed ({error.strerror}).") from error
-    entries.sort(key=numeric_order)
-    skipped |= {folder.resolve()}  # A link back to here must not be followed for ever.
-    if (folder / RECORDS).is_dir():
-        skipped |= {(folder / kind).resolve() for kind in FORMATS}
-
-    found: list[Source] = []
-    for entry in entries:
-        if entry.is_dir():
-            if entry.resolve() not in skipped:
-                found += _search(entry, root, skipped)
-        elif entry.suffix.lower() in VIDEO_SUFFIXES:
-            found.append(Source(entry.relative_to(root).with_suffix("").as_posix(), entry))
-
-    images = tuple(entry for entry in entries if is_image(entry))
-    if not images or (found and not _is_sequence(images, beside=found)):
-        return found
-    name = root.name if folder == root else folder.relative_to(root).as_posix()
-    # Images below a frame folder are its annotations or thumbnails, not more footage.
-    return [Source(name, folder, images), *(source for source in found if not source.images)]
-
-
-def _is_sequence(images: Sequence[Path], *, beside: Sequence[Source]) -> bool:
-    """Whether images that lie beside other footage are numbered frames, and not its posters."""
-    posters = {source.path.stem for source in beside}
-    patterns = Counter(re.sub(r"\d+", "0", i.stem) for i in images if i.stem not in posters)
-    return max(patterns.values(), default=0) > len(beside)
+def _version(file: File) -> object:
+    if isinstance(file, S3Path):
+        return file.etag  # The server checks it with each read.
+    status = file.stat()
+    return status.st_size, status.st_mtime_ns

@@ -5,7 +5,6 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
-from pathlib import Path
 
 import av
 import cv2
@@ -14,7 +13,8 @@ from av.video.reformatter import Interpolation, VideoReformatter
 
 from ..errors import InputError
 from .container import DECODER_LIMITS, Clock, open_container, video_stream
-from .damage import DamageError, Inspector
+from .damage import CorruptVideo, Inspector
+from .files import File
 from .images import check_size
 
 PRECISE_AREA = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
@@ -44,14 +44,14 @@ class _Decoded:
     info: VideoInfo
 
 
-def describe(path: Path) -> VideoInfo:
+def describe(path: File) -> VideoInfo:
     """What the header and the first frame say about a video."""
     with closing(_decode(path)) as frames:
         return next(frames).info
 
 
 def read_frames(
-    path: Path, start: int, stop: int | None, size: tuple[int, int] | None
+    path: File, start: int, stop: int | None, size: tuple[int, int] | None
 ) -> Iterator[tuple[np.ndarray, Fraction, Fraction]]:
     """Each frame's upright RGB image, its time since the first frame and its duration."""
     scaler = VideoReformatter()
@@ -76,7 +76,7 @@ def _upright(image: np.ndarray, info: VideoInfo) -> np.ndarray:
     return np.ascontiguousarray(image)
 
 
-def _decode(path: Path) -> Generator[_Decoded, None, None]:
+def _decode(path: File) -> Generator[_Decoded, None, None]:
     """Every frame with a usable time. Yields at least one, or raises InputError."""
     inspector = Inspector(path)
     with ExitStack() as stack:
@@ -104,12 +104,12 @@ def _decode(path: Path) -> Generator[_Decoded, None, None]:
                 _check_same_size(path, first.frame, frame, count)
                 time = (stamp - first_stamp) * time_base
                 if inspector.suspicious and last and time - last.time > 1.5 * last.duration:
-                    raise DamageError
+                    raise CorruptVideo
                 count, last = count + 1, _Decoded(frame, time, ticks * time_base, first.info)
                 yield last
             if last is None:
-                raise DamageError
-        except DamageError as error:
+                raise CorruptVideo
+        except CorruptVideo as error:
             raise InputError(_damage_report(path, count, last, container.duration)) from error
 
 
@@ -132,7 +132,7 @@ def _describe(
     return VideoInfo(size, time_base, rate, origin, colours, transpose, a < 0, d < 0)
 
 
-def _check_same_size(path: Path, first: av.VideoFrame, frame: av.VideoFrame, index: int) -> None:
+def _check_same_size(path: File, first: av.VideoFrame, frame: av.VideoFrame, index: int) -> None:
     if (frame.width, frame.height) != (first.width, first.height):
         raise InputError(
             f"{path}: frames differ in size: frame 0 is {first.width}×{first.height}, but frame "
@@ -140,7 +140,7 @@ def _check_same_size(path: Path, first: av.VideoFrame, frame: av.VideoFrame, ind
         )
 
 
-def _damage_report(path: Path, count: int, last: _Decoded | None, stated: int | None) -> str:
+def _damage_report(path: File, count: int, last: _Decoded | None, stated: int | None) -> str:
     if last is None:
         return f"{path}: truncated or damaged: 0 frames decoded. Copy or download it again."
     seconds, whole = float(last.time + last.duration), (stated or 0) / av.time_base

@@ -53,7 +53,9 @@ def truth_in(folder: Path, source: Source, size: tuple[int, int], length: int | 
 
 def truth_around(source: Source) -> Truth | None:
     """The labels of a frame folder that is a sequence of a data set."""
-    sequence = next(_sequences_at(source.path), None) if source.images else None
+    if not (source.images and isinstance(source.path, Path)):
+        return None
+    sequence = next(_sequences_at(source.path), None)
     if not (sequence and sequence.labels):
         return None
     first_mask = next(iter(sequence.labels.values()))[0]

@@ -5,16 +5,16 @@ import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from obstore.store import ObjectStore
 
 from ..errors import MotionmaskError
-from .schema import Array, decode_chunk, encode_chunk
+from .chunks import Layout, decode_chunk, encode_chunk, pad_chunk
+from .schema import Array
 
 if TYPE_CHECKING:
     import zarr
@@ -25,35 +25,20 @@ OPEN_ENDED = 10**8
 BAD_METADATA = (FileNotFoundError, ValueError, LookupError, TypeError)
 
 
-class DamagedError(MotionmaskError):
-    """Stored data was bad or gone. Its marker is cleared, so the next plan computes it again."""
+class CorruptChunk(MotionmaskError):
+    """Stored data is bad or gone. After `Result.unmark`, the next plan computes it again."""
 
-    def __init__(self, result_id: str, what: str) -> None:
-        super().__init__(result_id, what)
+    def __init__(self, result_id: str, what: str, frames: Sequence[int] | None = None) -> None:
+        super().__init__(result_id, what, frames)
         self.result_id, self.what = result_id, what
+        self.frames = frames
+        """Those that cannot be read. None stands for the whole result."""
 
     def __str__(self) -> str:
         return (
             f"Stored result {self.result_id}: {self.what} is damaged or missing. "
-            "Run `motionmask segment` again to recompute it."
+            "Run `motionmask cache verify`, and then segment the video again."
         )
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What reading needs of an array's `zarr.json`."""
-
-    chunk_shape: tuple[int, ...]
-    dtype: np.dtype
-    scale: float | None
-
-    @classmethod
-    def of(cls, metadata: Mapping[str, Any]) -> Self:
-        frames, *rest = map(int, metadata["chunk_grid"]["configuration"]["chunk_shape"])
-        if frames < 1 or rest != metadata["shape"][1:]:
-            raise ValueError("a chunk holds whole frames")
-        scale = metadata["attributes"].get("scale_factor")
-        return cls((frames, *rest), np.dtype(metadata["data_type"]), scale)
 
 
 class Result:
@@ -65,7 +50,7 @@ class Result:
         self._layouts: dict[str, Layout] = {}
 
     def done(self) -> list[range]:
-        """The pieces that are stored whole, in order."""
+        """The pieces that are stored whole, in order. Those of different releases may overlap."""
         return [range(int(start), int(stop)) for start, stop in self._find_markers(r"(\d+)-(\d+)")]
 
     def has(self, frames: range) -> bool:
@@ -76,7 +61,7 @@ class Result:
         return True
 
     def done_frames(self) -> list[int]:
-        return [frame for piece in self.done() for frame in piece]
+        return sorted({frame for piece in self.done() for frame in piece})
 
     def length(self) -> int | None:
         """The video's number of frames, where `mark_length` has recorded it."""
@@ -89,8 +74,15 @@ class Result:
         """Note the time, by which `cache prune` goes."""
         self._objects.put(f"{self._markers}/used", b"")
 
+    def unmark(self, damage: CorruptChunk) -> None:
+        """Delete the markers of what is damaged, so that it counts as missing."""
+        bad = damage.frames
+        pieces = [p for p in self.done() if bad is None or any(frame in p for frame in bad)]
+        length = [f"{self._markers}/length-{self.length()}"] if bad is None else []
+        self._delete([*length, *map(self._marker, pieces)])
+
     def describe(self, attributes: Mapping[str, Any]) -> None:
-        """Begin the group, with attributes that say what made it."""
+        """Write the group, with attributes that say what made it."""
         group = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
         self._put_if_new(f"{self._path}/zarr.json", json.dumps(group, indent=2).encode())
 
@@ -103,9 +95,7 @@ class Result:
 
     def attributes(self) -> dict[str, Any]:
         if (attributes := self.description()) is None:
-            with suppress(FileNotFoundError):
-                self._objects.delete(f"{self._markers}/length-{self.length()}")
-            raise self._discard(self.done(), "the description")
+            raise CorruptChunk(self.id, "the description")
         return attributes
 
     def array_names(self) -> list[str]:
@@ -121,14 +111,14 @@ class Result:
         try:
             return zarr.Array.from_dict(location, self._metadata(path))
         except BAD_METADATA:
-            raise self._discard(self.done(), f"the metadata of {name}") from None
+            raise self._unreadable(name) from None
 
     def layout(self, name: str) -> Layout:
         if name not in self._layouts:
             try:
                 self._layouts[name] = Layout.of(self._metadata(f"{self._path}/{name}"))
             except BAD_METADATA:
-                raise self._discard(self.done(), f"the metadata of {name}") from None
+                raise self._unreadable(name) from None
         return self._layouts[name]
 
     def read(self, name: str, frames: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -144,7 +134,7 @@ class Result:
             places, wanted = zip(*group, strict=True)
             try:
                 content = self._objects.get(self._chunk(name, shape, index)).bytes()
-                chunk = decode_chunk(memoryview(content), layout.dtype, shape)
+                chunk = decode_chunk(memoryview(content), layout)
             except (FileNotFoundError, ValueError):
                 bad += wanted
                 continue
@@ -155,8 +145,7 @@ class Result:
             else:
                 target[:] = stored
         if bad:
-            pieces = [piece for piece in self.done() if any(frame in piece for frame in bad)]
-            raise self._discard(pieces, f"{name} of frame {bad[0]}")
+            raise CorruptChunk(self.id, f"{name} of frame {bad[0]}", list(map(int, bad)))
         return values
 
     def write(
@@ -183,7 +172,7 @@ class Result:
                     metadata[name] = schema.metadata((length or OPEN_ENDED, *batch[0].shape))
                     self._begin_array(name, metadata[name])
                 if frame == frames[-1] or len(batch) == schema.frames_per_chunk:
-                    chunk = _padded(batch, schema, metadata[name]["shape"][1:])
+                    chunk = pad_chunk(batch, schema, metadata[name]["shape"][1:])
                     path = self._chunk(name, chunk.shape, frame // len(chunk))
                     self._objects.put(path, encode_chunk(chunk, metadata[name]))
                     batch.clear()
@@ -197,9 +186,7 @@ class Result:
         for name in self.array_names():
             shape = self.layout(name).chunk_shape
             chunks += [self._chunk(name, shape, frame // shape[0]) for frame in frames[:: shape[0]]]
-        for path in chunks:
-            with suppress(FileNotFoundError):
-                self._objects.delete(path)
+        self._delete(chunks)
 
     def seconds(self) -> float:
         """The CPU time that the finished pieces took."""
@@ -220,6 +207,11 @@ class Result:
                 if metadata["shape"][0] == OPEN_ENDED:
                     metadata["shape"][0] = length
                     self._objects.put(f"{path}/zarr.json", json.dumps(metadata).encode())
+
+    def _delete(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            with suppress(FileNotFoundError):
+                self._objects.delete(path)
 
     def _begin_array(self, name: str, metadata: dict[str, Any]) -> None:
         self._put_if_new(f"{self._path}/{name}/zarr.json", json.dumps(metadata).encode())
@@ -245,20 +237,12 @@ class Result:
         matches = (re.fullmatch(pattern, entry["path"].rpartition("/")[2]) for entry in listing)
         return sorted(match.groups() for match in matches if match)
 
-    def _discard(self, pieces: Iterable[range], what: str) -> DamagedError:
-        for piece in pieces:
-            with suppress(FileNotFoundError):
-                self._objects.delete(self._marker(piece))
-        return DamagedError(self.id, what)
-
-
-def _padded(batch: list[np.ndarray], schema: Array, shape: list[int]) -> np.ndarray:
-    """A whole chunk, which holds the fill value beyond the video's end."""
-    if other := {values.shape for values in batch} - {tuple(shape)}:
-        raise ValueError(f"frames of shape {other.pop()} do not fit an array of {shape}")
-    if schema.frames_per_chunk == 1:
-        return batch[0][np.newaxis]
-    chunk = np.empty((schema.frames_per_chunk, *shape), schema.dtype)
-    np.stack(batch, out=chunk[: len(batch)])
-    chunk[len(batch) :] = schema.fill_value
-    return chunk
+    def _unreadable(self, name: str) -> Exception:
+        """Why an array has no usable metadata: a wrong name is a bug, and no damage."""
+        described = self.description()
+        if described and name not in described["arrays"]:
+            return LookupError(
+                f"The stage {described['stage']} has no array {name!r}. "
+                f"It has {', '.join(described['arrays'])}."
+            )
+        return CorruptChunk(self.id, f"the metadata of {name}")

@@ -3,16 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import google_crc32c
-import numcodecs.blosc
 import numpy as np
-from numcodecs import Blosc
 from numpy.typing import ArrayLike
-
-# With threads, a chunk's bytes would depend on which of them finishes first.
-numcodecs.blosc.use_threads = False
-
-SHUFFLES = {"noshuffle": Blosc.NOSHUFFLE, "shuffle": Blosc.SHUFFLE, "bitshuffle": Blosc.BITSHUFFLE}
 
 
 @dataclass(frozen=True)
@@ -50,7 +42,7 @@ class Array:
             return np.array(values, self.dtype)
         limits = np.iinfo(self.dtype)
         low, high = (limits.min + 1, limits.max) if limits.min else (0, limits.max - 1)
-        steps = np.asarray(values, np.float32) * np.float32(1 / self.scale)
+        steps = np.asarray(np.asarray(values, np.float32) * np.float32(1 / self.scale))
         return np.rint(steps, out=steps).clip(low, high, out=steps).astype(self.dtype)
 
     def metadata(self, shape: tuple[int, ...]) -> dict[str, Any]:
@@ -83,19 +75,3 @@ class Array:
             ],
             "attributes": attributes,
         }
-
-
-def encode_chunk(values: np.ndarray, metadata: dict[str, Any]) -> bytes:
-    """The bytes that Zarr would write, without the millisecond that its event loop takes."""
-    settings = metadata["codecs"][1]["configuration"]
-    codec = Blosc(**settings | {"shuffle": SHUFFLES[settings["shuffle"]]})
-    packed = codec.encode(np.ascontiguousarray(values, values.dtype.newbyteorder("<")))
-    return packed + google_crc32c.value(packed).to_bytes(4, "little")
-
-
-def decode_chunk(content: memoryview, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
-    """Undo the codecs that `Array.metadata` names. Raises ValueError if the checksum is wrong."""
-    packed, checksum = bytes(content[:-4]), int.from_bytes(content[-4:], "little")
-    if not packed or google_crc32c.value(packed) != checksum:
-        raise ValueError("the checksum does not match")
-    return np.frombuffer(Blosc().decode(packed), dtype.newbyteorder("<")).reshape(shape)

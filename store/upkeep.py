@@ -10,7 +10,7 @@ from typing import Any
 
 from .keys import KEY, RESULT_ID, stage_of
 from .leases import holders
-from .result import DamagedError
+from .result import CorruptChunk
 from .store import Store
 
 # Nothing is deleted unless its whole name is one that we write. "#1" marks a write cut short.
@@ -50,14 +50,15 @@ def inventory(store: Store) -> Iterator[Entry]:
 
 
 def verify(store: Store, entry: Entry) -> list[str]:
-    """Read all of a result, and say what is damaged. The next run computes that again."""
+    """Read all of a result, say what is damaged, and mark that as missing."""
     result, problems = store.result(entry.id), []
     pieces = result.done()
     try:
         names = result.attributes()["arrays"] if pieces else []
         for name in names:
             result.array(name)
-    except DamagedError as damage:
+    except CorruptChunk as damage:
+        result.unmark(damage)
         return [damage.what]
     for piece in pieces:
         try:
@@ -65,7 +66,8 @@ def verify(store: Store, entry: Entry) -> list[str]:
                 step = result.layout(name).chunk_shape[0]
                 for start in piece[::step]:
                     result.read(name, range(start, min(start + step, piece.stop)))
-        except DamagedError as damage:
+        except CorruptChunk as damage:
+            result.unmark(damage)
             problems.append(damage.what)
     return problems
 

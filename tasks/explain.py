@@ -5,8 +5,8 @@ from typing import Any
 
 from ..store.keys import stage_of
 from ..store.store import Store
+from .pipeline import Pipeline
 from .plan import Progress, wanted_stages
-from .recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -18,16 +18,18 @@ class Forecast:
     reason: str
 
 
-def explain(recipe: Recipe, store: Store) -> list[Forecast]:
-    progress = Progress(recipe, store)
+def explain(pipeline: Pipeline, store: Store) -> list[Forecast]:
+    progress = Progress(pipeline, store)
     length = progress.timeline.length if progress.timeline.complete else None
-    described = (store.result(i).description() for i in store.result_ids(recipe.footage.key))
+    current = {step.id for step in pipeline.steps.values()}
+    others = (each for each in store.result_ids(pipeline.video_key) if each not in current)
+    described = (store.result(each).description() for each in others)
     stored = [attributes for attributes in described if attributes]
-    goals = wanted_stages(recipe, store, progress)
+    goals = wanted_stages(pipeline, store, progress)
     needed = {*goals, *progress.plan(progress.missing(goals)).stages}
 
     forecasts = []
-    for name, wanted in recipe.attributes.items():
+    for name, step in pipeline.steps.items():
         cached = progress.frames_done(name)
         if name not in needed and not progress.finished(name):
             forecasts.append(Forecast(name, cached, 0, "dropped, and not needed"))
@@ -37,7 +39,8 @@ def explain(recipe: Recipe, store: Store) -> list[Forecast]:
         elif cached:
             reason = "unfinished"
         else:
-            differences = [_differences(wanted, old) for old in stored if old["stage"] == name]
+            earlier = (old for old in stored if old["stage"] == name)
+            differences = [_differences(step.description, old) for old in earlier]
             reason = "; ".join(min(differences, key=len, default=[])) or "not stored yet"
         forecasts.append(Forecast(name, cached, length and length - cached, reason))
     return forecasts
@@ -56,4 +59,5 @@ def _differences(new: dict[str, Any], old: dict[str, Any]) -> list[str]:
         for name in new["inputs"] | old["inputs"]
         if new["inputs"].get(name) != old["inputs"].get(name)
     ]
-    return settings + inputs
+    # A user's code and their flow files are in the key, but not in the description.
+    return settings + inputs or ["its code or its files have changed"]

@@ -4,20 +4,14 @@ import atexit
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import count, islice
-from typing import Any
 
-from ..configs.footage import Frames, Shots
 from ..errors import InputError
-from ..media.sources import Frame
+from ..media.sources import Frame, Source, decode, frame_size
 from ..store.store import Store
-from ..urls import storage_errors
-from .footage import Footage
 from .jobs import Work
-from .recipe import Recipe, Step, describe
-from .stages.footage import FRAMES_ARRAYS, GIVEN_ARRAYS, shot_entries, working_size
-from .threads import one_thread
+from .pipeline import Pipeline, Span, Step, describe
+from .stages.frames import GIVEN_ARRAYS, Frames, Shots, shot_entries, working_size
 from .units import BLOCK
 
 Block = tuple[range, list[Frame]]
@@ -30,76 +24,60 @@ _paused_lock = threading.Lock()
 atexit.register(_paused.clear)  # Closing a decoder needs modules that go later.
 
 
-@dataclass(frozen=True)
-class Ingest:
-    """The part of a recipe that a decoding worker needs."""
+def decode_frames(
+    source: Source, span: Span, step: Step, store: Store, wanted: Sequence[range] | None = None
+) -> list[Work]:
+    """Decode in order, and store each missing block as soon as it is there.
 
-    footage: Footage
-    settings: Frames
-    id: str
-    attributes: dict[str, Any]
+    `wanted` limits this to some blocks, of a video whose length is known.
+    """
+    started, written = time.process_time(), 0
+    result = store.result(step.id)
+    stored, length = set(result.done()), result.length()
+    first = wanted[0].start if wanted else 0
+    decoder = _resume(step.id, first) or _blocks(source, span, step, store)
+    position = 0
+    for frames, block in decoder:
+        position = frames.stop
+        if frames not in stored and frames.start >= first:
+            entries = ({"image": frame.image, "time": frame.time} for frame in block)
+            result.write(frames, entries, step.writes, length)
+            written += len(frames)
+        if wanted and frames == wanted[-1] and position != length:
+            _pause(step.id, position, decoder)
+            break
+    else:
+        if length not in (None, position):
+            raise InputError(f"{source.name} has {position} frames now, not {length}.")
+        result.seal(position)
+        result.mark_length(position)
+    return [Work(step.name, written, time.process_time() - started)]
 
-    @classmethod
-    def of(cls, recipe: Recipe) -> "Ingest":
-        attributes = recipe.attributes["frames"]
-        return cls(recipe.footage, recipe.frames_settings, recipe.ids["frames"], attributes)
 
-    @storage_errors()
-    @one_thread()
-    def decode(self, store: Store, wanted: Sequence[range] | None = None) -> list[Work]:
-        """Decode in order, and publish each missing block as soon as it is there.
+def scan_shots(source: Source, span: Span, frames: Step, store: Store, shots: Step) -> list[Work]:
+    """Find the video's length and its cuts, and store no frame."""
+    started = time.process_time()
+    decoded = (frame for _, block in _blocks(source, span, frames, store) for frame in block)
+    entries = shot_entries(((f.image, f.time) for f in decoded), Shots(**shots.settings))
+    result = store.result(shots.id)
+    result.describe(shots.description)
+    result.write(range(len(entries)), entries, shots.writes, len(entries))
+    store.result(frames.id).mark_length(len(entries))
+    return [Work(shots.name, len(entries), time.process_time() - started)]
 
-        `wanted` limits this to some blocks, of a video whose length is known.
-        """
-        started, written = time.process_time(), 0
-        result = store.result(self.id)
-        stored, length = set(result.done()), result.length()
-        first = wanted[0].start if wanted else 0
-        decoder = _resume(self.id, first) or self._blocks(store)
-        position = 0
-        for frames, block in decoder:
-            position = frames.stop
-            if frames not in stored and frames.start >= first:
-                entries = ({"image": frame.image, "time": frame.time} for frame in block)
-                result.write(frames, entries, FRAMES_ARRAYS, length)
-                written += len(frames)
-            if wanted and frames == wanted[-1] and position != length:
-                _pause(self.id, position, decoder)
-                break
+
+def _blocks(source: Source, span: Span, step: Step, store: Store) -> Iterator[Block]:
+    size, first = frame_size(source), span[0]
+    origin = {"name": source.name, "size": size, "first_frame": first}
+    store.result(step.id).describe(step.description | {"source": origin})
+    decoded = decode(source, *span, working_size(size, Frames(**step.settings)))
+    for start in count(step=BLOCK):
+        if block := list(islice(decoded, BLOCK)):
+            yield range(start, start + len(block)), block
+        elif start:
+            return
         else:
-            if length not in (None, position):
-                raise InputError(f"{self.footage.name} has {position} frames now, not {length}.")
-            result.seal(position)
-            result.mark_length(position)
-        return [Work("frames", written, time.process_time() - started)]
-
-    @storage_errors()
-    @one_thread()
-    def scan(self, store: Store, shots: Step) -> list[Work]:
-        """Find the video's length and its cuts, and store no frame."""
-        started = time.process_time()
-        assert isinstance(shots.settings, Shots)
-        frames = ((f.image, f.time) for _, block in self._blocks(store) for f in block)
-        entries = shot_entries(frames, shots.settings)
-        result = store.result(shots.id)
-        result.describe(shots.attributes)
-        result.write(range(len(entries)), entries, shots.stage.writes, len(entries))
-        store.result(self.id).mark_length(len(entries))
-        return [Work(shots.name, len(entries), time.process_time() - started)]
-
-    def _blocks(self, store: Store) -> Iterator[Block]:
-        with self.footage.fetched() as footage:
-            size, first = footage.size(), footage.span[0]
-            source = {"name": footage.name, "size": size, "first_frame": first}
-            store.result(self.id).describe(self.attributes | {"source": source})
-            decoded = footage.decode(working_size(size, self.settings))
-            for start in count(step=BLOCK):
-                if block := list(islice(decoded, BLOCK)):
-                    yield range(start, start + len(block)), block
-                elif start:
-                    return
-                else:
-                    raise InputError(f"{footage.name} has no frame {first}. Check --frames.")
+            raise InputError(f"{source.name} has no frame {first}. Check --frames.")
 
 
 def _pause(result_id: str, position: int, decoder: Iterator[Block]) -> None:
@@ -115,17 +93,19 @@ def _resume(result_id: str, start: int) -> Iterator[Block] | None:
     return decoder if position <= start else None
 
 
-def store_given(recipe: Recipe, length: int, store: Store) -> None:
+def store_given(pipeline: Pipeline, length: int, store: Store) -> None:
     """Put the user's masks where the workers can read them."""
-    if not recipe.given:
+    if not pipeline.given:
         return
-    if (last := max(recipe.given)) >= length:
-        first = recipe.footage.span[0]
+    if (last := max(pipeline.given)) >= length:
+        first = pipeline.span[0]
         raise InputError(
-            f"{recipe.footage.name} ends at frame {first + length - 1}, so it cannot have a mask "
+            f"{pipeline.source.name} ends at frame {first + length - 1}, so it cannot have a mask "
             f"for frame {first + last}. Frames count from 0."
         )
-    result = store.result(recipe.ids["given"])
-    for frame in recipe.given.keys() - result.done_frames():
-        result.describe(describe("given", 1, None, {"frames": recipe.ids["frames"]}, GIVEN_ARRAYS))
-        result.write(range(frame, frame + 1), [{"mask": recipe.given[frame]}], GIVEN_ARRAYS, length)
+    result = store.result(pipeline.ids["given"])
+    for frame in pipeline.given.keys() - result.done_frames():
+        result.describe(describe("given", 1, {}, {"frames": pipeline.ids["frames"]}, GIVEN_ARRAYS))
+        result.write(
+            range(frame, frame + 1), [{"mask": pipeline.given[frame]}], GIVEN_ARRAYS, length
+        )

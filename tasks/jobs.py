@@ -1,13 +1,15 @@
 """The work that Dask runs. Every job can run twice, and writes the same bytes."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 
+import numpy as np
+
+from ..store.result import Result
 from ..store.store import Store
-from ..urls import storage_errors
-from .clip import Reader, StoredClip
-from .recipe import Step
-from .stage import Clip, Outputs
-from .threads import one_thread
+from .pipeline import Step
+from .stage import Entry, Outputs
+from .stage_inputs import Reader, StageInputs
 from .units import Piece, Timeline
 
 
@@ -34,10 +36,8 @@ class Job:
 
     @property
     def wants_gpu(self) -> bool:
-        return any(step.stage.gpu for step, _ in self.pieces)
+        return any(step.gpu for step, _ in self.pieces)
 
-    @storage_errors()
-    @one_thread()
     def run(self, store: Store) -> list[Work]:
         reader = Reader(store)
         length = self.timeline.length if self.timeline.complete else None
@@ -46,13 +46,32 @@ class Job:
             result = store.result(step.id)
             if result.has(piece.frames):  # By a worker that died later, or by another command.
                 continue
-            clip = StoredClip(reader, step.inputs, piece, self.timeline, {step.name: step.id})
-            result.describe(step.attributes)
-            seconds = result.write(piece.frames, _outputs(step, clip), step.stage.writes, length)
+            inputs = StageInputs(reader, step.inputs, piece, self.timeline, {step.name: step.id})
+            entries = _entries(step, inputs, result)
+            seconds = result.write(piece.frames, entries, step.writes, length)
             done.append(Work(step.name, len(piece.frames), seconds))
         return done
 
 
-def _outputs(step: Step, clip: Clip) -> Outputs:
+def _entries(step: Step, inputs: StageInputs, result: Result) -> Outputs:
     """Lazy whether or not the stage is, so that all of its time falls within the write."""
-    yield from step.stage.compute(clip, step.settings)
+    for frame, entry in zip_longest(inputs.frames, step.compute(inputs)):
+        if frame is None or entry is None:
+            raise ValueError(f"The stage {step.name} must yield once for each of `inputs.frames`.")
+        _check_entry(step, entry)
+        if frame == inputs.frames[0]:  # Only now, so that a stage that fails leaves nothing.
+            result.describe(step.description)
+        yield entry
+
+
+def _check_entry(step: Step, entry: Entry) -> None:
+    if set(entry) != set(step.writes):
+        raise ValueError(
+            f"The stage {step.name} yields {sorted(entry)}, but declares {sorted(step.writes)}."
+        )
+    for name, array in step.writes.items():
+        if np.ndim(entry[name]) != len(array.dims):
+            raise ValueError(
+                f"{step.name}.{name} has the shape {np.shape(entry[name])}, "
+                f"but declares the dimensions {array.dims}."
+            )

@@ -5,12 +5,14 @@ import os
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from ..configs.best import Embeddings
 from ..errors import UsageError
 from ..store.keys import key_of, key_of_file
 from ..vision import learned
+
+if TYPE_CHECKING:
+    from .stages.best import Embeddings
 
 LIBRARIES = ("torch", "transformers")
 FILES = CONFIG, WEIGHTS = "config.json", "model.safetensors"
@@ -21,17 +23,14 @@ INSTALL = (
 )
 
 
-class Equipment(NamedTuple):
-    gpu: bool
-    bfloat16: bool
-
-
 def is_installed() -> bool:
     return all(map(find_spec, LIBRARIES))
 
 
 def gpus() -> list[str]:
     """The GPUs that this process may use, named as in `CUDA_VISIBLE_DEVICES`."""
+    if not is_installed():
+        return []
     import torch
 
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
@@ -48,12 +47,7 @@ def has_bfloat16() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def equipment() -> Equipment | None:
-    """What this process has to run the model on. None without the extra."""
-    return Equipment(bool(gpus()), has_bfloat16()) if is_installed() else None
-
-
-def pin(settings: Embeddings) -> Embeddings:
+def pin(settings: "Embeddings") -> "Embeddings":
     """The same settings, with the model as "name@identity" and a precision that is not "auto"."""
     if not is_installed():
         raise UsageError(INSTALL)
@@ -64,7 +58,7 @@ def pin(settings: Embeddings) -> Embeddings:
     return settings.model_copy(update={"model": f"{name}@{identity}", "precision": precision})
 
 
-def load(settings: Embeddings) -> "learned.sam.Sam":
+def load(settings: "Embeddings") -> "learned.sam.Sam":
     """The model of pinned settings, once in each process."""
     return _load(settings.model, settings.size, settings.precision)
 

@@ -9,11 +9,11 @@ from graphlib import TopologicalSorter
 import numpy as np
 
 from ..store.keys import stage_of
-from ..store.result import DamagedError
+from ..store.result import CorruptChunk
 from ..store.store import Store
 from .jobs import Job
-from .recipe import Recipe
-from .units import Blocks, Piece, Timeline
+from .pipeline import Pipeline
+from .units import Piece, Timeline, covers, union
 
 Part = tuple[str, range]
 """A stage, and the frames of one of its pieces."""
@@ -35,26 +35,32 @@ class Plan:
 
 
 class Progress:
-    """How far the store has got with one recipe, at one moment."""
+    """How far the store has got with one pipeline, at one moment."""
 
-    def __init__(self, recipe: Recipe, store: Store) -> None:
-        self._recipe = recipe
+    def __init__(self, pipeline: Pipeline, store: Store) -> None:
+        self._steps = steps = pipeline.steps
         # The length first: it is marked last, so the markers listed after it are all there.
-        length = store.result(recipe.ids["frames"]).length()
-        self.done = {name: store.result(recipe.ids[name]).done() for name in recipe.stage_names}
+        length = store.result(steps["frames"].id).length()
+        self.done = {name: store.result(step.id).done() for name, step in steps.items()}
+        self.damage: CorruptChunk | None = None
+        """What was found on reading the cuts. They count as missing, though still marked."""
         cuts = None
-        if length and self.done.get("shots"):
+        if length and self.done["shots"]:
             try:
-                shots = store.result(recipe.ids["shots"]).read("shot", range(length))
+                shots = store.result(steps["shots"].id).read("shot", range(length))
                 cuts = (np.flatnonzero(np.diff(shots)) + 1).tolist()
-            except DamagedError:
-                self.done["shots"] = []
+            except CorruptChunk as damage:
+                self.done["shots"], self.damage = [], damage
         decoded = max((block.stop for block in self.done["frames"]), default=0)
-        self.timeline = Timeline(length or decoded, length is not None, cuts, list(recipe.given))
-        self._stored = {(name, frames) for name, done in self.done.items() for frames in done}
-        self._pieces = {"frames": Blocks().split(self.timeline)} | {
-            name: step.stage.unit(step.settings).split(self.timeline)
-            for name, step in recipe.steps.items()
+        self.timeline = Timeline(length or decoded, length is not None, cuts, list(pipeline.given))
+        self._pieces = {name: step.unit.split(self.timeline) for name, step in steps.items()}
+        # By frames and not by markers, which another block size would have cut differently.
+        self._covered = {name: union(done) for name, done in self.done.items()}
+        self._stored = {
+            (name, piece.frames)
+            for name, pieces in self._pieces.items()
+            for piece in pieces
+            if covers(self._covered[name], piece.frames)
         }
 
     @property
@@ -62,7 +68,7 @@ class Progress:
         return hash(frozenset(self._stored))
 
     def frames_done(self, stage: str) -> int:
-        return sum(map(len, self.done[stage]))
+        return sum(map(len, self._covered[stage]))
 
     def finished(self, *stages: str) -> bool:
         length = self.timeline.length
@@ -102,7 +108,7 @@ class Progress:
             name, frames = part
             if name != "frames" and frames and needs[part] <= rounds.keys():
                 rounds[part] = max((rounds[n] + (n[1] != frames) for n in needs[part]), default=0)
-        order = self._recipe.stage_names
+        order = list(self._steps)
         bundles: dict[tuple[int, range], list[Part]] = defaultdict(list)
         for part in sorted(rounds, key=lambda part: (rounds[part], order.index(part[0]))):
             bundles[rounds[part], part[1]].append(part)
@@ -110,7 +116,7 @@ class Progress:
         job_of: dict[Part, Job] = {}
         jobs: dict[Job, set[Job]] = {}
         for parts in bundles.values():
-            pieces = tuple((self._recipe.steps[part[0]], self._piece(part)) for part in parts)
+            pieces = tuple((self._steps[part[0]], self._piece(part)) for part in parts)
             job = Job(pieces, self.timeline)
             job_of |= dict.fromkeys(parts, job)
             jobs[job] = {job_of[need] for part in parts for need in needs[part]} - {job}
@@ -120,7 +126,7 @@ class Progress:
         name, frames = part
         if name == "frames" or not frames:
             return
-        piece, step = self._piece(part), self._recipe.steps[name]
+        piece, step = self._piece(part), self._steps[name]
         for stage in map(stage_of, step.inputs.values()):
             if stage != "given":
                 yield from self._covering(stage, piece.context)
@@ -142,8 +148,13 @@ class Progress:
         return bisect_right(self._pieces[stage], frame, key=lambda piece: piece.frames.stop)
 
 
-def wanted_stages(recipe: Recipe, store: Store, progress: Progress) -> list[str]:
-    """All stages, but for intermediates that were deleted after the products were finished."""
-    if progress.finished(*recipe.stage_names) or not progress.finished(*recipe.products):
-        return recipe.stage_names
-    return [name for name in recipe.stage_names if store.result(recipe.ids[name]).array_names()]
+def wanted_stages(pipeline: Pipeline, store: Store, progress: Progress) -> list[str]:
+    """All stages, but for intermediates that were deleted after the masks were finished."""
+    if progress.finished(*pipeline.steps) or not progress.finished(*pipeline.exported):
+        return list(pipeline.steps)
+    products = pipeline.products
+    return [
+        name
+        for name, step in pipeline.steps.items()
+        if name in products or store.result(step.id).array_names()
+    ]

@@ -1,9 +1,9 @@
 """The one loop: plan, run what is missing, plan again."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from graphlib import TopologicalSorter
@@ -11,13 +11,14 @@ from typing import TypeVar
 
 from ..errors import StorageError
 from ..store.leases import holders
-from ..store.result import DamagedError
+from ..store.result import CorruptChunk
 from ..store.store import Store
 from ..store.upkeep import remove
-from .ingest import Ingest, store_given
+from .ingest import decode_frames, scan_shots, store_given
 from .jobs import Job, Work
+from .pipeline import Pipeline
 from .plan import Part, Progress
-from .recipe import Recipe
+from .workers import Workers
 
 T = TypeVar("T")
 
@@ -26,8 +27,11 @@ ATTEMPTS = 5
 
 DECODING_POLL_SECONDS = 0.5
 
-STRETCH_PER_JOB = 60
-"""When intermediates are dropped: frames taken on at a time, for each job in flight."""
+JOBS_PER_WORKER = 8
+"""Submitted at once for one video. An adaptive cluster grows only while it sees such a backlog."""
+
+STRETCH_PER_WORKER = 120
+"""Frames taken on at a time, when intermediates are dropped."""
 
 
 @dataclass
@@ -39,95 +43,121 @@ class Tally:
     computed: Counter[str] = field(default_factory=Counter)
     seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
 
+    def look(self, pipeline: Pipeline, store: Store) -> Progress:
+        """Read the markers, and bring the counts in line with them."""
+        progress = Progress(pipeline, store)
+        self.length = progress.timeline.length
+        self.stored = {name: progress.frames_done(name) for name in pipeline.steps}
+        return progress
+
+    def add(self, done: list[Work]) -> None:
+        for work in done:
+            self.computed[work.stage] += work.frames
+            self.seconds[work.stage] += work.seconds
+            self.stored[work.stage] = self.stored.get(work.stage, 0) + work.frames
+
 
 @dataclass
-class Run:
-    """Brings one video's results up to date."""
+class Loop:
+    """Brings one video's results up to date, and mends those that turn out to be damaged."""
 
-    recipe: Recipe
+    pipeline: Pipeline
     store: Store
-    executor: Executor
-    decoder: Executor
-    """Runs where the source can be read."""
-    capacity: int = 1
-    """Most jobs handed to the executor at once."""
+    workers: Workers = field(default_factory=Workers)
     tally: Tally = field(default_factory=Tally)
-    gpus: Executor | None = None
-    """Takes the jobs that want a GPU, where there are workers with one."""
     _attempts: Counter[int] = field(default_factory=Counter)
-
-    def look(self) -> Progress:
-        """Read the markers, and bring the tally in line with them."""
-        progress = Progress(self.recipe, self.store)
-        self.tally.length = progress.timeline.length
-        self.tally.stored = {name: progress.frames_done(name) for name in self.recipe.stage_names}
-        return progress
 
     def ingest(self) -> None:
         """Decode the video, and meanwhile analyse the blocks that have arrived."""
-        self._decode(None, lambda progress: progress.missing(self.recipe.analysis))
+        self._decode(None, lambda progress: progress.missing(self.pipeline.analysis))
+
+    def scan(self) -> None:
+        """Find the video's length and its cuts, and store no frame."""
+        self.tally.add(self._submit_decoding(scan_shots, self.pipeline.steps["shots"]).result())
 
     def complete(self, stages: Collection[str]) -> None:
         """Compute what these stages lack, and whatever that needs."""
-        while not (progress := self.look()).finished(*stages):
+        while not (progress := self._look()).finished(*stages):
             self._count_attempt(progress)
-            if not progress.timeline.complete:
-                self.ingest()
+            if progress.timeline.complete:
+                self._advance(progress, progress.missing({"shots", *stages}))
             else:
-                self._advance(progress, progress.missing({"shots", *stages} & progress.done.keys()))
-        store_given(self.recipe, progress.timeline.length, self.store)
+                self.ingest()
+        store_given(self.pipeline, progress.timeline.length, self.store)
 
-    def complete_lean(self) -> None:
+    def complete_by_stretches(self) -> None:
         """Compute the products a stretch at a time, dropping intermediates once they are used."""
-        recipe = self.recipe
-        while not (progress := self.look()).finished(*recipe.products):
+        products = self.pipeline.products
+        while not (progress := self._look()).finished(*products):
             self._count_attempt(progress)
             if not progress.finished("shots"):
-                scan = partial(Ingest.of(recipe).scan, self.store, recipe.steps["shots"])
-                self._record(self.decoder.submit(scan).result())
+                self.scan()
                 continue
-            missing = progress.missing(recipe.products)
-            horizon = min(frames.start for _, frames in missing) + STRETCH_PER_JOB * self.capacity
-            goals = [part for part in missing if part[1].start < horizon]
+            missing = progress.missing(products)
+            start = min(frames.start for _, frames in missing)
+            stop = start + STRETCH_PER_WORKER * self.workers.count()
+            goals = [part for part in missing if part[1].start < stop]
             self._drop_before(progress.plan(goals).first_read, progress)
             self._advance(progress, goals)
 
     def drop_intermediates(self) -> None:
         if self._is_alone():
-            for name in self.recipe.intermediates:
-                remove(self.store, self.recipe.ids[name], keep_description=name == "frames")
+            for name in self.pipeline.intermediates:
+                remove(self.store, self.pipeline.steps[name].id, keep_description=name == "frames")
 
-    def mending(self, action: Callable[[], T], stages: Collection[str]) -> T:
-        """Do something that reads these stages, and mend what it finds damaged."""
+    def read(self, action: Callable[[], T], stages: Collection[str]) -> T:
+        """Do something that reads these stages, and compute again what it finds damaged."""
         while True:
             self.complete(stages)
-            try:
+            with self._unmarking_damage():
                 return action()
-            except DamagedError:
-                self._count_attempt(self.look())
+            self._count_attempt(self._look())
+
+    def _look(self) -> Progress:
+        progress = self.tally.look(self.pipeline, self.store)
+        if damage := progress.damage:
+            self.store.result(damage.result_id).unmark(damage)
+        return progress
+
+    @contextmanager
+    def _unmarking_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except CorruptChunk as damage:
+            self.store.result(damage.result_id).unmark(damage)
 
     def _advance(self, progress: Progress, goals: list[Part]) -> None:
-        store_given(self.recipe, progress.timeline.length, self.store)
+        store_given(self.pipeline, progress.timeline.length, self.store)
         plan = progress.plan(goals)
         if plan.undecoded:
             self._decode(plan.undecoded, lambda now: now.still_missing(goals))
             return
-        for step in self.recipe.steps.values():
+        for step in self.pipeline.steps.values():
             self.store.result(step.id).seal(progress.timeline.length)
         self._run(plan.jobs)
 
     def _decode(self, blocks: list[range] | None, goals: Callable[[Progress], list[Part]]) -> None:
-        decoding = self.decoder.submit(partial(Ingest.of(self.recipe).decode, self.store, blocks))
-        frames, planned_for = self.store.result(self.recipe.ids["frames"]), None
-        try:
-            while not wait([decoding], DECODING_POLL_SECONDS).done:
-                if frames.done() != planned_for:
-                    progress = self.look()
-                    planned_for = progress.done["frames"]
-                    self._run(progress.plan(goals(progress)).jobs)
-            self._record(decoding.result())
-        finally:
-            decoding.cancel()
+        # The worker that decoded the blocks before these may have kept its place in the video.
+        affinity = self.pipeline.video_key if blocks else None
+        decoding = self._submit_decoding(decode_frames, blocks, affinity=affinity)
+        frames, planned_for = self.store.result(self.pipeline.ids["frames"]), None
+        while not wait([decoding], DECODING_POLL_SECONDS).done:
+            if frames.done() != planned_for:
+                progress = self._look()
+                planned_for = progress.done["frames"]
+                self._run(progress.plan(goals(progress)).jobs)
+        self.tally.add(decoding.result())
+
+    def _submit_decoding(
+        self, function: Callable[..., list[Work]], argument: object, affinity: str | None = None
+    ) -> Future[list[Work]]:
+        source, span, frames = (
+            self.pipeline.source,
+            self.pipeline.span,
+            self.pipeline.steps["frames"],
+        )
+        job = partial(function, source, span, frames, self.store, argument)
+        return self.workers.submit("decode", job, reads=[source], affinity=affinity)
 
     def _run(self, jobs: Mapping[Job, set[Job]]) -> None:
         """Run the jobs that can be run. Those behind damaged data are left to the next plan."""
@@ -139,42 +169,41 @@ class Run:
             while True:
                 # Earliest frames first, so that a long video finishes from its start.
                 ready = sorted([*ready, *order.get_ready()], key=lambda job: -job.frames.start)
-                while ready and len(running) < self.capacity:
+                while ready and self._has_room(running):
                     job = ready.pop()
-                    executor = self.gpus if self.gpus and job.wants_gpu else self.executor
-                    running[executor.submit(partial(job.run, self.store))] = job
+                    run = partial(job.run, self.store)
+                    running[self.workers.submit("compute", run, gpu=job.wants_gpu)] = job
                 if not running:
                     break
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     job = running.pop(future)
-                    with suppress(DamagedError):
-                        self._record(future.result())
+                    with self._unmarking_damage():
+                        self.tally.add(future.result())
                         order.done(job)
         finally:
             for future in running:
                 future.cancel()
 
+    def _has_room(self, running: Collection[Future[list[Work]]]) -> bool:
+        """Outcomes are looked at first, so that a failure stops the video at once."""
+        is_full = len(running) >= JOBS_PER_WORKER * self.workers.count()
+        return not is_full and not any(future.done() for future in running)
+
     def _drop_before(self, frame: int, progress: Progress) -> None:
         if self._is_alone():
-            for name in self.recipe.intermediates:
-                result = self.store.result(self.recipe.ids[name])
+            for name in self.pipeline.intermediates:
+                result = self.store.result(self.pipeline.steps[name].id)
                 for frames in progress.done[name]:
                     if frames.stop <= frame:
                         result.drop(frames)
 
     def _is_alone(self) -> bool:
-        return holders(self.store, self.recipe.footage.key) <= 1
-
-    def _record(self, done: list[Work]) -> None:
-        for work in done:
-            self.tally.computed[work.stage] += work.frames
-            self.tally.seconds[work.stage] += work.seconds
-            self.tally.stored[work.stage] = self.tally.stored.get(work.stage, 0) + work.frames
+        return holders(self.store, self.pipeline.video_key) <= 1
 
     def _count_attempt(self, progress: Progress) -> None:
         self._attempts[progress.fingerprint] += 1
         if self._attempts[progress.fingerprint] > ATTEMPTS:
             raise StorageError(
-                f"{self.recipe.footage.name}: results keep getting lost. Check the disk behind "
+                f"{self.pipeline.source.name}: results keep getting lost. Check the disk behind "
                 f"{self.store.location}, and that every worker sees the same one."
             )

@@ -1,83 +1,81 @@
-"""What a stage is. Planning, keys, resume, progress and the xarray view all derive from this."""
+"""What a stage is. Keys, planning, resume, the report and the xarray view all derive from this."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
-import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import BaseModel, ConfigDict, Field
 
-from ..configs.section import Section
 from ..store.schema import Array
+from .stage_inputs import StageInputs
 from .units import Blocks, Unit
 
-S = TypeVar("S", bound=Section)
+
+class StageSettings(BaseModel):
+    """The settings of one stage. The docstring under a field is its meaning, as users read it."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        # So that a default typed as 1 and a user's 1.0 give the same key.
+        validate_default=True,
+    )
+
+
+class WindowSettings(StageSettings):
+    """The settings of a stage that solves many frames at once."""
+
+    window: int = Field(default=120, ge=8, le=1000)
+    """Most frames solved together, margins included. Memory grows with it."""
+
+    margin: int = Field(default=20, ge=1, le=250)
+    """Frames read on either side of those solved. At most a quarter of the window is used."""
+
+
+S = TypeVar("S", bound=StageSettings)
 
 Entry = Mapping[str, ArrayLike]
 """One frame of every array that a stage writes."""
 
 Outputs = Iterable[Entry]
-"""An entry for each frame of `Clip.frames`, in order."""
+"""An entry for each frame of `StageInputs.frames`, in order."""
 
 
-class Clip(Protocol):
-    """All that a stage can see of a video: some frames of the stages that it reads."""
-
-    @property
-    def frames(self) -> range:
-        """The frames to compute."""
-        ...
-
-    @property
-    def context(self) -> range:
-        """The frames that may be read: those to compute, and the unit's reach around them."""
-        ...
-
-    @property
-    def carried(self) -> range:
-        """Frames of the context that a chained window has solved already, to read and continue."""
-        ...
-
-    @property
-    def source_size(self) -> tuple[int, int]:
-        """Width and height before the frames were brought to working size."""
-        ...
-
-    def read(self, name: str, frame: int) -> np.ndarray:
-        """One frame of an array named like "flow.forward". Read-only."""
-        ...
-
-    def stack(self, name: str, frames: range) -> np.ndarray:
-        """Several frames of an array, along a new first axis."""
-        ...
-
-    def settings_of(self, stage: str) -> dict[str, Any]:
-        """The settings with which one of the stages that it reads was computed."""
-        ...
-
-    def shot(self, frame: int) -> range:
-        """The frames of the context that no cut parts from this one. Needs "shots"."""
-        ...
-
-    def given(self) -> dict[int, np.ndarray]:
-        """The user's masks in the context by frame, boolean, at working size. Needs "given"."""
-        ...
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Stage(Generic[S]):
     name: str
     """Also the name of its section of the settings."""
-    version: int
-    """Raise it whenever the output changes: it is part of the key."""
-    reads: tuple[str, ...]
+    version: int = 1
+    """Part of the key. Raise it whenever the output changes."""
+    settings: type[S] | type[Any] = StageSettings
+    reads: Sequence[str]
     """Earlier stages by name or by role, and "given" for the user's masks."""
     writes: Mapping[str, Array]
-    compute: Callable[[Clip, S], Outputs]
-    unit: Callable[[S], Unit] = lambda _: Blocks()
+    compute: Callable[[StageInputs, S], Outputs]
+    unit: Unit | Callable[[S], Unit] = field(default_factory=Blocks)
+    """How its work is cut into pieces, which may depend on its settings."""
     role: str | None = None
-    """A second name, which stands for the latest stage of the preset that bears it."""
+    """A second name. Later stages and the exports read the latest stage that bears it."""
     pin: Callable[[S], S] = lambda settings: settings
     """Settles what the settings leave open, such as a model's revision, before they are keyed."""
     gpu: bool = False
     """Whether it belongs on a worker with a GPU, where there is one."""
+
+    def __post_init__(self) -> None:
+        # These become folders in the store, and parts of names such as "flow.forward".
+        for name in (self.name, *self.writes):
+            if not re.fullmatch(r"[a-zA-Z]\w*", name, re.ASCII):
+                raise ValueError(
+                    f"{name!r} cannot name a stage or array: use letters, digits or _."
+                )
+        if isinstance(self.reads, str):
+            raise TypeError(f"{self.name}: `reads` is a list of stages, such as [{self.reads!r}].")
+        if not (isinstance(self.settings, type) and issubclass(self.settings, StageSettings)):
+            raise TypeError(f"{self.name}: `settings` must be a subclass of StageSettings.")
+
+    def unit_for(self, settings: S) -> Unit:
+        return self.unit(settings) if callable(self.unit) else self.unit

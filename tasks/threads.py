@@ -1,15 +1,13 @@
 """Keeping native libraries to one thread."""
 
-import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-T = TypeVar("T")
+from ..environment import environment
 
 LIMITS_ON_LOADING = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -28,25 +26,14 @@ def one_thread() -> Iterator[None]:
         cv2.setNumThreads(before)
 
 
-def on_one_thread(function: Callable[[], T]) -> T:
-    with one_thread():
-        return function()
-
-
 @contextmanager
 def _late_libraries_limited() -> Iterator[None]:
     """Stages import their libraries on first use, when only the environment can limit them."""
     early = {pool["filepath"]: pool["num_threads"] for pool in _loaded(len(sys.modules)).info()}
-    settings = {name: os.environ.get(name) for name in LIMITS_ON_LOADING}
-    os.environ.update(dict.fromkeys(settings, "1"))
     try:
-        yield
+        with environment(dict.fromkeys(LIMITS_ON_LOADING, "1")):
+            yield
     finally:
-        for name, value in settings.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
         # The caller's own use of them gets as many threads as NumPy had.
         for pool in _loaded(len(sys.modules)).lib_controllers:
             if pool.filepath not in early:

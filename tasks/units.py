@@ -1,5 +1,6 @@
 """How a stage's work is cut into pieces."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -101,6 +102,23 @@ Unit = Blocks | Windows | WholeVideo
 
 def overlap(a: range, b: range) -> range:
     return range(max(a.start, b.start), min(a.stop, b.stop))
+
+
+def union(ranges: Sequence[range]) -> list[range]:
+    """The same frames as the fewest ranges, in order."""
+    merged: list[range] = []
+    for each in sorted(ranges, key=lambda each: each.start):
+        if merged and each.start <= merged[-1].stop:
+            merged[-1] = range(merged[-1].start, max(merged[-1].stop, each.stop))
+        else:
+            merged.append(each)
+    return merged
+
+
+def covers(merged: Sequence[range], frames: range) -> bool:
+    """Whether a `union` holds all these frames."""
+    index = bisect_right(merged, frames.start, key=lambda each: each.start)
+    return index > 0 and frames.stop <= merged[index - 1].stop
 
 
 def _chain(windows: list[Piece], origins: list[int]) -> list[Piece]:

@@ -8,10 +8,10 @@ from commands import Command
 from playwright.sync_api import sync_playwright
 from services import BUCKET, S3Server, s3_environment
 
-from motionmask.configs.best import Embeddings
-from motionmask.flows.crew import private_cluster
-from motionmask.flows.orchestrator import QUIET, private_server
+from motionmask.flows.cluster import private_cluster
+from motionmask.flows.server import QUIET, private_server
 from motionmask.tasks import models
+from motionmask.tasks.stages.best import Embeddings
 from motionmask.urls import Url
 
 DATA = Path(os.environ.get("MOTIONMASK_DATA", Path(__file__).parents[2] / "shared" / "data"))

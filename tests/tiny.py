@@ -2,14 +2,33 @@
 
 from clips import moving_square, write_video
 
-from motionmask.configs.load import load_settings
-from motionmask.tasks.inline import run_inline
+from motionmask.media.search import find_sources
+from motionmask.media.sources import Source
+from motionmask.store.store import Store
+from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.plan import Progress
+from motionmask.tasks.run import Loop
+from motionmask.tasks.settings import load_settings
+from motionmask.tasks.stage_inputs import Reader, StageInputs
+from motionmask.tasks.units import Piece
 
 WINDOWS = {"diffusion.window": 16, "diffusion.margin": 3}
 HU = ("--preset", "hu2018", *(f"--set={key}={value}" for key, value in WINDOWS.items()))
 SETTINGS = load_settings("hu2018", overrides=WINDOWS)
 STAGES = list(SETTINGS.sections)
 SOLVING = {"diffusion", "masks", "objects"}
+
+
+def run_inline(source, settings, *, store=None, **options):
+    """Compute what is missing in this process, by default in memory. The result reads it all."""
+    store = Store.open(store) if store else Store.in_memory()
+    if not isinstance(source, Source):
+        [source] = find_sources([source])
+    pipeline = make_pipeline(source, settings, store, **options)
+    Loop(pipeline, store).complete(pipeline.steps)
+    timeline = Progress(pipeline, store).timeline
+    video = range(timeline.length)
+    return StageInputs(Reader(store), pipeline.ids, Piece(video, video), timeline)
 
 
 def clip(path="clip.mp4", length=20, seed=0):

@@ -1,12 +1,12 @@
-"""Every stage, as one declaration each."""
+"""The built-in stages. Each method's file has its settings and its declarations."""
 
 from typing import Any
 
 from ..stage import Stage
-from . import best, default, footage, hu, objects, shared, zhang
+from . import best, common, default, frames, hu, objects, zhang
 
 STAGES: dict[str, Stage[Any]] = {
     stage.name: stage
-    for module in (footage, shared, hu, zhang, default, best, objects)
+    for module in (frames, common, hu, zhang, default, best, objects)
     for stage in module.STAGES
 }

@@ -1,14 +1,16 @@
 """The stages that the best preset adds to the default: a pretrained model outlines what moves."""
 
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
-from ...configs.best import Embeddings, Infill, Tracks, Views
 from ...store.schema import Array
 from ...vision import common, learned
 from .. import models
-from ..stage import Clip, Entry, Outputs, Stage
+from ..stage import Entry, Outputs, Stage, StageSettings, WindowSettings
+from ..stage_inputs import StageInputs
 from ..units import BLOCK, Blocks, Windows
 
 _LEVELS = {"fine": (32, 4), "middle": (64, 8), "coarse": (256, 16)}
@@ -20,57 +22,104 @@ _SURE = 8
 """The logit of a pixel in the user's mask."""
 
 
-def compute_views(clip: Clip, settings: Views) -> Outputs:
-    given = clip.given()
+class Views(WindowSettings):
+    """The part of each frame that the model looks at."""
+
+    surround: float = Field(default=0.12, ge=0, le=100)
+    """Room on each side of what moves, as a share of its size. 100 shows the whole frame."""
+
+    reach: int = Field(default=8, ge=0, le=250)
+    """Frames before and after any motion in which its object is looked for. Raise `margin` too."""
+
+
+class Embeddings(StageSettings):
+    """What SAM 2.1 sees in each view. The later stages use the same model."""
+
+    model: str = Field(default="facebook/sam2.1-hiera-tiny", min_length=1)
+    """A name on the Hugging Face hub, perhaps with @revision, or a folder that has its files."""
+
+    size: int = Field(default=448, ge=128, le=1024, multiple_of=32)
+    """The side of the model's input, a multiple of 32. The cost grows with its square or faster."""
+
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """With "auto", bfloat16 if this machine's GPU or processor has it."""
+
+
+class Tracks(WindowSettings):
+    """The objects in keyframes, as the model tracks them from prompts that motion gives."""
+
+    starts: int = Field(default=3, ge=1, le=16)
+    """Keyframes from which the main object is tracked. The tracks then vote."""
+
+    objects: int = Field(default=6, ge=1, le=64)
+    """Most objects tried in a window. Any others keep the default preset's outline."""
+
+    agreement: float = Field(default=0.4, ge=0, le=1)
+    """The intersection over union with the motion from which a track counts as agreeing."""
+
+
+class Infill(StageSettings):
+    """The objects in the frames between keyframes, and all outlines at working size."""
+
+    radius: int = Field(default=4, ge=0, le=32)
+    """Pixels over which the model's outlines are drawn to the picture's edges. 0 leaves them."""
+
+
+def compute_views(inputs: StageInputs, settings: Views) -> Outputs:
+    given = inputs.given()
     views = learned.views.choose_views(
-        (given[t] if t in given else clip.read("scores.score", t) > 0.5 for t in clip.context),
+        (given[t] if t in given else inputs.read("scores.score", t) > 0.5 for t in inputs.context),
         surround=settings.surround,
         reach=settings.reach,
-        whole_when_lost=_is_steered(clip),
+        whole_when_lost=_has_given_mask(inputs),
     )
-    return ({"box": views[frame - clip.context.start]} for frame in clip.frames)
+    return ({"box": views[frame - inputs.context.start]} for frame in inputs.frames)
 
 
-def compute_embeddings(clip: Clip, settings: Embeddings) -> Outputs:
+def compute_embeddings(inputs: StageInputs, settings: Embeddings) -> Outputs:
     side = settings.size
     blank = {name: np.zeros((n, side // step, side // step)) for name, (n, step) in _LEVELS.items()}
-    for frame in clip.frames:
-        if (view := clip.read("views.box", frame)).any():
-            picture = learned.views.cut_out(clip.read("frames.image", frame), view, side)
+    for frame in inputs.frames:
+        if (view := inputs.read("views.box", frame)).any():
+            picture = learned.views.cut_out(inputs.read("frames.image", frame), view, side)
             yield models.load(settings).embed(picture)._asdict()
         else:
             yield blank
 
 
-def compute_tracks(clip: Clip, settings: Tracks) -> Outputs:
-    keyframes = _keyframes(clip)
-    in_view = [frame for frame in keyframes if clip.read("views.box", frame).any()]
-    if _is_steered(clip):
-        found = _follow_known(clip, in_view)
+def compute_tracks(inputs: StageInputs, settings: Tracks) -> Outputs:
+    keyframes = _keyframes(inputs)
+    in_view = [frame for frame in keyframes if inputs.read("views.box", frame).any()]
+    if _has_given_mask(inputs):
+        found = _follow_given(inputs, in_view)
     else:
-        found = _follow_motion(clip, in_view, settings)
-    nothing = {"logit": np.full((_model(clip).size // 4,) * 2, -1), "untracked": True}
-    for frame in clip.frames:
+        found = _follow_motion(inputs, in_view, settings)
+    nothing = {"logit": np.full((_model(inputs).size // 4,) * 2, -1), "untracked": True}
+    for frame in inputs.frames:
         yield {"keyframe": frame in keyframes, **found.get(frame, nothing)}
 
 
-def compute_infill(clip: Clip, settings: Infill) -> Outputs:
-    keyframes = [frame for frame in clip.context if clip.read("tracks.keyframe", frame)]
-    logits = {frame: clip.read("tracks.logit", frame) for frame in keyframes}
-    untracked = {frame: clip.read("tracks.untracked", frame) for frame in keyframes}
+def compute_infill(inputs: StageInputs, settings: Infill) -> Outputs:
+    keyframes = [frame for frame in inputs.context if inputs.read("tracks.keyframe", frame)]
+    logits = {frame: inputs.read("tracks.logit", frame) for frame in keyframes}
+    untracked = {frame: inputs.read("tracks.untracked", frame) for frame in keyframes}
     for ends in pairwise(keyframes):
         between = range(ends[0] + 1, ends[1])
-        anchors = {frame: logits[frame] for frame in ends}
-        logits |= _follow(clip, [t for t in between if clip.read("views.box", t).any()], anchors)
+        prompts = {frame: logits[frame] for frame in ends}
+        logits |= _follow(
+            inputs, [t for t in between if inputs.read("views.box", t).any()], prompts
+        )
         untracked |= dict.fromkeys(between, untracked[ends[0]] or untracked[ends[1]])
 
-    for frame in clip.frames:
-        motion = clip.read("scores.score", frame)
+    for frame in inputs.frames:
+        motion = inputs.read("scores.score", frame)
         score = np.zeros_like(motion)
         if frame in logits and logits[frame].max() > 0:
             score = common.painting.snap_to_edges(
-                learned.views.put_back(logits[frame], clip.read("views.box", frame), motion.shape),
-                clip.read("frames.image", frame),
+                learned.views.put_back(
+                    logits[frame], inputs.read("views.box", frame), motion.shape
+                ),
+                inputs.read("frames.image", frame),
                 radius=settings.radius,
                 colour_sigma=_EDGE_SIGMA,
                 grey=False,
@@ -81,37 +130,37 @@ def compute_infill(clip: Clip, settings: Infill) -> Outputs:
         yield {"score": score}
 
 
-def _is_steered(clip: Clip) -> bool:
+def _has_given_mask(inputs: StageInputs) -> bool:
     """Whether the user gave a mask in this shot."""
-    return bool(clip.carried or clip.given())
+    return bool(inputs.carried or inputs.given())
 
 
-def _keyframes(clip: Clip) -> list[int]:
+def _keyframes(inputs: StageInputs) -> list[int]:
     """Every block starts with one and every shot ends with one, so `infill` never looks far."""
     # A user's mask needs one track and not several, which pays for shorter steps.
-    stride = BLOCK // 2 if _is_steered(clip) else BLOCK
-    while stride > 1 and len(clip.context) < _FEWEST_KEYFRAMES * stride:
+    stride = BLOCK // 2 if _has_given_mask(inputs) else BLOCK
+    while stride > 1 and len(inputs.context) < _FEWEST_KEYFRAMES * stride:
         stride //= 2
-    special = {clip.context[0], clip.context[-1], *clip.given()}
+    special = {inputs.context[0], inputs.context[-1], *inputs.given()}
     return [
         frame
-        for frame in clip.context
+        for frame in inputs.context
         if (
-            clip.read("tracks.keyframe", frame)
-            if frame in clip.carried
+            inputs.read("tracks.keyframe", frame)
+            if frame in inputs.carried
             else frame % stride == 0 or frame in special
         )
     ]
 
 
-def _follow_motion(clip: Clip, keyframes: list[int], settings: Tracks) -> dict[int, Entry]:
+def _follow_motion(inputs: StageInputs, keyframes: list[int], settings: Tracks) -> dict[int, Entry]:
     if not keyframes:
         return {}
-    sam = models.load(_model(clip))
-    moving = [_in_view(clip, t, clip.read("scores.score", t), sam.side // 4) for t in keyframes]
+    sam = models.load(_model(inputs))
+    moving = [_in_view(inputs, t, inputs.read("scores.score", t), sam.side // 4) for t in keyframes]
     findings = learned.prompting.find_tracks(
         sam,
-        [_embedding(clip, frame) for frame in keyframes],
+        [_embedding(inputs, frame) for frame in keyframes],
         np.stack(moving) > 0.5,
         **settings.model_dump(exclude={"window", "margin"}),
     )
@@ -121,53 +170,56 @@ def _follow_motion(clip: Clip, keyframes: list[int], settings: Tracks) -> dict[i
     }
 
 
-def _follow_known(clip: Clip, keyframes: list[int]) -> dict[int, Entry]:
+def _follow_given(inputs: StageInputs, keyframes: list[int]) -> dict[int, Entry]:
     """Track from the user's masks, and from where the window before left off."""
-    side = _model(clip).size
-    known = {t: clip.read("tracks.logit", t) for t in keyframes if t in clip.carried}
-    for frame, mask in clip.given().items():
-        known[frame] = 2 * _SURE * (_in_view(clip, frame, mask, side) - 0.5)
-    followed = _follow(clip, [frame for frame in keyframes if frame not in known], known)
-    lost = not any(logits.max() > 0 for logits in known.values())
+    side = _model(inputs).size
+    fixed = {t: inputs.read("tracks.logit", t) for t in keyframes if t in inputs.carried}
+    for frame, mask in inputs.given().items():
+        fixed[frame] = 2 * _SURE * (_in_view(inputs, frame, mask, side) - 0.5)
+    followed = _follow(inputs, [frame for frame in keyframes if frame not in fixed], fixed)
+    lost = not any(logits.max() > 0 for logits in fixed.values())
     return {
         frame: {"logit": learned.views.as_square(logits, side // 4), "untracked": lost}
-        for frame, logits in (known | followed).items()
+        for frame, logits in (fixed | followed).items()
     }
 
 
-def _follow(clip: Clip, frames: list[int], known: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
+def _follow(
+    inputs: StageInputs, frames: list[int], fixed: dict[int, np.ndarray]
+) -> dict[int, np.ndarray]:
     """The logits in these frames of what other frames' logits mark, if they mark anything."""
-    shapes = {t: learned.views.as_square(known[t], _model(clip).size) > 0 for t in known}
+    shapes = {t: learned.views.as_square(fixed[t], _model(inputs).size) > 0 for t in fixed}
     shapes = {frame: shape for frame, shape in shapes.items() if shape.any()}
     if not (frames and shapes):
         return {}
-    sam, order = models.load(_model(clip)), sorted([*frames, *shapes])
-    embeddings = [_embedding(clip, frame) for frame in order]
-    anchors = {
+    sam, order = models.load(_model(inputs)), sorted([*frames, *shapes])
+    embeddings = [_embedding(inputs, frame) for frame in order]
+    prompts = {
         index: sam.remember_mask(embeddings[index], shapes[frame])
         for index, frame in enumerate(order)
         if frame in shapes
     }
-    guesses = learned.following.follow(sam, embeddings, anchors)
+    guesses = learned.following.follow(sam, embeddings, prompts)
     return {order[index]: guess.logits for index, guess in guesses.items()}
 
 
-def _model(clip: Clip) -> Embeddings:
-    return Embeddings(**clip.settings_of("embeddings"))
+def _model(inputs: StageInputs) -> Embeddings:
+    return Embeddings(**inputs.settings_of("embeddings"))
 
 
-def _embedding(clip: Clip, frame: int) -> "learned.sam.Embedding":
-    return learned.sam.Embedding(*(clip.read(f"embeddings.{level}", frame) for level in _LEVELS))
+def _embedding(inputs: StageInputs, frame: int) -> "learned.sam.Embedding":
+    return learned.sam.Embedding(*(inputs.read(f"embeddings.{level}", frame) for level in _LEVELS))
 
 
-def _in_view(clip: Clip, frame: int, score: np.ndarray, side: int) -> np.ndarray:
-    return learned.views.cut_out(score.astype(np.float32), clip.read("views.box", frame), side)
+def _in_view(inputs: StageInputs, frame: int, score: np.ndarray, side: int) -> np.ndarray:
+    return learned.views.cut_out(score.astype(np.float32), inputs.read("views.box", frame), side)
 
 
 STAGES = [
     Stage(
         name="views",
         version=1,
+        settings=Views,
         reads=("scores", "given"),
         writes={
             "box": Array(
@@ -183,6 +235,7 @@ STAGES = [
     Stage(
         name="embeddings",
         version=1,
+        settings=Embeddings,
         reads=("frames", "views"),
         writes={
             level: Array(
@@ -200,6 +253,7 @@ STAGES = [
     Stage(
         name="tracks",
         version=1,
+        settings=Tracks,
         reads=("views", "embeddings", "scores", "given"),
         writes={
             "keyframe": Array((), "uint8", "1 in keyframes. The other arrays count only there"),
@@ -215,10 +269,11 @@ STAGES = [
     Stage(
         name="infill",
         version=1,
+        settings=Infill,
         reads=("frames", "views", "embeddings", "tracks", "scores"),
         writes={"score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 63)},
         compute=compute_infill,
-        unit=lambda _: Blocks(reach=1),
+        unit=Blocks(reach=1),
         role="scores",
         gpu=True,
     ),

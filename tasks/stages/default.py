@@ -3,39 +3,84 @@
 from functools import cache
 
 import numpy as np
+from pydantic import Field
 
-from ...configs.default import Consensus, Looks, Motion, Outline
-from ...configs.shared import HalvingSection
 from ...store.schema import Array
 from ...vision import common, default
-from ..stage import Clip, Entry, Outputs, Stage
+from ..stage import Entry, Outputs, Stage, StageSettings, WindowSettings
+from ..stage_inputs import StageInputs
 from ..units import Blocks, Windows
-from .held import held_scores, superpixel_count
-from .shared import SmallArray
+from .common import HalvingSettings, SmallArray
+from .labels import fixed_scores, superpixel_count
 
 _NEIGHBOURS = 8
 _LANDINGS = 4
 
 
-def read_reduced(clip: Clip, frame: int, settings: HalvingSection) -> tuple[np.ndarray, np.ndarray]:
+class Motion(HalvingSettings):
+    """What moves differently from the camera, and where each superpixel goes."""
+
+    smoothness: float = Field(default=6000, gt=0, le=1e6)
+    """How far evidence of motion spreads within a region of one colour."""
+
+    colour_sigma: float = Field(default=4, ge=0.5, le=100)
+    """The step in colour, of 255, at which that spreading begins to stop."""
+
+
+class Looks(HalvingSettings):
+    """The colour and texture of each superpixel, and which others it touches."""
+
+
+class Consensus(WindowSettings):
+    """Labels on which motion, looks and neighbours agree."""
+
+    least_motion: float = Field(default=0.25, ge=0, le=1)
+    """Evidence below which a frame counts as still. Lower finds fainter motion, and more noise."""
+
+    bias: float = Field(default=0, ge=-5, le=5)
+    """Added to the log-odds of being an object. Higher gives fuller masks, lower tighter ones."""
+
+    rounds: int = Field(default=4, ge=1, le=10)
+    """Times that the object's looks are learned from the labels, and the labels cut anew."""
+
+    smoothness: float = Field(default=0.4, ge=0, le=10)
+    """The cost of parting superpixels of like colour that touch in space or time."""
+
+    pause: int = Field(default=30, ge=0, le=250)
+    """Frames that an object is kept after it stops and before it starts. Raise `margin` too."""
+
+
+class Outline(StageSettings):
+    """The outline, redrawn pixel by pixel."""
+
+    band: int = Field(default=8, ge=1, le=64)
+    """Pixels by which it may move in an 854×480 frame, and fewer in a smaller one."""
+
+    colour_sigma: float = Field(default=4, ge=0.5, le=100)
+    """The difference in Lab colour up to which two pixels count as alike."""
+
+
+def read_reduced(
+    inputs: StageInputs, frame: int, settings: HalvingSettings
+) -> tuple[np.ndarray, np.ndarray]:
     """A frame and its superpixels at the size at which they are measured."""
-    image, labels = clip.read("frames.image", frame), clip.read("superpixels.labels", frame)
+    image, labels = inputs.read("frames.image", frame), inputs.read("superpixels.labels", frame)
     if min(labels.shape) < settings.halve_from:
         return image, labels
     return common.flow.halve(image), np.ascontiguousarray(labels[:-1:2, :-1:2])
 
 
-def compute_motion(clip: Clip, settings: Motion) -> Outputs:
-    count, regions = superpixel_count(clip), common.regions
-    reduced = cache(lambda frame: read_reduced(clip, frame, settings))
+def compute_motion(inputs: StageInputs, settings: Motion) -> Outputs:
+    count, regions = superpixel_count(inputs), common.regions
+    reduced = cache(lambda frame: read_reduced(inputs, frame, settings))
 
     @cache
     def flow_between(frame: int, other: int) -> np.ndarray:
-        flow = clip.read("flow.forward" if other > frame else "flow.backward", frame)
+        flow = inputs.read("flow.forward" if other > frame else "flow.backward", frame)
         return flow if flow.shape[1:] == reduced(frame)[1].shape else common.flow.halve_flow(flow)
 
     def towards(meter: "default.motion.MotionMeter", frame: int, other: int) -> Entry:
-        if other not in clip.context:
+        if other not in inputs.context:
             shapes = {"residual": (2,), "misfit": (), "target": (_LANDINGS,), "share": (_LANDINGS,)}
             nothing = {name: np.zeros((count, *shape)) for name, shape in shapes.items()}
             return {"camera": np.zeros((6, 2)), **nothing}
@@ -53,17 +98,17 @@ def compute_motion(clip: Clip, settings: Motion) -> Outputs:
             "share": pixels * count / labels.size,
         }
 
-    for frame in clip.frames:
+    for frame in inputs.frames:
         image, _ = reduced(frame)
         meter = default.motion.MotionMeter(image, **settings.model_dump(exclude={"halve_from"}))
         forward, backward = towards(meter, frame, frame + 1), towards(meter, frame, frame - 1)
         yield {name: np.stack([forward[name], backward[name]]) for name in forward}
 
 
-def compute_looks(clip: Clip, settings: Looks) -> Outputs:
-    count = superpixel_count(clip)
-    for frame in clip.frames:
-        image, labels = read_reduced(clip, frame, settings)
+def compute_looks(inputs: StageInputs, settings: Looks) -> Outputs:
+    count = superpixel_count(inputs)
+    for frame in inputs.frames:
+        image, labels = read_reduced(inputs, frame, settings)
         touching = common.regions.adjacency(labels, count)
         neighbours, lengths = common.regions.strongest_per_row(touching, _NEIGHBOURS)
         rim = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
@@ -75,9 +120,9 @@ def compute_looks(clip: Clip, settings: Looks) -> Outputs:
         }
 
 
-def window_graph(clip: Clip) -> "default.spacetime.SuperpixelGraph":
+def window_graph(inputs: StageInputs) -> "default.spacetime.SuperpixelGraph":
     def stack(name: str) -> np.ndarray:
-        return clip.stack(name, clip.context)
+        return inputs.stack(name, inputs.context)
 
     areas = stack("superpixels.area").astype(np.float32)
     targets, shares = stack("motion.target"), stack("motion.share")
@@ -94,38 +139,40 @@ def window_graph(clip: Clip) -> "default.spacetime.SuperpixelGraph":
     )
 
 
-def compute_consensus(clip: Clip, settings: Consensus) -> Outputs:
-    graph = window_graph(clip)
+def compute_consensus(inputs: StageInputs, settings: Consensus) -> Outputs:
+    graph = window_graph(inputs)
     evidence = default.evidence.weigh_motion(
         graph,
-        clip.stack("motion.residual", clip.context),
-        clip.stack("motion.misfit", clip.context),
+        inputs.stack("motion.residual", inputs.context),
+        inputs.stack("motion.misfit", inputs.context),
         least_motion=settings.least_motion,
         bias=settings.bias,
     )
-    maps = np.stack([clip.read("superpixels.labels", t)[2::4, 2::4].copy() for t in clip.context])
+    maps = np.stack(
+        [inputs.read("superpixels.labels", t)[2::4, 2::4].copy() for t in inputs.context]
+    )
     labels = default.consensus.find_consensus(
         graph,
         evidence,
         default.background.sample_background(
-            graph, maps, clip.stack("motion.camera", clip.context)
+            graph, maps, inputs.stack("motion.camera", inputs.context)
         ),
-        held_scores(clip, "consensus"),
+        fixed_scores(inputs, "consensus"),
         rounds=settings.rounds,
         smoothness=settings.smoothness,
         pause=settings.pause,
     )
-    for frame in clip.frames:
-        index = frame - clip.context.start
+    for frame in inputs.frames:
+        index = frame - inputs.context.start
         yield {"score": labels[index], "belief": evidence.belief[index].clip(-1, 1)}
 
 
-def compute_outline(clip: Clip, settings: Outline) -> Outputs:
-    for frame in clip.frames:
-        score = clip.read("scores.score", frame)
+def compute_outline(inputs: StageInputs, settings: Outline) -> Outputs:
+    for frame in inputs.frames:
+        score = inputs.read("scores.score", frame)
         if score.ndim == 1:
-            score = score.take(clip.read("superpixels.labels", frame))
-        image = clip.read("frames.image", frame)
+            score = score.take(inputs.read("superpixels.labels", frame))
+        image = inputs.read("frames.image", frame)
         yield {"score": default.outline.refine_outline(score > 0.5, image, **settings.model_dump())}
 
 
@@ -135,6 +182,7 @@ STAGES = [
     Stage(
         name="motion",
         version=3,
+        settings=Motion,
         reads=("frames", "flow", "superpixels"),
         writes={
             "camera": SmallArray(
@@ -166,11 +214,12 @@ STAGES = [
             ),
         },
         compute=compute_motion,
-        unit=lambda _: Blocks(reach=1),
+        unit=Blocks(reach=1),
     ),
     Stage(
         name="looks",
         version=2,
+        settings=Looks,
         reads=("frames", "superpixels"),
         writes={
             "description": SmallArray(
@@ -195,6 +244,7 @@ STAGES = [
     Stage(
         name="consensus",
         version=1,
+        settings=Consensus,
         reads=("superpixels", "motion", "looks", "shots", "given"),
         writes={
             "score": Array(("superpixel",), "uint8", "1 on objects, 0 elsewhere", scale=1),
@@ -209,6 +259,7 @@ STAGES = [
     Stage(
         name="outline",
         version=2,
+        settings=Outline,
         reads=("frames", "superpixels", "scores"),
         writes={"score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 63)},
         compute=compute_outline,

@@ -1,35 +1,144 @@
 """The stages of Hu, Huang and Schwing's method: saliency, a graph, and diffusion over it."""
 
 import numpy as np
+from pydantic import Field
 
-from ...configs.hu import Diffusion, Features, Links, Neighbours, Saliency
 from ...store.schema import Array
 from ...vision import common, hu
-from ..stage import Clip, Outputs, Stage
+from ..stage import Outputs, Stage, StageSettings, WindowSettings
+from ..stage_inputs import StageInputs
 from ..units import Blocks, Unit, Windows
-from .held import held_scores, superpixel_count
-from .shared import SmallArray
+from .common import SmallArray
+from .labels import fixed_scores, superpixel_count
 
 _PARTNERS = 8
 """Most temporal links of a superpixel to the next frame, and most spatial ones."""
 
 
-def compute_saliency(clip: Clip, settings: Saliency) -> Outputs:
-    count = superpixel_count(clip)
-    for frame in clip.frames:
+class Edges(StageSettings):
+    """The strength of the colour edge at each pixel."""
+
+    blur: float = Field(default=1, ge=0.3, le=10)
+    """Blur before the gradient, in pixels. More of it ignores finer texture."""
+
+
+class Saliency(StageSettings):
+    """How unlike the motion of the frame's border each superpixel's is."""
+
+    clusters: int = Field(default=3, ge=1, le=6)
+    """Kinds of motion told apart on the border: the paper's K."""
+
+    least_motion: float = Field(default=0.5, ge=0.01, le=100)
+    """Motion against the border, in pixels a frame, below which saliency fades to nothing."""
+
+
+class Features(StageSettings):
+    """What each superpixel looks like: histograms of colour and of gradients, and its place."""
+
+    bins: int = Field(default=8, ge=2, le=32)
+    """Bins in the histogram of each of the six colour channels."""
+
+    texture: float = Field(default=1, ge=0, le=4)
+    """Weight of the histogram of oriented gradients."""
+
+    position: float = Field(default=1.5, ge=0, le=8)
+    """Weight of the place, measured in lengths of the frame's longer side."""
+
+
+class Links(StageSettings):
+    """Links between touching superpixels, and between those that the flow joins."""
+
+    flow_sigma: float = Field(default=16, ge=0.001, le=1000)
+    """Disagreement of forward and backward flow, in square pixels, that weakens a link: σ₂."""
+
+    edge_steepness: float = Field(default=20, ge=0, le=1000)
+    """How abruptly edges damp spatial links: σ_w."""
+
+    edge_threshold: float = Field(default=0.2, ge=0, le=1)
+    """The edge strength at which they do: ε."""
+
+
+class Neighbours(WindowSettings):
+    """The superpixels that look most like each one."""
+
+    count: int = Field(default=20, ge=1, le=200)
+    """Neighbours of each superpixel: the paper's k."""
+
+    range: int = Field(default=15, ge=0, le=100)
+    """Frames searched to either side: the paper's r."""
+
+    stride: int = Field(default=5, ge=1, le=100)
+    """Search only every so many frames within that range."""
+
+    unlimited: bool = False
+    """Search a whole window instead, approximately. Only then do window and margin count."""
+
+
+class Diffusion(WindowSettings):
+    """Spreads saliency over the links, to give each superpixel a foreground score."""
+
+    temporal: bool = True
+    """Use the links along the flow, T."""
+
+    spatial: bool = True
+    """Use the links within a frame, E."""
+
+    long_range: bool = True
+    """Use the links between superpixels that look alike, V."""
+
+    focus: bool = True
+    """Diffuse a second time, around what the first diffusion found."""
+
+    iterations: int = Field(default=4, ge=0, le=200)
+    """Times that G = T·E·V is applied."""
+
+    focus_iterations: int = Field(default=2, ge=0, le=200)
+    """Times that the second diffusion applies it."""
+
+    focus_padding: float = Field(default=0.2, ge=0, le=10)
+    """Room around the object in the second diffusion, as a share of its width and height."""
+
+    threshold: float = Field(default=0.42, gt=0, lt=1)
+    """The share of a frame's highest diffused saliency at which the object begins."""
+
+    temporal_sigma: float = Field(default=15, ge=0.1, le=1000)
+    """The difference in colour, in CIELAB, that weakens a temporal link."""
+
+    spatial_sigma: float = Field(default=8, ge=0.1, le=1000)
+    """The difference in colour, in CIELAB, that weakens a spatial link."""
+
+    sigma: float = Field(default=0.3, ge=0.001, le=1000)
+    """The paper's σ for long-range links, as a share of the median squared distance."""
+
+    motion_weight: float = Field(default=0.3, ge=0, le=1)
+    """With given masks: the most that motion counts against following them."""
+
+
+def compute_edges(inputs: StageInputs, settings: Edges) -> Outputs:
+    for frame in inputs.frames:
+        yield {
+            "strength": hu.edges.edge_strength(
+                inputs.read("frames.image", frame), blur=settings.blur
+            )
+        }
+
+
+def compute_saliency(inputs: StageInputs, settings: Saliency) -> Outputs:
+    count = superpixel_count(inputs)
+    for frame in inputs.frames:
         flows = [
-            clip.read(f"flow.{direction}", frame)
+            inputs.read(f"flow.{direction}", frame)
             for direction, other in [("forward", frame + 1), ("backward", frame - 1)]
-            if other in clip.shot(frame)
+            if other in inputs.shot(frame)
         ]
-        labels = clip.read("superpixels.labels", frame)
+        labels = inputs.read("superpixels.labels", frame)
         yield {"score": hu.saliency.motion_saliency(flows, labels, count, **settings.model_dump())}
 
 
-def compute_features(clip: Clip, settings: Features) -> Outputs:
-    count = superpixel_count(clip)
-    for frame in clip.frames:
-        image, labels = clip.read("frames.image", frame), clip.read("superpixels.labels", frame)
+def compute_features(inputs: StageInputs, settings: Features) -> Outputs:
+    count = superpixel_count(inputs)
+    for frame in inputs.frames:
+        image, labels = inputs.read("frames.image", frame), inputs.read("superpixels.labels", frame)
         yield {
             "descriptor": hu.features.describe_superpixels(
                 image, labels, count, **settings.model_dump()
@@ -37,17 +146,17 @@ def compute_features(clip: Clip, settings: Features) -> Outputs:
         }
 
 
-def compute_links(clip: Clip, settings: Links) -> Outputs:
-    count = superpixel_count(clip)
-    for frame in clip.frames:
-        labels = clip.read("superpixels.labels", frame)
+def compute_links(inputs: StageInputs, settings: Links) -> Outputs:
+    count = superpixel_count(inputs)
+    for frame in inputs.frames:
+        labels = inputs.read("superpixels.labels", frame)
         successors, strengths = np.zeros((2, count, _PARTNERS))
-        if frame + 1 in clip.shot(frame):
+        if frame + 1 in inputs.shot(frame):
             temporal = hu.links.temporal_links(
                 labels,
-                clip.read("superpixels.labels", frame + 1),
-                clip.read("flow.forward", frame),
-                clip.read("flow.backward", frame + 1),
+                inputs.read("superpixels.labels", frame + 1),
+                inputs.read("flow.forward", frame),
+                inputs.read("flow.backward", frame + 1),
                 count,
                 sigma=settings.flow_sigma,
             )
@@ -56,13 +165,13 @@ def compute_links(clip: Clip, settings: Links) -> Outputs:
             "successor": successors,
             "strength": strengths,
             "adjacent": hu.links.spatial_partners(
-                clip.read("superpixels.centre", frame),
-                clip.read("superpixels.area", frame),
+                inputs.read("superpixels.centre", frame),
+                inputs.read("superpixels.area", frame),
                 most=_PARTNERS,
             ),
-            "colour": hu.features.mean_colours(clip.read("frames.image", frame), labels, count),
+            "colour": hu.features.mean_colours(inputs.read("frames.image", frame), labels, count),
             "openness": hu.links.openness(
-                clip.read("edges.strength", frame),
+                inputs.read("edges.strength", frame),
                 labels,
                 count,
                 steepness=settings.edge_steepness,
@@ -71,32 +180,34 @@ def compute_links(clip: Clip, settings: Links) -> Outputs:
         }
 
 
-def compute_neighbours(clip: Clip, settings: Neighbours) -> Outputs:
+def compute_neighbours(inputs: StageInputs, settings: Neighbours) -> Outputs:
     search = _search_window if settings.unlimited else _search_range
-    return search(clip, settings)
+    return search(inputs, settings)
 
 
-def _search_range(clip: Clip, settings: Neighbours) -> Outputs:
-    count = superpixel_count(clip)
+def _search_range(inputs: StageInputs, settings: Neighbours) -> Outputs:
+    count = superpixel_count(inputs)
     # Near frames first: the sooner good candidates are met, the fewer must be sorted in.
     steps = sorted(range(-settings.range, settings.range + 1), key=abs)
-    for frame in clip.frames:
-        searched = [s for s in steps if s % settings.stride == 0 and frame + s in clip.shot(frame)]
+    for frame in inputs.frames:
+        searched = [
+            s for s in steps if s % settings.stride == 0 and frame + s in inputs.shot(frame)
+        ]
         found, distances = hu.neighbours.exact_neighbours(
-            clip.read("features.descriptor", frame),
-            np.concatenate([clip.read("features.descriptor", frame + s) for s in searched]),
+            inputs.read("features.descriptor", frame),
+            np.concatenate([inputs.read("features.descriptor", frame + s) for s in searched]),
             count=settings.count,
         )
         offsets = np.take(searched, found // count) * count + found % count
         yield {"offset": offsets, "distance": distances}
 
 
-def _search_window(clip: Clip, settings: Neighbours) -> Outputs:
-    count = superpixel_count(clip)
-    descriptors = np.concatenate(clip.stack("features.descriptor", clip.context))
+def _search_window(inputs: StageInputs, settings: Neighbours) -> Outputs:
+    count = superpixel_count(inputs)
+    descriptors = np.concatenate(inputs.stack("features.descriptor", inputs.context))
     found, distances = hu.neighbours.indexed_neighbours(descriptors, count=settings.count)
-    for frame in clip.frames:
-        first = clip.context.index(frame) * count
+    for frame in inputs.frames:
+        first = inputs.context.index(frame) * count
         nodes = slice(first, first + count)
         yield {"offset": found[nodes] - first, "distance": distances[nodes]}
 
@@ -107,14 +218,14 @@ def neighbours_unit(settings: Neighbours) -> Unit:
     return Blocks(reach=settings.range)
 
 
-def window_graph(clip: Clip, settings: Diffusion) -> "hu.graph.Graph":
-    """The weighted T, E and V over the superpixels of `clip.context`."""
-    count = superpixel_count(clip)
-    nodes = count * len(clip.context)
+def window_graph(inputs: StageInputs, settings: Diffusion) -> "hu.graph.Graph":
+    """The weighted T, E and V over the superpixels of `inputs.context`."""
+    count = superpixel_count(inputs)
+    nodes = count * len(inputs.context)
     first_of_frame = (np.arange(nodes, dtype=np.int32) // count * count)[:, None]
 
     def table(name: str) -> np.ndarray:
-        return np.concatenate(clip.stack(name, clip.context))
+        return np.concatenate(inputs.stack(name, inputs.context))
 
     colours = table("links.colour")
     temporal = spatial = visual = hu.graph.identity(nodes)
@@ -135,36 +246,36 @@ def window_graph(clip: Clip, settings: Diffusion) -> "hu.graph.Graph":
     return hu.graph.Graph(temporal, spatial, visual)
 
 
-def compute_diffusion(clip: Clip, settings: Diffusion) -> Outputs:
-    graph = window_graph(clip, settings)
-    held = held_scores(clip, "diffusion")
-    if np.any(held > 0):
-        moving = _find_moving(clip, settings, graph, np.full_like(held, np.nan))
-        followed = hu.diffusion.follow(graph, held, moving, weight=settings.motion_weight)
-        score = hu.diffusion.diffuse(graph, followed, held, iterations=1)
+def compute_diffusion(inputs: StageInputs, settings: Diffusion) -> Outputs:
+    graph = window_graph(inputs, settings)
+    fixed = fixed_scores(inputs, "diffusion")
+    if np.any(fixed > 0):
+        moving = _find_moving(inputs, settings, graph, np.full_like(fixed, np.nan))
+        followed = hu.diffusion.follow(graph, fixed, moving, weight=settings.motion_weight)
+        score = hu.diffusion.diffuse(graph, followed, fixed, iterations=1)
     else:  # Empty masks leave nothing to follow, and an object may yet come into view.
-        score = _find_moving(clip, settings, graph, held)
-    score = np.where(np.isnan(held), score.clip(0, 1), held)
-    return ({"score": score[clip.context.index(frame)]} for frame in clip.frames)
+        score = _find_moving(inputs, settings, graph, fixed)
+    score = np.where(np.isnan(fixed), score.clip(0, 1), fixed)
+    return ({"score": score[inputs.context.index(frame)]} for frame in inputs.frames)
 
 
 def _find_moving(
-    clip: Clip, settings: Diffusion, graph: "hu.graph.Graph", held: np.ndarray
+    inputs: StageInputs, settings: Diffusion, graph: "hu.graph.Graph", fixed: np.ndarray
 ) -> np.ndarray:
-    seed = clip.stack("saliency.score", clip.context)
+    seed = inputs.stack("saliency.score", inputs.context)
     spread = hu.diffusion.stretch(
-        hu.diffusion.diffuse(graph, seed, held, iterations=settings.iterations)
+        hu.diffusion.diffuse(graph, seed, fixed, iterations=settings.iterations)
     )
     score = hu.diffusion.sharpen(spread, threshold=settings.threshold)
     if not settings.focus:
         return score
-    side = np.sqrt(clip.read("superpixels.area", clip.frames.start).mean())
-    centres = clip.stack("superpixels.centre", clip.context)
+    side = np.sqrt(inputs.read("superpixels.area", inputs.frames.start).mean())
+    centres = inputs.stack("superpixels.centre", inputs.context)
     region = hu.diffusion.around(
         score > 0.5, centres, padding=settings.focus_padding, least=1.5 * side
     )
     return hu.diffusion.diffuse(
-        graph, score, held, iterations=settings.focus_iterations, region=region
+        graph, score, fixed, iterations=settings.focus_iterations, region=region
     )
 
 
@@ -175,16 +286,26 @@ def _table(dims: tuple[str, ...], dtype: str, meaning: str, scale: float | None 
 
 STAGES = [
     Stage(
+        name="edges",
+        version=1,
+        settings=Edges,
+        reads=("frames",),
+        writes={"strength": Array(("y", "x"), "uint8", "Edge strength, 0 to 1", scale=1 / 50)},
+        compute=compute_edges,
+    ),
+    Stage(
         name="saliency",
         version=1,
+        settings=Saliency,
         reads=("flow", "superpixels", "shots"),
         writes={"score": _table((), "float32", "motion saliency, 0 to 1")},
         compute=compute_saliency,
-        unit=lambda _: Blocks(reach=1),
+        unit=Blocks(reach=1),
     ),
     Stage(
         name="features",
         version=1,
+        settings=Features,
         reads=("frames", "superpixels"),
         writes={"descriptor": _table(("feature",), "uint16", "colour, gradients, place", 1 / 256)},
         compute=compute_features,
@@ -192,6 +313,7 @@ STAGES = [
     Stage(
         name="links",
         version=1,
+        settings=Links,
         reads=("frames", "flow", "superpixels", "edges", "shots"),
         writes={
             "successor": _table(("link",), "uint16", "a superpixel of the next frame"),
@@ -201,11 +323,12 @@ STAGES = [
             "colour": _table(("channel",), "int16", "its mean colour in CIELAB", 1 / 8),
         },
         compute=compute_links,
-        unit=lambda _: Blocks(reach=1),
+        unit=Blocks(reach=1),
     ),
     Stage(
         name="neighbours",
         version=1,
+        settings=Neighbours,
         reads=("features", "superpixels", "shots"),
         writes={
             "offset": Array(
@@ -223,6 +346,7 @@ STAGES = [
     Stage(
         name="diffusion",
         version=1,
+        settings=Diffusion,
         reads=("superpixels", "saliency", "links", "neighbours", "shots", "given"),
         writes={"score": Array(("superpixel",), "float32", "foreground score, 0 to 1")},
         compute=compute_diffusion,

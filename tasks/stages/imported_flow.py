@@ -1,28 +1,26 @@
 """Optical flow that the user computed, in place of the `flow` stage."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ...configs.section import Section
 from ...errors import InputError
 from ...media.flo import read_flo
 from ...media.sources import Source
 from ...store.keys import key_of
 from ...store.store import Store
-from ..stage import Clip, Outputs, Stage
-from . import STAGES
+from ..stage import Outputs
+from ..stage_inputs import StageInputs
 
 DIRECTIONS = {"forward": 1, "backward": -1}
 
 
 def imported_flow(
     root: Path, source: Source, first_frame: int, store: Store
-) -> tuple[Stage[Any], str]:
-    """The stage that reads `root/<name>/<direction>/<frame>.flo`, and the key of those files."""
+) -> tuple[Callable[[StageInputs], Outputs], str]:
+    """A function that reads `root/<name>/<direction>/<frame>.flo`, and the key of those files."""
     folder = root / source.name
     files = []
     for direction in DIRECTIONS:
@@ -31,16 +29,16 @@ def imported_flow(
         files += found
     names = [path.relative_to(folder).as_posix() for path in files]
     key = key_of(store.key_of_files(files), names, [image.stem for image in source.images])
-    return replace(STAGES["flow"], compute=partial(_read_flow, folder, source, first_frame)), key
+    return partial(_read_flow, folder, source, first_frame), key
 
 
-def _read_flow(folder: Path, source: Source, first_frame: int, clip: Clip, _: Section) -> Outputs:
+def _read_flow(folder: Path, source: Source, first_frame: int, inputs: StageInputs) -> Outputs:
     import cv2
 
-    height, width = clip.read("frames.image", clip.frames[0]).shape[:2]
+    height, width = inputs.read("frames.image", inputs.frames[0]).shape[:2]
 
     def read(frame: int, direction: str) -> np.ndarray:
-        if frame + DIRECTIONS[direction] not in clip.context:
+        if frame + DIRECTIONS[direction] not in inputs.context:
             return np.zeros((2, height, width), np.float32)
         name = source.frame_name(first_frame + frame)
         flow = read_flo(folder / direction / f"{name}.flo")
@@ -48,5 +46,5 @@ def _read_flow(folder: Path, source: Source, first_frame: int, clip: Clip, _: Se
         resized = cv2.resize(flow, (width, height), interpolation=cv2.INTER_AREA)
         return (resized * stretch).transpose(2, 0, 1)
 
-    for frame in clip.frames:
+    for frame in inputs.frames:
         yield {direction: read(frame, direction) for direction in DIRECTIONS}

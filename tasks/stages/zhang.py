@@ -4,34 +4,102 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
+from pydantic import Field
 
-from ...configs.zhang import Appearance, Contacts, Graphcut, Inside
 from ...store.schema import Array
 from ...vision import common, zhang
-from ..stage import Clip, Outputs, Stage
+from ..stage import Outputs, Stage, StageSettings, WindowSettings
+from ..stage_inputs import StageInputs
 from ..units import Blocks, Windows
-from .held import held_scores, superpixel_count
+from .labels import fixed_scores, superpixel_count
 
 _LINKS = 6
 """Most links of a superpixel to higher labels of its frame, and most to the next frame."""
 
 
-def compute_inside(clip: Clip, settings: Inside) -> Outputs:
+class Inside(StageSettings):
+    """How likely each superpixel is to lie inside a boundary of the motion."""
+
+    least_change: float = Field(default=3, ge=0, le=255)
+    """A frame is still unless its flow explains this many grey levels more than camera motion."""
+
+    least_gradient: float = Field(default=0.06, ge=0.001, le=10)
+    """The least change of flow per pixel that can count as steep. Lower finds slower objects."""
+
+    direction_steepness: float = Field(default=1, ge=0, le=100)
+    """How much a turn in the flow's direction supports a weak boundary: λθ. 0 ignores turns."""
+
+    threshold: float = Field(default=0.35, gt=0, le=0.5)
+    """The probability above which a pixel is a boundary. At 0.5, direction plays no part."""
+
+    border: float = Field(default=0.05, ge=0, le=0.25)
+    """The rim in which boundaries are ignored, as a share of the frame's mean side."""
+
+    reach: float = Field(default=0.01, ge=0.001, le=1)
+    """How far outside the boundary the score fades, as a share of the frame's mean side."""
+
+
+class Appearance(StageSettings):
+    """Each superpixel's mean colour, and that of its look-alikes in earlier frames."""
+
+    history: int = Field(default=5, ge=0, le=30)
+    """Earlier frames searched: the paper's F. 0 switches the non-local update off."""
+
+
+class Contacts(StageSettings):
+    """Which superpixels touch, and which of the next frame the flow carries each one into."""
+
+    least_share: float = Field(default=0.1, ge=0.01, le=0.5)
+    """The share of a superpixel's pixels that must land in another to link the two."""
+
+
+class Graphcut(WindowSettings):
+    """Labels the superpixels of a window by a minimum cut, in turns with fitting colour models."""
+
+    own_colour: float = Field(default=0.7, ge=0, le=1)
+    """The weight of a superpixel's own colour against its look-alikes': β."""
+
+    persistence: float = Field(default=0.7, ge=0, le=1)
+    """The share of a frame's location score that the flow passes on to the frames beside it."""
+
+    location_threshold: float = Field(default=0.35, gt=0, lt=1)
+    """The location score that favours neither label. Lower gives larger masks."""
+
+    location_weight: float = Field(default=2, ge=0, le=100)
+    """The weight of location against colour."""
+
+    spatial: float = Field(default=4, ge=0, le=1000)
+    """The cost of parting touching superpixels of one colour: γ₁."""
+
+    temporal: float = Field(default=4, ge=0, le=1000)
+    """The cost of a superpixel changing its label along the flow: γ₂."""
+
+    colour_falloff: float = Field(default=10, ge=0, le=100)
+    """How fast a difference in colour lowers those two costs: α."""
+
+    components: int = Field(default=6, ge=1, le=32)
+    """Gaussians in the colour model of the foreground, and in that of the background."""
+
+    iterations: int = Field(default=3, ge=1, le=50)
+    """Most rounds of fitting and cutting."""
+
+
+def compute_inside(inputs: StageInputs, settings: Inside) -> Outputs:
     import cv2
 
     def telling_flows(frame: int) -> Iterator[np.ndarray]:
         for name, other in [("flow.forward", frame + 1), ("flow.backward", frame - 1)]:
-            if other in clip.shot(frame):
-                flow = zhang.inside.coarse_flow(clip.read(name, frame))
-                images = clip.read("frames.image", frame), clip.read("frames.image", other)
+            if other in inputs.shot(frame):
+                flow = zhang.inside.coarse_flow(inputs.read(name, frame))
+                images = inputs.read("frames.image", frame), inputs.read("frames.image", other)
                 if zhang.stillness.independent_motion(*images, flow) >= settings.least_change:
                     yield flow
 
-    count = superpixel_count(clip)
-    for frame in clip.frames:
+    count = superpixel_count(inputs)
+    for frame in inputs.frames:
         location = np.zeros(count)
         if flows := list(telling_flows(frame)):
-            labels = clip.read("superpixels.labels", frame)
+            labels = inputs.read("superpixels.labels", frame)
             coarse = zhang.inside.location_map(
                 flows, **settings.model_dump(exclude={"least_change"})
             )
@@ -39,45 +107,47 @@ def compute_inside(clip: Clip, settings: Inside) -> Outputs:
         yield {"location": location}
 
 
-def compute_appearance(clip: Clip, settings: Appearance) -> Outputs:
+def compute_appearance(inputs: StageInputs, settings: Appearance) -> Outputs:
     from scipy.spatial import KDTree
 
-    count = superpixel_count(clip)
+    count = superpixel_count(inputs)
 
     @cache
     def colours(frame: int) -> np.ndarray:
-        image, labels = clip.read("frames.image", frame), clip.read("superpixels.labels", frame)
+        image, labels = inputs.read("frames.image", frame), inputs.read("superpixels.labels", frame)
         return zhang.appearance.mean_colours(image, labels, count)
 
     @cache
     def tree(frame: int) -> KDTree:
-        return KDTree(colours(frame)[clip.read("superpixels.area", frame) > 0])
+        return KDTree(colours(frame)[inputs.read("superpixels.area", frame) > 0])
 
-    for frame in clip.frames:
-        earlier = [tree(t) for t in range(frame - settings.history, frame) if t in clip.shot(frame)]
+    for frame in inputs.frames:
+        earlier = [
+            tree(t) for t in range(frame - settings.history, frame) if t in inputs.shot(frame)
+        ]
         yield {
             "own": colours(frame),
             "recalled": zhang.appearance.recall_colours(colours(frame), earlier),
         }
 
 
-def compute_contacts(clip: Clip, settings: Contacts) -> Outputs:
+def compute_contacts(inputs: StageInputs, settings: Contacts) -> Outputs:
     from scipy import sparse
 
-    count = superpixel_count(clip)
-    for frame in clip.frames:
-        labels = clip.read("superpixels.labels", frame)
+    count = superpixel_count(inputs)
+    for frame in inputs.frames:
+        labels = inputs.read("superpixels.labels", frame)
         outlines = sparse.csr_array(sparse.triu(common.regions.adjacency(labels, count)))
         adjacent, lengths = common.regions.strongest_per_row(outlines, _LINKS)
         successors, shares = np.zeros((2, count, _LINKS))
-        if frame + 1 in clip.shot(frame):
+        if frame + 1 in inputs.shot(frame):
             after, flow = (
-                clip.read("superpixels.labels", frame + 1),
-                clip.read("flow.forward", frame),
+                inputs.read("superpixels.labels", frame + 1),
+                inputs.read("flow.forward", frame),
             )
             landed = common.regions.flow_overlap(labels, after, flow, count)
             successors, pixels = common.regions.strongest_per_row(landed, _LINKS)
-            shares = pixels / clip.read("superpixels.area", frame).clip(min=1)[:, None]
+            shares = pixels / inputs.read("superpixels.area", frame).clip(min=1)[:, None]
         linked = shares >= settings.least_share
         yield {
             "adjacent": np.where(lengths > 0, adjacent, np.arange(count)[:, None]),
@@ -86,27 +156,29 @@ def compute_contacts(clip: Clip, settings: Contacts) -> Outputs:
         }
 
 
-def window_scene(clip: Clip, own_colour: float) -> "zhang.energy.Scene":
-    own, recalled = (clip.stack(f"appearance.{name}", clip.context) for name in ("own", "recalled"))
+def window_scene(inputs: StageInputs, own_colour: float) -> "zhang.energy.Scene":
+    own, recalled = (
+        inputs.stack(f"appearance.{name}", inputs.context) for name in ("own", "recalled")
+    )
     return zhang.energy.Scene(
         colours=own_colour * own + (1 - own_colour) * recalled,  # Eq. 8.
-        centres=clip.stack("superpixels.centre", clip.context),
-        areas=clip.stack("superpixels.area", clip.context),
-        adjacent=clip.stack("contacts.adjacent", clip.context),
-        successors=clip.stack("contacts.successor", clip.context),
-        shares=clip.stack("contacts.share", clip.context),
+        centres=inputs.stack("superpixels.centre", inputs.context),
+        areas=inputs.stack("superpixels.area", inputs.context),
+        adjacent=inputs.stack("contacts.adjacent", inputs.context),
+        successors=inputs.stack("contacts.successor", inputs.context),
+        shares=inputs.stack("contacts.share", inputs.context),
     )
 
 
-def compute_graphcut(clip: Clip, settings: Graphcut) -> Outputs:
+def compute_graphcut(inputs: StageInputs, settings: Graphcut) -> Outputs:
     labels = zhang.energy.label_window(
-        window_scene(clip, settings.own_colour),
-        clip.stack("inside.location", clip.context),
-        held_scores(clip, "graphcut"),
+        window_scene(inputs, settings.own_colour),
+        inputs.stack("inside.location", inputs.context),
+        fixed_scores(inputs, "graphcut"),
         **settings.model_dump(exclude={"window", "margin", "own_colour"}),
     )
-    for frame in clip.frames:
-        yield {"score": labels[frame - clip.context.start]}
+    for frame in inputs.frames:
+        yield {"score": labels[frame - inputs.context.start]}
 
 
 def _colours(description: str) -> Array:
@@ -117,6 +189,7 @@ STAGES = [
     Stage(
         name="inside",
         version=1,
+        settings=Inside,
         reads=("frames", "flow", "superpixels", "shots"),
         writes={
             "location": Array(
@@ -124,11 +197,12 @@ STAGES = [
             )
         },
         compute=compute_inside,
-        unit=lambda _: Blocks(reach=1),
+        unit=Blocks(reach=1),
     ),
     Stage(
         name="appearance",
         version=1,
+        settings=Appearance,
         reads=("frames", "superpixels", "shots"),
         writes={
             "own": _colours("Mean R, G, B, S·cos H, S·sin H and V"),
@@ -140,6 +214,7 @@ STAGES = [
     Stage(
         name="contacts",
         version=1,
+        settings=Contacts,
         reads=("flow", "superpixels", "shots"),
         writes={
             "adjacent": Array(("superpixel", "link"), "uint16", "One that it touches, or itself"),
@@ -149,11 +224,12 @@ STAGES = [
             ),
         },
         compute=compute_contacts,
-        unit=lambda _: Blocks(reach=1),
+        unit=Blocks(reach=1),
     ),
     Stage(
         name="graphcut",
         version=1,
+        settings=Graphcut,
         reads=("superpixels", "inside", "appearance", "contacts", "shots", "given"),
         writes={"score": Array(("superpixel",), "float32", "1 on the foreground, else 0")},
         compute=compute_graphcut,

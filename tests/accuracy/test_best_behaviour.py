@@ -4,22 +4,22 @@ import cv2
 import numpy as np
 import pytest
 from scenes import Sprite, film, line, overlaps
+from tiny import run_inline
 
-from motionmask.configs.best import Embeddings
-from motionmask.configs.load import load_settings
+from motionmask.media.sources import Source
 from motionmask.tasks import models
-from motionmask.tasks.footage import ArrayFootage
-from motionmask.tasks.inline import run_inline
+from motionmask.tasks.settings import load_settings
+from motionmask.tasks.stages.best import Embeddings
 from motionmask.vision import learned
 
-pytestmark = pytest.mark.usefixtures("weights")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("weights")]
 
 SMALL = {"embeddings.size": 224, "embeddings.precision": "float32"}
 
 
 def solve(frames, overrides=None, **options):
     settings = load_settings("best", overrides=SMALL | {"frames.enlarge": 1} | (overrides or {}))
-    return run_inline(ArrayFootage(list(frames)), settings, until="masks", **options)
+    return run_inline(Source.of_arrays(list(frames)), settings, outputs=["masks"], **options)
 
 
 def masks_of(clip, stage="masks"):

@@ -5,26 +5,28 @@ from itertools import islice
 import cv2
 import numpy as np
 import pytest
+from tiny import run_inline
 
-from motionmask.configs.load import load_settings
-from motionmask.media.sources import decode, find_sources
+from motionmask.media.search import find_sources
+from motionmask.media.sources import Source, decode
 from motionmask.scoring.layouts import open_dataset
 from motionmask.scoring.scores import score_sequence
-from motionmask.tasks.footage import ArrayFootage
-from motionmask.tasks.inline import run_inline
+from motionmask.tasks.settings import load_settings
+
+pytestmark = pytest.mark.slow
 
 PRESETS = pytest.mark.parametrize("preset", ["default", "fast"])
 
 
 def source_sized_masks(footage, preset):
-    clip = run_inline(footage, load_settings(preset), until="masks")
+    clip = run_inline(footage, load_settings(preset), outputs=["masks"])
     scores = (cv2.resize(clip.read("masks.score", t), clip.source_size) for t in clip.frames)
     return np.stack([score > 0.5 for score in scores])
 
 
 def excerpt(video, start, stop):
     [source] = find_sources([video])
-    return ArrayFootage([frame.image for frame in islice(decode(source), start, stop)])
+    return Source.of_arrays([frame.image for frame in islice(decode(source), start, stop)])
 
 
 @pytest.mark.parametrize(

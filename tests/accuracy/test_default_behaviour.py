@@ -4,11 +4,12 @@ import cv2
 import numpy as np
 import pytest
 from scenes import Sprite, film, line, overlaps
+from tiny import run_inline
 
-from motionmask.configs.load import load_settings
-from motionmask.tasks.footage import ArrayFootage
-from motionmask.tasks.inline import run_inline
-from motionmask.tasks.recipe import make_recipe
+from motionmask.media.sources import Source
+from motionmask.store.store import Store
+from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.settings import load_settings
 
 PAUSE = load_settings("default").as_dict()["consensus"]["pause"]
 
@@ -18,7 +19,7 @@ def segment(request):
     def masks(frames, overrides=None, **options):
         """At the frames' own size."""
         settings = load_settings(request.param, overrides=overrides)
-        clip = run_inline(ArrayFootage(list(frames)), settings, until="masks", **options)
+        clip = run_inline(Source.of_arrays(list(frames)), settings, outputs=["masks"], **options)
         scores = (cv2.resize(clip.read("masks.score", t), clip.source_size) for t in clip.frames)
         return np.stack([score > 0.5 for score in scores])
 
@@ -89,6 +90,7 @@ def test_an_object_that_leaves_has_no_ghost_and_is_found_again(segment):
     assert overlaps(masks, truth)[areas > 0.9 * areas.max()].min() > 0.8
 
 
+@pytest.mark.slow
 def test_a_pause_of_twice_the_setting_is_bridged(segment):
     stop = (80, 60)
     path = line((35, 50), stop, 12) + [stop] * (2 * PAUSE - 2) + line(stop, (125, 50), 12)
@@ -96,6 +98,7 @@ def test_a_pause_of_twice_the_setting_is_bridged(segment):
     assert overlaps(segment(frames), truth).min() > 0.75
 
 
+@pytest.mark.slow
 def test_an_object_that_stays_is_kept_for_the_pause_and_then_let_go(segment):
     path = line((35, 50), (80, 60), 12) + [(80, 60)] * (PAUSE + 6)
     frames, [truth] = film(len(path), Sprite(path))
@@ -126,6 +129,7 @@ def test_nothing_crosses_a_cut(segment):
     assert not masks[10:].any()
 
 
+@pytest.mark.slow
 def test_windows_leave_no_seam(segment):
     frames, _ = film(30, crossing(30), pan=(-1, 0))
     assert overlaps(segment(frames, {"consensus.window": 12}), segment(frames)).min() > 0.9
@@ -159,8 +163,8 @@ def test_a_given_mask_is_followed_though_its_object_never_moves(segment):
 
 def test_a_given_mask_changes_only_the_solver_and_what_follows():
     frames, [truth] = film(3, crossing(3), size=(64, 64))
-    footage, settings = ArrayFootage(list(frames)), load_settings("default")
-    plain = make_recipe(footage, settings).ids
-    steered = make_recipe(footage, settings, given={0: truth[0]}).ids
+    source, settings = Source.of_arrays(list(frames)), load_settings("default")
+    plain = make_pipeline(source, settings, Store.in_memory()).ids
+    steered = make_pipeline(source, settings, Store.in_memory(), given={0: truth[0]}).ids
     changed = {stage for stage in plain if plain[stage] != steered[stage]}
     assert changed == {"consensus", "outline", "scores", "masks", "objects"}

@@ -49,6 +49,18 @@ def test_a_missing_prediction_is_an_error_that_names_the_file(command, dataset):
     assert outcome.out == ""
 
 
+def test_predictions_of_over_a_thousand_frames_are_scored_with_no_server(command, monkeypatch):
+    monkeypatch.setenv("PREFECT_API_URL", "http://127.0.0.1:1/api")
+    frames, masks = moving_square(1010, 24, 16)
+    write_frames("set/frames/long", frames)
+    write_frames("set/masks/long", [mask * np.uint8(255) for mask in masks])
+
+    scores = command("evaluate", "set", "--predictions", "set/masks", "--json").json
+
+    assert scores["J"]["mean"] == 1
+    assert scores["sequences"]["long"]["frames"] > 1000
+
+
 def test_a_foreign_table_is_not_overwritten(command, dataset):
     Path("out").mkdir()
     Path("out/scores.csv").write_text("mine")
@@ -88,6 +100,7 @@ def test_a_sweep_checks_every_point_first(command, dataset):
     assert "superpixels.size cannot be -1" in error
 
 
+@pytest.mark.slow
 def test_the_demo_finds_its_cat(command, prefect_url, monkeypatch):
     monkeypatch.setenv("PREFECT_API_URL", prefect_url)
     outcome = command("demo")

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import pytest
 from commands import chunks, contents
-from tiny import HU, STAGES, WINDOWS, stored_clip
+from tiny import HU, STAGES, WINDOWS, run_inline, stored_clip
 
-from motionmask.configs.load import load_settings
 from motionmask.store.leases import lease
 from motionmask.store.store import Store
-from motionmask.tasks.inline import run_inline
+from motionmask.tasks.settings import load_settings
 
 
 def listed(command):

@@ -10,9 +10,8 @@ from commands import chunks
 from PIL import Image
 from tiny import HU, clip, stored_clip
 
-from motionmask.configs.load import PRESETS, load_settings
-from motionmask.configs.schema import SECTIONS
-from motionmask.tasks.stages import STAGES
+from motionmask.configs.load import PRESETS
+from motionmask.tasks.settings import load_settings
 
 
 @pytest.mark.parametrize(
@@ -124,7 +123,3 @@ def test_options_outrank_the_config_file(tmp_path):
 
     assert settings.preset == "hu2018"
     assert settings.as_dict()["superpixels"]["size"] == 22
-
-
-def test_every_stage_has_a_section_of_its_own():
-    assert SECTIONS.keys() == {"frames", *STAGES}

@@ -7,8 +7,10 @@ from commands import Command, contents
 from distributed import Client
 from tiny import clip
 
-from motionmask.flows.crew import private_cluster
+from motionmask.flows.cluster import private_cluster
 from motionmask.tasks import models
+
+pytestmark = pytest.mark.slow
 
 NO_SUCH_GPU = "99"
 BEST = ("--preset", "best", "--set", "embeddings.size=128", "--set", "frames.enlarge=1")
@@ -47,7 +49,7 @@ def test_only_the_gpu_worker_loads_the_model_and_only_once(mixed, address):
 
 def test_a_precision_that_the_workers_lack_is_refused(mixed, address):
     with Client(address, set_as_default=False) as client:
-        if all(its.bfloat16 for its in client.run(models.equipment).values()):
+        if all(client.run(models.has_bfloat16).values()):
             pytest.skip("needs a processor without bfloat16")
     refused = mixed("segment", clip(), *BEST, "--set", "embeddings.precision=bfloat16", expect=2)
     assert "has no bfloat16" in " ".join(refused.err.split())

@@ -2,19 +2,66 @@
 
 import re
 import sys
+from dataclasses import fields
+from inspect import signature
 from pathlib import Path
 
-from commands import Running
+import pytest
+from commands import Running, markers, wait_until
 from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
+from prefect.flows import load_flow_from_entrypoint
 from tiny import HU, WINDOWS, clip
 
+from motionmask.cli import app
+from motionmask.flows.segment import segment
+from motionmask.tasks.request import Request
 
+
+def test_the_flow_takes_every_option_of_the_command():
+    parameters = list(signature(segment.fn).parameters)
+    renamed = {"export": "exports", "assignments": "settings"}
+    options = {renamed.get(name, name) for name in signature(app.segment).parameters}
+
+    assert parameters == [field.name for field in fields(Request)]
+    assert options - set(parameters) == {"dry_run", "as_json"}
+
+
+def test_prefect_starts_each_phase_and_has_a_policy_for_retries(pipeline, prefect_url):
+    pipeline("segment", clip("timed.mp4", 6), "--frames", "1:5", *HU)
+    with SyncPrefectClient(prefect_url) as client:
+        [run] = [run for run in client.read_flow_runs() if run.name == "timed"]
+        its_own = FlowRunFilter(id=FlowRunFilterId(any_=[run.id]))
+        wait_until(lambda: len(client.read_task_runs(flow_run_filter=its_own)) == 5)
+        tasks = {task.name: task for task in client.read_task_runs(flow_run_filter=its_own)}
+
+    def first_marker(stage):
+        return min(time for path, time in markers("store").items() if stage in str(path)) / 1e9
+
+    assert run.parameters["frames"] == "1:5"
+    assert run.start_time <= tasks["ingest timed"].start_time
+    assert tasks["ingest timed"].start_time.timestamp() < first_marker("frames-")
+    assert tasks["solve timed"].start_time.timestamp() < first_marker("diffusion-")
+    for phase in ("ingest", "analyse", "solve", "export"):
+        assert tasks[f"{phase} timed"].empirical_policy.retries == 2
+
+
+def test_more_inputs_than_fit_in_the_parameters(pipeline, prefect_url, monkeypatch):
+    monkeypatch.setattr("motionmask.flows.launch.MOST_INPUTS", 1)
+    pipeline("segment", clip("# one.mp4", 3), clip("two .mp4", 4), *HU)
+
+    assert {path.name for path in Path("motionmask-out/masks").iterdir()} == {"# one", "two "}
+    with SyncPrefectClient(prefect_url) as client:
+        assert "2 inputs" in [run.name for run in client.read_flow_runs()]
+
+
+@pytest.mark.slow
 def test_a_run_has_readable_tasks_logs_and_a_summary_in_the_ui(pipeline, prefect_url, request):
     pipeline("segment", clip("walking {dog}.mp4", 6), *HU)
     with SyncPrefectClient(prefect_url) as client:
         [run] = [run for run in client.read_flow_runs() if run.name == "walking {dog}"]
     assert run.state.is_completed()
-    assert run.parameters["request"]["preset"] == "hu2018"
+    assert run.parameters["preset"] == "hu2018"
 
     with pipeline.start("ui", "--port", 0, PREFECT_API_URL="") as ui:
         address = re.search(r"http://127\.0\.0\.1:\d+", ui.process.stdout.readline())[0]
@@ -33,6 +80,7 @@ def test_a_run_has_readable_tasks_logs_and_a_summary_in_the_ui(pipeline, prefect
     assert outside == []
 
 
+@pytest.mark.slow
 def test_the_deployment_runs_when_asked(pipeline, prefect_url, scheduler):
     parameters = {"inputs": [str(clip(length=4).absolute())], "out": str(Path("out").absolute())}
     parameters |= {"preset": "hu2018", "settings": WINDOWS, "scheduler": scheduler}
@@ -49,5 +97,6 @@ def test_the_deployment_runs_when_asked(pipeline, prefect_url, scheduler):
         state = client.read_flow_run(run.id).state
 
     assert state.is_completed(), state.message
-    assert deployment.entrypoint == "motionmask.flows.deployment.segment"
+    for entry_point in (deployment.entrypoint, "motionmask.flows.deployment.segment"):
+        assert load_flow_from_entrypoint(entry_point) is segment
     assert len(list(Path("out/masks/clip").iterdir())) == 4

@@ -8,10 +8,11 @@ import pytest
 from commands import Command, Running, chunks, contents
 from distributed import Client, Security
 from services import free_ports
-from tiny import HU, SETTINGS, clip
+from tiny import HU, SETTINGS, clip, run_inline
 
-from motionmask.flows import preflight
-from motionmask.tasks.inline import run_inline
+from motionmask.flows import checks
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +73,7 @@ def test_files_that_workers_cannot_see_are_decoded_and_written_at_home(remote, c
         done = client.run_on_scheduler(tasks_done)
         by_worker = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert done["decode"] == 1
-    assert "export" not in done
+    assert not done.get("export")
     assert min(by_worker.values()) > 2
 
 
@@ -83,13 +84,13 @@ def test_a_store_out_of_reach_is_reported_before_any_work(remote, cluster):
 
 
 def test_another_version_is_reported_before_any_work(remote, cluster, monkeypatch):
-    monkeypatch.setattr(preflight, "build", lambda: "99.0")
+    monkeypatch.setattr(checks, "build", lambda: "99.0")
     assert "Install the same version" in remote("segment", clip(), expect=2).err
     assert chunks("store") == {}
 
 
 def test_servers_that_do_not_answer_are_named(command, prefect_url, monkeypatch):
-    monkeypatch.setattr("motionmask.flows.crew.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("motionmask.flows.cluster.CONNECT_SECONDS", 1)
     nobody = f"127.0.0.1:{free_ports(1)[0]}"
     segment = ("segment", clip(), "--scheduler", f"tcp://{nobody}")
 

@@ -13,6 +13,8 @@ from tiny import HU, WINDOWS, stored_clip
 import motionmask
 from motionmask.urls import _connect
 
+pytestmark = pytest.mark.slow
+
 
 def upload(folder, url):
     for name, data in contents(folder).items():

@@ -21,7 +21,8 @@ from motionmask.media.exports import check_destination, export, is_current
 from motionmask.media.exports.bucket import Bucket
 from motionmask.media.exports.folder import Folder
 from motionmask.media.exports.layout import list_exports
-from motionmask.media.sources import Source, find_sources
+from motionmask.media.search import find_sources
+from motionmask.media.sources import Source
 from motionmask.urls import Url
 
 FRAMES, MASKS = moving_square(6)

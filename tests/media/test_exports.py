@@ -15,7 +15,7 @@ from scipy import ndimage
 from motionmask.configs.exports import parse_exports
 from motionmask.errors import InputError, UsageError
 from motionmask.media.exports import export, full_mask, full_objects
-from motionmask.media.sources import find_sources
+from motionmask.media.search import find_sources
 
 FRAMES, MASKS = moving_square(12)
 IDS = [mask.astype(np.uint8) for mask in MASKS]

@@ -7,7 +7,8 @@ import pytest
 from clips import moving_square, truncate, write_frames
 
 from motionmask.errors import InputError, UsageError
-from motionmask.media.sources import decode, find_sources, probe
+from motionmask.media.search import find_sources
+from motionmask.media.sources import decode, probe
 
 
 def touch(root, *names):

@@ -11,7 +11,7 @@ from tiny import HU, STAGES, WINDOWS, clip, stored_clip
 
 import motionmask
 from motionmask.media.images import list_images, read_mask
-from motionmask.store.result import DamagedError
+from motionmask.store.result import CorruptChunk
 
 ARGUMENTS = {"preset": "hu2018", "settings": WINDOWS}
 
@@ -37,6 +37,16 @@ def test_segment_returns_lazy_masks_at_the_sources_size(pipeline, scheduler):
     assert np.array_equal(result.mask, [read_mask(p) for p in list_images(Path("out/masks/large"))])
 
 
+def test_segment_takes_masks_as_arrays(pipeline, scheduler):
+    given = np.zeros((64, 96), bool)
+    given[5:20, 70:90] = True
+    result = motionmask.segment(stored_clip(), masks={3: given}, scheduler=scheduler, **ARGUMENTS)
+
+    assert np.array_equal(result.mask[3], given)
+    assert motionmask.open("clip.mp4", masks={3: given}, **ARGUMENTS)["masks"].attrs["complete"]
+
+
+@pytest.mark.slow
 def test_a_script_needs_no_main_guard_and_starts_its_own_servers(command):
     clip(length=6)
     Path("dask.py").touch()  # Not on the script's path, so the servers must not import it either.
@@ -150,7 +160,7 @@ def test_unfinished_frames_are_absent_and_lost_ones_raise(command):
 
     assert not masks.attrs["complete"]
     assert masks.frame.values.tolist() == [*range(8), *range(16, 20)]
-    with pytest.raises(DamagedError, match="mask of frame 2"):
+    with pytest.raises(CorruptChunk, match="mask of frame 2"):
         masks.mask.sel(frame=2).load()
     plain = xr.open_zarr(f"store/results/{masks.attrs['id']}", consolidated=False)
     assert (plain.mask[2] == 255).all()

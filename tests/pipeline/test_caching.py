@@ -9,12 +9,11 @@ from clips import moving_square, write_frames
 from commands import chunks, contents
 from PIL import Image
 from services import free_ports
-from tiny import HU, SETTINGS, SOLVING, STAGES, clip, stored_clip
+from tiny import HU, SETTINGS, SOLVING, STAGES, clip, run_inline, stored_clip
 
 import motionmask
 from motionmask.media.images import list_images, read_mask
 from motionmask.scoring.metrics import region_similarity
-from motionmask.tasks.inline import run_inline
 
 
 def test_a_first_run_computes_everything_and_finds_the_object(pipeline):

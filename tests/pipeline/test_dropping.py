@@ -2,17 +2,18 @@
 
 from pathlib import Path
 
+import pytest
 from commands import chunks, contents
-from tiny import HU, SETTINGS, clip, stored_clip
+from tiny import HU, SETTINGS, clip, run_inline, stored_clip
 
 import motionmask
-from motionmask.configs.load import load_settings
-from motionmask.media.sources import find_sources
+from motionmask.media.search import find_sources
 from motionmask.store.leases import lease
 from motionmask.store.store import Store
-from motionmask.tasks import footage, run
-from motionmask.tasks.inline import InlineExecutor, run_inline
-from motionmask.tasks.recipe import make_recipe
+from motionmask.tasks import ingest, run
+from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.settings import load_settings
+from motionmask.tasks.workers import Workers
 
 
 def stages_in(store):
@@ -34,24 +35,25 @@ def test_only_products_stay_and_a_rerun_skips_them(pipeline):
     assert tree["masks"].time[5] == 0.2
 
 
+@pytest.mark.slow
 def test_a_long_video_passes_through_a_bounded_store_and_is_computed_once(command, monkeypatch):
     length, most_stored, decodings = 176, [], []
-    monkeypatch.setattr(run, "STRETCH_PER_JOB", 16)
+    monkeypatch.setattr(run, "STRETCH_PER_WORKER", 16)
     overrides = SETTINGS.as_dict() | {"objects.memory": 3, "objects.window": 16}
     settings = load_settings("hu2018", overrides=overrides)
     run_inline(clip(length=length), settings, store="full")
 
-    class Watching(InlineExecutor):
-        def submit(self, fn):
+    class Watching(Workers):
+        def submit(self, *job, **options):
             most_stored.append(len(list(Path("store").glob("results/*/frames-*/image/c*"))))
-            return super().submit(fn)
+            return super().submit(*job, **options)
 
-    decode = footage.decode
-    monkeypatch.setattr(footage, "decode", lambda *args: decodings.append(1) or decode(*args))
+    decode = ingest.decode
+    monkeypatch.setattr(ingest, "decode", lambda *args: decodings.append(1) or decode(*args))
     store = Store.open("store")
-    source = footage.FileFootage.identify(find_sources([Path("clip.mp4")])[0], store, (0, None))
-    lean = run.Run(make_recipe(source, settings), store, Watching(), Watching())
-    lean.complete_lean()
+    pipeline = make_pipeline(find_sources(["clip.mp4"])[0], settings, store)
+    lean = run.Loop(pipeline, store, Watching())
+    lean.complete_by_stretches()
     lean.drop_intermediates()
 
     assert max(most_stored) <= 96

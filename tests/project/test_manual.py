@@ -6,12 +6,15 @@ import shutil
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
+from clips import moving_square
+from scenes import overlaps
 from tiny import clip
 
 import motionmask
-from motionmask.configs.load import PRESETS, load_settings
-from motionmask.tasks.stages import STAGES
+from motionmask.configs.load import PRESETS
+from motionmask.tasks.settings import load_settings
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -54,6 +57,34 @@ def test_python_recipes(pipeline, scheduler, monkeypatch, page, title, name):
     assert variables[name].sum() > 0
 
 
+def save_example(title):
+    """Write the section's first block to the file that it names, and return the second."""
+    text = section("stages.md", title)
+    stage, usage = re.findall(r"```\w+\n(.*?)```", text, re.DOTALL)
+    Path(re.search(r"Save this as `(.*)`", text)[1]).write_text(stage)
+    return usage
+
+
+def test_the_example_of_another_flow(pipeline):
+    clip(length=8)
+    usage = shlex.split(save_example("Another optical flow"))[1:]
+    assert pipeline(*usage, "--json").computed["flow"] == 8
+
+    tree = motionmask.open("clip.mp4", settings={"flow.window": 21}, stages=["farneback:FLOW"])
+    assert tree["flow"].attrs["settings"] == {"window": 21}
+    assert overlaps(tree["masks"].mask.values > 0, np.array(moving_square(8)[1])).mean() > 0.6
+
+
+def test_the_example_of_a_stage_after_the_masks(pipeline, scheduler, monkeypatch):
+    clip(length=14)
+    monkeypatch.setattr(motionmask, "segment", partial(motionmask.segment, scheduler=scheduler))
+    variables = {}
+
+    exec(save_example("A stage after the masks"), variables)
+
+    assert np.median(variables["speed"]) == pytest.approx(51 / 13, abs=1)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
@@ -66,4 +97,4 @@ def test_the_store_page_lists_every_array():
         "frames"
     }:
         [row] = [row for row in rows if row.startswith(f"| `{stage}` ")]
-        assert [name for name in STAGES[stage].writes if f"`{name}`" not in row] == []
+        assert [name for name in motionmask.STAGES[stage].writes if f"`{name}`" not in row] == []

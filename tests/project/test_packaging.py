@@ -10,7 +10,13 @@ from commands import Running
 from tiny import HU, clip
 
 ROOT = Path(__file__).parents[2]
-LAYERS = [{"cli"}, {"flows"}, {"tasks"}, {"store", "vision", "media", "scoring"}, {"configs"}]
+LAYERS = [
+    {"cli"},
+    {"flows", "report"},
+    {"tasks"},
+    {"store", "vision", "media", "scoring"},
+    {"configs"},
+]
 PACKAGES = set().union(*LAYERS)
 
 
@@ -32,6 +38,7 @@ def imports(file):
 def test_imports_run_one_way(package):
     level = next(index for index, layer in enumerate(LAYERS) if package in layer)
     forbidden = {f".{above}" for layer in LAYERS[:level] for above in layer}
+    forbidden.add("unittest")
     if package != "flows":
         forbidden.add("prefect")
     if package == "vision":
@@ -41,6 +48,7 @@ def test_imports_run_one_way(package):
     assert [(file, name) for file in files for name in imports(file) if name in forbidden] == []
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(command, prefect_url, tmp_path):
     for file in [*shipped_files(), "pyproject.toml", "README.md"]:
         Path("any name", file).parent.mkdir(parents=True, exist_ok=True)

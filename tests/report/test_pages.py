@@ -1,7 +1,6 @@
 """The pages, in a real browser."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,15 +8,18 @@ from clips import moving_square, texture, write_frames, write_video
 from playwright.sync_api import expect
 from typer.testing import CliRunner
 
-from motionmask.cli import benchmark_page, reporting
 from motionmask.cli.app import app
-from motionmask.configs.best import Embeddings
-from motionmask.configs.load import PRESETS, load_settings
+from motionmask.configs.load import PRESETS
 from motionmask.errors import InputError, UsageError
-from motionmask.flows.orders import Request, Site, place_orders
+from motionmask.media.search import find_sources
+from motionmask.report import benchmark_page
+from motionmask.report.video_page import check_reports, write_report
 from motionmask.store.store import Store
 from motionmask.tasks import models
-from motionmask.tasks.inline import complete_inline
+from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.run import Loop
+from motionmask.tasks.settings import load_settings
+from motionmask.tasks.stages.best import Embeddings
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'{{7}}&amp;猫</script>"
 """With its slash, this names a folder within a folder."""
@@ -61,15 +63,14 @@ def dataset(tmp_path):
     return root
 
 
-def fulfilled(path, store, request):
-    [order] = place_orders([path], replace(request, out=None), store)
-    complete_inline(order.recipe, store)
-    return order
+def computed(path, store, settings, **options):
+    pipeline = make_pipeline(*find_sources([path]), settings, store, **options)
+    Loop(pipeline, store).complete(pipeline.steps)
+    return pipeline
 
 
 def report(path, store, out, truth=None, settings=HU, **options):
-    request = Request(settings, out, **options)
-    return reporting.report(fulfilled(path, store, request), request, Site(store), truth)
+    return write_report(computed(path, store, settings, **options), store, out, truth)
 
 
 def run(*arguments):
@@ -107,8 +108,7 @@ def test_every_preset_shows_its_own_stages(visit, store, dataset, tmp_path, pres
         small = {"size": 128, "precision": "float32", "model": models.pin(Embeddings()).model}
         settings = load_settings(preset, overrides={"embeddings": small})
     page = visit(report(dataset / "frames" / "right", store, tmp_path, settings=settings))
-    recipe = fulfilled(dataset / "frames" / "right", store, Request(settings)).recipe
-    solvers = [name for name, step in recipe.steps.items() if step.stage.role == "scores"]
+    solvers = [name for name, stage in settings.stages.items() if stage.role == "scores"]
     wanted = {"frame", "flow.forward", "superpixels.labels", "masks.mask", "mask against truth"}
     assert set(texts(page, ".panel b")) > wanted | {f"{name}.score" for name in solvers}
     assert texts(page, ".table tbody td:first-child") == list(settings.sections)
@@ -123,7 +123,7 @@ def test_every_preset_shows_its_own_stages(visit, store, dataset, tmp_path, pres
 def test_slider_keys_plot_and_play_move_through_the_stored_masks(visit, store, tmp_path):
     clip = write_frames(tmp_path / "clip", FRAMES)
     page = visit(report(clip, store, tmp_path / "out"))
-    stored = store.result(fulfilled(clip, store, Request(HU)).recipe.ids["masks"])
+    stored = store.result(computed(clip, store, HU).ids["masks"])
     masks = stored.read("mask", range(8)) > 0
     assert len({mask.tobytes() for mask in masks}) == 8
     assert "J" not in figures(page)
@@ -205,7 +205,7 @@ def test_the_policy_stops_a_script_that_got_in(visit, store, dataset, tmp_path):
 def test_damaged_stages_are_computed_again(store, dataset, tmp_path):
     clip = dataset / "frames" / "right"
     report(clip, store, tmp_path)
-    flow = fulfilled(clip, store, Request(HU)).recipe.ids["flow"]
+    flow = computed(clip, store, HU).ids["flow"]
     before = store.result(flow).read("forward", [0])
     store.objects.put(f"results/{flow}/forward/c.0.0.0.0", b"damaged")
     report(clip, store, tmp_path)
@@ -287,7 +287,7 @@ def test_worst_is_by_the_data_sets_own_measure_and_unscored_comes_last(visit, tm
 def test_sweep_ranks_its_points_and_shows_the_best(visit, store, dataset, tmp_path):
     for size in (8, 60):
         settings = load_settings("hu2018", overrides={"superpixels.size": size})
-        fulfilled(dataset / "frames" / "right", store, Request(settings))
+        computed(dataset / "frames" / "right", store, settings)
     pipeline = ["--preset", "hu2018", "--store", store.location, "-o", tmp_path / "out"]
     for grid in ("superpixels.size=8,60", "superpixels.size=60,8"):
         best, worst = run("sweep", dataset, "--grid", grid, *pipeline)["points"]
@@ -314,7 +314,7 @@ def test_a_foreign_page_is_refused_before_any_work(dataset, tmp_path, command):
 
 def test_check_refuses_only_a_page_that_is_not_ours(store, dataset, tmp_path):
     path = report(dataset / "frames" / "right", store, tmp_path)
-    reporting.check(["right"], tmp_path)
+    check_reports(["right"], tmp_path)
     path.write_text("my notes")
     with pytest.raises(UsageError, match=r"right\.html"):
-        reporting.check(["right"], tmp_path)
+        check_reports(["right"], tmp_path)

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from motionmask.media.report import drawing
-from motionmask.media.report.film import Limits, shoot, spread
-from motionmask.media.report.page import Page, Viewer
-from motionmask.media.report.panels import StoredArray, frame_panel, stage_panels
-from motionmask.media.report.plots import MOST_POINTS, Plot
+from motionmask.report import drawing
+from motionmask.report.page import Page, Viewer
+from motionmask.report.panels import StoredArray, frame_panel, stage_panels
+from motionmask.report.plots import MOST_POINTS, Plot
+from motionmask.report.slides import Limits, draw_slides, spread
 
 SIZE = (40, 20)
 
@@ -91,7 +91,7 @@ def test_a_long_video_makes_a_small_page_that_keeps_its_one_bad_frame():
     frames = range(100_000)
     noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
     limits = Limits(frames=120, side=64, size=100_000)
-    film = shoot([frame_panel(lambda _: noise)], spread(frames, 120), str, (64, 64), limits)
+    film = draw_slides([frame_panel(lambda _: noise)], spread(frames, 120), str, (64, 64), limits)
     scores = dict.fromkeys(frames, 0.9) | {54_321: 0.0}
     plot = Plot("J", frames, {"J": scores}, top=1, cuts=frames[1::10])
 
@@ -99,7 +99,7 @@ def test_a_long_video_makes_a_small_page_that_keeps_its_one_bad_frame():
     assert (54.32, 100) in line.points
     assert len(line.points) <= MOST_POINTS
     assert len(plot.cut_places()) <= MOST_POINTS
-    assert 10 < len(film.stills) < 120
+    assert 10 < len(film.frames) < 120
     assert len(Page("long", "", {}, [Viewer("", "", film, [plot])]).as_html()) < 200_000
 
 

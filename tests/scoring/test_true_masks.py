@@ -6,7 +6,8 @@ from results import KnownResult
 from motionmask.configs.exports import ExportOptions
 from motionmask.errors import InputError
 from motionmask.media.exports import export
-from motionmask.media.sources import Source, find_sources
+from motionmask.media.search import find_sources
+from motionmask.media.sources import Source
 from motionmask.scoring.layouts import open_dataset
 from motionmask.scoring.true_masks import truth_around, truth_in
 

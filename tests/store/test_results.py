@@ -7,12 +7,13 @@ from commands import contents
 from tiny import clip
 
 from motionmask.errors import InputError
-from motionmask.media.sources import find_sources
+from motionmask.media.search import find_sources
+from motionmask.media.sources import decode
 from motionmask.store import store as store_module
-from motionmask.store.result import DamagedError
+from motionmask.store.result import CorruptChunk
 from motionmask.store.schema import Array
 from motionmask.store.store import Store
-from motionmask.tasks.footage import FileFootage
+from motionmask.tasks.source import identify
 
 ARRAYS = {"shift": Array(("x",), "int16", "A shift", "pixel", scale=1 / 32)}
 
@@ -65,7 +66,7 @@ def test_two_pieces_cannot_share_a_chunk(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_any_flipped_bit_is_noticed_and_clears_the_marker(tmp_path, seed):
+def test_any_flipped_bit_is_reported_and_reading_changes_nothing(tmp_path, seed):
     random = np.random.default_rng(seed)
     result = written(tmp_path, random.normal(size=(2, 100)))
     chunk = tmp_path / "results/video/stage-key/shift/c.1.0"
@@ -73,8 +74,10 @@ def test_any_flipped_bit_is_noticed_and_clears_the_marker(tmp_path, seed):
     data[random.integers(len(data))] ^= 1 << int(random.integers(8))
     chunk.write_bytes(data)
 
-    with pytest.raises(DamagedError, match="shift of frame 1"):
+    with pytest.raises(CorruptChunk, match="shift of frame 1") as raised:
         result.read("shift", range(2))
+    assert result.done() == [range(2)]
+    result.unmark(raised.value)
     assert result.done() == []
 
 
@@ -96,8 +99,8 @@ def test_a_sources_key_is_remembered_until_it_is_touched(tmp_path, monkeypatch):
 
 def test_a_source_that_changes_after_its_key_was_taken_is_not_stored(tmp_path):
     [source] = find_sources([clip(tmp_path / "clip.mp4", 4)])
-    footage = FileFootage.identify(source, Store.in_memory(), (0, None))
+    source, _ = identify(source, Store.in_memory())
     clip(source.path, 6)
 
     with pytest.raises(InputError, match="changed while it was read"):
-        next(footage.decode((96, 64)))
+        next(decode(source))

@@ -9,19 +9,20 @@ import pytest
 from scenes import film
 from tiny import clip
 
-from motionmask.configs.best import Embeddings
-from motionmask.configs.load import load_settings
 from motionmask.errors import UsageError
+from motionmask.media.sources import Source
+from motionmask.store.store import Store
 from motionmask.tasks import models
-from motionmask.tasks.footage import ArrayFootage
-from motionmask.tasks.recipe import make_recipe
+from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.settings import load_settings
+from motionmask.tasks.stages.best import Embeddings
 
 FROM_EMBEDDINGS = {"embeddings", "tracks", "infill", "scores", "masks", "objects"}
 
 
 def ids(preset="best", **embeddings):
     settings = load_settings(preset, overrides={"embeddings": embeddings})
-    return make_recipe(ArrayFootage(list(film(2)[0])), settings).ids
+    return make_pipeline(Source.of_arrays(film(2)[0]), settings, Store.in_memory()).ids
 
 
 def changed(before, after):
@@ -77,13 +78,15 @@ def test_a_folder_loads_once(weights):
     assert models.load(settings).side == 128
 
 
+@pytest.mark.slow
 def test_a_model_that_is_here_opens_no_connection(weights):
     program = """
 import os, sys
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and os._exit(9))
 from motionmask.tasks import models
+from motionmask.tasks.stages.best import Embeddings
 for name in sys.argv[1:]:
-    models.load(models.pin(models.Embeddings(model=name, size=128)))
+    models.load(models.pin(Embeddings(model=name, size=128)))
 """
     online = {name: value for name, value in os.environ.items() if name != "HF_HUB_OFFLINE"}
     command = [sys.executable, "-c", program, weights, Embeddings().model]

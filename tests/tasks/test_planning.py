@@ -3,14 +3,14 @@ import pytest
 from clips import moving_square
 from tiny import SETTINGS, STAGES
 
+from motionmask.media.sources import Source
 from motionmask.store.store import Store
-from motionmask.tasks.clip import Reader, StoredClip
-from motionmask.tasks.footage import ArrayFootage
-from motionmask.tasks.ingest import Ingest
-from motionmask.tasks.inline import complete_inline
+from motionmask.tasks.ingest import decode_frames
+from motionmask.tasks.pipeline import make_pipeline
 from motionmask.tasks.plan import Progress
-from motionmask.tasks.recipe import make_recipe
-from motionmask.tasks.units import Blocks, Piece, Timeline, Windows
+from motionmask.tasks.run import Loop
+from motionmask.tasks.stage_inputs import Reader, StageInputs
+from motionmask.tasks.units import Blocks, Piece, Timeline, Windows, covers, union
 
 
 @pytest.mark.parametrize("seed", range(50))
@@ -42,11 +42,17 @@ def test_a_block_waits_until_its_reach_is_decoded():
     assert Blocks(reach=1).split(Timeline(16, complete=False)) == [Piece(range(8), range(9))]
 
 
+def decoded(length):
+    store, source = Store.in_memory(), Source.of_arrays(moving_square(length)[0])
+    pipeline = make_pipeline(source, SETTINGS, store)
+    decode_frames(source, pipeline.span, pipeline.steps["frames"], store)
+    return pipeline, store
+
+
 def test_one_job_runs_all_the_stages_of_a_block_that_it_can():
-    recipe, store = make_recipe(ArrayFootage(moving_square(24)[0]), SETTINGS), Store.in_memory()
-    Ingest.of(recipe).scan(store, recipe.steps["shots"])
-    Ingest.of(recipe).decode(store)
-    progress = Progress(recipe, store)
+    pipeline, store = decoded(24)
+    Loop(pipeline, store).scan()
+    progress = Progress(pipeline, store)
 
     jobs = progress.plan(progress.missing(STAGES)).jobs
 
@@ -59,9 +65,8 @@ def test_one_job_runs_all_the_stages_of_a_block_that_it_can():
 
 
 def test_stages_that_read_the_cuts_wait_until_those_are_known():
-    recipe, store = make_recipe(ArrayFootage(moving_square(12)[0]), SETTINGS), Store.in_memory()
-    Ingest.of(recipe).decode(store)
-    progress = Progress(recipe, store)
+    pipeline, store = decoded(12)
+    progress = Progress(pipeline, store)
 
     jobs = progress.plan(progress.missing(STAGES)).jobs
 
@@ -70,13 +75,42 @@ def test_stages_that_read_the_cuts_wait_until_those_are_known():
 
 
 def test_a_stage_cannot_read_what_its_key_does_not_cover():
-    recipe, store = make_recipe(ArrayFootage(moving_square(12)[0]), SETTINGS), Store.in_memory()
-    timeline = complete_inline(recipe, store)
-    clip = StoredClip(
-        Reader(store), recipe.steps["edges"].inputs, Piece(range(8), range(8)), timeline
+    pipeline, store = decoded(12)
+    timeline = Progress(pipeline, store).timeline
+    clip = StageInputs(
+        Reader(store), pipeline.steps["edges"].inputs, Piece(range(8), range(8)), timeline
     )
 
     with pytest.raises(LookupError, match="not among"):
         clip.read("flow.forward", 0)
     with pytest.raises(LookupError, match="reach"):
         clip.read("frames.image", 8)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_union_of_ranges_holds_just_their_frames(seed):
+    random = np.random.default_rng(seed)
+    ranges = [range(start, start + random.integers(1, 9)) for start in random.integers(40, size=8)]
+    frames, merged = set().union(*ranges), union(ranges)
+
+    assert [frame for each in merged for frame in each] == sorted(frames)
+    for start in range(45):
+        assert covers(merged, range(start, start + 4)) == (frames >= {*range(start, start + 4)})
+
+
+def test_markers_of_another_block_size_count_by_the_frames_that_they_cover():
+    pipeline, store = decoded(20)
+    Loop(pipeline, store).complete(["edges"])
+    markers = f"done/{pipeline.ids['edges']}"
+    store.objects.delete([f"{markers}/00000008-00000016", f"{markers}/00000016-00000020"])
+    store.objects.put(f"{markers}/00000000-00000012", b"0.1")
+
+    # Their lengths add up to 20, and yet frames are missing.
+    progress = Progress(pipeline, store)
+    assert not progress.finished("edges")
+    assert progress.missing(["edges"]) == [("edges", range(8, 16)), ("edges", range(16, 20))]
+
+    store.objects.put(f"{markers}/00000012-00000020", b"0.1")
+    assert Progress(pipeline, store).finished("edges")
+    assert Progress(pipeline, store).missing(["edges"]) == []
+    assert store.result(pipeline.ids["edges"]).done_frames() == list(range(20))

@@ -4,7 +4,7 @@ from math import exp
 import numpy as np
 import pytest
 
-from motionmask.configs.zhang import Graphcut
+from motionmask.tasks.stages.zhang import Graphcut
 from motionmask.vision.common.mincut import min_cut
 from motionmask.vision.zhang.energy import Scene, accumulate, label_window, smoothness
 

@@ -3,17 +3,17 @@
 import numpy as np
 import pytest
 from clips import moving_square, texture
+from tiny import run_inline
 
-from motionmask.configs.load import load_settings
-from motionmask.tasks.footage import ArrayFootage
-from motionmask.tasks.inline import run_inline
+from motionmask.media.sources import Source
+from motionmask.tasks.settings import load_settings
 from motionmask.tasks.stages.hu import window_graph
 from motionmask.vision.hu.diffusion import sharpen, stretch
 
 
 def solve(frames, overrides=None, given=None):
     settings = load_settings("hu2018", overrides=overrides or {})
-    return run_inline(ArrayFootage(frames), settings, given=given, until="masks")
+    return run_inline(Source.of_arrays(frames), settings, given=given, outputs=["masks"])
 
 
 def masks_of(clip):

@@ -3,7 +3,7 @@ from math import exp, pi
 import numpy as np
 import pytest
 
-from motionmask.configs.zhang import Inside
+from motionmask.tasks.stages.zhang import Inside
 from motionmask.vision.zhang.inside import (
     RAYS,
     boundary_probability,

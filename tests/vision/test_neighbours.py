@@ -23,6 +23,7 @@ def test_missing_candidates_are_infinitely_far():
     assert np.isinf(distances).tolist() == [[False, False, True]] * 4
 
 
+@pytest.mark.slow
 def test_the_index_is_nearly_exact_and_always_the_same():
     cloud = points(1500)
     indices, distances = indexed_neighbours(cloud, count=10)

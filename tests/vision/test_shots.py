@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from clips import texture
 
-from motionmask.configs.footage import Shots
-from motionmask.media.sources import decode, find_sources
+from motionmask.media.search import find_sources
+from motionmask.media.sources import decode
+from motionmask.tasks.stages.frames import Shots
 from motionmask.vision.common.shots import frame_changes, number_shots
 
 

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from clips import texture
 from PIL import Image
+from tiny import run_inline
 
-from motionmask.configs.load import load_settings
-from motionmask.configs.shared import Flow
 from motionmask.media.images import list_images
-from motionmask.media.sources import decode, find_sources
-from motionmask.tasks.footage import ArrayFootage
-from motionmask.tasks.inline import run_inline
+from motionmask.media.search import find_sources
+from motionmask.media.sources import Source, decode
+from motionmask.tasks.settings import load_settings
+from motionmask.tasks.stages.common import Flow
 from motionmask.vision.common.flow import estimate_flow
 from motionmask.vision.common.tracking import Tracker, trace_back
 
@@ -59,7 +59,7 @@ def test_ids_carry_across_windows():
         frames[-1][10:36, 160 - 3 * step :][:, :26] = texture(26, 26, seed=2, low=150)
 
     clip = run_inline(
-        ArrayFootage(frames), load_settings("hu2018", overrides={"objects.window": 12})
+        Source.of_arrays(frames), load_settings("hu2018", overrides={"objects.window": 12})
     )
 
     ids = clip.stack("objects.id", clip.frames)

@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 from clips import moving_square, texture
 from skimage import data as photographs
+from tiny import run_inline
 
-from motionmask.configs.load import load_settings
+from motionmask.media.sources import Source
 from motionmask.scoring.metrics import region_similarity
-from motionmask.tasks.footage import ArrayFootage
-from motionmask.tasks.inline import run_inline
+from motionmask.tasks.settings import load_settings
 
 
 def solve(frames, given=None, **overrides):
     settings = load_settings("zhang2016", overrides=overrides)
-    return run_inline(ArrayFootage.of(frames), settings, given=given, until="masks")
+    return run_inline(Source.of_arrays(frames), settings, given=given, outputs=["masks"])
 
 
 def masks_of(clip):

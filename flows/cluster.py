@@ -1,0 +1,161 @@
+"""The Dask cluster that runs the jobs: a private one, or the user's own."""
+
+import logging
+import os
+import threading
+import time
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any, Self, TypeVar
+from uuid import uuid4
+
+from distributed import Client, Security
+
+from ..errors import UsageError
+from ..media.sources import RECORDS, Source
+from ..tasks import models
+from ..tasks.workers import Workers
+from ..urls import Location
+from .checks import (
+    OutOfReach,
+    Requirements,
+    check_worker,
+    on_same_build,
+    raise_if_unfit,
+    run_checked,
+)
+from .local_dask import GPU
+from .process import Child
+
+T = TypeVar("T")
+
+CONNECT_SECONDS = 15
+
+LOCAL_WORKERS = 2
+"""Processes on this machine that decode and export for a cluster that cannot see the files."""
+
+
+def private_cluster(workers: int | None, gpus: Sequence[str] = ()) -> Child:
+    """One worker takes each of `gpus`, named as in `CUDA_VISIBLE_DEVICES`.
+
+    It is given none of the user's Dask settings, which are meant for another cluster.
+    """
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("DASK")}
+    environment |= {"DASK_CONFIG": os.devnull}
+    return Child(f"{__package__}.local_dask", str(workers or 0), *gpus, environment=environment)
+
+
+class Cluster(Workers):
+    """Its workers may come and go. Leaving the context cancels all jobs."""
+
+    def __init__(self, cluster: Child | str, needs: Requirements) -> None:
+        self._is_private, self._needs = isinstance(cluster, Child), needs
+        address = cluster.address() if isinstance(cluster, Child) else cluster
+        # The user's own cluster takes its TLS settings from Dask's configuration.
+        security = Security(require_encryption=False) if self._is_private else None
+        try:
+            client = Client(
+                address, timeout=CONNECT_SECONDS, set_as_default=False, security=security
+            )
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise UsageError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+        self._client, self._executor = client, client.get_executor(pure=False)
+        self._info_at = lru_cache(1)(lambda _second: client.scheduler_info(n_workers=-1))
+        self._waiting = ThreadPoolExecutor(2**16)  # Threads that only wait, one for each video.
+        self._local: Cluster | None = None
+        self._starting, self._children = threading.Lock(), ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._waiting.shutdown(wait=False)
+        with self._starting, self._children:
+            self._client.close()
+
+    def check(self) -> None:
+        """Wait for a first worker, and raise UnfitWorker unless all those present are fit."""
+        if not self._workers():
+            logging.getLogger("motionmask").warning("Waiting for the cluster's first worker.")
+            # A job, since an adaptive cluster starts no worker while it has none.
+            raise_if_unfit(self.submit("check", lambda: None).exception())
+            self._info_at.cache_clear()
+        self._ask(partial(check_worker, self._needs, False))
+        if self._needs.precisions:
+            declared = self._gpu_workers() or None
+            has_gpu = any(isinstance(g, list) and g for g in self._ask(models.gpus, declared))
+            self._needs = replace(self._needs, gpu=has_gpu)
+            self._ask(partial(check_worker, self._needs, True), declared)
+
+    def count(self) -> int:
+        return max(1, sum(worker["nthreads"] for worker in self._workers().values()))
+
+    def submit(
+        self,
+        name: str,
+        job: Callable[[], T],
+        *,
+        gpu: bool = False,
+        reads: Sequence[Source | Path] = (),
+        writes: Location | None = None,
+        affinity: str | None = None,
+    ) -> Future[T]:
+        def send(files: Sequence[Source | Location]) -> Future[T]:
+            call = on_same_build(partial(run_checked, job, self._needs, gpu, files))
+            placement = self._placement(gpu, affinity)
+            return self._executor.submit(call, key=f"{name}-{uuid4().hex}", **placement)
+
+        def there_or_here() -> T:
+            with suppress(OutOfReach), _probe(writes) as probe:
+                return send([*reads, *probe]).result()
+            return self._local_cluster().submit(name, job, affinity=affinity).result()
+
+        if self._is_private or not (reads or writes):
+            return send([])
+        return self._waiting.submit(there_or_here)
+
+    def _placement(self, gpu: bool, affinity: str | None) -> dict[str, Any]:
+        if gpu and self._gpu_workers():
+            return {"resources": GPU}
+        if affinity and (addresses := sorted(self._workers())):
+            chosen = addresses[zlib.crc32(affinity.encode()) % len(addresses)]
+            return {"workers": [chosen], "allow_other_workers": True}
+        return {}
+
+    def _ask(self, function: Callable[[], Any], workers: list[str] | None = None) -> list[Any]:
+        """The answers of these workers, or of all. That of one which has just left is an error."""
+        answers: Any = self._client.run(on_same_build(function), workers=workers, on_error="return")
+        for answer in answers.values():
+            raise_if_unfit(answer)
+        return list(answers.values())
+
+    def _workers(self) -> dict[str, Any]:
+        """As of at most a second ago."""
+        return self._info_at(int(time.monotonic())).get("workers", {})
+
+    def _gpu_workers(self) -> list[str]:
+        return [name for name, its in self._workers().items() if "GPU" in its["resources"]]
+
+    def _local_cluster(self) -> "Cluster":
+        with self._starting:
+            if not self._local:
+                child = self._children.enter_context(private_cluster(LOCAL_WORKERS))
+                self._local = self._children.enter_context(Cluster(child, self._needs))
+            return self._local
+
+
+@contextmanager
+def _probe(out: Location | None) -> Iterator[list[Location]]:
+    """What a worker must see to write there. It may have another folder of the same name."""
+    if not isinstance(out, Path):
+        yield [out] if out else []
+        return
+    (out / RECORDS).mkdir(parents=True, exist_ok=True)
+    with NamedTemporaryFile(prefix="probe-", dir=out / RECORDS) as file:
+        yield [Path(file.name)]

@@ -1,0 +1,84 @@
+"""Child processes that cannot outlive the command, however it ends.
+
+Each runs in its own session, out of reach of Ctrl-C, and stops when its standard input closes.
+The system closes that pipe even after kill -9.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Self
+
+from ..errors import MotionmaskError
+
+STOP_SECONDS = 15
+READY = "listening on "
+
+
+class Child:
+    """A server in a subprocess. It starts in the background; `address` waits for it."""
+
+    def __init__(self, module: str, *arguments: str, environment: Mapping[str, str]) -> None:
+        self._module = module
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(
+            # With -P, a user's own `dask.py` in the working folder shadows nothing.
+            [sys.executable, "-P", "-m", module, *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=environment,
+            start_new_session=True,
+        )
+
+    def address(self) -> str:
+        assert self._process.stdout
+        for line in map(bytes.decode, self._process.stdout):
+            if line.startswith(READY):
+                return line.removeprefix(READY).strip()
+        raise self._failure("did not start")
+
+    def wait(self) -> None:
+        """Servers do not end by themselves, so this returns only by an exception."""
+        self._process.wait()
+        raise self._failure("stopped")
+
+    def _failure(self, what: str) -> MotionmaskError:
+        self._log.seek(0)
+        last_words = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
+        return MotionmaskError(f"{self._module} {what}. {' '.join(last_words)}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            # Closes its input, and reads its output until its own children have let go of it too.
+            with suppress(subprocess.TimeoutExpired):
+                self._process.communicate(timeout=STOP_SECONDS)
+        finally:
+            self._process.kill()
+            self._process.wait()
+            self._log.close()
+
+
+def announce(address: str) -> None:
+    """In a child: tell the parent that the server is ready."""
+    print(f"{READY}{address}", flush=True)
+
+
+def when_parent_leaves(stop: Callable[[], None]) -> None:
+    """In a child: call `stop`, and then exit at once."""
+
+    def watch() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        try:
+            stop()
+        finally:
+            os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()

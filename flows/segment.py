@@ -1,0 +1,193 @@
+"""The Prefect flow. It has a task for each video, and in that one for each phase."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import ExitStack, contextmanager
+from pathlib import PurePath
+from typing import Any
+
+import prefect
+from distributed import KilledWorker
+from prefect.artifacts import (
+    create_progress_artifact,
+    create_table_artifact,
+    update_progress_artifact,
+)
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State
+from prefect.runtime import flow_run, task_run
+from prefect.states import Completed, Failed
+
+from ..errors import MotionmaskError
+from ..tasks import models
+from ..tasks.request import Benchmark, Request
+from ..tasks.space import warn_of_space
+from ..tasks.video import Phase, VideoRun
+from ..tasks.videos import holding, longest_first, plan_runs
+from . import launch
+from .checks import Requirements, raise_if_unfit
+from .cluster import Cluster, private_cluster
+
+RETRIES = 2
+PROGRESS_STEPS = 20
+SUMMARY_ROWS = 500
+"""Prefect limits an artifact's size. Failures come first."""
+
+
+def _run_name() -> str:
+    first, *others = flow_run.parameters["inputs"] or [""]
+    return PurePath(first).stem + (f" and {len(others)} more" if others else "")
+
+
+@prefect.flow(name="motionmask segment", flow_run_name=_run_name, persist_result=False)
+def segment(
+    inputs: list[str],
+    out: str | None = None,
+    preset: str | None = None,
+    config: str | None = None,
+    settings: dict[str, Any] | None = None,
+    stages: list[str] | None = None,
+    frames: str | None = None,
+    masks: dict[int, str] | None = None,
+    ignore: list[list[int]] | None = None,
+    flow: str | None = None,
+    exports: list[str] | None = None,
+    keep: list[int] | None = None,
+    background: str | None = None,
+    margin: int | None = None,
+    drop_intermediates: bool = False,
+    restore_intermediates: bool = False,
+    store: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    benchmark: Benchmark | None = None,
+) -> State:
+    """Write one mask per frame. The parameters are the options of `motionmask segment`."""
+    request = Request(**locals())
+    runs = plan_runs(request)
+    for run in runs:
+        run.finished = not run.remaining_phases()
+    launch.WATCHER.get(lambda _: None)(runs)  # By its module, as Prefect pickles this function.
+    with holding(runs) as lease:
+        if waiting := [run for run in runs if not run.finished]:
+            with _start_workers(request, waiting, lease) as cluster:
+                _run_videos(longest_first(waiting), cluster)
+    ranked = sorted(runs, key=lambda run: run.error is None)[:SUMMARY_ROWS]
+    create_table_artifact([_summary_row(run) for run in ranked], description="Summary")
+    if errors := [run.error_message for run in runs if run.error]:
+        return Failed(message=f"{len(errors)} of {len(runs)} failed. {errors[0]}")
+    return Completed()
+
+
+@contextmanager
+def _start_workers(request: Request, runs: Sequence[VideoRun], lease: str) -> Iterator[Cluster]:
+    plans = [(run.pipeline, run.tally) for run in runs if run.pipeline]
+    steps = [step for pipeline, _ in plans for step in pipeline.steps.values()]
+    needs = Requirements(
+        runs[0].store.location,
+        lease if plans else None,
+        frozenset(s for pipeline, _ in plans for s in pipeline.settings.user_stages.values()),
+        frozenset(pipeline.model_precision for pipeline, _ in plans if pipeline.model_precision),
+    )
+    with ExitStack() as stack:
+        address = request.scheduler
+        if not address:
+            gpus = models.gpus() if any(step.gpu for step in steps) else []
+            address = stack.enter_context(private_cluster(request.workers, gpus))
+        warn_of_space(plans, runs[0].store, dropping=request.drop_intermediates)
+        cluster = stack.enter_context(Cluster(address, needs))
+        cluster.check()
+        yield cluster
+
+
+def _run_videos(videos: Sequence[list[VideoRun]], cluster: Cluster) -> None:
+    """One video more than there are workers, so that none idles while a video changes phase."""
+    progress: Any = create_progress_artifact(0, description="Videos finished")
+    waiting, turns, reported = list(reversed(videos)), Turns(), 0
+    running: dict[Future[Any], Any] = {}
+    while waiting or running:
+        while waiting and len(running) <= cluster.count():
+            task: Any = video.submit(waiting.pop(), cluster, turns)
+            running[task.wrapped_future] = task
+        for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
+            raise_if_unfit(running.pop(future).result(raise_on_failure=False))
+        step = PROGRESS_STEPS * (len(videos) - len(waiting) - len(running)) // len(videos)
+        if step > reported:
+            update_progress_artifact(progress, 100 * step / PROGRESS_STEPS)
+            reported = step
+
+
+class Turns:
+    """Lets phases run side by side, or one alone."""
+
+    def __init__(self) -> None:
+        self._entry, self._change, self._running = threading.Lock(), threading.Condition(), 0
+
+    @contextmanager
+    def take(self, *, alone: bool) -> Iterator[None]:
+        with ExitStack() as entry:
+            entry.enter_context(self._entry)
+            with self._change:
+                self._change.wait_for(lambda: not (alone and self._running))
+                self._running += 1
+            if not alone:
+                entry.close()
+            try:
+                yield
+            finally:
+                with self._change:
+                    self._running -= 1
+                    self._change.notify_all()
+
+
+@prefect.task(
+    task_run_name=lambda: task_run.parameters["runs"][0].name,
+    cache_policy=NO_CACHE,
+    persist_result=False,
+)
+def video(runs: list[VideoRun], cluster: Cluster, turns: Turns) -> State | None:
+    """The runs of one video, in turn. A video that fails stops no other."""
+    for run in runs:
+        try:
+            for name in run.remaining_phases():
+                phase(name, run, cluster, turns)
+        except KilledWorker:
+            run.fail(MotionmaskError("it kills the workers that take it. Do they lack memory?"))
+        except CancelledError:
+            run.fail(MotionmaskError("the Dask cluster went away. The same command resumes."))
+        except Exception as error:
+            raise_if_unfit(error)
+            run.fail(error)
+        run.finished = True
+    errors = [run.error_message for run in runs if run.error]
+    return Failed(message=errors[0]) if errors else None
+
+
+@prefect.task(
+    task_run_name=lambda: f"{task_run.parameters['name']} {task_run.parameters['run'].name}",
+    retries=RETRIES,
+    retry_condition_fn=lambda task, task_run, state: isinstance(state.data, KilledWorker),
+    cache_policy=NO_CACHE,
+    persist_result=False,
+)
+def phase(name: Phase, run: VideoRun, cluster: Cluster, turns: Turns) -> None:
+    # A worker that crashes takes other videos' jobs with it. Alone, only the culprit fails again.
+    with turns.take(alone=task_run.run_count > 1):
+        computed = run.run_phase(name, cluster)
+    if computed:
+        counts = ", ".join(f"{stage} {frames}" for stage, frames in computed.items())
+        prefect.get_run_logger().info("Frames computed: %s", counts)
+
+
+def _summary_row(run: VideoRun) -> dict[str, Any]:
+    # The UI renders cells as Markdown, and a name must stay text.
+    def code(text: str) -> str:
+        return f"`{text.replace('`', chr(39))}`"
+
+    return {
+        "video": code(run.name),
+        "frames": run.tally.length,
+        "CPU seconds": round(sum(run.tally.seconds.values()), 1),
+        "outcome": code(run.error_message) if run.error_message else "done",
+    }

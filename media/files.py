@@ -1,0 +1,122 @@
+"""Input files, on a disk or in S3. An object in S3 offers the few methods of `Path` that we use."""
+
+import io
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Any, BinaryIO, Literal
+
+from obstore.exceptions import PreconditionError
+
+from ..errors import InputError, UsageError
+from ..urls import Url, storage_errors
+
+REQUEST_BYTES = 2**22
+
+
+@dataclass(frozen=True)
+class S3Path:
+    """An object as a listing showed it, or a prefix with all that lay under it."""
+
+    url: Url
+    size: int = 0
+    etag: str = ""
+    children: tuple["S3Path", ...] = field(default=(), compare=False, repr=False)
+
+    def __str__(self) -> str:
+        return str(self.url)
+
+    @property
+    def name(self) -> str:
+        return self.url.key.rpartition("/")[2] or self.url.bucket
+
+    @property
+    def stem(self) -> str:
+        return PurePosixPath(self.name).stem
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.name).suffix
+
+    def is_dir(self) -> bool:
+        return bool(self.children)
+
+    def is_file(self) -> bool:
+        return not self.children
+
+    def iterdir(self) -> Iterator["S3Path"]:
+        return iter(self.children)
+
+    def resolve(self) -> Url:
+        return self.url
+
+    def open(self, _mode: Literal["rb"]) -> BinaryIO:
+        """Reads fetch only the bytes that they need, and only of the version that was listed."""
+        return io.BufferedReader(_RangeReader(self), REQUEST_BYTES)
+
+
+File = Path | S3Path
+
+
+@storage_errors()
+def list_s3(url: Url) -> S3Path:
+    """The object at a URL, or else the tree under it."""
+    objects = Url(url.bucket).objects()
+    with suppress(FileNotFoundError):
+        if PurePosixPath(url.key).suffix and (entry := objects.head(url.key))["size"]:
+            return _tree(url, {"": entry})
+    listing = objects.list(url.key).collect()
+    if not listing:
+        raise UsageError(f"{url}: no such file or folder.")
+    return _tree(url, {entry["path"].removeprefix(url.key).strip("/"): entry for entry in listing})
+
+
+def _tree(url: Url, entries: Mapping[str, Any]) -> S3Path:
+    """`entries` are those of a listing, by their keys relative to `url`."""
+    by_child: dict[str, dict[str, Any]] = defaultdict(dict)
+    for key, entry in entries.items():
+        if key:  # Consoles make an empty object for a folder itself.
+            child, _, rest = key.partition("/")
+            by_child[child][rest] = entry
+    if not by_child:
+        return S3Path(url, entries[""]["size"], entries[""]["e_tag"] or "")
+    return S3Path(url, children=tuple(_tree(url / name, its) for name, its in by_child.items()))
+
+
+class _RangeReader(io.RawIOBase):
+    def __init__(self, path: S3Path) -> None:
+        self.name, self._path, self._position = path.name, path, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        origin = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._path.size}
+        self._position = max(0, origin[whence] + offset)
+        return self._position
+
+    def readall(self) -> bytes:
+        return self._fetch(self._path.size)
+
+    def readinto(self, buffer: Any) -> int:
+        content = self._fetch(len(buffer))
+        buffer[: len(content)] = content
+        return len(content)
+
+    def _fetch(self, count: int) -> bytes:
+        url, start = self._path.url, self._position
+        stop = min(start + count, self._path.size)
+        if stop <= start:
+            return b""
+        options: Any = {"if_match": self._path.etag, "range": (start, stop)}
+        try:
+            content = Url(url.bucket).objects().get(url.key, options=options).bytes()
+        except (FileNotFoundError, PreconditionError):
+            raise InputError(f"{url} changed during the run. Run the command again.") from None
+        self._position = stop
+        return bytes(content)

@@ -1,0 +1,62 @@
+"""What a page holds, and its HTML."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ..tasks.settings import Settings
+from .plots import Plot
+from .slides import Slides
+from .tables import Table
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """A slider over pictures, with plots that follow it."""
+
+    title: str
+    remark: str
+    slides: Slides
+    plots: Sequence[Plot]
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    subtitle: str
+    figures: Mapping[str, str]
+    """The few numbers at the top, by name."""
+    viewers: Sequence[Viewer]
+    scores: Sequence[Table] = ()
+    costs: Table | None = None
+    settings: Settings | None = None
+    notes: Sequence[str] = ()
+
+    def as_html(self) -> str:
+        """One file that loads nothing else. All text is escaped."""
+        templates = Environment(
+            loader=PackageLoader(str(__package__)),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        style, script = (_asset(name) for name in ("report.css", "report.js"))
+        policy = (
+            f"default-src 'none'; img-src data:; style-src {_allow(style)}; "
+            f"script-src {_allow(script)}; base-uri 'none'; form-action 'none'"
+        )
+        template = templates.get_template("page.html")
+        return template.render(page=self, style=style, script=script, policy=policy)
+
+
+def _asset(name: str) -> str:
+    return files(str(__package__)).joinpath("templates", name).read_text("utf-8")
+
+
+def _allow(content: str) -> str:
+    return f"'sha256-{b64encode(sha256(content.encode()).digest()).decode()}'"

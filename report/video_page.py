@@ -1,0 +1,183 @@
+"""The page that `report` writes: one video's stored stages as a page."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean
+
+import numpy as np
+
+from ..errors import InputError, UsageError
+from ..media.documents import Document
+from ..media.exports import full_mask
+from ..media.sources import Source
+from ..scoring.metrics import contour_accuracy, region_similarity
+from ..scoring.true_masks import Truth, truth_around, truth_in
+from ..store.store import Store
+from ..tasks.exports import StoredSegmentation
+from ..tasks.pipeline import Pipeline
+from ..tasks.threads import one_thread
+from . import parts
+from .page import Page, Viewer
+from .panels import frame_panel, stage_panels, truth_panel
+from .plots import MOST_POINTS, Plot
+from .slides import Limits, Slides, draw_slides, spread
+from .tables import number
+
+LIMITS = Limits(frames=120, side=512, size=6_000_000)
+MOST_MARKED_FRAMES = 12
+"""Frames that are shown ahead of the rest because the user gave their mask, or few are labelled."""
+MASKS_PER_READ = 16
+
+
+def check_reports(names: Sequence[str], out: Path, truth: Path | None = None) -> None:
+    """Refuse, before any work, to replace a file that is not ours, or to misread `truth`."""
+    for name in names:
+        _document(name, out).check()
+        # Only one input can have its masks directly in the folder.
+        if truth and not (folder := truth / name if len(names) > 1 else truth).is_dir():
+            raise UsageError(f"{folder}: no such folder of true masks.")
+
+
+@one_thread()
+def write_report(pipeline: Pipeline, store: Store, out: Path, truth: Path | None = None) -> Path:
+    """Write the page of a finished video. `truth` is a folder of masks named like the frames."""
+
+    def describe() -> Page:
+        video = _Video(pipeline.source, pipeline, store, StoredSegmentation(store, pipeline.ids))
+        return video.page(*video.judge(truth))
+
+    page = parts.with_repairs(pipeline, store, describe)
+    return _document(pipeline.source.name, out).write(page.as_html())
+
+
+def _document(name: str, out: Path) -> Document:
+    return Document(out, f"report/{name}.html")
+
+
+@dataclass(frozen=True)
+class _Video:
+    """Frames are counted as in the source."""
+
+    source: Source
+    pipeline: Pipeline
+    store: Store
+    result: StoredSegmentation
+
+    @property
+    def given(self) -> list[int]:
+        return [self.result.frames[offset] for offset in self.pipeline.given]
+
+    def judge(self, folder: Path | None) -> tuple[Truth | None, parts.Scores]:
+        """The ground truth, and the scores against it. Truth that nobody asked for cannot fail."""
+        if folder:
+            stop, frames = self.pipeline.span[1], self.result.frames
+            length = None if stop == frames.stop else frames.stop
+            truth = truth_in(folder, self.source, self.result.size, length)
+            return truth, self._scores(truth)
+        try:
+            found = truth_around(self.source)
+            return found, self._scores(found) if found else {}
+        except InputError as error:
+            logging.getLogger("motionmask").warning(f"{self.source.name}: no scores. {error}")
+            return None, {}
+
+    def page(self, truth: Truth | None, scores: parts.Scores) -> Page:
+        settings = self.pipeline.settings
+        frames, (width, height) = self.result.frames, self.result.size
+        areas, cuts = dict(zip(frames, self._areas(), strict=True)), self._cuts()
+        plots = [Plot("Mask area by frame", frames, {"area": areas}, unit="%", cuts=cuts)]
+        figures = {
+            "frames": str(len(frames)),
+            "shots": str(len(cuts) + 1),
+            "mean area": f"{mean(areas.values()):.1f}%",
+        }
+        notes = [
+            f"The slider holds at most {LIMITS.frames} frames and {LIMITS.size / 1e6:g} MB. The "
+            f"plots cover all frames; beyond {MOST_POINTS}, by each stretch's lowest and highest."
+        ]
+        if truth:
+            place = "/".join(truth.folder.parts[-3:])
+            notes.append(f"Ground truth from {place}. Frames scored: {len(scores)}.")
+        if scores:
+            plots.append(parts.score_plot(scores, frames, cuts=cuts))
+            means = map(mean, zip(*scores.values(), strict=True))
+            figures |= dict(zip("JF", map(number, means), strict=True))
+        plots += self._own_plots(cuts)
+        slides = self._slides(truth, scores)
+        return Page(
+            self.source.name,
+            f"{width}×{height} · frames {frames[0]} to {frames[-1]} · preset {settings.preset}",
+            figures,
+            [Viewer("Stages", f"{len(slides.frames)} of {len(frames)} frames", slides, plots)],
+            costs=parts.stage_costs([self.pipeline], self.store),
+            settings=settings,
+            notes=notes,
+        )
+
+    def _slides(self, truth: Truth | None, scores: parts.Scores) -> Slides:
+        frames, times = self.result.frames, self.result.times()
+        images = self.store.result(self.pipeline.ids["frames"])
+        panels = [
+            frame_panel(parts.frame_reader(images, "image", self.pipeline)),
+            *stage_panels(parts.stored_arrays(self.pipeline, self.store)),
+        ]
+        labelled = sorted(t for t in truth.labelled if t in frames) if truth else []
+
+        def compare(frame: int) -> tuple[np.ndarray, np.ndarray, str] | None:
+            if not (truth and frame in truth.labelled):
+                return None
+            return *self._masks(truth, frame), parts.score_note(scores, frame)
+
+        def label(frame: int) -> str:
+            files = self.source.images
+            detail = files[frame].name if files else f"{times[frames.index(frame)]:.2f} s"
+            return f"frame {frame} · {'given · ' * (frame in self.given)}{detail}"
+
+        if labelled:
+            panels.append(truth_panel(compare))
+        sparse = labelled if len(labelled) < len(frames) else []
+        wanted = [
+            *parts.worst_frames(scores),
+            *spread(self.given, MOST_MARKED_FRAMES),
+            *spread(sparse, MOST_MARKED_FRAMES),
+            *spread(frames, LIMITS.frames),
+        ]
+        return draw_slides(panels, wanted, label, self.result.size, LIMITS)
+
+    def _own_plots(self, cuts: Sequence[int]) -> Iterator[Plot]:
+        """One for each array of the user's stages that has a single number for each frame."""
+        frames, steps = self.result.frames, self.pipeline.steps
+        for step in (steps[name] for name in self.pipeline.settings.user_stages):
+            for name in (name for name, array in step.writes.items() if not array.dims):
+                values = self.store.result(step.id).read(name, range(len(frames))).tolist()
+                series = {t: v for t, v in zip(frames, values, strict=True) if np.isfinite(v)}
+                yield Plot(f"{step.name}.{name}", frames, {name: series}, cuts=cuts)
+
+    def _scores(self, truth: Truth) -> parts.Scores:
+        scores = {}
+        for frame in sorted(set(truth.scored).difference(self.given)):
+            if frame in self.result.frames:
+                masks = self._masks(truth, frame)
+                scores[frame] = region_similarity(*masks), contour_accuracy(*masks)
+        return scores
+
+    def _masks(self, truth: Truth, frame: int) -> tuple[np.ndarray, np.ndarray]:
+        mask = full_mask(self.result, frame, self.result.size)
+        return parts.without_void(mask, truth.read(frame))
+
+    def _areas(self) -> Iterator[float]:
+        """The percentage of each frame that its mask covers."""
+        masks, stored = (
+            self.store.result(self.pipeline.ids["masks"]),
+            range(len(self.result.frames)),
+        )
+        for start in stored[::MASKS_PER_READ]:
+            for mask in masks.read("mask", stored[start : start + MASKS_PER_READ]):
+                yield 100 * int(np.count_nonzero(mask)) / mask.size
+
+    def _cuts(self) -> list[int]:
+        frames = self.result.frames
+        shots = self.store.result(self.pipeline.ids["shots"]).read("shot", range(len(frames)))
+        return [frames[last + 1] for last in np.flatnonzero(np.diff(shots))]

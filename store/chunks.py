@@ -1,0 +1,63 @@
+"""The bytes of one chunk: the same as Zarr's, without the millisecond that its event loop takes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import google_crc32c
+import numcodecs.blosc
+import numpy as np
+from numcodecs import Blosc
+
+from .schema import Array
+
+# With threads, a chunk's bytes would depend on which of them finishes first.
+numcodecs.blosc.use_threads = False
+
+SHUFFLES = {"noshuffle": Blosc.NOSHUFFLE, "shuffle": Blosc.SHUFFLE, "bitshuffle": Blosc.BITSHUFFLE}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What reading needs of an array's `zarr.json`."""
+
+    chunk_shape: tuple[int, ...]
+    dtype: np.dtype
+    scale: float | None
+
+    @classmethod
+    def of(cls, metadata: Mapping[str, Any]) -> Self:
+        frames, *rest = map(int, metadata["chunk_grid"]["configuration"]["chunk_shape"])
+        if frames < 1 or rest != metadata["shape"][1:]:
+            raise ValueError("a chunk holds whole frames")
+        scale = metadata["attributes"].get("scale_factor")
+        return cls((frames, *rest), np.dtype(metadata["data_type"]), scale)
+
+
+def pad_chunk(frames: Sequence[np.ndarray], schema: Array, shape: Sequence[int]) -> np.ndarray:
+    """A whole chunk of frames of this shape. It holds the fill value beyond the video's end."""
+    if other := {values.shape for values in frames} - {tuple(shape)}:
+        raise ValueError(f"frames of shape {other.pop()} do not fit an array of {shape}")
+    if schema.frames_per_chunk == 1:
+        return frames[0][np.newaxis]
+    chunk = np.empty((schema.frames_per_chunk, *shape), schema.dtype)
+    np.stack(frames, out=chunk[: len(frames)])
+    chunk[len(frames) :] = schema.fill_value
+    return chunk
+
+
+def encode_chunk(values: np.ndarray, metadata: Mapping[str, Any]) -> bytes:
+    """Apply the codecs that `Array.metadata` names."""
+    settings = metadata["codecs"][1]["configuration"]
+    codec = Blosc(**settings | {"shuffle": SHUFFLES[settings["shuffle"]]})
+    packed = codec.encode(np.ascontiguousarray(values, values.dtype.newbyteorder("<")))
+    return packed + google_crc32c.value(packed).to_bytes(4, "little")
+
+
+def decode_chunk(content: memoryview, layout: Layout) -> np.ndarray:
+    """Undo them. Raises ValueError if the checksum is wrong."""
+    packed, checksum = bytes(content[:-4]), int.from_bytes(content[-4:], "little")
+    if not packed or google_crc32c.value(packed) != checksum:
+        raise ValueError("the checksum does not match")
+    values = np.frombuffer(Blosc().decode(packed), layout.dtype.newbyteorder("<"))
+    return values.reshape(layout.chunk_shape)

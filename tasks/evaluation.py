@@ -1,0 +1,73 @@
+"""The runs of a benchmark: one for each sequence, and in a sweep for each point of the grid."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any
+
+from ..errors import UsageError
+from ..media.sources import Source
+from ..scoring.dataset import Dataset
+from ..scoring.layouts import open_dataset
+from ..scoring.scores import score_sequence
+from ..store.keys import key_of
+from ..store.store import Store
+from ..urls import local_folder
+from .request import Benchmark, Request
+from .settings import Settings
+from .video import VideoRun
+
+MOST_POINTS = 1000
+
+
+@dataclass(frozen=True)
+class Point:
+    """One choice of settings, and the folder of its masks and scores."""
+
+    choice: dict[str, Any]
+    settings: Settings
+    folder: Path
+
+
+def dataset_of(request: Request, benchmark: Benchmark) -> Dataset:
+    if len(request.inputs) != 1:
+        raise UsageError("A benchmark takes one input: the top folder of a data set.")
+    return open_dataset(request.inputs[0], benchmark.split, benchmark.sequences)
+
+
+def points_of(request: Request, benchmark: Benchmark) -> list[Point]:
+    """Every combination in the grid. Without a grid, the request's own settings."""
+    if not request.out:
+        raise UsageError("A benchmark needs a folder for its masks: pass `out`.")
+    out, grid = local_folder(request.out), benchmark.grid
+    if not grid:
+        return [Point({}, request.load_settings(), out)]
+    if (count := prod(map(len, grid.values()))) > MOST_POINTS:
+        raise UsageError(f"The grid has {count} points. The limit is {MOST_POINTS}.")
+    points = {}
+    for values in product(*grid.values()):
+        choice = dict(zip(grid, values, strict=True))
+        settings = request.load_settings(choice)
+        key = key_of(settings.as_dict())[:8]  # Values such as 1 and 1.0 make one point.
+        points[key] = Point(choice, settings, out / "points" / key)
+    return list(points.values())
+
+
+def benchmark_runs(request: Request, benchmark: Benchmark, store: Store) -> list[VideoRun]:
+    """For each point in turn, a run for each sequence. Each scores the mask files."""
+    predictions = Path(benchmark.predictions).expanduser() if benchmark.predictions else None
+    if predictions and not predictions.is_dir():
+        raise UsageError(f"{predictions}: no such folder of predictions.")
+    runs, dataset = [], dataset_of(request, benchmark)
+    for point, sequence in product(points_of(request, benchmark), dataset.sequences):
+        source = Source(sequence.name, sequence.images[0].parent, sequence.images)
+        run = VideoRun(source, request, store)
+        if not predictions:
+            given = dict([sequence.first_mask()]) if benchmark.first_mask else {}
+            run.prepare(point.settings, given, point.folder, outputs=["masks"])
+        masks = (predictions or point.folder / "masks").absolute()
+        run.scorer = partial(score_sequence, sequence, masks, first_mask=benchmark.first_mask)
+        runs.append(run)
+    return runs

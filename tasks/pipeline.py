@@ -1,0 +1,191 @@
+"""The stages of one video, each with its key."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import UsageError
+from ..media.sources import Size, Source
+from ..store.keys import key_of, key_of_array, stage_of
+from ..store.schema import Array
+from ..store.store import Store
+from .settings import Settings
+from .source import identify
+from .stage import Outputs, Stage
+from .stage_inputs import StageInputs
+from .stages.imported_flow import imported_flow
+from .units import Unit, Windows
+
+Span = tuple[int, int | None]
+"""The first frame to take, and the one to stop at."""
+
+ALL_FRAMES: Span = (0, None)
+EXPORTED = ("shots", "masks", "objects")
+"""The stages that the exports read."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """A stage with the settings and inputs that fix its result. It pickles no user's code."""
+
+    name: str
+    id: str
+    inputs: Mapping[str, str]
+    """The id of each result that it reads, by the name under which it reads it."""
+    version: int
+    settings: dict[str, Any]
+    writes: Mapping[str, Array]
+    unit: Unit
+    compute: Callable[[StageInputs], Outputs]
+    gpu: bool
+
+    @property
+    def description(self) -> dict[str, Any]:
+        return describe(self.name, self.version, self.settings, self.inputs, self.writes)
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    source: Source
+    video_key: str
+    span: Span
+    given: Mapping[int, np.ndarray]
+    """The user's masks at the source's size, by frame counted from the first one taken."""
+    settings: Settings
+    steps: Mapping[str, Step]
+    """In the order in which they run."""
+    ids: Mapping[str, str]
+    """The result that each name and role stands for, after the last stage."""
+
+    @property
+    def exported(self) -> list[str]:
+        return [stage_of(self.ids[name]) for name in EXPORTED if name in self.ids]
+
+    @property
+    def products(self) -> list[str]:
+        """The stages that the exports read, and those of the user's that nothing else reads."""
+        read = {result_id for step in self.steps.values() for result_id in step.inputs.values()}
+        return [n for n, step in self.steps.items() if n in self.exported or step.id not in read]
+
+    @property
+    def intermediates(self) -> list[str]:
+        products = self.products
+        return [name for name in self.steps if name not in products]
+
+    @property
+    def analysis(self) -> list[str]:
+        """The stages before the first solver."""
+        return list(takewhile(lambda name: self.settings.stages[name].role != "scores", self.steps))
+
+    @property
+    def model_precision(self) -> str | None:
+        """That of the pretrained model, if it runs."""
+        runs_model = "embeddings" in self.steps.keys() - self.settings.user_stages.keys()
+        return self.steps["embeddings"].settings["precision"] if runs_model else None
+
+    def check_given(self, size: Size) -> None:
+        """Refuse masks of another size than the source, or of frames that are not taken."""
+        name, (start, stop) = self.source.name, self.span
+        stop = min(filter(None, (stop, self.source.length)), default=None)
+        for offset, mask in self.given.items():
+            frame = start + offset
+            if offset < 0 or (stop and frame >= stop):
+                taken = f"{start} to {stop - 1}" if stop else f"from {start} on"
+                raise UsageError(f"Frame {frame} has a mask, but the frames of {name} run {taken}.")
+            if mask.shape != size[::-1]:
+                raise UsageError(
+                    f"The mask of frame {frame} is {mask.shape[1]}×{mask.shape[0]}, but {name} "
+                    f"is {size[0]}×{size[1]}. Save the mask at the video's size."
+                )
+
+
+def make_pipeline(
+    source: Source,
+    settings: Settings,
+    store: Store,
+    *,
+    span: Span = ALL_FRAMES,
+    given: Mapping[int, np.ndarray] | None = None,
+    flow_folder: Path | None = None,
+    outputs: Sequence[str] = EXPORTED,
+) -> Pipeline:
+    """Work out every key. `given` has the user's masks by source frame.
+
+    It leaves out the stages that neither `outputs` nor the user's own stages need.
+    """
+    source, video_key = identify(source, store)
+    masks = {frame - span[0]: mask for frame, mask in sorted((given or {}).items())}
+    ids: dict[str, str] = {}
+    steps: dict[str, Step] = {}
+
+    def result_id(name: str, *parts: Any) -> str:
+        return f"{video_key}/{name}-{key_of(video_key, name, *parts)}"
+
+    for name, stage in settings.stages.items():
+        section = stage.pin(settings.sections[name])
+        values, unit = section.model_dump(mode="json"), stage.unit_for(section)
+        inputs = _inputs(stage, unit, ids)
+        compute, content = partial(_compute, stage.compute, section), values
+        if user_stage := settings.user_stages.get(name):
+            compute = partial(user_stage.compute, settings=values)
+            content = [values, user_stage.name, user_stage.code]
+        if name == "flow" and flow_folder:
+            if user_stage:
+                raise UsageError(f"Give either --flow or the stage {user_stage.path}.")
+            compute, content = imported_flow(flow_folder.absolute(), source, span[0], store)
+        key = result_id(name, stage.version, content, span if name == "frames" else inputs)
+        ids[name] = ids[stage.role or name] = key
+        steps[name] = Step(
+            name, key, inputs, stage.version, values, stage.writes, unit, compute, stage.gpu
+        )
+        if name == "frames" and masks:
+            keys = [(frame, key_of_array(mask)) for frame, mask in masks.items()]
+            ids["given"] = result_id("given", key, keys)
+
+    wanted = [*(ids[name] for name in outputs), *(steps[name].id for name in settings.user_stages)]
+    needed = _needed(steps, [ids["shots"], *wanted])
+    steps = {name: step for name, step in steps.items() if step.id in needed}
+    ids = {name: key for name, key in ids.items() if key in needed or name == "given"}
+    return Pipeline(source, video_key, span, masks, settings, steps, ids)
+
+
+def describe(
+    stage: str,
+    version: int,
+    settings: Mapping[str, Any],
+    inputs: Mapping[str, str],
+    arrays: Iterable[str],
+) -> dict[str, Any]:
+    """The attributes of a stored result: all that is needed to open it by its id alone."""
+    return {
+        "stage": stage,
+        "version": version,
+        "settings": dict(settings),
+        "inputs": dict(inputs),
+        "arrays": list(arrays),
+    }
+
+
+def _inputs(stage: Stage[Any], unit: Unit, ids: Mapping[str, str]) -> dict[str, str]:
+    # The frames fix the length and size of every result, and the cuts fix its windows.
+    names = [*stage.reads, "frames", *(["shots"] if isinstance(unit, Windows) else [])]
+    return {name: ids[name] for name in names if name in ids}
+
+
+def _needed(steps: Mapping[str, Step], wanted: Iterable[str]) -> set[str]:
+    needed = set(wanted)
+    for step in reversed(list(steps.values())):
+        if step.id in needed:
+            needed.update(step.inputs.values())
+    return needed
+
+
+def _compute(
+    function: Callable[[StageInputs, Any], Outputs], settings: Any, inputs: StageInputs
+) -> Outputs:
+    return function(inputs, settings)

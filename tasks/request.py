@@ -1,0 +1,100 @@
+"""What a command asks for, as plain values. They are the parameters of the Prefect flow."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ..configs.exports import ExportOptions, parse_exports
+from ..errors import InputError, UsageError
+from ..media.images import read_mask
+from .pipeline import Span
+from .settings import Settings, load_settings
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """The further options of `evaluate` and `sweep`, whose one input is a data set."""
+
+    split: str | None = None
+    sequences: list[str] | None = None
+    first_mask: bool = False
+    predictions: str | None = None
+    grid: dict[str, list[Any]] | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    """The fields are named as the options of `motionmask segment` are."""
+
+    inputs: list[str]
+    out: str | None = None
+    preset: str | None = None
+    config: str | None = None
+    settings: dict[str, Any] | None = None
+    stages: list[str] | None = None
+    frames: str | None = None
+    masks: dict[int, str] | None = None
+    ignore: list[list[int]] | None = None
+    flow: str | None = None
+    exports: list[str] | None = None
+    keep: list[int] | None = None
+    background: str | None = None
+    margin: int | None = None
+    drop_intermediates: bool = False
+    restore_intermediates: bool = False
+    """Whether to compute those again that were dropped, as a report needs them."""
+    store: str | None = None
+    workers: int | None = None
+    scheduler: str | None = None
+    benchmark: Benchmark | None = None
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and (self.scheduler or self.workers < 1):
+            raise UsageError("--workers sizes a private cluster: give 1 or more, and no scheduler.")
+        if self.exports and not self.out:
+            raise UsageError("Exports need a folder: pass `out`.")
+
+    def resolved(self) -> Self:
+        """The same, with every setting spelled out, so that the config file is read only once."""
+        settings = self.load_settings()
+        self.export_options()  # Wrong ones are refused before any file is read.
+        stages, values = settings.import_paths, settings.as_dict()
+        return replace(self, preset=settings.preset, config=None, settings=values, stages=stages)
+
+    def load_settings(self, changes: Mapping[str, Any] | None = None) -> Settings:
+        ignore = {"masks.ignore": self.ignore} if self.ignore else {}
+        overrides = {**(self.settings or {}), **ignore, **(changes or {})}
+        return load_settings(self.preset, self.config, overrides, self.stages or ())
+
+    def export_options(self) -> ExportOptions:
+        return parse_exports(
+            self.exports or (), background=self.background, margin=self.margin, keep=self.keep or ()
+        )
+
+    @property
+    def span(self) -> Span:
+        match = re.fullmatch(r"\s*(\d*)\s*:\s*(\d*)\s*", self.frames or ":")
+        if not match:
+            raise UsageError(f"--frames {self.frames}: write it as A:B, A: or :B, such as 0:100.")
+        start, stop = int(match[1] or 0), int(match[2]) if match[2] else None
+        if stop is not None and stop <= start:
+            raise UsageError(f"--frames {self.frames} is empty. A:B takes frames A to B-1.")
+        return start, stop
+
+    @property
+    def flow_folder(self) -> Path | None:
+        return Path(self.flow).expanduser() if self.flow else None
+
+    @property
+    def mask_files(self) -> dict[int, Path]:
+        return {frame: Path(file).expanduser() for frame, file in (self.masks or {}).items()}
+
+    def read_masks(self) -> dict[int, np.ndarray]:
+        try:
+            return {frame: read_mask(file) for frame, file in self.mask_files.items()}
+        except InputError as error:
+            raise UsageError(str(error)) from None

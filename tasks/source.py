@@ -1,0 +1,25 @@
+"""The key of a source's content, whatever it is called and wherever it lies."""
+
+from pathlib import Path
+
+from ..errors import InputError, UsageError
+from ..media.files import S3Path
+from ..media.sources import Source
+from ..store.keys import key_of, key_of_array
+from ..store.store import Store
+
+
+def identify(source: Source, store: Store) -> tuple[Source, str]:
+    """The source, pinned to its files as they are now, and their key."""
+    if source.arrays:
+        return source, key_of([key_of_array(image) for image in source.arrays])
+    if etags := [file.etag for file in source.files if isinstance(file, S3Path)]:
+        if not all(etags):
+            raise UsageError(
+                f"{source.path}: the server gives no ETags, so changes would go unnoticed."
+            )
+        return source, key_of("etags", etags)  # So that planning downloads nothing.
+    try:
+        return source.pinned(), store.key_of_files([f for f in source.files if isinstance(f, Path)])
+    except OSError as error:
+        raise InputError(f"{error.filename}: cannot be read: {error.strerror}.") from None

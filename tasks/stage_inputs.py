@@ -1,0 +1,108 @@
+"""What a stage may read."""
+
+from bisect import bisect_right
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+
+from ..store.result import Result
+from ..store.store import Store
+from .units import Piece, Timeline, overlap
+
+CACHED_READS = 64
+"""Enough for the stages of one block to share every frame that they read."""
+
+
+class Reader:
+    """Reads for one job, which remembers its latest frames."""
+
+    def __init__(self, store: Store) -> None:
+        self.result = result = cache(store.result)
+
+        @lru_cache(CACHED_READS)
+        def frame(result_id: str, array: str, index: int) -> np.ndarray:
+            values = result(result_id).read(array, [index])
+            values.flags.writeable = False
+            return values[0]
+
+        self.frame = frame
+
+
+class StageInputs:
+    """Some frames of the stages that a stage declares. It refuses all else: no key covers that."""
+
+    def __init__(
+        self,
+        reader: Reader,
+        ids: Mapping[str, str],
+        piece: Piece,
+        timeline: Timeline,
+        own: Mapping[str, str] | None = None,
+    ) -> None:
+        self.frames = piece.frames
+        """The frames to compute."""
+        self.context = piece.context
+        """The frames that may be read: those to compute, and the unit's reach around them."""
+        self.carried = piece.carried
+        """Frames of the context that a chained window has solved already, to read and continue."""
+        self._reader, self._timeline, self._declared = reader, timeline, list(ids)
+        self._readable = {
+            **{name: (result_id, piece.carried) for name, result_id in (own or {}).items()},
+            **{name: (result_id, piece.context) for name, result_id in ids.items()},
+        }
+
+    @property
+    def source_size(self) -> tuple[int, int]:
+        """Width and height before the frames were brought to working size."""
+        return tuple(self._result("frames").attributes()["source"]["size"])
+
+    def read(self, name: str, frame: int) -> np.ndarray:
+        """One frame of an array named like "flow.forward". Read-only."""
+        stage, _, array = name.partition(".")
+        return self._reader.frame(self._result(stage, range(frame, frame + 1)).id, array, frame)
+
+    def stack(self, name: str, frames: range) -> np.ndarray:
+        """Several frames of an array, along a new first axis."""
+        stage, _, array = name.partition(".")
+        return self._result(stage, frames).read(array, frames)
+
+    def settings_of(self, stage: str) -> dict[str, Any]:
+        """The settings with which one of the stages that it reads was computed."""
+        return self._result(stage).attributes()["settings"]
+
+    def shot(self, frame: int) -> range:
+        """The frames of the context that no cut parts from this one. Needs "shots"."""
+        self._result("shots", range(frame, frame + 1))
+        assert self._timeline.cuts is not None
+        bounds = [0, *self._timeline.cuts, self._timeline.length]
+        index = bisect_right(bounds, frame)
+        return overlap(range(bounds[index - 1], bounds[index]), self.context)
+
+    def given(self) -> dict[int, np.ndarray]:
+        """The user's masks in the context by frame, boolean, at working size. Needs "given"."""
+        if "given" not in self._readable:
+            return {}
+        height, width = self._result("frames").layout("image").chunk_shape[1:3]
+        return {
+            frame: _resize_mask(self.read("given.mask", frame), (width, height))
+            for frame in self._timeline.given
+            if frame in self.context
+        }
+
+    def _result(self, stage: str, frames: range = range(0)) -> Result:
+        if stage not in self._readable:
+            raise LookupError(
+                f"{stage} is not among the stages that this one reads: {', '.join(self._declared)}."
+            )
+        result_id, allowed = self._readable[stage]
+        if frames and (frames[0] not in allowed or frames[-1] not in allowed):
+            raise LookupError(f"{frames} of {stage} is beyond this unit's reach, {allowed}.")
+        return self._reader.result(result_id)
+
+
+def _resize_mask(mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    import cv2
+
+    return cv2.resize(mask * np.uint8(255), size, interpolation=cv2.INTER_AREA) > 127

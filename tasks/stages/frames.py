@@ -1,0 +1,101 @@
+"""The stages that every preset starts with, and the user's masks."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from math import sqrt
+
+import numpy as np
+from pydantic import Field
+
+from ...store.schema import Array
+from ...vision import common
+from ..stage import Entry, Outputs, Stage, StageSettings
+from ..stage_inputs import StageInputs
+from ..units import BLOCK, WholeVideo
+
+SHORTEST_SIDE = 32
+"""Optical flow needs this many pixels."""
+
+FRAMES_ARRAYS = {
+    "image": Array(("y", "x", "channel"), "uint8", "RGB frame at working size", compressor="lz4"),
+    "time": Array((), "float64", "when the frame is shown", "s", frames_per_chunk=BLOCK),
+}
+
+GIVEN_ARRAYS = {"mask": Array(("y", "x"), "uint8", "the user's mask, at the source's size")}
+
+
+class Frames(StageSettings):
+    """The size at which all stages work."""
+
+    pixels: int = Field(default=854 * 480, ge=64 * 64, le=1920 * 1080)
+    """Largest working size, as width times height. Exports always have the source's size."""
+
+    enlarge: float = Field(default=1, ge=1, le=8)
+    """Largest factor by which a small video is enlarged towards that size."""
+
+
+class Shots(StageSettings):
+    """Where the cuts are. No stage looks across one."""
+
+    change: float = Field(default=0.5, gt=0, le=2)
+    """A cut leaves at least this share of the picture's contrast unexplained by motion."""
+
+    suddenness: float = Field(default=2, ge=1, le=100)
+    """A cut changes the picture at least this many times as much as the frames around it do."""
+
+
+def working_size(source_size: tuple[int, int], settings: Frames) -> tuple[int, int]:
+    factor = min(settings.enlarge, sqrt(settings.pixels / (source_size[0] * source_size[1])))
+    width, height = (max(SHORTEST_SIDE, round(side * factor)) for side in source_size)
+    return width, height
+
+
+def find_shots(inputs: StageInputs, settings: Shots) -> Outputs:
+    images = (inputs.read("frames.image", frame) for frame in inputs.frames)
+    return shot_entries(
+        zip(images, inputs.stack("frames.time", inputs.frames), strict=True), settings
+    )
+
+
+def shot_entries(frames: Iterable[tuple[np.ndarray, float]], settings: Shots) -> list[Entry]:
+    """The stage's output, from each frame's image and time."""
+    times = []
+
+    def images() -> Iterator[np.ndarray]:
+        for image, time in frames:
+            times.append(time)
+            yield image
+
+    changes = common.shots.frame_changes(images())
+    shots = common.shots.number_shots(
+        changes, change=settings.change, suddenness=settings.suddenness
+    )
+    return [{"shot": shots[i], "change": changes[i], "time": time} for i, time in enumerate(times)]
+
+
+STAGES = [
+    Stage(
+        name="frames",
+        version=1,
+        settings=Frames,
+        reads=(),
+        writes=FRAMES_ARRAYS,
+        compute=lambda *_: (),  # A video is decoded in order, so `ingest` writes this, not a job.
+    ),
+    Stage(
+        name="shots",
+        version=1,
+        settings=Shots,
+        reads=("frames",),
+        writes={
+            "shot": Array((), "int32", "the frame's shot, from 0", frames_per_chunk=4096),
+            "change": Array(
+                (), "float32", "unexplained change since the frame before", frames_per_chunk=4096
+            ),
+            # Again, because this result stays when the frames are dropped.
+            "time": replace(FRAMES_ARRAYS["time"], frames_per_chunk=4096),
+        },
+        compute=find_shots,
+        unit=WholeVideo(),
+    ),
+]

@@ -1,0 +1,167 @@
+"""One video's run: what is wanted of it, the phases that lead there, and what has come of it."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from ..errors import InputError, MotionmaskError
+from ..media.sources import Source, frame_size, probe
+from ..store.store import Store
+from ..urls import Location, storage_errors
+from .exports import Exports
+from .pipeline import EXPORTED, Pipeline, make_pipeline
+from .plan import Progress, wanted_stages
+from .request import Request
+from .run import Loop, Tally
+from .settings import Settings
+from .workers import Workers
+
+if TYPE_CHECKING:
+    from ..scoring.scores import SequenceScores
+
+Phase = Literal["ingest", "analyse", "solve", "export", "drop", "score"]
+COMPUTING: tuple[Phase, ...] = ("ingest", "analyse", "solve")
+
+
+class VideoRun:
+    """Not a dataclass, since Prefect would search through all of that for futures."""
+
+    def __init__(self, source: Source, request: Request, store: Store) -> None:
+        self.name, self.source, self.request, self.store = source.name, source, request, store
+        self.pipeline: Pipeline | None = None
+        self.exports: Exports | None = None
+        self.scorer: Callable[[], SequenceScores] | None = None
+        self.scores: SequenceScores | None = None
+        self.tally = Tally(source.length or 0)
+        self.finished = False
+        self.error: Exception | None = None
+        """An InputError that names the video, or else a bug, as it was raised."""
+
+    def prepare(
+        self,
+        settings: Settings,
+        given: Mapping[int, np.ndarray],
+        out: Location | None,
+        outputs: Sequence[str] = EXPORTED,
+    ) -> None:
+        """Work out the keys, and make every check that needs no decoding."""
+        request = self.request
+        try:
+            pipeline = make_pipeline(
+                self.source,
+                settings,
+                self.store,
+                span=request.span,
+                given=given,
+                flow_folder=request.flow_folder,
+                outputs=outputs,
+            )
+            self.source = source = pipeline.source
+            if isinstance(source.path, Path) and self._is_new(pipeline):
+                probe(source)
+            if given:
+                pipeline.check_given(frame_size(source))
+            self.pipeline = pipeline
+            if out:
+                out = out.absolute() if isinstance(out, Path) else out
+                self.exports = Exports(source, pipeline.ids, request.export_options(), out)
+                if not self.exports.is_current():
+                    self.exports.check(list(request.mask_files.values()))
+        except InputError as error:
+            self.fail(error)
+
+    def remaining_phases(self) -> list[Phase]:
+        if self.error:
+            return []
+        phases: list[Phase] = []
+        if pipeline := self.pipeline:
+            progress = self.tally.look(pipeline, self.store)
+            phases += self._computing_phases(pipeline, progress)
+            if self.exports and not self.exports.is_current():
+                phases.append("export")
+            has_intermediates = any(progress.done[name] for name in pipeline.intermediates)
+            if self.request.drop_intermediates and (phases or has_intermediates):
+                phases.append("drop")
+        return [*phases, "score"] if self.scorer else phases
+
+    @storage_errors()
+    def run_phase(self, phase: Phase, workers: Workers) -> Counter[str]:
+        """Returns the frames computed, by stage. After a failure it goes on where it stopped."""
+        before = self.tally.computed.copy()
+        if phase == "score":
+            assert self.scorer
+            out = self.exports and self.exports.out
+            self.scores = workers.submit(
+                phase, self.scorer, reads=[self.source], writes=out
+            ).result()
+        else:
+            assert self.pipeline
+            self._advance(phase, Loop(self.pipeline, self.store, workers, self.tally))
+        return self.tally.computed - before
+
+    def fail(self, error: Exception) -> None:
+        if isinstance(error, MotionmaskError) and not isinstance(error, InputError):
+            error = InputError(f"{self.name}: {error}")
+        self.error, self.finished = error, True
+
+    @property
+    def error_message(self) -> str | None:
+        if self.error is None or isinstance(self.error, InputError):
+            return self.error and str(self.error)
+        return f"{self.name}: {type(self.error).__name__}: {self.error}"
+
+    def as_json(self) -> dict[str, Any]:
+        tally, error = self.tally, self.error_message
+        stages = {
+            name: {
+                "computed": tally.computed[name],
+                "cached": max(0, stored - tally.computed[name]),
+                "seconds": round(tally.seconds[name], 3),
+            }
+            for name, stored in tally.stored.items()
+        }
+        outcome = {"status": "failed", "error": error} if error else {"status": "done"}
+        return {"name": self.name, "frames": tally.length, **outcome, "stages": stages}
+
+    def _is_new(self, pipeline: Pipeline) -> bool:
+        return self.store.result(pipeline.ids["frames"]).length() is None
+
+    def _computing_phases(self, pipeline: Pipeline, progress: Progress) -> list[Phase]:
+        if self.request.drop_intermediates:
+            done = progress.finished("shots"), True, progress.finished(*pipeline.products)
+        else:
+            wanted = self._wanted(pipeline, progress)
+            early = [name for name in pipeline.analysis if name in wanted]
+            late = [name for name in wanted if name not in early]
+            done = progress.timeline.complete, progress.finished(*early), progress.finished(*late)
+        return [phase for phase, is_done in zip(COMPUTING, done, strict=True) if not is_done]
+
+    def _wanted(self, pipeline: Pipeline, progress: Progress) -> list[str]:
+        if self.request.restore_intermediates:
+            return list(pipeline.steps)
+        return wanted_stages(pipeline, self.store, progress)
+
+    def _advance(self, phase: Phase, loop: Loop) -> None:
+        pipeline, dropping = loop.pipeline, self.request.drop_intermediates
+        match phase:
+            case "ingest" if dropping:
+                loop.scan()
+            case "ingest":
+                loop.ingest()
+            case "solve" if dropping:
+                loop.complete_by_stretches()
+            case "analyse" | "solve":
+                wanted = self._wanted(pipeline, Progress(pipeline, self.store))
+                loop.complete([n for n in wanted if phase == "solve" or n in pipeline.analysis])
+            case "export":
+                exports = self.exports
+                assert exports
+                job, where = partial(exports.write, self.store), exports.out
+                submit = partial(loop.workers.submit, phase, job, reads=exports.reads, writes=where)
+                loop.read(lambda: submit().result(), pipeline.exported)
+            case "drop":
+                loop.drop_intermediates()

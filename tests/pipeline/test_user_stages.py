@@ -1,0 +1,206 @@
+"""Stages of the user's own, from the command line and from Python."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from clips import moving_square, write_frames
+from commands import contents
+from tiny import HU, WINDOWS, clip, stored_clip
+
+import motionmask
+
+AREA = '''
+from motionmask import Array, Stage, StageSettings
+from helper import extra
+
+
+class Area(StageSettings):
+    factor: int = 1
+    """What the area is multiplied by."""
+
+
+def compute(inputs, settings):
+    for frame in inputs.frames:
+        yield {"pixels": settings.factor * int(inputs.read("masks.mask", frame).sum()) + extra()}
+
+
+AREA = Stage(
+    name="area",
+    settings=Area,
+    reads=["masks"],
+    writes={"pixels": Array((), "int32", "Size of the mask")},
+    compute=compute,
+)
+'''
+
+INVERT = """
+from motionmask import STAGES, Stage, StageSettings
+
+
+class Invert(StageSettings):
+    on: bool = True
+
+
+def compute(inputs, settings):
+    for frame in inputs.frames:
+        score = inputs.read("masks.score", frame)
+        score = 1 - score if settings.on else score
+        yield {"score": score, "mask": score > 0.5}
+
+
+INVERT = Stage(
+    name="invert",
+    role="masks",
+    settings=Invert,
+    reads=["masks"],
+    writes=STAGES["masks"].writes,
+    compute=compute,
+)
+"""
+
+SEGMENT = ("segment", "clip.mp4", "--json", "--stage", "area:AREA", *HU)
+
+
+@pytest.fixture(autouse=True)
+def files(command):
+    Path("area.py").write_text(AREA)
+    Path("helper.py").write_text("def extra():\n    return 0\n")
+    Path("invert.py").write_text(INVERT)
+
+
+def edit(file, old, new):
+    text = Path(file).read_text()
+    assert old in text
+    Path(file).write_text(text.replace(old, new))
+
+
+def areas(**settings):
+    tree = motionmask.open("clip.mp4", "hu2018", settings=WINDOWS | settings, stages=["area:AREA"])
+    return tree["area"].pixels.values, tree["masks"].mask.values.sum(axis=(1, 2))
+
+
+def test_a_new_stage_has_keys_settings_a_forecast_and_a_node(pipeline):
+    stored_clip()
+    forecast = pipeline(*SEGMENT, "--dry-run").json["videos"][0]["stages"]
+    assert {name for name, stage in forecast.items() if stage["missing"]} == {"area"}
+
+    assert pipeline(*SEGMENT).computed == {"area": 20}
+    assert pipeline(*SEGMENT).computed == {}
+    assert pipeline(*SEGMENT, "--set", "area.factor=3").computed == {"area": 20}
+    tripled, true = areas(**{"area.factor": 3})
+    assert true.min() > 0
+    assert np.array_equal(tripled, 3 * true)
+
+    next(Path("store/done").glob("*/area-*/00000008-00000016")).unlink()
+    reruns = [pipeline(*SEGMENT, "--set", f"area.factor={n}").computed for n in (1, 3)]
+    assert sorted(reruns, key=len) == [{}, {"area": 8}]
+
+
+def test_edits_rerun_it_even_on_workers_that_hold_the_old_code(pipeline):
+    stored_clip()
+    pipeline(*SEGMENT)
+
+    edit("area.py", "def compute", "# Only a comment.\ndef compute")
+    assert pipeline(*SEGMENT).computed == {}
+    edit("area.py", "+ extra()", "- extra()")
+    edit("helper.py", "0", "5")
+    assert pipeline(*SEGMENT).computed == {"area": 20}
+    edit("helper.py", "5", "7")
+    assert pipeline(*SEGMENT).computed == {"area": 20}
+    found, true = areas()
+    assert np.array_equal(found, true - 7)
+
+
+def test_a_printed_config_names_the_stage_and_works_from_another_folder(command, monkeypatch):
+    config = command("config", "--stage", "area:AREA", "--set", "area.factor=4").out
+    assert "# What the area is multiplied by.\nfactor = 4" in config
+    Path("mine.toml").write_text(config)
+    Path("short.toml").write_text('stages = ["area:AREA"]\narea.factor = 4\n')
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+
+    for name in ("mine", "short"):
+        assert command("config", "--config", f"../{name}.toml").out == config
+
+
+def test_a_stage_with_the_role_of_the_masks_is_what_is_exported_and_swept(pipeline):
+    frames, masks = moving_square(6)
+    write_frames("set/frames/one", frames)
+    write_frames("set/masks/one", [mask * np.uint8(255) for mask in masks])
+    options = ("--stage", "invert:INVERT", "--grid", "invert.on=true,false", "--json", *HU)
+
+    best, worst = pipeline("sweep", "set", *options).json["points"]
+
+    assert best["J"]["mean"] > 0.5
+    assert worst["J"]["mean"] < 0.1
+
+
+def test_the_report_shows_it(pipeline):
+    pipeline("report", stored_clip(), "-o", "out", "--stage", "area:AREA", *HU)
+    [page] = Path("out").rglob("*.html")
+    assert "area.pixels" in page.read_text()
+
+
+def test_a_worker_that_cannot_import_it_is_reported_before_any_work(pipeline, monkeypatch):
+    monkeypatch.setenv("ONLY_HERE", "1")
+    edit("helper.py", "def extra", "import os\nos.environ['ONLY_HERE']\ndef extra")
+    clip()
+
+    assert re.search("A worker on .* cannot import .*area:AREA", pipeline(*SEGMENT, expect=2).err)
+    assert contents("store/results") == {}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "error", "message"),
+    [
+        ("masks.mask", "masks.musk", LookupError, "musk.*score, mask"),
+        ("masks.mask", "flow.forward", LookupError, "flow is not among"),
+        ("+ extra()", "// extra()", ZeroDivisionError, "by zero"),
+        ('"pixels": settings', '"pixel": settings', ValueError, "declares"),
+    ],
+)
+def test_a_mistake_raises_as_itself_and_changes_nothing(
+    pipeline, scheduler, old, new, error, message
+):
+    stored_clip()
+    edit("area.py", old, new)
+    results, done = contents("store/results"), contents("store/done")
+
+    with pytest.raises(error, match=message) as raised:
+        motionmask.segment(
+            "clip.mp4", "hu2018", settings=WINDOWS, stages=["area:AREA"], scheduler=scheduler
+        )
+
+    assert not isinstance(raised.value, motionmask.MotionmaskError)
+    assert contents("store/results") == results
+    assert {path for path in contents("store/done") if "used" not in path} == set(done)
+
+
+def test_the_command_shows_where_a_stage_broke(pipeline):
+    stored_clip()
+    edit("area.py", "+ extra()", "// extra()")
+    outcome = pipeline(*SEGMENT, expect=1)
+
+    assert 'area.py", line 13' in outcome.err
+    assert "ZeroDivisionError" in outcome.json["videos"][0]["error"]
+
+
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [
+        ("area", "module:NAME"),
+        ("nowhere:AREA", "no module nowhere"),
+        ("area:Area", "no motionmask.Stage"),
+    ],
+)
+def test_a_wrong_import_path_is_wrong_usage(command, path, message):
+    assert message in command("segment", clip(), "--stage", path, expect=2).err
+
+
+def test_segment_frames_takes_stages_too():
+    frames = moving_square(6)[0]
+    plain = motionmask.segment_frames(frames, "hu2018")
+    inverted = motionmask.segment_frames(frames, "hu2018", stages=["invert:INVERT"])
+    assert np.array_equal(inverted, ~plain)
