@@ -1,18 +1,22 @@
 # Every target sets up .venv first, and needs only Python 3.11 or newer.
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo test lint learned
+.PHONY: demo test test-all lint learned
 
 demo: .venv/installed
 	$(BIN)/motionmask demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-all: test
+	$(PYTEST) -m slow
 
 # PyTorch and the best preset's model. Without them, its tests skip.
 learned: .venv/installed-learned
-	$(BIN)/python -c "from motionmask.tasks import models; models.pin(models.Embeddings())"
+	$(BIN)/python -c "from motionmask import STAGES; s = STAGES['embeddings']; s.pin(s.settings())"
 
 lint: .venv/installed-dev .venv/installed-learned
 	$(BIN)/ruff check
