@@ -72,7 +72,8 @@ def test_the_example_of_another_flow(pipeline):
 
     tree = motionmask.open("clip.mp4", settings={"flow.window": 21}, stages=["farneback:FLOW"])
     assert tree["flow"].attrs["settings"] == {"window": 21}
-    assert overlaps(tree["masks"].mask.values > 0, np.array(moving_square(8)[1])).mean() > 0.6
+    masks = tree["masks"].mask.values[:, ::2, ::2] > 0  # Small videos are enlarged.
+    assert overlaps(masks, np.array(moving_square(8)[1])).mean() > 0.6
 
 
 def test_the_example_of_a_stage_after_the_masks(pipeline, scheduler, monkeypatch):
@@ -82,7 +83,7 @@ def test_the_example_of_a_stage_after_the_masks(pipeline, scheduler, monkeypatch
 
     exec(save_example("A stage after the masks"), variables)
 
-    assert np.median(variables["speed"]) == pytest.approx(51 / 13, abs=1)
+    assert np.median(variables["speed"]) == pytest.approx(2 * 51 / 13, abs=1)  # At working size.
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
