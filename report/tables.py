@@ -48,7 +48,16 @@ def score_tables(summary: Summary) -> list[Table]:
                 for name, scores in summary[key].items()
             ]
             tables.append(Table(f"By {heading}", [heading, "sequences", "J", "F"], rows))
-    return tables
+    return [*tables, *([_cdnet_table(summary)] if "CDnet" in summary else [])]
+
+
+def _cdnet_table(summary: Summary) -> Table:
+    def row(name: str, scores: Summary) -> list[str]:
+        return [name, *(number(value, 4) for value in scores["CDnet"].values())]
+
+    rows = [row(*each) for key in ("sequences", "categories") for each in summary[key].items()]
+    headings = ["sequence or category", *summary["CDnet"]]
+    return Table("CDnet's measures", headings, rows, footer=row("overall", summary))
 
 
 def ranking_table(points: Sequence[Mapping[str, Any]]) -> Table:

@@ -4,6 +4,7 @@ Every function in `LAYOUTS` looks at a folder, and returns None if it is not lai
 """
 
 import re
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
@@ -130,6 +131,34 @@ def youtube_objects(root: Path) -> Catalogue | None:
     return Catalogue("YouTube-Objects", "IoU by class", list(shots), load) if shots else None
 
 
+def cdnet(root: Path) -> Catalogue | None:
+    found = _visible(
+        path for depth in range(3) for path in root.glob("*/" * depth + "groundtruth/")
+    )
+    folders = {
+        "/".join(path.parent.relative_to(root).parts) or root.name: path.parent
+        for path in found
+        if (path.parent / "input").is_dir()
+    }
+
+    def load(name: str) -> Sequence:
+        folder = folders[name]
+        images = _frames(folder / "input")
+        labels = _label_some(images, folder / "groundtruth", key=_number)
+        scored = _temporal_roi(folder / "temporalROI.txt")
+        labels = {t: mask for t, mask in labels.items() if int(_number(images[t]) or 0) in scored}
+        return Sequence(
+            name,
+            images,
+            labels,
+            truth.change_detection,
+            scores_stability=False,
+            groups=(folder.parent.name,),
+        )
+
+    return Catalogue("CDnet", "F-measure", list(folders), load) if folders else None
+
+
 def own_folders(root: Path) -> Catalogue | None:
     folders: dict[str, tuple[Path, Path]] = {}
     for frames, masks in product(FRAME_FOLDERS, MASK_FOLDERS):
@@ -149,7 +178,7 @@ def own_folders(root: Path) -> Catalogue | None:
     return Catalogue(root.name, "J", sorted(folders), load) if folders else None
 
 
-LAYOUTS = (davis, segtrack_v2, fbms, youtube_objects, segtrack_v1, own_folders)
+LAYOUTS = (davis, segtrack_v2, fbms, youtube_objects, cdnet, segtrack_v1, own_folders)
 
 
 def _visible(paths: Iterable[Path]) -> list[Path]:
@@ -218,6 +247,17 @@ def _fbms_labels(definition: Path, images: tuple[Path, ...]) -> Labels:
             "Download the sequence again."
         )
     return labels
+
+
+def _temporal_roi(path: Path) -> range:
+    """The numbers of the frames that are scored. Without the file, those are all."""
+    if not path.is_file():
+        return range(sys.maxsize)
+    try:
+        first, last = map(int, path.read_text(encoding="utf-8-sig").split())
+    except ValueError:
+        raise InputError(f"{path}: must hold two numbers, the first and last frame.") from None
+    return range(first, last + 1)
 
 
 def _davis_split(path: Path) -> list[str]:

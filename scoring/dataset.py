@@ -13,7 +13,9 @@ from ..media.images import image_size
 VOID = 255
 """In a true mask, beside 0 and 1: a pixel that the annotators left open, and that is not scored."""
 
-Measure = Literal["J", "wrong pixels", "IoU by sequence", "IoU by frame", "IoU by class"]
+Measure = Literal[
+    "J", "wrong pixels", "IoU by sequence", "IoU by frame", "IoU by class", "F-measure"
+]
 
 TruthReader = Callable[[Path, tuple[int, int]], np.ndarray]
 """From a file and its frame's width and height to a (y, x) array of 0, 1 and `VOID`."""
@@ -32,7 +34,7 @@ class Sequence:
     """Whether the first and last frame are scored."""
     scores_stability: bool = True
     groups: tuple[str, ...] = ()
-    """DAVIS's attributes, or the class in YouTube-Objects."""
+    """DAVIS's attributes, the class in YouTube-Objects, or CDnet's category."""
 
     def truth(self, frame: int) -> np.ndarray:
         """A labelled frame's objects merged, at the frame's size: 0, 1 and `VOID`."""

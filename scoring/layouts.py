@@ -58,7 +58,8 @@ def _recognise(root: Path) -> Catalogue:
     contents = sorted(path.name for path in root.glob("[!.]*"))
     raise UsageError(
         f"{root}: not a known layout; it holds {_some(contents) or 'nothing'}. Name the top folder "
-        "of DAVIS, SegTrack, FBMS or YouTube-Objects, or one with frames/<clip>/ and masks/<clip>/."
+        "of DAVIS, SegTrack, FBMS, YouTube-Objects or CDnet, "
+        "or one with frames/<clip>/ and masks/<clip>/."
     )
 
 

@@ -5,6 +5,7 @@ Masks are boolean arrays of one shape, (y, x). The definitions are those of Pera
 
 from collections.abc import Iterable, Sequence
 from math import ceil, hypot
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,6 +14,15 @@ from ..vision.common.geometry import iou
 
 BOUNDARY_TOLERANCE = 0.008
 """How far apart two boundaries may lie and still match, as a share of the frame's diagonal."""
+
+CHANGE_DETECTION = ("recall", "specificity", "FPR", "FNR", "PWC", "precision", "F-measure")
+
+
+class Counts(NamedTuple):
+    true_positives: int
+    false_positives: int
+    false_negatives: int
+    true_negatives: int
 
 
 def region_similarity(mask: np.ndarray, truth: np.ndarray) -> float:
@@ -36,6 +46,30 @@ def contour_accuracy(mask: np.ndarray, truth: np.ndarray) -> float:
 def wrong_pixels(mask: np.ndarray, truth: np.ndarray) -> int:
     """SegTrack's error: how many pixels bear the wrong label."""
     return int(np.count_nonzero(mask != truth))
+
+
+def count_pixels(mask: np.ndarray, truth: np.ndarray, scored: np.ndarray) -> Counts:
+    found, marked, wanted = (
+        np.count_nonzero(each & scored) for each in (mask & truth, mask, truth)
+    )
+    rest = np.count_nonzero(scored) - marked - wanted + found
+    return Counts(int(found), int(marked - found), int(wanted - found), int(rest))
+
+
+def change_detection(frames: Iterable[Counts]) -> dict[str, float | None]:
+    """CDnet's seven measures (Goyette et al., 2012), over all of a video's scored pixels."""
+    found, extra, missed, rest = np.sum([Counts(0, 0, 0, 0), *frames], axis=0).tolist()
+    ratios = [
+        (found, found + missed),
+        (rest, rest + extra),
+        (extra, rest + extra),
+        (missed, found + missed),
+        (100 * (extra + missed), found + extra + missed + rest),
+        (found, found + extra),
+        (2 * found, 2 * found + extra + missed),
+    ]
+    values = (part / whole if whole else None for part, whole in ratios)
+    return dict(zip(CHANGE_DETECTION, values, strict=True))
 
 
 def mean(values: Iterable[float | None]) -> float | None:

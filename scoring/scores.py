@@ -29,6 +29,7 @@ class FrameScores:
     t: float | None
     """The outline's deformation since the frame before, where both are scored and not empty."""
     wrong_pixels: int
+    counts: metrics.Counts
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ def score_sequence(
                 f=metrics.contour_accuracy(mask, truth),
                 t=deformation(before, outline) if t in paired else None,
                 wrong_pixels=metrics.wrong_pixels(mask, truth),
+                counts=metrics.count_pixels(mask, truth, labels != VOID),
             )
         )
     return SequenceScores(sequence.name, frames)
@@ -95,6 +97,13 @@ def summarise(dataset: Dataset, scores: Iterable[SequenceScores]) -> Summary:
         case "IoU by class":
             value = summary["IoU"] = metrics.mean(each["J"]["mean"] for each in groups.values())
             summary["classes"] = groups
+        case "F-measure":
+            for name, each in frames.items():
+                sequences[name]["CDnet"] = metrics.change_detection([f.counts for f in each])
+            for group, each in members.items():
+                groups[group]["CDnet"] = _average_cdnet(each)
+            summary |= {"CDnet": _average_cdnet(groups.values()), "categories": groups}
+            value = summary["CDnet"]["F-measure"]
     headline = {
         "name": dataset.measure,
         "value": value,
@@ -107,7 +116,7 @@ def frames_csv(scores: Iterable[SequenceScores]) -> str:
     """One row for each scored frame."""
     return csv_text(
         ["sequence", "frame", "image", "J", "F", "T", "wrong_pixels"],
-        ([score.name, *astuple(frame)] for score in scores for frame in score.frames),
+        ([score.name, *astuple(frame)[:-1]] for score in scores for frame in score.frames),
     )
 
 
@@ -138,3 +147,8 @@ def _average(sequences: Collection[Summary]) -> Summary:
         measure: {name: metrics.mean(each[measure][name] for each in sequences) for name in names}
         for measure, names in {"J": STATISTICS, "F": STATISTICS, "T": ["mean"]}.items()
     }
+
+
+def _average_cdnet(parts: Collection[Summary]) -> Summary:
+    names = metrics.CHANGE_DETECTION
+    return {name: metrics.mean(part["CDnet"][name] for part in parts) for name in names}

@@ -41,5 +41,11 @@ def regions(path: Path, size: Size, *, darkest_object: int) -> np.ndarray:
     return _grey(path) >= darkest_object
 
 
+def change_detection(path: Path, size: Size) -> np.ndarray:
+    """CDnet: 255 moves, 0 and 50 (shadow) do not, and 85 and 170 are not scored."""
+    grey = _grey(path)
+    return np.select([grey == 255, grey <= 50], [1, 0], VOID)
+
+
 def _grey(path: Path) -> np.ndarray:
     return cv2.cvtColor(read_image(path), cv2.COLOR_RGB2GRAY)

@@ -12,6 +12,7 @@ from ..stage_inputs import StageInputs
 from ..units import Blocks, Windows
 from .common import HalvingSettings, SmallArray
 from .labels import fixed_scores, superpixel_count
+from .points import POINTS, read_bundles
 
 _NEIGHBOURS = 8
 _LANDINGS = 4
@@ -139,32 +140,48 @@ def window_graph(inputs: StageInputs) -> "default.spacetime.SuperpixelGraph":
     )
 
 
+def window_evidence(
+    inputs: StageInputs, settings: Consensus
+) -> tuple[
+    "default.spacetime.SuperpixelGraph",
+    "default.evidence.Evidence",
+    "default.background.BackgroundSamples",
+]:
+    graph, window = window_graph(inputs), inputs.context
+    residuals, misfits, cameras = (
+        inputs.stack(f"motion.{name}", window) for name in ("residual", "misfit", "camera")
+    )
+    activity = default.activity.measure_activity(
+        graph, residuals, misfits, least_motion=settings.least_motion
+    )
+    maps = np.stack([inputs.read("superpixels.labels", t)[2::4, 2::4].copy() for t in window])
+    background = default.background.sample_background(graph, maps, cameras)
+    bundles, size = read_bundles(inputs)
+    evidence = default.evidence.gather_evidence(
+        graph, activity, background, bundles, maps, cameras, size
+    )
+    return graph, evidence, background
+
+
 def compute_consensus(inputs: StageInputs, settings: Consensus) -> Outputs:
-    graph = window_graph(inputs)
-    evidence = default.evidence.weigh_motion(
-        graph,
-        inputs.stack("motion.residual", inputs.context),
-        inputs.stack("motion.misfit", inputs.context),
-        least_motion=settings.least_motion,
-        bias=settings.bias,
-    )
-    maps = np.stack(
-        [inputs.read("superpixels.labels", t)[2::4, 2::4].copy() for t in inputs.context]
-    )
+    graph, evidence, background = window_evidence(inputs, settings)
+    fixed = fixed_scores(inputs, "consensus")
     labels = default.consensus.find_consensus(
         graph,
         evidence,
-        default.background.sample_background(
-            graph, maps, inputs.stack("motion.camera", inputs.context)
-        ),
-        fixed_scores(inputs, "consensus"),
-        rounds=settings.rounds,
-        smoothness=settings.smoothness,
-        pause=settings.pause,
+        background,
+        fixed,
+        **settings.model_dump(include={"bias", "rounds", "smoothness", "pause"}),
     )
+    belief = evidence.belief(settings.bias).clip(-1, 1)
     for frame in inputs.frames:
         index = frame - inputs.context.start
-        yield {"score": labels[index], "belief": evidence.belief[index].clip(-1, 1)}
+        yield {
+            "score": labels[index],
+            "belief": belief[index],
+            "camera": evidence.tracks.camera[index],
+            "steered": not np.isnan(fixed).all(),
+        }
 
 
 def compute_outline(inputs: StageInputs, settings: Outline) -> Outputs:
@@ -241,16 +258,19 @@ STAGES = [
         },
         compute=compute_looks,
     ),
+    POINTS,
     Stage(
         name="consensus",
-        version=1,
+        version=2,
         settings=Consensus,
-        reads=("superpixels", "motion", "looks", "shots", "given"),
+        reads=("superpixels", "motion", "looks", "points", "shots", "given"),
         writes={
             "score": Array(("superpixel",), "uint8", "1 on objects, 0 elsewhere", scale=1),
             "belief": Array(
                 ("superpixel",), "int8", "What motion alone says, from −1 to 1", scale=1 / 100
             ),
+            "camera": Array((), "uint8", "The camera: 0 fixed, 1 shaking, 2 turning, 3 travelling"),
+            "steered": Array((), "uint8", "1 in a shot that has a mask of the user's"),
         },
         compute=compute_consensus,
         unit=lambda settings: Windows(settings.window, settings.margin, chain="from given"),

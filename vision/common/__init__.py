@@ -6,6 +6,7 @@ from .. import import_on_use
 
 if TYPE_CHECKING:
     from . import (  # noqa: F401
+        cues,
         flow,
         geometry,
         matting,

@@ -79,6 +79,12 @@ def camera_flow(model: np.ndarray, height: int, width: int) -> np.ndarray:
     return down.T @ by_power @ across
 
 
+def camera_shifts(model: np.ndarray, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The same at (point, 2) x and y, in a frame of this width and height."""
+    x, y = ((2 * points - size) / max(size)).T
+    return (x[:, None] ** _POWER_OF_X * y[:, None] ** _POWER_OF_Y) @ model * max(size) / 2
+
+
 def median(values: np.ndarray) -> np.ndarray:
     """Along the last axis. For short rows, sorting is several times as fast as `np.median`."""
     ranked, count = np.sort(values), values.shape[-1]

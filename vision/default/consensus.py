@@ -12,6 +12,7 @@ from .evidence import Evidence
 from .forest import forest_vote
 from .persistence import keep_paused, propagate_fixed
 from .spacetime import SuperpixelGraph, apply
+from .tracked import without_scenery
 
 _TEMPORAL_WEIGHT = 3
 """Of links between frames, against those within a frame."""
@@ -30,6 +31,7 @@ def find_consensus(
     background: BackgroundSamples,
     fixed: np.ndarray,
     *,
+    bias: float,
     rounds: int,
     smoothness: float,
     pause: int,
@@ -38,9 +40,10 @@ def find_consensus(
 
     Each round trains a random forest on the last round's labels, and combines its vote with the
     motion in a minimum cut over space and time. `fixed` is (frame, superpixel): the labels to keep,
-    in 0–1, and NaN in the frames to be solved. `pause` is in frames.
+    in 0–1, and NaN in the frames to be solved. `bias` is added to the log-odds, and `pause` is in frames.
     """
-    free, active = np.isnan(fixed), evidence.active[:, None]
+    free, active = np.isnan(fixed), evidence.activity.active[:, None]
+    prior = evidence.belief(bias)
     propagated = propagate_fixed(graph, fixed)
     # Where nothing moves, appearance alone must not make an object.
     allowed = active | (propagated > 0.2)
@@ -50,20 +53,23 @@ def find_consensus(
         combined = belief.clip(-1, 1) * active + _FIXED_WEIGHT * propagated
         return np.where(free, combined.clip(-1, 1), 2 * fixed - 1)
 
-    labels = with_fixed(evidence.belief) > 0
+    labels = with_fixed(prior) > 0
     for index in range(rounds):
         if not labels.any():
             break
         near = apply(graph.neighbour_mean, labels, times=3)
         difference, visibility = background.subtract(graph, labels)
-        belief = _favour_near(evidence.belief, near) if index else evidence.belief.clip(-1, 1)
+        belief = _favour_near(prior, near) if index else prior.clip(-1, 1)
         belief += _background_cue(belief, difference, visibility, labels, near)
         belief = with_fixed(belief)
 
         targets = _training_targets(belief, labels, active) if index else belief
         votes = _vote(graph, _features(graph, labels, difference), labels, targets)
         labels = _cut(graph, links, _unary_scores(belief, votes, allowed, fixed))
-    return np.where(free, keep_paused(graph, labels, evidence.resting, frames=pause), labels)
+    if free.all():  # The user may pick something that never moves.
+        labels = without_scenery(graph, labels, evidence.tracks)
+    kept = keep_paused(graph, labels, evidence.activity.resting, frames=pause)
+    return np.where(free, kept, labels)
 
 
 def _favour_near(belief: np.ndarray, near: np.ndarray) -> np.ndarray:

@@ -109,6 +109,11 @@ class SuperpixelGraph:
         """The matrix that averages over the superpixels that touch each one."""
         return averaging(self.touching)
 
+    @cached_property
+    def similar_mean(self) -> sparse.csr_array:
+        """The matrix that averages over neighbours in space and time, if their colour is alike."""
+        return averaging(sparse.csr_array(self.spatial + 2 * self.temporal + self._loops))
+
     def smooth_in_time(self, values: np.ndarray, *, steps: int) -> np.ndarray:
         """Average (frame, superpixel) values along the flow, up to `steps` frames each way."""
         return apply(self._temporal_step, values, times=steps)
@@ -120,8 +125,12 @@ class SuperpixelGraph:
 
     @cached_property
     def _temporal_step(self) -> sparse.csr_array:
-        stay = sparse.diags_array(np.full(self.areas.size, 0.3, np.float32))
-        return averaging(sparse.csr_array(self.temporal + stay))
+        return averaging(sparse.csr_array(self.temporal + self._loops))
+
+    @property
+    def _loops(self) -> sparse.dia_array:
+        """A link from each node to itself, so that an average keeps part of its value."""
+        return sparse.diags_array(np.full(self.areas.size, 0.3, np.float32))
 
     def _by_colour(self, links: sparse.csr_array) -> sparse.csr_array:
         contrast = differences(links, self.colours) / _COLOUR_SCALE

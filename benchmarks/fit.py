@@ -1,0 +1,153 @@
+"""Fit the weights of the default preset's cues, and score them on clips left out of the fit.
+
+    python benchmarks/fit.py superpixels DATASET...    # For vision/default/evidence.py.
+    python benchmarks/fit.py pixels DATASET...         # For vision/fixed/subtraction.py.
+
+The pixel cues read the masks from motion, so fit the superpixels first, and enter their weights.
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from linear_model import Samples, fit_weights, overlap
+
+from motionmask.media.sources import Source
+from motionmask.scoring.dataset import VOID, Sequence
+from motionmask.scoring.layouts import open_dataset
+from motionmask.store.keys import stage_of
+from motionmask.store.store import Store
+from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.plan import Progress
+from motionmask.tasks.run import Loop
+from motionmask.tasks.settings import load_settings
+from motionmask.tasks.stage_inputs import Reader, StageInputs
+from motionmask.tasks.stages.default import window_evidence
+from motionmask.tasks.stages.fixed import Comparisons
+from motionmask.tasks.threads import one_thread
+from motionmask.vision.common.regions import means
+from motionmask.vision.fixed.subtraction import pixel_cues
+
+FOLDS = 4
+FRAMES = 16
+"""Labelled frames taken of each clip."""
+SETTINGS = load_settings("default")
+
+
+@dataclass(frozen=True)
+class Clip:
+    dataset: str
+    name: str
+    samples: Samples
+
+
+def windows(
+    sequence: Sequence, stage: str, store: Store
+) -> Iterator[tuple[StageInputs, list[int]]]:
+    """What the stage reads in each of its windows, and the labelled frames taken of that."""
+    source = Source(sequence.name, sequence.images[0].parent, sequence.images)
+    pipeline = make_pipeline(source, SETTINGS, store)
+    step, labelled = pipeline.steps[stage], sequence.scored_frames()
+    Loop(pipeline, store).complete([stage_of(each) for each in step.inputs.values()])
+    timeline = Progress(pipeline, store).timeline
+    taken = {labelled[i] for i in np.linspace(0, len(labelled) - 1, FRAMES).astype(int)}
+    for piece in step.unit.split(timeline):
+        if frames := sorted(taken.intersection(piece.frames)):
+            yield StageInputs(Reader(store), step.inputs, piece, timeline), frames
+
+
+def truth_at(sequence: Sequence, frame: int, shape: tuple[int, ...]) -> np.ndarray:
+    return cv2.resize(sequence.truth(frame), shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def superpixel_samples(sequence: Sequence, store: Store) -> Iterator[Samples]:
+    """Each frame is a group, as in J."""
+    for inputs, frames in windows(sequence, "consensus", store):
+        graph, evidence, _ = window_evidence(inputs, SETTINGS.sections["consensus"])
+        for frame in frames:
+            labels, index = inputs.read("superpixels.labels", frame), inputs.context.index(frame)
+            truth = (truth_at(sequence, frame, labels.shape) == 1).astype(np.float32)
+            if evidence.activity.active[index] and truth.any():
+                cues = {name: cue[index] for name, cue in evidence.cues.items()}
+                shares = means(truth, labels, graph.areas.shape[1])
+                in_doubt = (shares > 0) | (cues["guess"] > -4)
+                yield Samples.draw(cues, shares, graph.areas[index], in_doubt, 250, group=frame)
+
+
+def pixel_samples(sequence: Sequence, store: Store) -> Iterator[Samples]:
+    """A clip is a group, as in CDnet's F-measure.
+
+    Motion misses what rests or is faint. So a second group has the same frames with its mask hidden
+    wherever the background is known to be free of objects.
+    """
+    for inputs, frames in windows(sequence, "subtraction", store):
+        comparisons = Comparisons(inputs)
+        if frames := list(filter(comparisons.applies, frames)):
+            occupancy = comparisons.occupancy()
+        for frame in frames:
+            cues = pixel_cues(comparisons.at(frame), occupancy)
+            truth = truth_at(sequence, frame, cues["change"].shape)
+            in_doubt = (truth == 1) | (cues["change_nearby"] > 1) | (cues["claimed_around"] > 0.02)
+            blind = {n: c * occupancy.hidden if "claimed" in n else c for n, c in cues.items()}
+            for group, each in enumerate([cues, blind]):
+                yield Samples.draw(each, truth == 1, truth != VOID, in_doubt, 700, group=group)
+
+
+MODELS = {
+    "superpixels": (superpixel_samples, {"start": {"guess": 1}, "fixed": "guess", "ridge": 4e-3}),
+    "pixels": (pixel_samples, {"start": {"change_nearby": 4, "bias": -6}, "ridge": 3e-4}),
+}
+
+
+def held_out(clips: list[Clip], cues: list[str], options: dict) -> list[float]:
+    """Each clip's overlap with the truth, by weights fitted to the other folds."""
+    scores = [0.0] * len(clips)
+    for fold in range(FOLDS):
+        others = [clip.samples for i, clip in enumerate(clips) if i % FOLDS != fold]
+        weights = fit_weights(others, cues, **options)
+        scores[fold::FOLDS] = [overlap(clip.samples, weights) for clip in clips[fold::FOLDS]]
+    return scores
+
+
+def report(clips: list[Clip], options: dict) -> None:
+    cues = list(clips[0].samples.cues)
+    weights, scores = (
+        fit_weights([c.samples for c in clips], cues, **options),
+        held_out(clips, cues, options),
+    )
+    print("| overlap of the cues' own verdict | clips | fitted on | left out |\n|---|---|---|---|")
+    for dataset in dict.fromkeys(clip.dataset for clip in clips):
+        members = [i for i, clip in enumerate(clips) if clip.dataset == dataset]
+        fitted = np.mean([overlap(clips[i].samples, weights) for i in members])
+        left_out = np.mean([scores[i] for i in members])
+        print(f"| {dataset} | {len(members)} | {fitted:.3f} | {left_out:.3f} |")
+
+    print("\n| cue | weight | loss without it, on clips left out |\n|---|---|---|")
+    for cue in cues:
+        others = [each for each in cues if each != cue or cue == options.get("fixed")]
+        loss = np.mean(scores) - np.mean(held_out(clips, others, options))
+        print(f"| `{cue}` | {weights[cue]:.2f} | {loss:.4f} |")
+    print(f"| bias | {weights['bias']:.2f} | |")
+
+
+def collect(model: str, datasets: list[Path], store: Store) -> list[Clip]:
+    return [
+        Clip(path.name, sequence.name, Samples.join(parts))
+        for path in datasets
+        for sequence in open_dataset(path).sequences
+        if (parts := list(MODELS[model][0](sequence, store)))
+    ]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("model", choices=MODELS)
+    parser.add_argument("datasets", type=Path, nargs="+")
+    parser.add_argument("--store", help="keep the stages here, and not in the usual store")
+    arguments = parser.parse_args()
+    with one_thread():
+        found = collect(arguments.model, arguments.datasets, Store.open(arguments.store))
+        report(found, MODELS[arguments.model][1])

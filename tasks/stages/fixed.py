@@ -1,0 +1,201 @@
+"""Background subtraction, which takes over from motion wherever the camera stays in place."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+
+import numpy as np
+from pydantic import Field
+
+from ...store.schema import Array
+from ...vision import common, default, fixed
+from ..stage import Entry, Outputs, Stage, StageSettings
+from ..stage_inputs import StageInputs
+from ..units import BLOCK, Windows, overlap
+from .common import HalvingSettings, SmallArray
+
+_RUN = 32
+"""Frames that share one stored background."""
+_FREE_DISPLACEMENT = 0.03
+"""If the view moves by more, parallax may pass for an object. So motion must confirm each."""
+
+
+class Snapshots(HalvingSettings):
+    """A small copy of every eighth frame, from which the background is made."""
+
+
+class Background(StageSettings):
+    """The empty scene, wherever the camera stays in place."""
+
+    horizon: int = Field(default=2000, ge=100, le=20_000)
+    """Frames before and after in which the scene is looked for. What rests longer may join it."""
+
+    least_frames: int = Field(default=96, ge=24, le=10**6)
+    """A view that lasts for fewer frames gets no background, and is segmented by motion alone."""
+
+
+class Subtraction(StageSettings):
+    """What differs from the background."""
+
+    bias: float = Field(default=0, ge=-10, le=10)
+    """Added to the log-odds of being an object. Higher finds fainter objects, and more noise."""
+
+
+def take_snapshots(inputs: StageInputs, settings: Snapshots) -> Outputs:
+    image = inputs.read("frames.image", inputs.frames.start)
+    image = common.flow.halve(image) if min(image.shape[:2]) >= settings.halve_from else image
+    blank = np.zeros_like(image)
+    return ({"image": blank if frame % BLOCK else image} for frame in inputs.frames)
+
+
+def compute_background(inputs: StageInputs, settings: Background) -> Outputs:
+    times = inputs.context[-inputs.context.start % BLOCK :: BLOCK]
+    # Straight from the store, since a window of them would not fit in memory.
+    picture = lru_cache(16)(lambda index: inputs.stack("snapshots.image", times[index:][:1])[0])
+    shape = inputs.read("snapshots.image", inputs.frames.start).shape
+    blank = {"colour": np.zeros(shape, np.uint8), "noise": np.zeros(shape[:2], np.float32)}
+    unknown = {**blank, "known": False, "age": 0, "homography": np.eye(3), "displacement": 0}
+
+    frame = inputs.frames.start
+    enough = len(times) * BLOCK >= settings.least_frames
+    for stretch in fixed.alignment.find_stretches(picture, len(times) if enough else 0):
+        first, last = min(stretch), max(stretch)
+        start = times[first] if first else inputs.context.start
+        frames = overlap(range(start, times[last] + BLOCK), inputs.frames)
+        if frames and (last - first + 1) * BLOCK >= settings.least_frames:
+            yield from [unknown] * (frames.start - frame)
+            yield from _stretch_entries(stretch, picture, times, frames, shape, blank)
+            frame = frames.stop
+    yield from [unknown] * (inputs.frames.stop - frame)
+
+
+def _stretch_entries(
+    stretch: "fixed.alignment.Stretch",
+    picture: Callable[[int], np.ndarray],
+    times: range,
+    frames: range,
+    shape: tuple[int, ...],
+    blank: Entry,
+) -> Iterator[Entry]:
+    indices = np.array(list(stretch))
+
+    def nearest(frame: int) -> int:
+        return int(np.abs(times.start + BLOCK * indices - frame).argmin())
+
+    backgrounds = fixed.background.backgrounds_over_time(picture, stretch)
+    farthest = max(fixed.alignment.displacement(shape, each) for each in stretch.values())
+    for frame in frames:
+        age = (frame - frames.start) % _RUN
+        yield {
+            **(blank if age else backgrounds[nearest(frame + _RUN // 2)]._asdict()),
+            "known": True,
+            "age": age,
+            "homography": stretch[int(indices[nearest(frame)])],
+            "displacement": farthest,
+        }
+
+
+class Comparisons:
+    """The frames of a window beside their backgrounds."""
+
+    def __init__(self, inputs: StageInputs) -> None:
+        self._inputs, self._view = inputs, cache(self._read_view)
+
+    def applies(self, frame: int) -> bool:
+        read, kinds = self._inputs.read, default.rigidity.Camera
+        if not read("background.known", frame) or read("consensus.steered", frame):
+            return False
+        if frame - int(read("background.age", frame)) not in self._inputs.context:
+            return False
+        # Pictures with little detail may seem to be in place though the camera turns.
+        most = kinds.TURNING if read("background.displacement", frame) else kinds.SHAKING
+        return bool(read("consensus.camera", frame) <= most)
+
+    def is_free(self, frame: int) -> bool:
+        """Whether the background is good enough to find objects that motion does not."""
+        return bool(self._inputs.read("background.displacement", frame) < _FREE_DISPLACEMENT)
+
+    def at(self, frame: int) -> "fixed.subtraction.Comparison":
+        read = self._inputs.read
+        background, view = self._view(frame - int(read("background.age", frame)))
+        image, claimed = read("frames.image", frame), read("scores.score", frame)
+        if image.shape != background.colour.shape:
+            image, claimed = common.flow.halve(image), common.flow.halve(claimed)
+        homography = read("background.homography", frame).astype(np.float64)
+        if read("background.displacement", frame):
+            found = view.align(image, homography)
+            homography = homography if found is None else found
+        return fixed.subtraction.Comparison.of(image, background, homography, claimed)
+
+    def occupancy(self) -> "fixed.subtraction.Occupancy":
+        frames = [frame for frame in self._inputs.context if self.applies(frame)]
+        return fixed.subtraction.Occupancy.of([self.at(frame) for frame in frames[::12]])
+
+    def _read_view(
+        self, frame: int
+    ) -> tuple["fixed.background.Background", "fixed.alignment.View"]:
+        colour, noise = (self._inputs.read(f"background.{n}", frame) for n in ("colour", "noise"))
+        return fixed.background.Background(colour, noise), fixed.alignment.View(colour)
+
+
+def compute_subtraction(inputs: StageInputs, settings: Subtraction) -> Outputs:
+    comparisons = Comparisons(inputs)
+    occupancy = cache(comparisons.occupancy)
+    for frame in inputs.frames:
+        score = inputs.read("scores.score", frame)
+        if applies := comparisons.applies(frame):
+            found = fixed.subtraction.score_pixels(
+                comparisons.at(frame),
+                occupancy(),
+                bias=settings.bias,
+                free=comparisons.is_free(frame),
+            )
+            score = fixed.subtraction.enlarge(found, score.shape)
+        yield {"score": score, "used": applies}
+
+
+_PICTURE = ("row", "column", "channel")
+
+STAGES = [
+    Stage(
+        name="snapshots",
+        settings=Snapshots,
+        reads=("frames",),
+        writes={
+            "image": SmallArray(_PICTURE, "uint8", "RGB in every eighth frame, and else black")
+        },
+        compute=take_snapshots,
+    ),
+    Stage(
+        name="background",
+        settings=Background,
+        reads=("snapshots", "shots"),
+        writes={
+            "known": Array((), "uint8", "1 if the frame has a background"),
+            "age": Array((), "uint8", "Frames back to the one that holds its colour and noise"),
+            "colour": Array(_PICTURE, "uint8", "The empty scene where `age` is 0, and else black"),
+            "noise": Array(
+                _PICTURE[:2], "uint8", "The usual difference from it, in grey levels", scale=1 / 4
+            ),
+            "homography": Array(
+                ("to", "from"), "float32", "From its pixels to the frame's, roughly"
+            ),
+            "displacement": Array(
+                (), "float32", "How far the view moves while it lasts, as a share of its size"
+            ),
+        },
+        compute=compute_background,
+        unit=lambda settings: Windows(4 * settings.horizon, settings.horizon),
+    ),
+    Stage(
+        name="subtraction",
+        settings=Subtraction,
+        reads=("frames", "background", "consensus", "scores"),
+        writes={
+            "score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 63),
+            "used": Array((), "uint8", "1 if the score is from the background, 0 if from motion"),
+        },
+        compute=compute_subtraction,
+        unit=Windows(5 * _RUN, _RUN),
+        role="scores",
+    ),
+]

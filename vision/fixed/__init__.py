@@ -1,0 +1,10 @@
+"""Background subtraction, for the stretches of a video in which the camera stays in place."""
+
+from typing import TYPE_CHECKING
+
+from .. import import_on_use
+
+if TYPE_CHECKING:
+    from . import alignment, background, lighting, subtraction  # noqa: F401
+else:
+    __getattr__ = import_on_use(__name__)

@@ -1,0 +1,165 @@
+"""The empty scene, from pictures of it with objects in them. All show the same view.
+
+A median takes whoever rests for long for the scene. So each place where two pictures disagree is
+decided by its outline: an object has an edge there, and the scene behind it has none.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numba import njit
+from scipy import ndimage
+
+from .alignment import Stretch, coverage, to_view
+from .lighting import relight
+
+_LEAST_CHANGE = 12
+"""Grey levels, on top of a multiple of the noise."""
+_LEAST_AREA = 30
+_EDGE_RATIO = 1.25
+"""By how much a picture's edges must outweigh the other's, for it to be the one with the object."""
+_MOST_PICTURES = 48
+_RIVALS = 16
+"""Of those pictures, so many are searched for a view of the scene behind a resting object."""
+_STEP = 6
+"""Pictures from one adaptation to the light to the next."""
+
+
+class Background(NamedTuple):
+    colour: np.ndarray
+    """(y, x, 3) uint8 RGB."""
+    noise: np.ndarray
+    """(y, x) float32: the usual difference from it, in grey levels. High on water and leaves."""
+
+
+def backgrounds_over_time(
+    picture: Callable[[int], np.ndarray], stretch: Stretch
+) -> list[Background]:
+    """One for each picture of a stretch, in its view. Neighbours share theirs."""
+    indices = list(stretch)
+
+    def aligned(chosen: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        views = [to_view(picture(index), stretch[index]) for index in chosen]
+        return np.stack(views), np.stack([coverage(views[0].shape, stretch[i]) for i in chosen])
+
+    scene = empty_scene(*aligned([indices[i] for i in _evenly(len(indices), _MOST_PICTURES)]))
+    # A slow change of light is followed step by step, both ways from when the scene looked so.
+    starts = range(0, len(indices), _STEP)
+    colours = dict.fromkeys(starts, scene.colour)
+    for order in (starts[::-1], starts):
+        last = scene.colour
+        for start in order:
+            near = aligned(indices[max(0, start - _STEP // 2) : start + 3 * _STEP // 2])
+            last = colours[start] = _adapt([scene.colour, colours[start], last], scene.noise, *near)
+    return [Background(colours[i - i % _STEP], scene.noise) for i in range(len(indices))]
+
+
+def empty_scene(pictures: np.ndarray, covered: np.ndarray) -> Background:
+    """From (picture, y, x, 3) uint8 in order of time, and which pixels each covers."""
+    scene = _median(pictures, covered)
+    pictures = np.stack([_to_bytes(relight(picture, scene)) for picture in pictures])
+    scene = _median(pictures, covered)
+    noise = _noise(pictures, covered, scene)
+    chosen = _evenly(len(pictures), _RIVALS)
+    for index in [*chosen, *chosen[::-1]]:
+        rival = np.where(covered[index, ..., None], pictures[index], scene)
+        _remove_objects(scene, rival, noise)
+    scene = _mean_of_agreeing(pictures, covered, Background(scene, noise))
+    return Background(scene, _noise(pictures, covered, scene))
+
+
+def _adapt(
+    guesses: Sequence[np.ndarray], noise: np.ndarray, pictures: np.ndarray, covered: np.ndarray
+) -> np.ndarray:
+    """The scene as it looks in a few pictures from one time, wherever it shows in them.
+
+    Each pixel starts from whichever of the `guesses` at it is the most like them.
+    """
+    usual = _median(pictures, covered)
+    scene, *others = (_to_bytes(relight(guess, usual)) for guess in guesses)
+    for other in others:
+        own_error, error = (cv2.blur(distance(each, usual), (5, 5)) for each in (scene, other))
+        scene = np.where((error + _LEAST_CHANGE / 2 < own_error)[..., None], other, scene)
+    return _mean_of_agreeing(pictures, covered, Background(scene, noise))
+
+
+def distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The largest difference in any channel of two uint8 pictures, (y, x) float32."""
+    red, green, blue = cv2.split(cv2.absdiff(first, second))
+    return np.maximum(np.maximum(red, green), blue).astype(np.float32)
+
+
+def _remove_objects(scene: np.ndarray, rival: np.ndarray, noise: np.ndarray) -> None:
+    """Copy those regions of `rival` in which it is `scene` that shows an object."""
+    differs = cv2.blur(distance(scene, rival), (3, 3)) > _LEAST_CHANGE + 3 * noise
+    differs = cv2.morphologyEx(differs.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5)))
+    count, regions = cv2.connectedComponents(ndimage.binary_fill_holes(differs).astype(np.uint8))
+    inside = (regions > 0).astype(np.uint8)
+    rim = inside > cv2.erode(inside, np.ones((5, 5)))
+    own, other = (np.bincount(regions[rim], _edges(x)[rim], count) for x in (scene, rival))
+    is_object = (own > _EDGE_RATIO * other) & (np.bincount(regions.ravel()) >= _LEAST_AREA)
+    replaced = cv2.dilate(is_object[regions].astype(np.uint8), np.ones((5, 5))) > 0
+    scene[replaced] = rival[replaced]
+
+
+def _edges(picture: np.ndarray) -> np.ndarray:
+    square = np.ones((3, 3))
+    return np.sqrt(distance(cv2.dilate(picture, square), cv2.erode(picture, square)) + 2)
+
+
+def _noise(pictures: np.ndarray, covered: np.ndarray, scene: np.ndarray) -> np.ndarray:
+    """Something at rest differs from the scene, but not from itself a while before."""
+    from_scene = np.stack([distance(picture, scene) for picture in pictures]).astype(np.uint8)
+    from_last = np.stack(list(map(distance, pictures[1:], pictures[:-1]))).astype(np.uint8)
+    usual = np.minimum(
+        _median(from_scene[..., None], covered),
+        _median(from_last[..., None], covered[1:] & covered[:-1]),
+    )
+    return cv2.blur(usual[..., 0].astype(np.float32), (3, 3))
+
+
+def _mean_of_agreeing(
+    pictures: Sequence[np.ndarray] | np.ndarray, covered: np.ndarray, scene: Background
+) -> np.ndarray:
+    # On water and leaves, an object can hide within the noise. So there, few pictures change little.
+    count = 0.2 + (scene.noise / 4) ** 2
+    total = scene.colour * count[..., None]
+    limit = _LEAST_CHANGE + 2 * scene.noise
+    for picture, seen in zip(pictures, covered, strict=True):
+        agrees = (seen & (cv2.blur(distance(picture, scene.colour), (3, 3)) < limit)).view(np.uint8)
+        cv2.accumulate(picture, total, agrees)
+        count += agrees
+    return _to_bytes(total / count[..., None])
+
+
+def _evenly(count: int, most: int) -> list[int]:
+    return np.linspace(0, count - 1, min(count, most)).astype(int).tolist()
+
+
+def _to_bytes(picture: np.ndarray) -> np.ndarray:
+    return cv2.convertScaleAbs(np.maximum(picture, 0))
+
+
+@njit(cache=True, nogil=True)
+def _median(pictures: np.ndarray, covered: np.ndarray) -> np.ndarray:
+    """Over the pictures that cover each pixel. It is found bit by bit, which vectorises."""
+    count, height, width, channels = pictures.shape
+    values = pictures.reshape(count, height, width * channels)
+    result = np.zeros((height, width * channels), np.uint8)
+    weights = np.empty((count, width * channels), np.int16)
+    for y in range(height):
+        for index in range(count):
+            for x in range(width * channels):
+                weights[index, x] = 256 * covered[index, y, x // channels] + 1
+        row = result[y]
+        for bit in (128, 64, 32, 16, 8, 4, 2, 1):
+            balance = np.zeros(len(row), np.int32)
+            for index in range(count):
+                own, weight = values[index, y], weights[index]
+                for x in range(len(row)):
+                    balance[x] += weight[x] if own[x] >= row[x] + bit else -weight[x]
+            for x in range(len(row)):
+                row[x] += bit * (balance[x] > 0)
+    return result.reshape(height, width, channels)
