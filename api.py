@@ -32,7 +32,6 @@ from .tasks.stages.hu import Diffusion, window_graph
 from .tasks.video import VideoRun
 from .tasks.videos import plan_runs
 from .urls import storage_errors
-from .vision import common
 
 if TYPE_CHECKING:
     from .vision.hu.graph import Graph
@@ -100,7 +99,6 @@ def segment_frames(
     chosen = load_settings(preset, config, settings, stages)
     pipeline = make_pipeline(source, chosen, store, given=_read_masks(masks), outputs=["masks"])
     pipeline.check_given(frame_size(source))
-    common.opencv.require_contrib_opencv()
     Loop(pipeline, store).complete(pipeline.steps)
     result = StoredSegmentation(store, pipeline.ids)
     return np.stack([full_mask(result, index, result.size) for index in result.frames])

@@ -13,7 +13,6 @@ from ..tasks.request import Request
 from ..tasks.video import COMPUTING, VideoRun
 from ..tasks.videos import holding, run_inline
 from ..urls import storage_errors
-from ..vision import common
 from . import server
 
 MOST_INPUTS = 1000
@@ -32,7 +31,6 @@ def launch(
     """Carry out a request, of which `runs` is the plan. `watch` is shown the runs that are made."""
     remaining = {run: run.remaining_phases() for run in runs}
     if any(phase in COMPUTING for phases in remaining.values() for phase in phases):
-        common.opencv.require_contrib_opencv()
         return _run_flow(request, watch)
     watch(runs)
     with holding(runs):

@@ -68,11 +68,6 @@ def test_frames_past_the_end_are_reported(pipeline):
     assert "ends at frame 3" in pipeline(*segment, "--mask", "4=mask.png", expect=1).err
 
 
-def test_an_overwritten_opencv_is_noticed(command, monkeypatch):
-    monkeypatch.delattr("cv2.ximgproc.guidedFilter")
-    assert "pip install --force-reinstall" in command("segment", clip(length=2), expect=2).err
-
-
 def test_names_are_not_read_as_markup(command):
     path = stored_clip("[red]'日本語' {x} :smile:.mp4", 4)
     assert f"{path.stem}: 4 frames" in command("segment", path, *HU).err

@@ -7,6 +7,9 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from ...errors import UsageError
+from .smoothing import Smoother
+
 FlowMethod = Literal["smoothed-dis", "dis", "deepflow"]
 
 _STEPS = 32
@@ -38,13 +41,12 @@ def estimate_flow(
     if halved := method != "deepflow" and min(height, width) >= halve_from:
         source, target = halve(source), halve(target)
     first, second = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (source, target))
-    estimator = (
-        cv2.optflow.createOptFlow_DeepFlow() if method == "deepflow" else _dis(stride, refinements)
-    )
+    estimator = _deepflow() if method == "deepflow" else _dis(stride, refinements)
     flow = estimator.calc(first, second, None)  # pyright: ignore[reportCallIssue, reportArgumentType]
-    if method == "smoothed-dis":
-        flow = cv2.ximgproc.fastGlobalSmootherFilter(source, flow, smoothness, colour_sigma)
     planes = np.array(cv2.split(flow))
+    if method == "smoothed-dis":
+        smooth = Smoother(source, smoothness=smoothness, colour_sigma=colour_sigma)
+        planes = np.array([smooth(plane) for plane in planes])
     if method == "dis" and halved:
         return _repeat_pixels(planes, height, width)
     return resize_flow(planes, (height, width))
@@ -96,6 +98,17 @@ def _repeat_pixels(flow: np.ndarray, height: int, width: int) -> np.ndarray:
         even = cv2.resize(plane, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
         cv2.copyMakeBorder(even, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE, out)
     return doubled
+
+
+def _deepflow() -> cv2.DenseOpticalFlow:
+    """OpenCV's builds share one folder, so installing another removes the contrib modules."""
+    if not hasattr(getattr(cv2, "optflow", None), "createOptFlow_DeepFlow"):
+        raise UsageError(
+            "DeepFlow needs OpenCV's contrib build, which another OpenCV package has overwritten. "
+            "Choose another flow.method, or run: "
+            "pip install --force-reinstall --no-deps opencv-contrib-python-headless"
+        )
+    return cv2.optflow.createOptFlow_DeepFlow()
 
 
 def _dis(stride: int, refinements: int) -> cv2.DISOpticalFlow:

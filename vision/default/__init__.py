@@ -14,7 +14,6 @@ if TYPE_CHECKING:
         motion,
         outline,
         persistence,
-        smoothing,
         spacetime,
     )
 else:

@@ -7,8 +7,8 @@ import numpy as np
 from numba import njit
 
 from ..common.flow import forward_backward_error, warp
+from ..common.smoothing import Smoother
 from .camera import camera_flow, fit_camera, length, median, stands_still
-from .smoothing import Smoother
 
 _MEAN_OF_CHANNELS = np.full((1, 3), 1 / 3, np.float32)
 _BLANK = 0.05

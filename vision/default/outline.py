@@ -5,7 +5,7 @@ import numpy as np
 from numba import njit
 
 from ..common.geometry import detail_scale, padded_box
-from .smoothing import Smoother
+from ..common.smoothing import Smoother
 
 _SAMPLES = 48
 """Neighbours with which each pixel is compared."""

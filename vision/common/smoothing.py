@@ -1,6 +1,7 @@
 """The fast global smoother (Min et al., 2014), for many layers that share one guide.
 
-OpenCV's gives the same values, but solves its equations anew for each layer.
+OpenCV's gives the same values, but only its contrib build has it, and it solves its equations
+anew for each layer.
 """
 
 import cv2
