@@ -1,6 +1,8 @@
 """The Python API."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
@@ -14,14 +16,16 @@ from PIL import Image
 from .errors import InputError, UsageError
 from .flows.launch import launch
 from .media.exports import full_mask
-from .media.images import read_mask
+from .media.images import read_object_mask
 from .media.search import find_sources
 from .media.sources import Source, frame_size
 from .store.keys import RESULT_ID, stage_of
+from .store.result import CorruptChunk
 from .store.store import Store
 from .store.view import frame_coordinates, lazy_frames, open_tree
 from .tasks.exports import StoredSegmentation
 from .tasks.ingest import store_given
+from .tasks.notes import notes_on
 from .tasks.pipeline import Pipeline, make_pipeline
 from .tasks.plan import Progress
 from .tasks.request import Request
@@ -79,6 +83,10 @@ def segment(
         [run] = launch(request, runs)
     if run.error:
         raise run.error
+    assert run.pipeline
+    with suppress(CorruptChunk):
+        for note in notes_on(run.pipeline, run.store, request.export_options()):
+            logging.getLogger("motionmask").warning(f"{run.name}: {note}")
     return _as_dataset(run)
 
 
@@ -155,13 +163,13 @@ def graph(
     step, diffusion = pipeline.steps.get("diffusion"), pipeline.settings.sections.get("diffusion")
     if not (step and isinstance(diffusion, Diffusion)):
         raise UsageError(f"Preset {preset} has no diffusion stage. Use hu2018.")
-    progress, first = Progress(pipeline, results), pipeline.span[0]
+    progress, taken = Progress(pipeline, results), pipeline.taken
     if not progress.finished(*map(stage_of, step.inputs.values())):
         raise InputError(f"{source}: its links are not stored yet. Segment it first.")
     for piece in step.unit.split(progress.timeline):
-        if frame - first in piece.frames:
+        if frame in taken[piece.frames.start : piece.frames.stop]:
             inputs = StageInputs(Reader(results), step.inputs, piece, progress.timeline)
-            window = range(first + piece.context.start, first + piece.context.stop)
+            window = taken[piece.context.start : piece.context.stop]
             return window, window_graph(inputs, diffusion)
     raise UsageError(f"{source} has no frame {frame}.")
 
@@ -207,6 +215,7 @@ def _request(
         settings=dict(settings or {}),
         stages=list(stages) if isinstance(stages, list | tuple) else [stages],  # pyright: ignore
         frames=_span_text(frames),
+        step=None if frames is None or frames.step in (None, 1) else int(frames.step),
         flow=_text(flow),
         store=_text(store),
     )
@@ -232,15 +241,15 @@ def _span_text(frames: range | slice | None) -> str | None:
     if frames is None:
         return None
     start, stop = int(frames.start or 0), None if frames.stop is None else int(frames.stop)
-    if start < 0 or frames.step not in (None, 1) or (stop is not None and stop <= start):
-        raise UsageError(f"`frames` must be consecutive, counted from 0, and not empty: {frames}.")
+    if start < 0 or (frames.step or 1) < 1 or (stop is not None and stop <= start):
+        raise UsageError(f"`frames` must be ascending, counted from 0, and not empty: {frames}.")
     return f"{start}:{stop or ''}"
 
 
 def _read_masks(masks: Masks | None) -> dict[int, np.ndarray]:
     def read(mask: Name | np.ndarray) -> np.ndarray:
         if isinstance(mask, str | PathLike):
-            return read_mask(Path(mask).expanduser())
+            return read_object_mask(Path(mask).expanduser())
         if np.ndim(mask) != 2:
             raise UsageError(f"A mask array must be (y, x), not of shape {np.shape(mask)}.")
         values = np.asarray(mask)
@@ -254,5 +263,6 @@ def _save_masks(masks: Masks | None, folder: Path) -> dict[int, str]:
     files = {}
     for frame, mask in _read_masks(masks).items():
         files[frame] = str(folder / f"{frame}.png")
-        Image.fromarray(mask).save(files[frame])
+        alpha = Image.fromarray(mask).convert("L")  # Which is never mistaken for black on white.
+        Image.merge("LA", [alpha, alpha]).save(files[frame])
     return files

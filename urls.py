@@ -58,7 +58,8 @@ def locate(text: "str | os.PathLike[str] | Url") -> Location:
         return text
     scheme, is_url, rest = os.fspath(text).partition("://")
     if not is_url or not scheme.isalnum():
-        return Path(text).expanduser()
+        # Path's own method raises for a file such as ~clip.mp4.
+        return Path(os.path.expanduser(text))  # noqa: PTH111
     bucket, _, key = rest.partition("/")
     # The message does not repeat the URL, which may hold a password.
     if scheme.lower() != "s3":

@@ -88,8 +88,16 @@ Masks = Annotated[
 ]
 Ignore = Annotated[
     list[str] | None,
-    Option(metavar="X,Y,W,H", help="A rectangle that is never foreground, in source pixels."),
+    Option(
+        metavar="REGION",
+        help="Leave this out of the analysis and the masks: X,Y,W,H in source pixels, "
+        "X,Y,X,Y,X,Y... of a polygon, or a mask picture.",
+    ),
 ]
+Roi = Annotated[
+    list[str] | None, Option(metavar="REGION", help="Analyse only this, written as for --ignore.")
+]
+Step = Annotated[int | None, Option(metavar="N", help="Take every Nth frame.")]
 
 Export = Annotated[
     list[str] | None,
@@ -136,6 +144,7 @@ def make_request(
     *,
     masks: list[str] | None = None,
     ignore: list[str] | None = None,
+    roi: list[str] | None = None,
     keep: list[str] | None = None,
     **others: Any,
 ) -> "Request":
@@ -150,7 +159,8 @@ def make_request(
         settings=parse_assignments(assignments or ()),
         stages=stages,
         masks=parse_mask_files(masks),
-        ignore=[parse_numbers("--ignore", text) for text in ignore or ()],
+        ignore=[parse_region(text) for text in ignore or ()],
+        roi=[parse_region(text) for text in roi or ()],
         keep=parse_numbers("--keep", *keep or ()),
         **others,
     ).resolved()
@@ -166,6 +176,13 @@ def parse_mask_files(assignments: list[str] | None) -> dict[int, str]:
             raise UsageError(f"--mask is given twice for frame {int(match[1])}.")
         files[int(match[1])] = match[2]
     return files
+
+
+def parse_region(text: str) -> list[int] | str:
+    """Numbers, with commas, spaces or semicolons between them. All else is a picture's path."""
+    if not re.fullmatch(r"[-\d\s,;.]+", text):
+        return text
+    return parse_numbers("The region", re.sub(r"[\s;]", ",", text))
 
 
 def split_list(*texts: str | None) -> list[str]:

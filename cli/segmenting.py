@@ -11,10 +11,11 @@ from rich.table import Table
 
 from ..errors import InputError
 from ..flows.launch import launch
+from ..media.search import describe_left_out
 from ..store.result import CorruptChunk
 from ..store.store import Store
 from ..tasks.explain import explain
-from ..tasks.exports import StoredSegmentation
+from ..tasks.notes import notes_on
 from ..tasks.request import Request
 from ..tasks.video import VideoRun
 from ..urls import locate
@@ -45,6 +46,7 @@ def summarise(runs: Sequence[VideoRun], *, as_json: bool) -> None:
     done = [run for run in runs if not run.error]
     for run in done:
         _describe_video(run)
+    _name_left_out(runs)
     if len(done) < len(runs) > 1:
         failed = len(runs) - len(done)
         messages.print(f"{failed} of {len(runs)} videos failed. A rerun does only those.")
@@ -54,7 +56,7 @@ def summarise(runs: Sequence[VideoRun], *, as_json: bool) -> None:
             messages.print(f"{kind.capitalize()}: {out / kind}")
         describe_store(done[0].store, hurried=not any(run.tally.computed for run in runs))
     if as_json:
-        print(json.dumps({"videos": [run.as_json() for run in runs]}))
+        print(json.dumps({"videos": [run.as_json() for run in runs], "left_out": runs[0].left_out}))
 
 
 def describe_store(store: Store, *, hurried: bool = False) -> None:
@@ -80,8 +82,14 @@ def forecast(runs: Sequence[VideoRun], *, as_json: bool) -> None:
             table.add_row(stage.stage, str(stage.cached), missing, stage.reason)
         videos.append(video)
         (messages if as_json else results).print(table, soft_wrap=False)
+    _name_left_out(runs)
     if as_json:
-        print(json.dumps({"videos": videos}))
+        print(json.dumps({"videos": videos, "left_out": runs[0].left_out}))
+
+
+def _name_left_out(runs: Sequence[VideoRun]) -> None:
+    if runs[0].left_out:
+        messages.print(describe_left_out(runs[0].left_out), style="yellow")
 
 
 def _describe_video(run: VideoRun) -> None:
@@ -90,9 +98,5 @@ def _describe_video(run: VideoRun) -> None:
     work = f"computed {computed}" if computed else "all stored already"
     messages.print(f"{run.name}: {run.tally.length} frames; {work}.")
     with suppress(CorruptChunk):  # The masks are out already.
-        if StoredSegmentation(run.store, run.pipeline.ids).is_empty():
-            messages.print(
-                f"{run.name}: nothing moves, so every mask is empty. "
-                "To mark an object yourself, add --mask INDEX=FILE.",
-                style="yellow",
-            )
+        for note in notes_on(run.pipeline, run.store, run.request.export_options()):
+            messages.print(f"{run.name}: {note}", style="yellow")

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..media.search import expand_lists
+from ..media.search import expand_lists, printable
 from ..tasks.request import Request
 from ..tasks.video import COMPUTING, VideoRun
 from ..tasks.videos import holding, run_inline
@@ -16,7 +16,10 @@ from ..urls import storage_errors
 from . import server
 
 MOST_INPUTS = 1000
-"""More go into a list file, since Prefect limits the size of a flow's parameters."""
+"""More go into a list file, since Prefect limits the size of a flow's parameters.
+
+So do names that are not UTF-8, which JSON cannot hold.
+"""
 
 WATCHER: ContextVar[Callable[[list[VideoRun]], None]] = ContextVar("watcher")
 """The flow shows its runs here to a caller in the same process, for progress and the outcome."""
@@ -54,7 +57,9 @@ def _run_flow(request: Request, watch: Callable[[list[VideoRun]], None]) -> list
 
 @contextmanager
 def _with_few_inputs(request: Request) -> Iterator[Request]:
-    if len(request.inputs) <= MOST_INPUTS:
+    if len(request.inputs) <= MOST_INPUTS and all(
+        printable(each) == each for each in request.inputs
+    ):
         yield request
         return
     locations = expand_lists(request.inputs)

@@ -15,7 +15,20 @@ from .files import File
 from .images import MAX_SIDE
 
 # FFmpeg picks the format by content, and a playlist would make it open other files and addresses.
-_FORMATS = "mov,matroska,avi,mpegts,gif,mpeg,flv,asf,ogg,mxf,yuv4mpegpipe,dv,ivf,h264,hevc"
+# So this has its readers of video but for playlists, devices, stills and text art.
+_FORMATS = (
+    "mov,matroska,avi,mpegts,gif,mpeg,flv,live_flv,asf,ogg,mxf,yuv4mpegpipe,dv,ivf,nut,rm,ivr,"
+    "wtv,nsv,nuv,gxf,lxf,swf,ty,pva,vivo,vividas,smjpeg,apng,jpegxl_anim,"
+    # Bare streams.
+    "h261,h263,h264,hevc,vvc,evc,av1,obu,apv,m4v,mpegvideo,vc1,vc1test,dirac,dnxhd,cavsvideo,"
+    "avs2,avs3,mjpeg,mjpeg_2000,mpjpeg,jpeg_pipe,"
+    # Surveillance recorders, and scientific and cinema cameras.
+    "dhav,hxvs,ifv,luodat,lvf,lmlm4,iv8,nc,mxg,sdr2,ingenient,msnwctcp,kux,cine,ser,r3d,"
+    # Games and old multimedia.
+    "4xm,anm,avs,bethsoftvid,bfi,bink,bmv,c93,cdxl,dfa,dsicin,dxa,ea,film_cpk,flic,gdv,hnm,idcin,"
+    "ipmovie,ipu,jv,mgsts,mm,mods,moflex,mtv,mv,mvi,paf,pdv,pmp,psxstr,rl2,roq,rpl,sga,siff,smk,"
+    "smush,thp,tiertexseq,tmv,usm,vmd,wc3movie,wsvqa,xmv,yop"
+)
 DECODER_LIMITS = {"max_pixels": str(MAX_SIDE**2), "threads": "1"}
 
 
@@ -48,6 +61,15 @@ def video_stream(container: InputContainer, path: File) -> av.VideoStream:
                 raise InputError(f"{path}: there is no decoder for its video. Convert it to H.264.")
             return stream
     raise InputError(f"{path}: holds no video, only sound or data. Give a file with pictures.")
+
+
+def sound_tracks(container: InputContainer) -> list[int]:
+    """Those of its audio streams that can be decoded, counted from 0."""
+    return [
+        index
+        for index, stream in enumerate(container.streams.audio)
+        if stream.codec_context is not None and stream.codec_context.channels
+    ]
 
 
 def read_packets(container: InputContainer) -> Iterator[av.Packet]:

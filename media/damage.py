@@ -48,8 +48,8 @@ class Inspector:
 
     def frames(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
         """The stream's frames in the order shown, up to a CorruptVideo if there is damage."""
-        # A broadcast recording may begin anywhere, with packets that refer to earlier ones.
-        tuning_in = container.format.name in ("mpegts", "mpeg")
+        # A recording may begin anywhere, with packets that refer to earlier ones.
+        tuning_in = container.format.name in ("mpegts", "mpeg", "mpegvideo", "dhav")
         for packet in self._packets(container, stream):
             try:
                 with self.listening():

@@ -1,24 +1,51 @@
-"""One input, and its frames: a video file, a folder of pictures, or arrays in memory."""
+"""One input, and its frames: a video file, a stack or a folder of pictures, or arrays in memory."""
 
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from ..errors import InputError, UsageError
+from .area import Area, Box
+from .colour import Space
+from .depth import Levels, to_rgb
 from .files import File, S3Path
-from .images import image_size, read_image
+from .images import IMAGE_SUFFIXES, file_bytes, image_size, opened, pixels
+from .stacks import has_more_frames, read_stack, stack_length
 
 FOLDER_RATE = 24
 """Frames a second at which a frame folder is taken to play."""
 ARRAY_RATE = 25
+MAX_FRAMES = 10_000_000
+"""Taken of one source in one run."""
 RECORDS = ".motionmask"
 """The folder, within an output folder, that records what was written there."""
 
 Size = tuple[int, int]
 """Width and height."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a look at a source has found."""
+
+    size: Size
+    corrections: tuple[str, ...] = ()
+    """What is done to its pixels, beyond converting them as they are tagged."""
+    levels: Levels | None = None
+    """Black and white, if its values fill only part of their type's range."""
+    picture: Box | None = None
+    """What lies within its bars, if it has any."""
+    space: Space | None = None
+    """That of its RGB values, if they are HDR or have a wide gamut."""
+    unreadable_sound: tuple[int, ...] = ()
+    """Its sound tracks that have no decoder, counted from 0."""
+    gap: int = 1
+    """Frames over which its motion is large enough to measure. More than 1 in slow motion."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +60,9 @@ class Source:
     """The frames of a caller who has no files: RGB, uint8, all of one size."""
     versions: tuple[object, ...] = field(default=(), compare=False, repr=False)
     """What `pinned` saw of each file."""
+    survey: Survey = field(default=Survey((0, 0)), compare=False, repr=False)
+    area: Area = field(default=Area(), compare=False, repr=False)
+    """What the user wants analysed. A pipeline sets this and the survey."""
 
     @classmethod
     def of_arrays(cls, frames: Iterable[np.ndarray]) -> Self:
@@ -55,6 +85,27 @@ class Source:
     def files(self) -> tuple[File, ...]:
         """The files whose bytes define this source."""
         return () if self.arrays else self.images or (self.path,)
+
+    @property
+    def is_stack(self) -> bool:
+        """Whether it is one image file with many frames."""
+        return not self.length and self.path.suffix.lower() in IMAGE_SUFFIXES
+
+    @property
+    def is_video(self) -> bool:
+        """Whether FFmpeg reads it."""
+        return not (self.length or self.is_stack)
+
+    @property
+    def box(self) -> Box:
+        """The part of each frame that is analysed: within any bars, and around the `area`."""
+        picture = self.survey.picture or Box(0, 0, *self.survey.size)
+        return self.area.within(picture, self.survey.size)[0] if self.area else picture
+
+    @property
+    def area_mask(self) -> np.ndarray:
+        """(y, x) bool: the `area` within the `box`."""
+        return self.area.within(self.box, self.survey.size)[1]
 
     @property
     def length(self) -> int | None:
@@ -91,8 +142,8 @@ def frame_size(source: Source) -> Size:
     if source.arrays:
         height, width, _ = source.arrays[0].shape
         return width, height
-    if source.images:
-        return image_size(source.images[0])
+    if not source.is_video:
+        return image_size(source.files[0])
     from .video import describe
 
     return describe(source.path).size
@@ -110,67 +161,94 @@ def stated_length(source: Source) -> int:
     """About how many frames there are. Good for estimates only: headers can be wrong, or absent."""
     if source.length:
         return source.length
+    if source.is_stack:
+        return stack_length(source.path)
     from .container import open_container, video_stream
 
     with open_container(source.path) as container:
         stream = video_stream(container, source.path)
         rate = stream.average_rate or stream.guessed_rate or FOLDER_RATE
-        return round((container.duration or 0) / 1e6 * rate)
+        # A frame takes at least a byte, whatever a broken header says.
+        return min(round((container.duration or 0) / 1e6 * rate), container.size or 0)
+
+
+def too_long(source: Source) -> InputError:
+    return InputError(
+        f"{source.path}: above the limit of {MAX_FRAMES:,} frames. "
+        "Take fewer with --frames or --step."
+    )
 
 
 def decode(
-    source: Source, start: int = 0, stop: int | None = None, size: Size | None = None
+    source: Source,
+    start: int = 0,
+    stop: int | None = None,
+    size: Size | None = None,
+    *,
+    step: int = 1,
 ) -> Generator[Frame, None, None]:
-    """The frames from `start` up to `stop`, scaled to `size` if that is given.
+    """Every `step`th frame from `start` up to `stop`, scaled to `size` if that is given.
 
     Damage raises InputError once the sound frames before it have been yielded.
     """
-    read = _read_arrays if source.arrays else _read_folder if source.images else _read_video
-    for index, frame in enumerate(read(source, start, stop, size), start):
+    read = _read_arrays if source.arrays else _read_folder if source.images else _read_file
+    frames = read(source, slice(start, stop, step), size)
+    for index, frame in zip(count(start, step), frames):
         file = index if source.images else 0
         if not source.is_unchanged(file):  # Or new pixels would go under the old bytes' key.
             raise InputError(
                 f"{source.files[file]} changed while it was read. Run the command again."
             )
-        yield frame
+        if index >= start + MAX_FRAMES * step:
+            raise too_long(source)
+        yield replace(frame, duration=frame.duration * step)
 
 
-def _read_video(source: Source, start: int, stop: int | None, size: Size | None) -> Iterator[Frame]:
+def resize(image: np.ndarray, size: Size | None) -> np.ndarray:
+    import cv2
+
+    if size is None or size == image.shape[1::-1]:
+        return image
+    method = cv2.INTER_AREA if size[0] <= image.shape[1] else cv2.INTER_LINEAR
+    return cv2.resize(image, size, interpolation=method)
+
+
+def _read_file(source: Source, taken: slice, size: Size | None) -> Iterator[Frame]:
+    levels = source.survey.levels
+    if source.is_stack:
+        for values, time, duration in read_stack(source.path, taken, 1 / FOLDER_RATE, bool(levels)):
+            yield Frame(resize(to_rgb(values, levels), size), time, duration)
+        return
     from .video import read_frames
 
-    for image, time, duration in read_frames(source.path, start, stop, size):
+    for image, time, duration in read_frames(source.path, taken, size, levels):
         yield Frame(image, float(time), float(duration))
 
 
-def _read_folder(
-    source: Source, start: int, stop: int | None, size: Size | None
-) -> Iterator[Frame]:
-    import cv2
-
-    full_size = frame_size(source)
-    for index in range(len(source.images))[start:stop]:
+def _read_folder(source: Source, taken: slice, size: Size | None) -> Iterator[Frame]:
+    full_size, levels = frame_size(source), source.survey.levels
+    for index in range(len(source.images))[taken]:
         path = source.images[index]
         try:
-            image = read_image(path)
+            with opened(path) as file:
+                if has_more_frames(file):
+                    raise InputError(f"{path}: a whole video among single frames. Move it out.")
+                image = to_rgb(pixels(file, partial(file_bytes, path) if levels else None), levels)
         except InputError as error:
             way_out = f" --frames 0:{index} takes the frames before it." if index else ""
             raise InputError(f"{error}{way_out}") from error
         _check_same_size(source, full_size, path, (image.shape[1], image.shape[0]))
-        if size is not None and size != full_size:
-            method = cv2.INTER_AREA if size[0] <= full_size[0] else cv2.INTER_LINEAR
-            image = cv2.resize(image, size, interpolation=method)
-        yield Frame(image, index / FOLDER_RATE)
+        yield Frame(resize(image, size), index / FOLDER_RATE)
 
 
-def _read_arrays(
-    source: Source, start: int, stop: int | None, size: Size | None
-) -> Iterator[Frame]:
+def _read_arrays(source: Source, taken: slice, size: Size | None) -> Iterator[Frame]:
     import cv2
 
     size = size or frame_size(source)
     method = cv2.INTER_AREA if size < frame_size(source) else cv2.INTER_CUBIC
-    for index, image in enumerate(source.arrays[start:stop], start):
-        yield Frame(cv2.resize(image, size, interpolation=method), index / ARRAY_RATE)
+    for index in range(len(source.arrays))[taken]:
+        image = cv2.resize(source.arrays[index], size, interpolation=method)
+        yield Frame(image, index / ARRAY_RATE)
 
 
 def _check_same_size(source: Source, expected: Size, path: File, found: Size) -> None:

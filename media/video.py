@@ -1,23 +1,35 @@
 """Reading a video file's frames as a player shows them."""
 
+from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import islice
 
 import av
 import cv2
 import numpy as np
+from av.container import InputContainer
+from av.error import BlockingIOError, EOFError
+from av.filter import Graph
 from av.video.reformatter import Interpolation, VideoReformatter
 
 from ..errors import InputError
-from .container import DECODER_LIMITS, Clock, open_container, video_stream
+from .colour import BT709, UNSPECIFIED
+from .container import DECODER_LIMITS, Clock, open_container, sound_tracks, video_stream
 from .damage import CorruptVideo, Inspector
+from .depth import Levels, to_rgb
 from .files import File
 from .images import check_size
 
 PRECISE_AREA = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+
+_HD_LINES = 720
+_NEARLY_SQUARE = Fraction(11, 1000)
+_RESERVED_MATRIX = 3
+_UNREADABLE_MATRICES = {8: "YCgCo", 10: "BT.2020 constant luminance", 14: "ICtCp"}
+_READABLE_MATRICES = (0, 1, 2, 4, 5, 6, 7, 9)
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,11 @@ class VideoInfo:
     transpose: bool = False
     flip_x: bool = False
     flip_y: bool = False
+    corrections: tuple[str, ...] = ()
+    """What is done to its pixels, beyond converting them as they are tagged."""
+    is_deep: bool = False
+    """Whether it may hold a sensor's counts: grey of more than 8 bits, or 16-bit RGB."""
+    unreadable_sound: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -50,20 +67,110 @@ def describe(path: File) -> VideoInfo:
         return next(frames).info
 
 
+def has_two_frames(path: File) -> bool:
+    """Whether it is a video. FFmpeg also reads stills and cover art, as one frame."""
+    try:
+        with closing(_decode(path)) as frames:
+            return len(list(islice(frames, 2))) == 2
+    except (InputError, OSError):
+        return False
+
+
 def read_frames(
-    path: File, start: int, stop: int | None, size: tuple[int, int] | None
+    path: File, taken: slice, size: tuple[int, int] | None, levels: Levels | None = None
 ) -> Iterator[tuple[np.ndarray, Fraction, Fraction]]:
-    """Each frame's upright RGB image, its time since the first frame and its duration."""
+    """Each frame's upright RGB image, its time since the first frame and its duration.
+
+    All have the first frame's size, unless `size` is given.
+    """
     scaler = VideoReformatter()
-    # Seeks are not exact in every format, so the frames before `start` are decoded too.
+    # Seeks are not exact in every format, so the frames before those taken are decoded too.
     with closing(_decode(path)) as frames:
-        for decoded in islice(frames, start, stop):
+        for decoded in islice(_deinterlaced(frames), taken.start, taken.stop, taken.step):
             frame, info = decoded.frame, decoded.info
             width, height = (size or info.size)[:: -1 if info.transpose else 1]
+            if levels:
+                frame = av.VideoFrame.from_ndarray(to_rgb(_deep_values(frame), levels), "rgb24")
+            elif frame.colorspace not in _READABLE_MATRICES or "BT.709" in info.corrections:
+                frame.colorspace = info.colours[0]
             frame = scaler.reformat(
                 frame, width, height, "rgb24", interpolation=PRECISE_AREA, threads=1
             )
             yield _upright(frame.to_ndarray(), info), decoded.time, decoded.duration
+
+
+def read_deep_frames(path: File, taken: slice) -> Iterator[np.ndarray]:
+    """The values of a video that `is_deep`, as uint16."""
+    with closing(_decode(path)) as frames:
+        for decoded in islice(frames, taken.start, taken.stop, taken.step):
+            yield _deep_values(decoded.frame)
+
+
+def _deep_values(frame: av.VideoFrame) -> np.ndarray:
+    return frame.to_ndarray(format="rgb48le" if frame.format.is_rgb else "gray16le", threads=1)
+
+
+def _has_chroma(layout: av.VideoFormat) -> bool:
+    return len(layout.components) >= 3 and not layout.is_rgb
+
+
+def _deinterlaced(frames: Iterator[_Decoded]) -> Iterator[_Decoded]:
+    """One whole picture for each frame, if the video begins with an interlaced one."""
+    first = next(frames)
+    if "deinterlaced" not in first.info.corrections:
+        yield first
+        yield from frames
+        return
+    deinterlacer = _Deinterlacer(first)
+    try:
+        for decoded in frames:
+            if not deinterlacer.fits(decoded.frame):
+                yield from deinterlacer.push(None)
+                deinterlacer = _Deinterlacer(decoded)
+            else:
+                yield from deinterlacer.push(decoded)
+    except InputError:
+        yield from deinterlacer.push(None)  # The frame that it holds back is sound.
+        raise
+    yield from deinterlacer.push(None)
+
+
+class _Deinterlacer:
+    """FFmpeg's bwdif, for frames of one kind. It holds each back until it has seen the next."""
+
+    def __init__(self, first: _Decoded) -> None:
+        self._kind, self._count = self._kind_of(first.frame), 0
+        self._waiting: deque[_Decoded] = deque()
+        self._graph = graph = Graph()
+        graph.threads = 1
+        graph.link_nodes(
+            graph.add("buffer", f"{self._kind}:time_base=1/25"),
+            graph.add("bwdif", "mode=send_frame:deint=interlaced"),
+            graph.add("buffersink"),
+        ).configure()
+        self.push(first)
+
+    def fits(self, frame: av.VideoFrame) -> bool:
+        return self._kind_of(frame) == self._kind
+
+    def push(self, decoded: _Decoded | None) -> list[_Decoded]:
+        """The frames that are ready after this one. None is the end."""
+        if decoded:
+            decoded.frame.pts, self._count = self._count, self._count + 1
+            self._waiting.append(decoded)
+        self._graph.vpush(decoded.frame if decoded else None)
+        ready = []
+        with suppress(BlockingIOError, EOFError):
+            while frame := self._graph.vpull():
+                ready.append(replace(self._waiting.popleft(), frame=frame))
+        return ready
+
+    @staticmethod
+    def _kind_of(frame: av.VideoFrame) -> str:
+        return (
+            f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:"
+            f"colorspace={frame.colorspace}:range={frame.color_range}"
+        )
 
 
 def _upright(image: np.ndarray, info: VideoInfo) -> np.ndarray:
@@ -100,8 +207,9 @@ def _decode(path: File) -> Generator[_Decoded, None, None]:
                     origin = Fraction(0) if is_avi else stamp * time_base
                     info = _describe(frame, stream, time_base, rate, origin)
                     check_size(path, *info.size)
+                    _check_matrix(path, info.colours[0])
                     first, first_stamp = _Decoded(frame, Fraction(0), 1 / rate, info), stamp
-                _check_same_size(path, first.frame, frame, count)
+                check_size(path, frame.width, frame.height)
                 time = (stamp - first_stamp) * time_base
                 if inspector.suspicious and last and time - last.time > 1.5 * last.duration:
                     raise CorruptVideo
@@ -120,7 +228,18 @@ def _describe(
     rate: Fraction,
     origin: Fraction,
 ) -> VideoInfo:
-    size = max(round(frame.width * (stream.sample_aspect_ratio or 1)), 1), frame.height
+    corrections = ["deinterlaced"] if frame.interlaced_frame else []
+    aspect = stream.sample_aspect_ratio or 1
+    size = max(round(frame.width * aspect), 1), frame.height
+    if size[0] != frame.width and abs(aspect - 1) <= _NEARLY_SQUARE:
+        size = frame.width, frame.height
+        corrections.append("square pixels")
+    space = frame.colorspace
+    if space == _RESERVED_MATRIX or not (_has_chroma(frame.format) or space in _READABLE_MATRICES):
+        space = UNSPECIFIED
+    if space == UNSPECIFIED and frame.height >= _HD_LINES and _has_chroma(frame.format):
+        space = BT709
+        corrections.append("BT.709")
     # A stored pixel (x, y) is shown at (ax + cy, bx + dy).
     a, b, c, d = 1, 0, 0, 1
     if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
@@ -128,15 +247,32 @@ def _describe(
     transpose = abs(b) > abs(a)
     if transpose:
         size, a, d = (size[1], size[0]), c, b
-    colours = frame.colorspace, frame.color_primaries, frame.color_trc
-    return VideoInfo(size, time_base, rate, origin, colours, transpose, a < 0, d < 0)
+    colours = space, frame.color_primaries, frame.color_trc
+    bits = frame.format.components[0].bits
+    container = stream.container
+    assert isinstance(container, InputContainer)
+    unreadable = set(range(len(container.streams.audio))) - set(sound_tracks(container))
+    return VideoInfo(
+        size,
+        time_base,
+        rate,
+        origin,
+        colours,
+        transpose,
+        flip_x=a < 0,
+        flip_y=d < 0,
+        corrections=tuple(corrections),
+        is_deep=bits >= 16 if frame.format.is_rgb else bits > 8 and not _has_chroma(frame.format),
+        unreadable_sound=tuple(sorted(unreadable)),
+    )
 
 
-def _check_same_size(path: File, first: av.VideoFrame, frame: av.VideoFrame, index: int) -> None:
-    if (frame.width, frame.height) != (first.width, first.height):
+def _check_matrix(path: File, matrix: int) -> None:
+    if matrix not in _READABLE_MATRICES:
+        name = _UNREADABLE_MATRICES.get(matrix, f"matrix {matrix} of H.273")
         raise InputError(
-            f"{path}: frames differ in size: frame 0 is {first.width}×{first.height}, but frame "
-            f"{index} is {frame.width}×{frame.height}. --frames 0:{index} takes the first part."
+            f"{path}: its colours are coded as {name}, which cannot be read. Convert it first: "
+            "ffmpeg -i INPUT -vf zscale=matrix=709 OUTPUT.mp4"
         )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..media.area import Box
 from ..media.images import image_size, read_image, read_mask
 from ..scoring.dataset import Dataset, Sequence
 from ..scoring.scores import Summary
@@ -103,17 +104,23 @@ def _viewer(
     arrays: list[StoredArray],
 ) -> Viewer:
     images = sequence.images
+    box = run.source.box if run.pipeline else Box(0, 0, *image_size(images[0]))
     scores = {each.frame: (each.j, each.f) for each in (run.scores.frames if run.scores else ())}
 
     def compare(frame: int) -> tuple[np.ndarray, np.ndarray, str]:
         mask = read_mask(masks / sequence.name / f"{images[frame].stem}.png")
-        return *parts.without_void(mask, sequence.truth(frame)), parts.score_note(scores, frame)
+        shown = parts.without_void(mask[box.slices], sequence.truth(frame)[box.slices])
+        return *shown, parts.score_note(scores, frame)
 
     slides = draw_slides(
-        [frame_panel(lambda t: read_image(images[t])), *stage_panels(arrays), truth_panel(compare)],
+        [
+            frame_panel(lambda t: read_image(images[t])[box.slices]),
+            *stage_panels(arrays),
+            truth_panel(compare),
+        ],
         [*parts.worst_frames(scores), *spread(list(scores), limits.frames - 1)],
         lambda frame: f"frame {frame} · {images[frame].name}",
-        image_size(images[0]),
+        box.size,
         limits,
     )
     remark = " · ".join(f"{name} {number(summary[name]['mean'])}" for name in "JF")

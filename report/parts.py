@@ -38,8 +38,7 @@ def stored_arrays(pipeline: Pipeline, store: Store) -> Iterator[StoredArray]:
 
 
 def frame_reader(result: Result, name: str, pipeline: Pipeline) -> Reader:
-    first = pipeline.span[0]
-    return lambda frame: result.read(name, [frame - first])[0]
+    return lambda frame: result.read(name, [pipeline.taken.index(frame)])[0]
 
 
 def without_void(mask: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

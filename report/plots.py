@@ -50,7 +50,7 @@ class Plot:
 
     def x_ticks(self) -> list[tuple[float, int]]:
         step = round(_round_up(max(len(self.frames) / 8, 1)))
-        ticks = self.frames[-self.frames.start % step :: step]
+        ticks = self.frames[-(self.frames.start // self.frames.step) % step :: step]
         return [(self._x(frame), frame) for frame in ticks]
 
     def y_ticks(self) -> list[tuple[float, str]]:
@@ -59,7 +59,7 @@ class Plot:
         return [(100 - 100 * share, f"{value:g}{self.unit}") for share, value in values.items()]
 
     def _x(self, frame: float) -> float:
-        return round(100 * (frame - self.frames.start) / max(len(self.frames) - 1, 1), 2)
+        return round(100 * (frame - self.frames[0]) / max(self.frames[-1] - self.frames[0], 1), 2)
 
     def _scale(self) -> tuple[float, float]:
         values = [0, *(value for series in self.series.values() for value in series.values())]

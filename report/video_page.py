@@ -9,6 +9,7 @@ from statistics import mean
 import numpy as np
 
 from ..errors import InputError, UsageError
+from ..media.colour import convert
 from ..media.documents import Document
 from ..media.exports import full_mask
 from ..media.sources import Source
@@ -73,7 +74,7 @@ class _Video:
         """The ground truth, and the scores against it. Truth that nobody asked for cannot fail."""
         if folder:
             stop, frames = self.pipeline.span[1], self.result.frames
-            length = None if stop == frames.stop else frames.stop
+            length = None if stop == frames.stop or frames.step > 1 else frames.stop
             truth = truth_in(folder, self.source, self.result.size, length)
             return truth, self._scores(truth)
         try:
@@ -118,9 +119,12 @@ class _Video:
 
     def _slides(self, truth: Truth | None, scores: parts.Scores) -> Slides:
         frames, times = self.result.frames, self.result.times()
-        images = self.store.result(self.pipeline.ids["frames"])
+        read = parts.frame_reader(
+            self.store.result(self.pipeline.ids["frames"]), "image", self.pipeline
+        )
+        box = self.result.box
         panels = [
-            frame_panel(parts.frame_reader(images, "image", self.pipeline)),
+            frame_panel(lambda frame: convert(read(frame), self.source.survey.space)),
             *stage_panels(parts.stored_arrays(self.pipeline, self.store)),
         ]
         labelled = sorted(t for t in truth.labelled if t in frames) if truth else []
@@ -128,7 +132,8 @@ class _Video:
         def compare(frame: int) -> tuple[np.ndarray, np.ndarray, str] | None:
             if not (truth and frame in truth.labelled):
                 return None
-            return *self._masks(truth, frame), parts.score_note(scores, frame)
+            mask, true_mask = self._masks(truth, frame)
+            return mask[box.slices], true_mask[box.slices], parts.score_note(scores, frame)
 
         def label(frame: int) -> str:
             files = self.source.images
@@ -144,7 +149,7 @@ class _Video:
             *spread(sparse, MOST_MARKED_FRAMES),
             *spread(frames, LIMITS.frames),
         ]
-        return draw_slides(panels, wanted, label, self.result.size, LIMITS)
+        return draw_slides(panels, wanted, label, box.size, LIMITS)
 
     def _own_plots(self, cuts: Sequence[int]) -> Iterator[Plot]:
         """One for each array of the user's stages that has a single number for each frame."""

@@ -40,6 +40,7 @@ def open_tree(store: Store, result_ids: Iterable[str]) -> xr.DataTree:
     clocks = (store.result(ids[stage]) for stage in ("shots", "frames") if stage in ids)
     times = next(filter(None, map(frame_times, clocks)), {})
 
+    step = described[ids["frames"]]["settings"].get("step", 1)
     nodes = {}
     for stage, result_id in ids.items():
         result = store.result(result_id)
@@ -49,7 +50,11 @@ def open_tree(store: Store, result_ids: Iterable[str]) -> xr.DataTree:
         names = [name for name in described[result_id]["arrays"] if name != "time"]
         node = xr.Dataset(
             {name: _variable(result, name, done) for name in names},
-            frame_coordinates(done, source["first_frame"], [times.get(f, np.nan) for f in done]),
+            frame_coordinates(
+                [f * step for f in done],
+                source["first_frame"],
+                [times.get(f, np.nan) for f in done],
+            ),
             described[result_id] | {"id": result_id},
         )
         if stage != "given":

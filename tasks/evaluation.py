@@ -62,6 +62,8 @@ def benchmark_runs(request: Request, benchmark: Benchmark, store: Store) -> list
         raise UsageError(f"{predictions}: no such folder of predictions.")
     runs, dataset = [], dataset_of(request, benchmark)
     for point, sequence in product(points_of(request, benchmark), dataset.sequences):
+        if point.settings.as_dict()["frames"]["step"] > 1:
+            raise UsageError("A benchmark scores every frame, so frames.step must be 1.")
         source = Source(sequence.name, sequence.images[0].parent, sequence.images)
         run = VideoRun(source, request, store)
         if not predictions:

@@ -52,7 +52,7 @@ def _differences(new: dict[str, Any], old: dict[str, Any]) -> list[str]:
     settings = [
         f"{new['stage']}.{name} is {value}, was {old['settings'].get(name)}"
         for name, value in new["settings"].items()
-        if value != old["settings"].get(name)
+        if value != old["settings"].get(name, value)
     ]
     inputs = [
         f"new {stage_of(new['inputs'].get(name) or old['inputs'][name])}"
@@ -60,4 +60,4 @@ def _differences(new: dict[str, Any], old: dict[str, Any]) -> list[str]:
         if new["inputs"].get(name) != old["inputs"].get(name)
     ]
     # A user's code and their flow files are in the key, but not in the description.
-    return settings + inputs or ["its code or its files have changed"]
+    return settings + inputs or ["its code, its files or the way they are read have changed"]

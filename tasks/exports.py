@@ -11,6 +11,7 @@ from ..media import exports
 from ..media.sources import Source
 from ..store.store import Store
 from ..urls import Location
+from .stage_inputs import source_box
 
 
 class StoredSegmentation:
@@ -18,11 +19,13 @@ class StoredSegmentation:
 
     def __init__(self, store: Store, ids: Mapping[str, str]) -> None:
         self._results = {name: store.result(key) for name, key in ids.items()}
-        source = self._results["frames"].attributes()["source"]
+        attributes = self._results["frames"].attributes()
+        source, step = attributes["source"], attributes["settings"].get("step", 1)
         self._given = self._results["given"].done_frames() if "given" in ids else []
         first, length = source["first_frame"], self._results["frames"].length() or 0
-        self.frames = range(first, first + length)
+        self.frames = range(first, first + length * step, step)
         self.size: tuple[int, int] = tuple(source["size"])
+        self.box = source_box(attributes)
         self.stamp = stamp_of(ids)
 
     def times(self) -> np.ndarray:

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from itertools import count, islice
 
 from ..errors import InputError
-from ..media.sources import Frame, Source, decode, frame_size
+from ..media.analysed import analysed_area, decode_analysed
+from ..media.sources import Frame, Source
 from ..store.store import Store
 from .jobs import Work
 from .pipeline import Pipeline, Span, Step, describe
@@ -40,7 +41,10 @@ def decode_frames(
     for frames, block in decoder:
         position = frames.stop
         if frames not in stored and frames.start >= first:
-            entries = ({"image": frame.image, "time": frame.time} for frame in block)
+            area = (
+                {"area": analysed_area(source, block[0].image.shape[1::-1])} if source.area else {}
+            )
+            entries = ({"image": frame.image, "time": frame.time, **area} for frame in block)
             result.write(frames, entries, step.writes, length)
             written += len(frames)
         if wanted and frames == wanted[-1] and position != length:
@@ -67,10 +71,13 @@ def scan_shots(source: Source, span: Span, frames: Step, store: Store, shots: St
 
 
 def _blocks(source: Source, span: Span, step: Step, store: Store) -> Iterator[Block]:
-    size, first = frame_size(source), span[0]
-    origin = {"name": source.name, "size": size, "first_frame": first}
+    first, settings = span[0], Frames(**step.settings)
+    origin = {"name": source.name, "size": source.survey.size, "first_frame": first}
+    if source.box.size != source.survey.size:
+        origin["box"] = source.box
     store.result(step.id).describe(step.description | {"source": origin})
-    decoded = decode(source, *span, working_size(size, Frames(**step.settings)))
+    size = working_size(source.box.size, settings)
+    decoded = decode_analysed(source, *span, size, step=settings.step)
     for start in count(step=BLOCK):
         if block := list(islice(decoded, BLOCK)):
             yield range(start, start + len(block)), block
@@ -98,10 +105,10 @@ def store_given(pipeline: Pipeline, length: int, store: Store) -> None:
     if not pipeline.given:
         return
     if (last := max(pipeline.given)) >= length:
-        first = pipeline.span[0]
+        taken = pipeline.taken
         raise InputError(
-            f"{pipeline.source.name} ends at frame {first + length - 1}, so it cannot have a mask "
-            f"for frame {first + last}. Frames count from 0."
+            f"{pipeline.source.name} ends at frame {taken[length - 1]}, so it cannot have a mask "
+            f"for frame {taken[last]}. Frames count from 0."
         )
     result = store.result(pipeline.ids["given"])
     for frame in pipeline.given.keys() - result.done_frames():

@@ -1,7 +1,8 @@
 """The stages of one video, each with its key."""
 
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -18,8 +19,10 @@ from .settings import Settings
 from .source import identify
 from .stage import Outputs, Stage
 from .stage_inputs import StageInputs
+from .stages.frames import AREA_ARRAYS, Frames
 from .stages.imported_flow import imported_flow
-from .units import Unit, Windows
+from .survey import frames_content, surveyed
+from .units import Blocks, Unit, Windows
 
 Span = tuple[int, int | None]
 """The first frame to take, and the one to stop at."""
@@ -55,12 +58,17 @@ class Pipeline:
     video_key: str
     span: Span
     given: Mapping[int, np.ndarray]
-    """The user's masks at the source's size, by frame counted from the first one taken."""
+    """The user's masks at the source's size, by their index among the frames taken."""
     settings: Settings
     steps: Mapping[str, Step]
     """In the order in which they run."""
     ids: Mapping[str, str]
     """The result that each name and role stands for, after the last stage."""
+
+    @property
+    def taken(self) -> range:
+        """The source's number of each frame that is stored, were it long enough."""
+        return range(self.span[0], sys.maxsize, self.steps["frames"].settings["step"])
 
     @property
     def exported(self) -> list[str]:
@@ -93,7 +101,7 @@ class Pipeline:
         name, (start, stop) = self.source.name, self.span
         stop = min(filter(None, (stop, self.source.length)), default=None)
         for offset, mask in self.given.items():
-            frame = start + offset
+            frame = start + offset * self.taken.step
             if offset < 0 or (stop and frame >= stop):
                 taken = f"{start} to {stop - 1}" if stop else f"from {start} on"
                 raise UsageError(f"Frame {frame} has a mask, but the frames of {name} run {taken}.")
@@ -119,7 +127,12 @@ def make_pipeline(
     It leaves out the stages that neither `outputs` nor the user's own stages need.
     """
     source, video_key = identify(source, store)
-    masks = {frame - span[0]: mask for frame, mask in sorted((given or {}).items())}
+    frames = settings.sections["frames"]
+    assert isinstance(frames, Frames)
+    if flow_folder and frames.step > 1:
+        raise UsageError("--flow leads from each frame to the next, so it cannot go with --step.")
+    masks = _by_index(given or {}, span[0], frames.step)
+    source = surveyed(source, video_key, span, frames, store)
     ids: dict[str, str] = {}
     steps: dict[str, Step] = {}
 
@@ -130,7 +143,11 @@ def make_pipeline(
         section = stage.pin(settings.sections[name])
         values, unit = section.model_dump(mode="json"), stage.unit_for(section)
         inputs = _inputs(stage, unit, ids)
-        compute, content = partial(_compute, stage.compute, section), values
+        compute, writes = partial(_compute, stage.compute, section), stage.writes
+        content = {**stage.former_settings, **values}
+        if name == "frames":
+            content = frames_content(source, frames)
+            writes = {**writes, **(AREA_ARRAYS if source.area else {})}
         if user_stage := settings.user_stages.get(name):
             compute = partial(user_stage.compute, settings=values)
             content = [values, user_stage.name, user_stage.code]
@@ -138,10 +155,12 @@ def make_pipeline(
             if user_stage:
                 raise UsageError(f"Give either --flow or the stage {user_stage.path}.")
             compute, content = imported_flow(flow_folder.absolute(), source, span[0], store)
+        if isinstance(unit, Blocks) and unit.follows_pace and (gap := source.survey.gap) > 1:
+            unit, content = replace(unit, gap=gap), [content, gap]
         key = result_id(name, stage.version, content, span if name == "frames" else inputs)
         ids[name] = ids[stage.role or name] = key
         steps[name] = Step(
-            name, key, inputs, stage.version, values, stage.writes, unit, compute, stage.gpu
+            name, key, inputs, stage.version, values, writes, unit, compute, stage.gpu
         )
         if name == "frames" and masks:
             keys = [(frame, key_of_array(mask)) for frame, mask in masks.items()]
@@ -169,6 +188,16 @@ def describe(
         "inputs": dict(inputs),
         "arrays": list(arrays),
     }
+
+
+def _by_index(given: Mapping[int, np.ndarray], first: int, step: int) -> dict[int, np.ndarray]:
+    for frame in given:
+        if frame > first and (frame - first) % step:
+            raise UsageError(
+                f"Frame {frame} has a mask, but --step takes frames {first}, {first + step}, "
+                f"{first + 2 * step} and so on."
+            )
+    return {(frame - first) // step: mask for frame, mask in sorted(given.items())}
 
 
 def _inputs(stage: Stage[Any], unit: Unit, ids: Mapping[str, str]) -> dict[str, str]:

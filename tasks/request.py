@@ -10,7 +10,7 @@ import numpy as np
 
 from ..configs.exports import ExportOptions, parse_exports
 from ..errors import InputError, UsageError
-from ..media.images import read_mask
+from ..media.images import read_object_mask
 from .pipeline import Span
 from .settings import Settings, load_settings
 
@@ -38,7 +38,9 @@ class Request:
     stages: list[str] | None = None
     frames: str | None = None
     masks: dict[int, str] | None = None
-    ignore: list[list[int]] | None = None
+    ignore: list[list[int] | str] | None = None
+    roi: list[list[int] | str] | None = None
+    step: int | None = None
     flow: str | None = None
     exports: list[str] | None = None
     keep: list[int] | None = None
@@ -66,8 +68,9 @@ class Request:
         return replace(self, preset=settings.preset, config=None, settings=values, stages=stages)
 
     def load_settings(self, changes: Mapping[str, Any] | None = None) -> Settings:
-        ignore = {"masks.ignore": self.ignore} if self.ignore else {}
-        overrides = {**(self.settings or {}), **ignore, **(changes or {})}
+        short = {"frames.ignore": self.ignore, "frames.roi": self.roi, "frames.step": self.step}
+        given = {name: value for name, value in short.items() if value not in (None, [])}
+        overrides = {**(self.settings or {}), **given, **(changes or {})}
         return load_settings(self.preset, self.config, overrides, self.stages or ())
 
     def export_options(self) -> ExportOptions:
@@ -95,6 +98,6 @@ class Request:
 
     def read_masks(self) -> dict[int, np.ndarray]:
         try:
-            return {frame: read_mask(file) for frame, file in self.mask_files.items()}
+            return {frame: read_object_mask(file) for frame, file in self.mask_files.items()}
         except InputError as error:
             raise UsageError(str(error)) from None

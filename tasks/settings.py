@@ -97,6 +97,10 @@ def _merge(
     known = [f"{s.name}.{name}" for s in stages.values() for name in s.settings.model_fields]
     for layer in layers:
         for key, value in _flatten(layer):
+            if key == "masks.ignore" and key not in known:  # Its former name.
+                if not value:
+                    continue
+                key = "frames.ignore"
             if key not in known:
                 raise UsageError(_unknown_setting(key, known, stages, preset))
             stage, name = key.split(".")
@@ -130,7 +134,7 @@ def _validate(stage: Stage[Any], values: Mapping[str, Any]) -> StageSettings:
         if first["type"] == "missing" and len(first["loc"]) == 1:
             raise UsageError(f"{key} has no default. Give it with --set {key}=VALUE.") from None
         reason = first["msg"].replace("Input should", "it should").removeprefix("Value error, ")
-        raise UsageError(f"{key} cannot be {first['input']!r}: {reason}.") from None
+        raise UsageError(f"{key} cannot be {first['input']!r:.200}: {reason}.") from None
 
 
 def _explain(field: Mapping[str, Any]) -> list[str]:

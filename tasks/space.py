@@ -9,7 +9,7 @@ from pathlib import Path
 from rich.filesize import decimal
 
 from ..errors import InputError
-from ..media.sources import frame_size, stated_length
+from ..media.sources import stated_length
 from ..store.store import Store
 from .pipeline import Pipeline
 from .run import Tally
@@ -45,8 +45,8 @@ def space_needed(plans: Iterable[tuple[Pipeline, Tally]], *, dropping: bool) -> 
             continue
         try:
             frames = Frames(**pipeline.steps["frames"].settings)
-            pixels = prod(working_size(frame_size(source), frames))
-            length = len(range(stated_length(source))[slice(*pipeline.span)])
+            pixels = prod(working_size(source.box.size, frames))
+            length = len(range(stated_length(source))[slice(*pipeline.span, frames.step)])
         except InputError:  # It will be reported when its turn comes.
             continue
         per_frame = {n: pixels * BYTES_PER_PIXEL.get(n, OTHER_STAGES) for n in pipeline.steps}

@@ -2,11 +2,12 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
+from ..media.area import Box
 from ..store.result import Result
 from ..store.store import Store
 from .units import Piece, Timeline, overlap
@@ -47,6 +48,8 @@ class StageInputs:
         """The frames that may be read: those to compute, and the unit's reach around them."""
         self.carried = piece.carried
         """Frames of the context that a chained window has solved already, to read and continue."""
+        self.gap = piece.gap
+        """Frames over which to measure motion. More than 1 in slow motion, if the unit asks."""
         self._reader, self._timeline, self._declared = reader, timeline, list(ids)
         self._readable = {
             **{name: (result_id, piece.carried) for name, result_id in (own or {}).items()},
@@ -55,8 +58,24 @@ class StageInputs:
 
     @property
     def source_size(self) -> tuple[int, int]:
-        """Width and height before the frames were brought to working size."""
+        """The source's own width and height."""
         return tuple(self._result("frames").attributes()["source"]["size"])
+
+    @property
+    def source_box(self) -> Box:
+        """The part of the source that the frames show: without bars, and cropped to the `area`."""
+        return source_box(self._result("frames").attributes())
+
+    @cached_property
+    def area(self) -> np.ndarray:
+        """(y, x) bool at working size: False where `--roi` and `--ignore` leave the picture out.
+
+        There the frames and the flow only continue their surroundings, and masks are erased.
+        """
+        frames = self._result("frames")
+        if "area" in frames.attributes()["arrays"]:
+            return self.read("frames.area", self.frames.start) > 0
+        return np.ones(frames.layout("image").chunk_shape[1:3], bool)
 
     def read(self, name: str, frame: int) -> np.ndarray:
         """One frame of an array named like "flow.forward". Read-only."""
@@ -85,8 +104,9 @@ class StageInputs:
         if "given" not in self._readable:
             return {}
         height, width = self._result("frames").layout("image").chunk_shape[1:3]
+        box = self.source_box.slices
         return {
-            frame: _resize_mask(self.read("given.mask", frame), (width, height))
+            frame: _resize_mask(self.read("given.mask", frame)[box], (width, height))
             for frame in self._timeline.given
             if frame in self.context
         }
@@ -100,6 +120,11 @@ class StageInputs:
         if frames and (frames[0] not in allowed or frames[-1] not in allowed):
             raise LookupError(f"{frames} of {stage} is beyond this unit's reach, {allowed}.")
         return self._reader.result(result_id)
+
+
+def source_box(frames: Mapping[str, Any]) -> Box:
+    """From the attributes of stored frames."""
+    return Box(*frames["source"].get("box", (0, 0, *frames["source"]["size"])))
 
 
 def _resize_mask(mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:

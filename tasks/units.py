@@ -19,6 +19,8 @@ class Piece:
     """The frames that it reads of other stages."""
     carried: range = range(0)
     """The frames that it reads of its own stage."""
+    gap: int = 1
+    """Frames in each step of its reach."""
 
 
 @dataclass(frozen=True)
@@ -40,16 +42,21 @@ class Blocks:
     """Runs of `BLOCK` frames, which also read `reach` frames to either side."""
 
     reach: int = 0
+    follows_pace: bool = False
+    """Whether it reaches further in slow motion: by `reach` steps of `gap` frames."""
+    gap: int = 1
+    """The pipeline sets this."""
 
     def split(self, timeline: Timeline) -> list[Piece]:
-        video = range(timeline.length)
+        video, reach = range(timeline.length), self.reach * self.gap
         return [
             Piece(
                 frames=video[start : start + BLOCK],
-                context=video[max(0, start - self.reach) : start + BLOCK + self.reach],
+                context=video[max(0, start - reach) : start + BLOCK + reach],
+                gap=self.gap,
             )
             for start in video[::BLOCK]
-            if timeline.complete or start + BLOCK + self.reach <= timeline.length
+            if timeline.complete or start + BLOCK + reach <= timeline.length
         ]
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ..errors import InputError, MotionmaskError
+from ..media.search import printable
 from ..media.sources import Source, frame_size, probe
 from ..store.store import Store
 from ..urls import Location, storage_errors
@@ -38,6 +39,8 @@ class VideoRun:
         self.scores: SequenceScores | None = None
         self.tally = Tally(source.length or 0)
         self.finished = False
+        self.left_out: Mapping[str, str] = {}
+        """The files that the search for the request's videos left out, and why."""
         self.error: Exception | None = None
         """An InputError that names the video, or else a bug, as it was raised."""
 
@@ -111,8 +114,8 @@ class VideoRun:
     @property
     def error_message(self) -> str | None:
         if self.error is None or isinstance(self.error, InputError):
-            return self.error and str(self.error)
-        return f"{self.name}: {type(self.error).__name__}: {self.error}"
+            return self.error and printable(str(self.error))
+        return printable(f"{self.name}: {type(self.error).__name__}: {self.error}")
 
     def as_json(self) -> dict[str, Any]:
         tally, error = self.tally, self.error_message

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import UsageError
-from ..media.search import find_sources
+from ..media.search import Search
 from ..store.leases import lease
 from ..store.store import Store
 from ..urls import Url, locate, storage_errors
@@ -29,11 +29,13 @@ def plan_runs(request: Request, *, dry: bool = False) -> list[VideoRun]:
     if isinstance(out, Url):
         out.check()
     store = Store.open(request.store, create=not dry)
-    sources = find_sources(request.inputs, skip=[store.location, *filter(None, [out])])
+    search = Search([store.location], out)
+    sources = search.find(request.inputs)
     if given and len(sources) > 1:
         raise UsageError(f"--mask goes with one input, and there are {len(sources)}.")
     runs = [VideoRun(source, request, store) for source in sources]
     for run in runs:
+        run.left_out = search.left_out
         run.prepare(settings, given, out)
     return runs
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from motionmask.media.area import Box
+
 
 @dataclass
 class KnownResult:
@@ -24,6 +26,10 @@ class KnownResult:
     @property
     def size(self):
         return self.labels[0].shape[::-1]
+
+    @property
+    def box(self):
+        return Box(0, 0, *self.size)
 
     def times(self):
         return np.array(self.frames) / self.rate

@@ -65,7 +65,7 @@ def tracks_writer(
     times = segmentation.times()
 
     def write(frame: MaskedFrame) -> None:
-        time = round(float(times[frame.index - segmentation.frames.start]), 6)
+        time = round(float(times[segmentation.frames.index(frame.index)]), 6)
         when = frame.index, export.source.frame_name(frame.index), time
         for object_id, region in _regions(frame.objects):
             left, top, width, height = box = cv2.boundingRect(region)

@@ -12,19 +12,20 @@ import numpy as np
 from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
-from ..sources import FOLDER_RATE, Source
+from ..colour import BT601, BT709, BT2020, RGB_MATRIX, SRGB_CURVE, UNSPECIFIED
+from ..sources import FOLDER_RATE, Source, decode
 from ..video import VideoInfo, describe
 from .layout import Export
-from .pictures import MaskedFrame, painter
+from .pictures import MaskedFrame, painter, target_space
 from .sound import Soundtracks
 
-_RGB, _BT709, _UNSPECIFIED, _BT601, _BT2020, _SRGB_CURVE = 0, 1, 2, 6, 9, 13
 _MATRICES = {
-    _BT709: Colorspace.ITU709,
-    _UNSPECIFIED: Colorspace.ITU601,
-    _BT601: Colorspace.ITU601,
-    _BT2020: Colorspace.BT2020,
+    BT709: Colorspace.ITU709,
+    UNSPECIFIED: Colorspace.ITU601,
+    BT601: Colorspace.ITU601,
+    BT2020: Colorspace.BT2020,
 }
+_STACK_TICKS = 90_000  # A second's. They count both milliseconds and 24ths.
 _PRECISE = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INP
 
 
@@ -52,15 +53,17 @@ def _choose_codec(export: Export, size: tuple[int, int]) -> _Codec:
 
 @contextmanager
 def video_writer(
-    export: Export, path: Path, size: tuple[int, int]
+    export: Export, path: Path, size: tuple[int, int], step: int = 1
 ) -> Iterator[Callable[[MaskedFrame], None]]:
-    paint = painter(export.kind, export.options, size)
+    paint = painter(export, size)
     info = _timing_and_colours(export.source, size)
+    info = replace(info, rate=info.rate / step)
     # Browsers need 4:2:0, and H.264 allows that only at even sizes.
     right, below = (size[0] % 2, size[1] % 2) if export.kind == "preview" else (0, 0)
     size = size[0] + right, size[1] + below
-    if export.kind == "matte":  # Its values are opacity, whatever light the source's stand for.
-        info = replace(info, colours=(_BT709, _BT709, _BT709))
+    # A matte's values are opacity, whatever light the source's stand for.
+    if export.kind == "matte" or target_space(export) != export.source.survey.space:
+        info = replace(info, colours=(BT709, BT709, BT709))
 
     # Where the sound has ended, FFmpeg would hold ten seconds of pictures back, waiting for more.
     muxing = {"fflags": "+bitexact", "max_interleave_delta": str(av.time_base)}
@@ -87,16 +90,20 @@ def video_writer(
 
 def _timing_and_colours(source: Source, size: tuple[int, int]) -> VideoInfo:
     """The source's own colour tags are kept, so that any player treats both files alike."""
-    from_rgb = _BT709 if size[1] > 576 else _BT601, _BT709, _SRGB_CURVE
+    from_rgb = BT709 if size[1] > 576 else BT601, BT709, SRGB_CURVE
     if source.images:
         return VideoInfo(
             size, Fraction(1, FOLDER_RATE), Fraction(FOLDER_RATE), Fraction(0), from_rgb
         )
+    if source.is_stack:
+        duration = Fraction(next(decode(source)).duration).limit_denominator(_STACK_TICKS)
+        rate = 1 / max(duration, Fraction(1, _STACK_TICKS))
+        return VideoInfo(size, Fraction(1, _STACK_TICKS), rate, Fraction(0), from_rgb)
     info = describe(source.path)
     matrix, primaries, curve = info.colours
-    if matrix == _RGB:
+    if matrix == RGB_MATRIX:
         return replace(info, colours=from_rgb)
-    return replace(info, colours=(matrix if matrix in _MATRICES else _BT601, primaries, curve))
+    return replace(info, colours=(matrix if matrix in _MATRICES else BT601, primaries, curve))
 
 
 class _VideoTrack:

@@ -12,6 +12,9 @@ from .manifest import digest
 
 _VERSION = 1  # Raise it when the same result and options give other files.
 
+NERFSTUDIO_SCALES = (2, 4, 8)
+"""It scales large images down by one of these, and then reads `masks_2/` and so on."""
+
 
 @dataclass(frozen=True)
 class Export:
@@ -63,6 +66,10 @@ class Export:
         parts: list[object] = [_VERSION, stamp, self.options.keep, names]
         if self.is_for_reconstruction:
             parts.append(self.options.margin)
+        if self.kind == "nerfstudio":
+            parts.append(NERFSTUDIO_SCALES)
+        if self.needs_pixels and self.source.survey.space:
+            parts.append(self.source.survey.space)
         if self.kind == "composite":
             background = self.options.background
             parts.append(digest(background) if isinstance(background, Path) else background)

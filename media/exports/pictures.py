@@ -10,10 +10,11 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from ...configs.exports import ExportOptions
 from ...vision.common.matting import matte
+from ..colour import Space, convert
 from ..images import read_image
 from ..sources import Frame
+from .layout import Export
 from .segmentation import Segmentation, full_mask, full_objects
 
 _HIGHLIGHT = (255, 40, 110)
@@ -49,26 +50,37 @@ class MaskedFrame:
     @cached_property
     def layers(self) -> tuple[np.ndarray, np.ndarray]:
         """Soft alpha, and the object's colours."""
-        enlargement = max(self.size[1] / self.segmentation.score(self.index).shape[0], 1)
+        enlargement = max(
+            self.segmentation.box.height / len(self.segmentation.score(self.index)), 1
+        )
         return matte(self.shown.image, self.mask, reach=round(_MATTE_REACH * enlargement))
 
 
-def painter(
-    kind: str, options: ExportOptions, size: tuple[int, int]
-) -> Callable[[MaskedFrame], np.ndarray]:
-    """The function that draws this kind's picture: uint8 grey, RGB or RGBA."""
-    if kind == "composite":
-        return _compositor(options.background, size)
-    if kind in ("colmap", "nerfstudio"):
+def painter(export: Export, size: tuple[int, int]) -> Callable[[MaskedFrame], np.ndarray]:
+    """The function that draws an export's picture: uint8 grey, RGB or RGBA."""
+    options, space = export.options, export.source.survey.space
+    if export.kind == "composite":
+        return _compositor(options.background, size, space, target_space(export))
+    if export.is_for_reconstruction:
         margin = round(0.01 * math.hypot(*size)) if options.margin is None else options.margin
         return lambda frame: _still_parts(frame.mask, margin)
+
+    def converted(image: np.ndarray) -> np.ndarray:
+        return convert(image, space, target_space(export))
+
     return {
         "masks": lambda frame: frame.mask.astype(np.uint8) * 255,
         "objects": lambda frame: frame.objects,
-        "preview": lambda frame: overlay(frame.shown.image, frame.mask),
+        "preview": lambda frame: overlay(converted(frame.shown.image), frame.mask),
         "matte": lambda frame: frame.layers[0],
-        "cutout": lambda frame: _cutout(*frame.layers),
-    }[kind]
+        "cutout": lambda frame: _cutout(frame.layers[0], converted(frame.layers[1])),
+    }[export.kind]
+
+
+def target_space(export: Export) -> Space | None:
+    """Videos for editing keep the source's HDR or wide gamut. Others have ordinary colours."""
+    is_for_editing = export.kind in ("cutout", "composite") and not export.has_file_per_frame
+    return export.source.survey.space if is_for_editing else None
 
 
 def overlay(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -97,18 +109,24 @@ def _cutout(alpha: np.ndarray, colours: np.ndarray) -> np.ndarray:
 
 
 def _compositor(
-    background: tuple[int, int, int] | Path | None, size: tuple[int, int]
+    background: tuple[int, int, int] | Path | None,
+    size: tuple[int, int],
+    source: Space | None,
+    target: Space | None,
 ) -> Callable[[MaskedFrame], np.ndarray]:
     if isinstance(background, Path):
         fixed = np.array(ImageOps.fit(Image.fromarray(read_image(background)), size))
     else:
         fixed = None if background is None else np.array(Image.new("RGB", size, background))
+    fixed = None if fixed is None else convert(fixed, None, target)
 
     def composite(frame: MaskedFrame) -> np.ndarray:
         alpha, colours = frame.layers
-        behind = _blurred_scene(frame.shown.image, alpha) if fixed is None else fixed
+        behind = fixed
+        if behind is None:
+            behind = convert(_blurred_scene(frame.shown.image, alpha), source, target)
         weight = alpha.astype(np.float32) / 255
-        return cv2.blendLinear(colours, behind, weight, 1 - weight)
+        return cv2.blendLinear(convert(colours, source, target), behind, weight, 1 - weight)
 
     return composite
 

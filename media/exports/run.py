@@ -91,7 +91,7 @@ def _writer(export: Export, staging: Path, segmentation: Segmentation) -> Writer
         return tracks_writer(export, path, segmentation)
     from .encoding import video_writer
 
-    return video_writer(export, path, segmentation.size)
+    return video_writer(export, path, segmentation.size, segmentation.frames.step)
 
 
 def _frames(
@@ -101,7 +101,7 @@ def _frames(
     if not with_pixels:
         yield from (MaskedFrame(segmentation, index, size, keep) for index in indices)
         return
-    with closing(decode(source, indices.start, indices.stop)) as frames:
+    with closing(decode(source, indices.start, indices.stop, step=indices.step)) as frames:
         for index in indices:
             if (frame := next(frames, None)) is None:
                 raise InputError(

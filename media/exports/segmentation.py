@@ -5,6 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
+from ..area import Box
+
 
 class Segmentation(Protocol):
     """What exports read. An `index` counts the source's frames from 0."""
@@ -17,6 +19,11 @@ class Segmentation(Protocol):
     @property
     def size(self) -> tuple[int, int]:
         """The source's width and height."""
+        ...
+
+    @property
+    def box(self) -> Box:
+        """The part of the source that `score` and `objects` cover."""
         ...
 
     @property
@@ -44,7 +51,7 @@ class Segmentation(Protocol):
 def full_mask(
     segmentation: Segmentation, index: int, size: tuple[int, int], keep: Sequence[int] = ()
 ) -> np.ndarray:
-    """The (y, x) bool mask at `size` (width, height), of the objects in `keep` if any are named."""
+    """The (y, x) bool mask at the source's `size`, of the objects in `keep` if any are named."""
     import cv2
 
     if keep:
@@ -52,7 +59,9 @@ def full_mask(
     if (given := segmentation.given(index)) is not None:
         return given
     score = np.asarray(segmentation.score(index), np.float32)
-    return cv2.resize(score, size, interpolation=cv2.INTER_LINEAR) >= 0.5
+    mask, box = np.zeros(size[::-1], bool), segmentation.box
+    mask[box.slices] = cv2.resize(score, box.size, interpolation=cv2.INTER_LINEAR) >= 0.5
+    return mask
 
 
 def full_objects(
@@ -64,7 +73,11 @@ def full_objects(
     ids = _fill_with_nearest(segmentation.objects(index))
     if keep:
         ids = ids * np.isin(ids, keep)
-    enlarged = cv2.resize(ids, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    left, top, width, height = segmentation.box
+    enlarged = cv2.resize(ids, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    # A user's own mask may reach beyond the box.
+    margins = top, size[1] - top - height, left, size[0] - left - width
+    enlarged = cv2.copyMakeBorder(enlarged, *margins, cv2.BORDER_REPLICATE)
     return enlarged * full_mask(segmentation, index, size)
 
 

@@ -10,7 +10,7 @@ from av.container import InputContainer, OutputContainer
 from av.error import BlockingIOError, EOFError, FFmpegError
 from av.filter import Graph
 
-from ..container import Clock, open_container, read_packets
+from ..container import Clock, open_container, read_packets, sound_tracks
 from ..sources import Source
 
 _ENCODERS = {"mp4": "aac", "mov": "pcm_s24le", "webm": "libopus"}
@@ -51,14 +51,10 @@ class Soundtracks:
             track.finish(start, length)
 
     def _track_indices(self) -> list[int]:
-        if self._source.images:
+        if not self._source.is_video:
             return []
         with open_container(self._source.path) as container:
-            return [
-                index
-                for index, stream in enumerate(container.streams.audio)
-                if stream.codec_context is not None and stream.codec_context.channels
-            ]
+            return sound_tracks(container)
 
 
 class _Track:

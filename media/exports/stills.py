@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from ..colour import convert
 from ..images import as_stored
-from .layout import Export
+from .layout import NERFSTUDIO_SCALES, Export
 from .pictures import MaskedFrame, painter
 
 _UNFILTERED = (cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
@@ -29,7 +30,7 @@ def _davis_palette() -> bytes:
 def png_writer(
     export: Export, folder: Path, size: tuple[int, int]
 ) -> Iterator[Callable[[MaskedFrame], None]]:
-    paint, palette = painter(export.kind, export.options, size), _davis_palette()
+    paint, palette = painter(export, size), _davis_palette()
 
     def write(frame: MaskedFrame) -> None:
         picture, path = paint(frame), folder / export.frame_file(frame.index)
@@ -42,20 +43,34 @@ def png_writer(
             _save(path, picture, _UNFILTERED)
         elif not export.is_for_reconstruction:
             _save(path, picture)
-        elif export.source.images:
-            # Both programs lay the mask over the pixels as stored, whatever the EXIF tag says.
-            _save(path, as_stored(picture, export.source.images[frame.index]))
         else:
-            _save(path, picture)
-            (folder / "images").mkdir(exist_ok=True)
-            _save(folder / "images" / export.image_name(frame.index), frame.shown.image)
+            save_for_reconstruction(picture, path, frame)
+
+    def save_for_reconstruction(mask: np.ndarray, path: Path, frame: MaskedFrame) -> None:
+        if export.source.images:
+            # Both programs lay the mask over the pixels as stored, whatever the EXIF tag says.
+            mask = as_stored(mask, export.source.images[frame.index])
+        else:
+            image = convert(frame.shown.image, export.source.survey.space)
+            _save(folder / "images" / export.image_name(frame.index), image)
+        _save(path, mask)
+        for scale in NERFSTUDIO_SCALES if export.kind == "nerfstudio" else ():
+            _save(folder / f"masks_{scale}" / path.name, _scaled_down(mask, scale))
 
     yield write
+
+
+def _scaled_down(mask: np.ndarray, scale: int) -> np.ndarray:
+    """Sizes round down, as nerfstudio's do. A pixel is black if any part of it moves."""
+    size = max(mask.shape[1] // scale, 1), max(mask.shape[0] // scale, 1)
+    moving = cv2.resize((mask == 0).astype(np.float32), size, interpolation=cv2.INTER_AREA)
+    return (moving == 0).astype(np.uint8) * 255
 
 
 def _save(path: Path, picture: np.ndarray, options: Sequence[int] = ()) -> None:
     if picture.ndim == 3:
         order = cv2.COLOR_RGB2BGR if picture.shape[2] == 3 else cv2.COLOR_RGBA2BGRA
         picture = cv2.cvtColor(picture, order)
+    path.parent.mkdir(exist_ok=True)
     # OpenCV's defaults are its fastest settings. Python does the writing, to take any file name.
     path.write_bytes(cv2.imencode(".png", picture, options)[1].tobytes())

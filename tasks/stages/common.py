@@ -4,7 +4,7 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field
 
 from ...store.schema import Array
 from ...vision import common
@@ -76,15 +76,13 @@ class Masks(StageSettings):
     radius: int = Field(default=4, ge=0, le=32)
     """Pixels over which outlines are smoothed and drawn to the picture's edges. 0 leaves them."""
 
-    ignore: tuple[tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt], ...] = ()
-    """Rectangles that are never foreground, as [left, top, width, height] in source pixels."""
-
 
 def compute_flow(inputs: StageInputs, settings: Flow) -> Outputs:
     def towards(frame: int, other: int) -> np.ndarray:
         source = inputs.read("frames.image", frame)
         target = inputs.read("frames.image", other) if other in inputs.context else source
-        return common.flow.estimate_flow(source, target, **settings.model_dump())
+        flow = common.flow.estimate_flow(source, target, **settings.model_dump())
+        return common.area.fill_flow_outside(flow, inputs.area)
 
     for frame in inputs.frames:
         yield {"forward": towards(frame, frame + 1), "backward": towards(frame, frame - 1)}
@@ -117,8 +115,7 @@ def compute_masks(inputs: StageInputs, settings: Masks) -> Outputs:
             if settings.radius:
                 image = inputs.read("frames.image", frame)
                 score = common.painting.snap_to_edges(score, image, radius=settings.radius)
-            if settings.ignore:
-                score = common.painting.blank_out(score, settings.ignore, inputs.source_size)
+            score = score * inputs.area
         yield {"score": score, "mask": score > 0.5}
 
 
@@ -161,5 +158,6 @@ STAGES = [
             "mask": Array(("y", "x"), "uint8", "1 on what moves, 0 elsewhere"),
         },
         compute=compute_masks,
+        former_settings={"ignore": []},
     ),
 ]

@@ -73,11 +73,33 @@ def read_reduced(
 def compute_motion(inputs: StageInputs, settings: Motion) -> Outputs:
     count, regions = superpixel_count(inputs), common.regions
     reduced = cache(lambda frame: read_reduced(inputs, frame, settings))
+    is_halved = reduced(inputs.frames.start)[1].shape != inputs.area.shape
+    area = inputs.area[:-1:2, :-1:2] if is_halved else inputs.area
 
     @cache
     def flow_between(frame: int, other: int) -> np.ndarray:
         flow = inputs.read("flow.forward" if other > frame else "flow.backward", frame)
         return flow if flow.shape[1:] == reduced(frame)[1].shape else common.flow.halve_flow(flow)
+
+    @cache
+    def flow_across(frame: int, other: int) -> np.ndarray:
+        flow = common.flow.estimate_flow(reduced(frame)[0], reduced(other)[0], method="dis")
+        return common.area.fill_flow_outside(flow, area)
+
+    def across_gap(meter: "default.motion.MotionMeter", frame: int, other: int) -> Entry | None:
+        """In slow motion, the evidence from a frame further on. None if the shot has none."""
+        gap = common.pace.gap_at(flow_between(frame, other), inputs.gap)
+        far = frame + (other - frame) * gap
+        if far not in inputs.context or common.shots.differ(reduced(frame)[0], reduced(far)[0]):
+            return None
+        motion = meter.measure(reduced(far)[0], flow_across(frame, far), flow_across(far, frame))
+        return {"camera": motion.camera / gap, **evidence(motion, frame)}
+
+    def evidence(motion: "default.motion.Motion", frame: int) -> Entry:
+        means = regions.means(
+            np.dstack([*motion.residual, motion.misfit]), reduced(frame)[1], count
+        )
+        return {"residual": means[:, :2], "misfit": means[:, 2]}
 
     def towards(meter: "default.motion.MotionMeter", frame: int, other: int) -> Entry:
         if other not in inputs.context:
@@ -89,20 +111,34 @@ def compute_motion(inputs: StageInputs, settings: Motion) -> Outputs:
         motion = meter.measure(other_image, flow, flow_between(other, frame))
         landed = regions.flow_overlap(labels, other_labels, flow, count, weights=motion.reliability)
         targets, pixels = regions.strongest_per_row(landed, _LANDINGS)
-        means = regions.means(np.dstack([*motion.residual, motion.misfit]), labels, count)
         return {
             "camera": motion.camera,
-            "residual": means[:, :2],
-            "misfit": means[:, 2],
+            **evidence(motion, frame),
             "target": targets,
             "share": pixels * count / labels.size,
         }
 
     for frame in inputs.frames:
         image, _ = reduced(frame)
-        meter = default.motion.MotionMeter(image, **settings.model_dump(exclude={"halve_from"}))
+        meter = default.motion.MotionMeter(
+            image, area, **settings.model_dump(exclude={"halve_from"})
+        )
         forward, backward = towards(meter, frame, frame + 1), towards(meter, frame, frame - 1)
+        if inputs.gap > 1:
+            ahead, behind = (
+                across_gap(meter, frame, other) if other in inputs.context else None
+                for other in (frame + 1, frame - 1)
+            )
+            forward = {**forward, **(ahead or _reversed(behind))}
+            backward = {**backward, **(behind or _reversed(ahead))}
         yield {name: np.stack([forward[name], backward[name]]) for name in forward}
+
+
+def _reversed(evidence: Entry | None) -> Entry:
+    """What the other direction would show of steady motion."""
+    if evidence is None:
+        return {}
+    return {"residual": np.negative(evidence["residual"]), "misfit": evidence["misfit"]}
 
 
 def compute_looks(inputs: StageInputs, settings: Looks) -> Outputs:
@@ -214,7 +250,7 @@ STAGES = [
             ),
         },
         compute=compute_motion,
-        unit=Blocks(reach=1),
+        unit=Blocks(reach=1, follows_pace=True),
     ),
     Stage(
         name="looks",

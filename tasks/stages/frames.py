@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from math import sqrt
+from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from ...store.schema import Array
 from ...vision import common
@@ -21,17 +22,50 @@ FRAMES_ARRAYS = {
     "time": Array((), "float64", "when the frame is shown", "s", frames_per_chunk=BLOCK),
 }
 
+AREA_ARRAYS = {"area": Array(("y", "x"), "uint8", "1 where the picture is analysed")}
+"""Stored with the frames if there is a `roi` or an `ignore`."""
+
+MAX_REGIONS, MAX_CORNERS, MAX_COORDINATE = 100, 1000, 100_000
+
 GIVEN_ARRAYS = {"mask": Array(("y", "x"), "uint8", "the user's mask, at the source's size")}
 
 
+def _check_region(region: tuple[int, ...] | str) -> tuple[int, ...] | str:
+    if isinstance(region, str):
+        return region
+    if len(region) > 2 * MAX_CORNERS:
+        raise ValueError(f"a polygon has at most {MAX_CORNERS} corners")
+    if len(region) < 4 or len(region) % 2:
+        raise ValueError("give X,Y,W,H, or X,Y of three or more corners, or a mask picture")
+    if max(map(abs, region)) > MAX_COORDINATE or (len(region) == 4 and min(region[2:]) < 1):
+        raise ValueError(f"sizes must be positive, and no number beyond {MAX_COORDINATE}")
+    return region
+
+
+Regions = Annotated[
+    tuple[Annotated[tuple[int, ...] | str, AfterValidator(_check_region)], ...],
+    Field(max_length=MAX_REGIONS),
+]
+
+
 class Frames(StageSettings):
-    """The size at which all stages work."""
+    """Which frames are analysed, which part of them, and at what size."""
 
     pixels: int = Field(default=854 * 480, ge=64 * 64, le=1920 * 1080)
     """Largest working size, as width times height. Exports always have the source's size."""
 
     enlarge: float = Field(default=1, ge=1, le=8)
     """Largest factor by which a small video is enlarged towards that size."""
+
+    step: int = Field(default=1, ge=1, le=1_000_000)
+    """Take every Nth frame. They keep their numbers and times."""
+
+    roi: Regions = ()
+    """The regions to analyse, or all of the picture if there are none. Each is a rectangle
+    [left, top, width, height] or a polygon [x, y, x, y, ...] in source pixels, or a mask's path."""
+
+    ignore: Regions = ()
+    """Regions to leave out of the analysis and the masks, written as for `roi`."""
 
 
 class Shots(StageSettings):

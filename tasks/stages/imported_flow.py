@@ -11,6 +11,7 @@ from ...media.flo import read_flo
 from ...media.sources import Source
 from ...store.keys import key_of
 from ...store.store import Store
+from ...vision import common
 from ..stage import Outputs
 from ..stage_inputs import StageInputs
 
@@ -32,6 +33,15 @@ def imported_flow(
     return partial(_read_flow, folder, source, first_frame), key
 
 
+def _cropped(flow: np.ndarray, source: Source) -> np.ndarray:
+    """The part of a (y, x, 2) flow, of any size, that shows the source's `box`."""
+    left, top, width, height = source.box
+    scale = np.divide(flow.shape[1::-1], source.survey.size)
+    first = np.rint([left, top] * scale).astype(int).clip(max=np.array(flow.shape[1::-1]) - 1)
+    last = np.rint([left + width, top + height] * scale).astype(int).clip(first + 1)
+    return flow[first[1] : last[1], first[0] : last[0]]
+
+
 def _read_flow(folder: Path, source: Source, first_frame: int, inputs: StageInputs) -> Outputs:
     import cv2
 
@@ -42,9 +52,10 @@ def _read_flow(folder: Path, source: Source, first_frame: int, inputs: StageInpu
             return np.zeros((2, height, width), np.float32)
         name = source.frame_name(first_frame + frame)
         flow = read_flo(folder / direction / f"{name}.flo")
+        flow = _cropped(flow, source)
         stretch = np.array([width / flow.shape[1], height / flow.shape[0]], np.float32)
         resized = cv2.resize(flow, (width, height), interpolation=cv2.INTER_AREA)
-        return (resized * stretch).transpose(2, 0, 1)
+        return common.area.fill_flow_outside((resized * stretch).transpose(2, 0, 1), inputs.area)
 
     for frame in inputs.frames:
         yield {direction: read(frame, direction) for direction in DIRECTIONS}

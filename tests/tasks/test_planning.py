@@ -45,7 +45,7 @@ def test_a_block_waits_until_its_reach_is_decoded():
 def decoded(length):
     store, source = Store.in_memory(), Source.of_arrays(moving_square(length)[0])
     pipeline = make_pipeline(source, SETTINGS, store)
-    decode_frames(source, pipeline.span, pipeline.steps["frames"], store)
+    decode_frames(pipeline.source, pipeline.span, pipeline.steps["frames"], store)
     return pipeline, store
 
 

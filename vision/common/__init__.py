@@ -6,10 +6,13 @@ from .. import import_on_use
 
 if TYPE_CHECKING:
     from . import (  # noqa: F401
+        area,
+        bars,
         flow,
         geometry,
         matting,
         mincut,
+        pace,
         painting,
         regions,
         shots,

@@ -1,6 +1,5 @@
 """From scores of superpixels or pixels to a score map whose outline follows the picture."""
 
-from collections.abc import Iterable
 from itertools import permutations
 
 import cv2
@@ -64,19 +63,3 @@ def _solve(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
         matrix[row] -= factor * matrix[pivot]
         vector[row] -= factor * vector[pivot]
     return vector / matrix[np.diag_indices(len(vector))]
-
-
-def blank_out(
-    score: np.ndarray, rectangles: Iterable[tuple[int, int, int, int]], size: tuple[int, int]
-) -> np.ndarray:
-    """Zero rectangles (left, top, width, height), given in a frame of another width and height.
-
-    They stay blank when the score is brought to that size, by bilinear interpolation.
-    """
-    score, scale = score.copy(), np.divide(score.shape[::-1], size)
-    for left, top, width, height in rectangles:
-        # Where the centres of its first and last pixel fall.
-        first = np.floor((np.array([left, top]) + 0.5) * scale - 0.5).astype(int).clip(0)
-        last = np.ceil((np.array([left + width, top + height]) - 0.5) * scale - 0.5).astype(int)
-        score[first[1] : last[1] + 1, first[0] : last[0] + 1] = 0
-    return score

@@ -31,13 +31,23 @@ class MotionMeter:
 
     Flow is unreliable where the picture is flat, so the misfit measures whether it explains the
     pixels better than the camera does. Residual and misfit are smoothed within regions of one
-    colour, by a `Smoother`.
+    colour, by a `Smoother`. Nothing outside the (y, x) bool `area` counts.
     """
 
-    def __init__(self, image: np.ndarray, *, smoothness: float, colour_sigma: float) -> None:
+    def __init__(
+        self,
+        image: np.ndarray,
+        area: np.ndarray | None = None,
+        *,
+        smoothness: float,
+        colour_sigma: float,
+    ) -> None:
         self._image = image.astype(np.float32)
+        self._area = None if area is None or area.all() else area.astype(np.float32)
         self._texture = _texture(image)
-        guide = _blur_if_drawing(image, self._texture)
+        guide = _blur_if_drawing(image, self._texture, area)
+        if self._area is not None:
+            self._texture *= self._area
         self._smooth = Smoother(guide, smoothness=smoothness, colour_sigma=colour_sigma)
 
     def measure(self, other: np.ndarray, flow: np.ndarray, flow_back: np.ndarray) -> Motion:
@@ -56,6 +66,10 @@ class MotionMeter:
         reliability, weight, misfit = _pixel_maps(
             residual, camera, round_trip, self._texture, *errors
         )
+        if self._area is not None:
+            # What passes behind a part that is left out cannot be matched either.
+            seen = self._area * warp(self._area, camera)
+            weight, misfit = weight * seen + 1e-4, misfit * seen
         spread = np.array([self._smooth(shift * weight) for shift in residual])
         return Motion(model, spread / self._smooth(weight), self._smooth(misfit), reliability)
 
@@ -93,12 +107,13 @@ def _pixel_maps(
     return maps
 
 
-def _blur_if_drawing(image: np.ndarray, texture: np.ndarray) -> np.ndarray:
+def _blur_if_drawing(image: np.ndarray, texture: np.ndarray, area: np.ndarray | None) -> np.ndarray:
     """Blur the hard edges of a mostly blank picture, as a lens would.
 
     A flat shape misfits only along its outline. Without a colour of its own there, smoothing
     would spread that too thinly for the shape to count as moving.
     """
+    texture = texture if area is None else texture[area]
     is_drawing = np.count_nonzero(texture < _BLANK) > 0.75 * texture.size
     return cv2.GaussianBlur(image, (3, 3), 0) if is_drawing else image
 

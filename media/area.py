@@ -1,0 +1,115 @@
+"""The part of the picture that the user wants analysed: `--roi`, less `--ignore`."""
+
+import hashlib
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from ..errors import InputError, UsageError
+from .images import read_mask
+
+Region = tuple[int, ...] | str
+"""Left, top, width and height; or x and y of each corner of a polygon; or a picture's path."""
+
+
+class Box(NamedTuple):
+    """A rectangle, in source pixels."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        """Its rows and columns."""
+        return np.s_[self.top : self.top + self.height, self.left : self.left + self.width]
+
+
+class _Picture(NamedTuple):
+    """A mask in a form that is small enough to send to workers."""
+
+    size: tuple[int, int]
+    bits: bytes
+
+
+_Shape = tuple[int, ...] | _Picture
+
+
+@dataclass(frozen=True)
+class Area:
+    roi: tuple[_Shape, ...] = ()
+    """Empty for the whole picture."""
+    ignore: tuple[_Shape, ...] = ()
+
+    @classmethod
+    def of(cls, roi: Sequence[Region], ignore: Sequence[Region]) -> Self:
+        return cls(tuple(map(_shape, roi)), tuple(map(_shape, ignore)))
+
+    def __bool__(self) -> bool:
+        return bool(self.roi or self.ignore)
+
+    @property
+    def key(self) -> list[list[object]]:
+        """Plain values that identify it. A picture counts by its pixels, and not by its name."""
+        return [list(map(_key, shapes)) for shapes in (self.roi, self.ignore)]
+
+    def ignored(self, size: tuple[int, int]) -> np.ndarray:
+        return _draw(self.ignore, size)
+
+    @lru_cache(maxsize=2)  # noqa: B019
+    def within(self, picture: Box, size: tuple[int, int]) -> tuple[Box, np.ndarray]:
+        """Its bounding box within the picture of a frame of `size`, and its mask in that box."""
+        mask = np.zeros(size[::-1], bool)
+        mask[picture.slices] = _draw(self.roi, size)[picture.slices] if self.roi else True
+        mask &= ~self.ignored(size)
+        if (bounds := Image.fromarray(mask).getbbox()) is None:
+            raise InputError(f"--roi and --ignore leave nothing of its {size[0]}×{size[1]} pixels.")
+        left, top, right, bottom = bounds
+        box = Box(left, top, right - left, bottom - top)
+        return box, mask[box.slices]
+
+
+def _shape(region: Region) -> _Shape:
+    if not isinstance(region, str):
+        return region
+    try:
+        mask = Image.fromarray(read_mask(Path(region).expanduser()))
+    except InputError as error:
+        raise UsageError(str(error)) from None
+    return _Picture(mask.size, zlib.compress(mask.tobytes()))
+
+
+def _key(shape: _Shape) -> object:
+    if isinstance(shape, _Picture):
+        return shape.size, hashlib.sha256(zlib.decompress(shape.bits)).hexdigest()
+    return shape
+
+
+def _draw(shapes: Sequence[_Shape], size: tuple[int, int]) -> np.ndarray:
+    canvas = Image.new("1", size)
+    pen = ImageDraw.Draw(canvas)
+    for shape in shapes:
+        if isinstance(shape, _Picture):
+            if shape.size != size:
+                raise InputError(
+                    f"a picture for --roi or --ignore is {shape.size[0]}×{shape.size[1]}, "
+                    f"but its frames are {size[0]}×{size[1]}. Save it at that size."
+                )
+            canvas.paste(1, mask=Image.frombytes("1", size, zlib.decompress(shape.bits)))
+        elif len(shape) == 4:
+            left, top, width, height = shape
+            pen.rectangle((left, top, left + width - 1, top + height - 1), fill=1)
+        else:
+            pen.polygon(shape, fill=1)
+    return np.asarray(canvas)

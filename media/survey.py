@@ -1,0 +1,105 @@
+"""A look at a source before it is keyed, for all that decides how its frames are read."""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from itertools import chain, islice
+from typing import TypeVar
+
+import numpy as np
+
+from ..errors import InputError
+from ..vision import common
+from .analysed import decode_analysed
+from .area import Box
+from .colour import wide_space
+from .depth import find_levels
+from .images import is_deep, read_pixels
+from .sources import MAX_FRAMES, Size, Source, Survey, decode, frame_size, stated_length, too_long
+from .stacks import read_stack
+
+T = TypeVar("T")
+
+_LEVEL_SAMPLES = 64
+"""Frames from which the range of values is taken."""
+_BAR_SAMPLES, _MOST_BAR_SPACING = 200, 8
+_HIGH_RATE, _USUAL_RATE = 95, 30
+
+
+def survey(source: Source, taken: range) -> Survey:
+    """The first few frames settle most sources. One with bars or a narrow range is read through.
+
+    Damage after the first frame only ends the look. Decoding reports it, if it gets that far.
+    """
+    length = stated_length(source)
+    count = len(range(taken.start, min(taken.stop, length), taken.step))
+    if count > MAX_FRAMES:
+        raise too_long(source)
+    source = replace(source, survey=_read_headers(source, length))
+    # Converting a frame costs more than decoding it, so a long source is only sampled.
+    sampled = taken[:: min(max(1, count // _BAR_SAMPLES), _MOST_BAR_SPACING)]
+    try:
+        source = replace(source, survey=replace(source.survey, picture=_picture(source, sampled)))
+        size = common.pace.thumbnail_size(source.box.size)
+    except InputError as error:  # Only the area can be at fault, and it knows no source.
+        raise InputError(f"{source.path}: {error}") from None
+    return replace(source.survey, gap=_gap(source, taken[:: common.pace.SPACING], size))
+
+
+def _read_headers(source: Source, length: int) -> Survey:
+    # Levels come from the whole source, so that all ranges of its frames are scaled alike.
+    samples = slice(0, None, max(1, length // _LEVEL_SAMPLES))
+    if not source.is_video:
+        levels = find_levels(_until_damage(_deep_images(source, samples)))
+        return Survey(frame_size(source), ("stack",) * source.is_stack, levels)
+    from .video import describe, read_deep_frames
+
+    info = describe(source.path)
+    deep = read_deep_frames(source.path, samples) if info.is_deep else iter(())
+    return Survey(
+        info.size,
+        info.corrections,
+        find_levels(_until_damage(deep)),
+        space=wide_space(*info.colours[1:]),
+        unreadable_sound=info.unreadable_sound,
+    )
+
+
+def _deep_images(source: Source, taken: slice) -> Iterator[np.ndarray]:
+    """The values as they are stored, if they have more than 8 bits."""
+    if source.files and is_deep(source.files[0]):
+        if source.is_stack:
+            frames = (values for values, *_ in read_stack(source.path, taken, 0, deep=True))
+        else:
+            frames = (read_pixels(path, deep=True) for path in source.images[taken])
+        yield from (frame for frame in frames if frame.dtype != np.uint8)
+
+
+def _picture(source: Source, taken: range) -> Box | None:
+    with closing(decode(source, taken.start, taken.stop, step=taken.step)) as frames:
+        images = (frame.image for frame in _until_damage(frames))
+        if (first := next(images, None)) is None:
+            return None
+        if source.area.ignore:  # A clock in a bar must not hide the bar.
+            ignored = source.area.ignored(source.survey.size)[..., None]
+            images = (np.where(ignored, first, image) for image in images)
+        found = common.bars.find_picture(chain([first], images))
+    return found and Box(*found)
+
+
+def _gap(source: Source, samples: range, size: Size) -> int:
+    decoded = decode_analysed(source, samples.start, samples.stop, size, step=samples.step)
+    with closing(decoded):
+        frames = _until_damage(decoded)
+        first = list(islice(frames, 2))
+        gap = common.pace.find_gap(frame.image for frame in chain(first, frames))
+    # A high rate needs no motion at the start to show it.
+    rate = common.pace.SPACING / (first[1].time - first[0].time) if len(first) == 2 else 0
+    if rate >= _HIGH_RATE:
+        gap = max(gap, min(round(rate / _USUAL_RATE), common.pace.MOST_GAP))
+    return gap
+
+
+def _until_damage(frames: Iterator[T]) -> Iterator[T]:
+    with suppress(InputError):
+        yield from frames

@@ -1,0 +1,55 @@
+"""A source's survey, made once and remembered in the store, and its part in the frames' key."""
+
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from ..errors import InputError
+from ..media.area import Area
+from ..media.sources import Source, Survey
+from ..store.keys import key_of
+from ..store.store import Store
+from .stages.frames import Frames
+
+VERSION = 1
+"""Raise it whenever a survey of the same bytes could find something else."""
+
+_JSON = TypeAdapter(Survey)
+
+
+def surveyed(
+    source: Source, video_key: str, span: tuple[int, int | None], settings: Frames, store: Store
+) -> Source:
+    """The source with its survey, and with the area that the settings select."""
+    source = replace(source, area=Area.of(settings.roi, settings.ignore))
+    memo = f"sources/survey-{key_of(VERSION, video_key, span, settings.step, source.area.key)}"
+    with suppress(ValidationError):
+        return replace(source, survey=_JSON.validate_json(store.read(memo) or b""))
+    from ..media.survey import survey  # It loads OpenCV.
+
+    found = survey(source, range(span[0], span[1] or sys.maxsize, settings.step))
+    if not all(map(source.is_unchanged, range(len(source.files)))):
+        raise InputError(f"{source.path} changed while it was read. Run the command again.")
+    if store.writable:
+        store.objects.put(memo, _JSON.dump_json(found))
+    return replace(source, survey=found)
+
+
+def frames_content(source: Source, settings: Frames) -> dict[str, Any]:
+    """What decides the frames' pixels, besides the source's bytes.
+
+    All that is at rest stays out, so that an ordinary source has the key that it always had.
+    """
+    survey = source.survey
+    special = {
+        "corrections": survey.corrections,
+        "levels": survey.levels,
+        "picture": survey.picture,
+        "area": source.area and source.area.key,
+        "step": settings.step > 1 and settings.step,
+    }
+    usual = settings.model_dump(mode="json", exclude={"roi", "ignore", "step"})
+    return usual | {name: value for name, value in special.items() if value}

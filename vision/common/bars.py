@@ -1,0 +1,113 @@
+"""Finding the bars around a picture: letterbox, pillarbox, or a margin on any side."""
+
+from collections.abc import Iterable
+from itertools import chain
+
+import cv2
+import numpy as np
+
+_LINES = 640
+"""Larger frames are measured at about this size, which also evens out their noise."""
+_THINNEST = 0.015
+"""As a share of the frame. A thinner bar misleads nothing."""
+_NOISE = 28
+"""Levels by which compression may change a single pixel of a bar."""
+_FLAT = 4
+"""Levels by which the median pixel of a bar's line may differ from the bar's colour."""
+_STEP = 10
+"""Levels by which the median pixel of the picture's edge must."""
+_BLUR = 3
+"""Lines over which scaling and compression may spread that edge."""
+_PATIENCE = 200
+"""Frames after which a plain side that has shown no edge is given up."""
+
+
+def find_picture(frames: Iterable[np.ndarray]) -> tuple[int, int, int, int] | None:
+    """Left, top, width and height of what lies within bars, or None if there are none.
+
+    A bar has one colour, apart from marks that never change, and ends at a straight edge. So a
+    clear sky is none, nor is a plain backdrop over which something moves. The (y, x, 3) uint8
+    frames are read only for as long as a bar remains possible.
+    """
+    frames = iter(frames)
+    first = next(frames)
+    shrink = max(1, round(max(first.shape[:2]) / _LINES))
+    sides = [_Side(view) for view in _from_each_side(first, shrink)]
+    for number, frame in enumerate(chain([first], frames), 1):
+        views = _from_each_side(frame, shrink)
+        for side, view in zip(sides, views, strict=True):
+            side.narrow(view)
+        if not any(side.depth for side in sides):
+            return None
+        for index, (side, view) in enumerate(zip(sides, views, strict=True)):
+            side.measure(view, between=(sides[index - 1].depth, sides[index - 3].depth))
+            if number == _PATIENCE and side.depth < len(view) and not side.edge():
+                side.depth = 0
+
+    edges = [side.edge() for side in sides]
+    for index in range(4):
+        # Measured between false bars, the outline of an object would pass for a straight edge.
+        if any(sides[other].depth and not edges[other] for other in (index - 1, index - 3)):
+            edges[index] = sides[index].edge(whole=True)
+    top, right, bottom, left = (edge * shrink for edge in edges)
+    height, width = first.shape[0] - top - bottom, first.shape[1] - left - right
+    return (left, top, width, height) if any(edges) and min(width, height) >= 16 else None
+
+
+class _Side:
+    """What the frames have shown at one side. Each comes turned, so that this side is its top."""
+
+    def __init__(self, first: np.ndarray) -> None:
+        self._first = first
+        self.depth = len(first)
+        """Lines that have looked like a bar in every frame so far."""
+        self._contrast = np.zeros((2, len(first)))
+        self._frames = 0
+
+    def narrow(self, view: np.ndarray) -> None:
+        if not self.depth:
+            return
+        lines = view[: self.depth]
+        distance = _distance(lines, _bar_colour(view))
+        changed = _distance(lines, self._first[: self.depth]) > _NOISE
+        is_bar = ~(changed & (distance > _NOISE)).any(axis=1)
+        is_bar &= np.median(distance, axis=1) <= _STEP
+        self.depth = len(lines) if is_bar.all() else int(is_bar.argmin())
+        if self.depth < max(_BLUR, _THINNEST * len(view)):
+            self.depth = 0
+
+    def measure(self, view: np.ndarray, *, between: tuple[int, int]) -> None:
+        """Note each line's contrast to the bar: between the bars beside it, and as a whole."""
+        if 0 < self.depth < len(view):  # A blank frame shows no edge.
+            distance = _distance(view[: self.depth + 3 * _BLUR], _bar_colour(view))
+            inner = distance[:, between[0] : distance.shape[1] - between[1]]
+            for sums, part in zip(self._contrast, (inner, distance), strict=True):
+                sums[: len(part)] += np.median(part if part.size else distance, axis=1)
+            self._frames += 1
+
+    def edge(self, *, whole: bool = False) -> int:
+        """The first line of the picture, or 0 if the bar ends at no straight, sharp edge."""
+        contrast = self._contrast[int(whole), : self.depth + 3 * _BLUR] / max(self._frames, 1)
+        clear = int((contrast > _STEP).argmax())
+        if not self.depth or clear < _BLUR or contrast[: clear - _BLUR + 1].max() > _FLAT:
+            return 0
+        # A line that is part bar would still be an edge that does not move with the picture.
+        rise = contrast[clear : clear + _BLUR]
+        return clear + int((rise >= 0.8 * rise.max()).argmax())
+
+
+def _from_each_side(frame: np.ndarray, shrink: int) -> list[np.ndarray]:
+    """With its top, right, bottom and left side uppermost."""
+    if shrink > 1:
+        size = max(1, frame.shape[1] // shrink), max(1, frame.shape[0] // shrink)
+        frame = cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
+    return [np.rot90(frame, turns) for turns in range(4)]
+
+
+def _bar_colour(view: np.ndarray) -> np.ndarray:
+    return np.median(view[0], axis=0).astype(np.int16)
+
+
+def _distance(lines: np.ndarray, other: np.ndarray) -> np.ndarray:
+    red, green, blue = np.moveaxis(np.abs(np.subtract(lines, other, dtype=np.int16)), 2, 0)
+    return np.maximum(np.maximum(red, green), blue)
