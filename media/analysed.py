@@ -18,7 +18,7 @@ def decode_analysed(
     area = analysed_area(source, size) if source.area else None
     for frame in decode(source, start, stop, size if is_whole else None, step=step):
         image = frame.image if is_whole else resize(frame.image[box.slices].copy(), size)
-        yield replace(frame, image=image if area is None else common.area.fill_outside(image, area))
+        yield replace(frame, image=image if area is None else common.area.hide_outside(image, area))
 
 
 def analysed_area(source: Source, size: tuple[int, ...]) -> np.ndarray:

@@ -6,11 +6,13 @@ import numpy as np
 
 from ..configs.exports import FORMATS, ExportOptions
 from ..store.store import Store
+from ..vision import common
 from .exports import StoredSegmentation
 from .pipeline import Pipeline
 
-TOO_FAR_APART = 0.4
-"""The median of `shots.change` from which optical flow has lost the picture."""
+_UNRELIABLE, _LOST = 0.4, 0.2
+"""Medians of `shots.change` at which any masks are in doubt, and which explain empty ones."""
+_JUMP_FRAMES = 8
 
 
 def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterator[str]:
@@ -22,17 +24,27 @@ def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterat
             yield f"sound track {track + 1} has no decoder, so the exported videos lack it."
 
     changes = store.result(pipeline.ids["shots"]).read("change", range(1, len(result.frames)))
-    if changes.size and np.median(changes) >= TOO_FAR_APART:
+    change, is_empty = np.median(changes) if changes.size else 0, result.is_empty()
+    if change >= _UNRELIABLE or (is_empty and (change >= _LOST or _has_jumps(pipeline, store))):
         way_out = "a smaller --step" if result.frames.step > 1 else "frames that overlap more"
         yield (
             "its frames are too far apart for optical flow to match them, as photographs and "
-            f"time-lapse often are, so the masks are unreliable or empty. Use {way_out}."
+            f"time-lapse often are, so the masks are {'empty' if is_empty else 'unreliable'}. "
+            f"Use {way_out}."
         )
-    elif result.is_empty():
+    elif is_empty:
         yield (
             "nothing moves, so every mask is empty. "
             "To mark an object yourself, add --mask INDEX=FILE."
         )
+
+
+def _has_jumps(pipeline: Pipeline, store: Store) -> bool:
+    """Judged by some frames from the middle, if they are still stored."""
+    frames = store.result(pipeline.ids["frames"])
+    stored = frames.done_frames()
+    middle = stored[max(0, (len(stored) - _JUMP_FRAMES) // 2) :][:_JUMP_FRAMES]
+    return bool(middle) and common.pace.has_jumps(list(frames.read("image", middle)))
 
 
 def _has_video(options: ExportOptions) -> bool:

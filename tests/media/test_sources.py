@@ -7,7 +7,7 @@ import pytest
 from clips import moving_square, truncate, write_frames
 
 from motionmask.errors import InputError, UsageError
-from motionmask.media.search import find_sources
+from motionmask.media.search import Search, find_sources
 from motionmask.media.sources import decode, probe
 
 
@@ -49,10 +49,10 @@ def test_annotations_within_a_frame_folder_are_not_footage(tmp_path):
 
 
 def test_output_and_store_are_not_input(tmp_path):
-    touch(tmp_path, "clip.mp4", "out/masks/clip/00000.png", "store/x/0.png")
-    touch(tmp_path, "old/.motionmask/record", "old/preview/clip.mp4", "old/mine.mp4")
-    assert names(tmp_path, skip=[tmp_path / "out", tmp_path / "store"]) == ["clip", "old/mine"]
-    assert names(tmp_path / "old", skip=[tmp_path / "old"]) == ["mine"]
+    touch(tmp_path, "clip.mp4", "out/mine.mp4", "store/x/0.png")
+    search = Search([tmp_path / "store"], out=tmp_path / "out")
+    assert [source.name for source in search.find([tmp_path])] == ["clip"]
+    assert search.left_out == {str(tmp_path / "out/mine.mp4"): "in the output folder"}
 
 
 def test_links_are_followed_but_not_in_circles(tmp_path):

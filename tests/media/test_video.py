@@ -208,12 +208,13 @@ def test_a_recording_may_begin_between_key_frames(tmp_path):
     assert np.array_equal(images(path), whole[10:])
 
 
-def test_a_change_of_size_is_named(tmp_path):
-    first = write_video(tmp_path / "a.ts", FRAMES)
-    second = write_video(tmp_path / "b.ts", moving_square(5, 64, 48)[0])
+@pytest.mark.parametrize("options", [{}, {"flags": "+ildct"}], ids=["progressive", "interlaced"])
+def test_frames_keep_the_first_size(tmp_path, options):
+    first = write_video(tmp_path / "a.ts", FRAMES, options=options)
+    larger = [frame.repeat(2, axis=0).repeat(2, axis=1) for frame in FRAMES[:5]]
+    second = write_video(tmp_path / "b.ts", larger, options=options)
     first.write_bytes(first.read_bytes() + second.read_bytes())
-    with pytest.raises(InputError, match="96×64, but frame 12 is 64×48"):
-        images(first)
+    assert_shows(first, FRAMES + FRAMES[:5], tolerance=7)
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.webm", "a.ts"])

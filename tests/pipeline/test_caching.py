@@ -113,7 +113,7 @@ def test_an_ignored_region_is_never_foreground(pipeline):
     outcome = pipeline("segment", stored_clip(), "--ignore", "0,0,45,64", "--json", *HU)
     masks = np.array([read_mask(path) for path in list_images(Path("motionmask-out/masks/clip"))])
 
-    assert set(outcome.computed) == {"masks", "objects"}
+    assert "frames" in outcome.computed
     assert not masks[:, :, :45].any()
     assert masks[-1, :, 45:].any()
 

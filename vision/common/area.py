@@ -13,6 +13,12 @@ def resize_area(area: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return cv2.dilate(touched.astype(np.uint8), np.ones((3, 3), np.uint8)) == 0
 
 
+def hide_outside(image: np.ndarray, area: np.ndarray) -> np.ndarray:
+    """`fill_outside`, from a little further in, as compression spreads a logo's colour."""
+    inner = cv2.erode(area.astype(np.uint8), np.ones((7, 7), np.uint8)) > 0
+    return fill_outside(image, inner if inner.any() else area)
+
+
 def fill_outside(values: np.ndarray, area: np.ndarray) -> np.ndarray:
     """Continue (y, x) or (y, x, channel) values smoothly beyond a (y, x) bool area.
 

@@ -18,8 +18,10 @@ _STEP = 10
 """Levels by which the median pixel of the picture's edge must."""
 _BLUR = 3
 """Lines over which scaling and compression may spread that edge."""
+_RINGING, _REACH = 0.2, 12
+"""Compression leaves up to this share of an edge's contrast in the bar, over this many lines."""
 _PATIENCE = 200
-"""Frames after which a plain side that has shown no edge is given up."""
+"""Frames in which an edge is looked for. Later ones can only show that a bar is none."""
 
 
 def find_picture(frames: Iterable[np.ndarray]) -> tuple[int, int, int, int] | None:
@@ -61,39 +63,47 @@ class _Side:
         self._first = first
         self.depth = len(first)
         """Lines that have looked like a bar in every frame so far."""
-        self._contrast = np.zeros((2, len(first)))
-        self._frames = 0
+        self._contrasts: list[np.ndarray] = []
+        self._change = np.zeros(len(first))
+        """The largest change of a pixel in each line, to something other than the bar's colour."""
 
     def narrow(self, view: np.ndarray) -> None:
         if not self.depth:
             return
-        lines = view[: self.depth]
-        distance = _distance(lines, _bar_colour(view))
-        changed = _distance(lines, self._first[: self.depth]) > _NOISE
-        is_bar = ~(changed & (distance > _NOISE)).any(axis=1)
-        is_bar &= np.median(distance, axis=1) <= _STEP
-        self.depth = len(lines) if is_bar.all() else int(is_bar.argmin())
+        near = np.s_[: self.depth + _REACH]
+        distance = _distance(view[near], _bar_colour(view))
+        change = np.minimum(distance, _distance(view[near], self._first[near])).max(axis=1)
+        self._change[near] = np.maximum(self._change[near], change)
+        is_bar = (change <= _NOISE) & (np.median(distance, axis=1) <= _STEP)
+        self.depth = int(np.append(is_bar[: self.depth], False).argmin())
         if self.depth < max(_BLUR, _THINNEST * len(view)):
             self.depth = 0
 
     def measure(self, view: np.ndarray, *, between: tuple[int, int]) -> None:
         """Note each line's contrast to the bar: between the bars beside it, and as a whole."""
-        if 0 < self.depth < len(view):  # A blank frame shows no edge.
-            distance = _distance(view[: self.depth + 3 * _BLUR], _bar_colour(view))
+        # A blank frame shows no edge.
+        if 0 < self.depth < len(view) and len(self._contrasts) < _PATIENCE:
+            distance = _distance(view[: self.depth + _REACH], _bar_colour(view))
             inner = distance[:, between[0] : distance.shape[1] - between[1]]
-            for sums, part in zip(self._contrast, (inner, distance), strict=True):
-                sums[: len(part)] += np.median(part if part.size else distance, axis=1)
-            self._frames += 1
+            parts = inner if inner.size else distance, distance
+            self._contrasts.append(np.array([np.median(part, axis=1) for part in parts]))
 
     def edge(self, *, whole: bool = False) -> int:
-        """The first line of the picture, or 0 if the bar ends at no straight, sharp edge."""
-        contrast = self._contrast[int(whole), : self.depth + 3 * _BLUR] / max(self._frames, 1)
-        clear = int((contrast > _STEP).argmax())
-        if not self.depth or clear < _BLUR or contrast[: clear - _BLUR + 1].max() > _FLAT:
+        """The first line of the picture, or 0 unless the bar ends at one sharp, straight edge."""
+        if not (self.depth and self._contrasts):
             return 0
+        frames = [each[int(whole), : self.depth + _REACH] for each in self._contrasts]
+        contrast, high = np.percentile(frames, [50, 85], axis=0)
+        clear = int((contrast > max(_STEP, 2 * _RINGING * contrast.max())).argmax())
+        flat = max(_FLAT, _RINGING * contrast.max())
+        bar = np.s_[: clear - _BLUR + 1]
+        if clear < _BLUR or high[bar].max() > flat:
+            return 0
+        if self._change[bar].max() > max(_NOISE, 0.7 * contrast.max()):
+            return 0  # Something moves there, just beyond a straight horizon.
         # A line that is part bar would still be an edge that does not move with the picture.
         rise = contrast[clear : clear + _BLUR]
-        return clear + int((rise >= 0.8 * rise.max()).argmax())
+        return clear + int((rise >= 0.7 * rise.max()).argmax())
 
 
 def _from_each_side(frame: np.ndarray, shrink: int) -> list[np.ndarray]:

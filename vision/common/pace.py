@@ -1,7 +1,7 @@
-"""Telling slow motion, in which too little moves from one frame to the next to be measured."""
+"""Telling whether frames are too close together for optical flow, or too far apart."""
 
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
 from math import sqrt
 
 import cv2
@@ -16,11 +16,14 @@ _AREA = 320 * 180
 _SLOW, _USUAL = 0.5, 2.0
 """Speeds of the fastest part of a picture: the least of ordinary footage, and a typical one."""
 _SAMPLES = 16
+_CLEAR_CHANGE = 30
+"""Grey levels."""
+_SMALLEST_JUMP = 0.001
 _SMALLEST_OBJECT = 0.01
 """As a share of the picture. What is smaller and slow is taken to be far away."""
 
 
-def thumbnail_size(size: tuple[int, int]) -> tuple[int, int]:
+def thumbnail_size(size: tuple[int, ...]) -> tuple[int, int]:
     factor = sqrt(_AREA / (size[0] * size[1]))
     return max(32, round(size[0] * factor)), max(32, round(size[1] * factor))
 
@@ -52,11 +55,32 @@ def gap_at(flow: np.ndarray, gap: int) -> int:
     return int(np.clip(2 * _USUAL / max(speed, 1e-3), 1, gap))
 
 
+def has_jumps(frames: Sequence[np.ndarray]) -> bool:
+    """Whether things jump about in consecutive RGB frames of a fixed camera, as in a time-lapse.
+
+    Flow cannot follow leaves and water either, but those keep changing in the same place.
+    """
+    size = thumbnail_size(frames[0].shape[1::-1])
+    small = (cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in frames)
+    places = []
+    for first, second in pairwise(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in small):
+        flow = _flow(first, second)
+        if np.median(np.linalg.norm(flow, axis=2)) > _SLOW:
+            return False
+        second = cv2.convertScaleAbs(second, alpha=(first.mean() + 1) / (second.mean() + 1))
+        places.append(_error(first, second, flow) > _CLEAR_CHANGE)
+    jumps = [
+        place.mean() > _SMALLEST_JUMP and later[place].mean() < 0.1
+        for place, later in zip(places, places[2:], strict=False)
+    ]
+    return bool(jumps) and bool(np.mean(jumps) > 0.5)
+
+
 def _top_speed(first: np.ndarray, second: np.ndarray) -> float:
     """Infinite where the pictures differ by more than the flow can follow."""
     flow = _flow(first, second)
     error = _error(first, second, flow)
-    if (error > 30).mean() > _SMALLEST_OBJECT:
+    if (error > _CLEAR_CHANGE).mean() > _SMALLEST_OBJECT:
         return np.inf
     moved = _explains(error, _error(first, second, 0 * flow))
     return float(np.percentile(np.hypot(*flow.T).T * moved, 99.7))

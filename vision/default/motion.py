@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numba import njit
 
+from ..common.area import fill_outside
 from ..common.flow import forward_backward_error, warp
 from ..common.smoothing import Smoother
 from .camera import camera_flow, fit_camera, length, median, stands_still
@@ -66,12 +67,14 @@ class MotionMeter:
         reliability, weight, misfit = _pixel_maps(
             residual, camera, round_trip, self._texture, *errors
         )
+        area = 1 if self._area is None else self._area
         if self._area is not None:
             # What passes behind a part that is left out cannot be matched either.
             seen = self._area * warp(self._area, camera)
-            weight, misfit = weight * seen + 1e-4, misfit * seen
+            weight, misfit = weight * seen + 1e-4, fill_outside(misfit, seen > 0.99)
         spread = np.array([self._smooth(shift * weight) for shift in residual])
-        return Motion(model, spread / self._smooth(weight), self._smooth(misfit), reliability)
+        residual, misfit = spread / self._smooth(weight), self._smooth(misfit)
+        return Motion(model, residual * area, misfit * area, reliability)
 
 
 def gradients(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
