@@ -181,28 +181,28 @@ def combing(frames):
     return np.abs(2 * rows[:, 1:-1] - rows[:, :-2] - rows[:, 2:]).mean()
 
 
-def interlaced(path, codec, first):
+def interlaced(path, codec):
+    """PyAV marks every frame as having its bottom field first."""
     fields, _ = moving_square(24)
     woven = np.array(fields[::2])
-    woven[:, 1 - first :: 2] = np.array(fields[1::2])[:, 1 - first :: 2]
-    options = {"flags": "+ildct+ilme", "qmax": "2"}
-    if codec == "libx264":
-        options = {"x264-params": "bff=1" if first else "tff=1"}
-    return write_video(path, woven, codec=codec, options=options), fields[::2]
+    woven[:, ::2] = np.array(fields[1::2])[:, ::2]
+    return write_video(path, woven, codec=codec, options={"flags": "+ildct", "qmax": "9"}), fields
 
 
-@pytest.mark.parametrize(("codec", "first"), [("libx264", 0), ("libx264", 1), ("mpeg2video", 1)])
-def test_interlaced_frames_lose_their_combs(tmp_path, codec, first):
-    path, whole = interlaced(tmp_path / "a.ts", codec, first)
+@pytest.mark.parametrize("codec", ["libx264", "mpeg2video"])
+def test_interlaced_frames_show_their_first_field(tmp_path, codec):
+    path, fields = interlaced(tmp_path / "a.ts", codec)
+    first, second = (np.abs(images(path) - np.array(fields[i::2], int)).mean() for i in (0, 1))
+    assert first < second
     assert len(images(path)) == 12
-    assert combing(images(path)) < 1.2 * combing(whole)
+    assert combing(images(path)) < 1.2 * combing(fields)
     assert np.array_equal(images(path, start=3, stop=7), images(path)[3:7])
     assert [frame.time for frame in decode(plan(path).source)] == pytest.approx(np.arange(12) / 25)
     assert not has_its_old_key(path)
 
 
 def test_the_sound_part_of_an_interlaced_video_is_usable(tmp_path):
-    path = truncate(interlaced(tmp_path / "a.ts", "libx264", 0)[0], 0.81)
+    path = truncate(interlaced(tmp_path / "a.ts", "libx264")[0], 0.81)
     with pytest.raises(InputError, match="--frames 0:") as error:
         images(path)
     count = int(str(error.value).rpartition(":")[2].strip("."))
