@@ -250,7 +250,8 @@ def test_reconstruction_masks_match_the_pixels_as_stored(tmp_path, kind, name):
     (tmp_path / "photos").mkdir()
     Image.fromarray(np.rot90(FRAMES[0])).save(tmp_path / "photos/0.JPG", exif=exif)
     folder = run(tmp_path / "photos", kind, KnownResult(MASKS[:1]), margin=0)
-    assert [path.name for path in folder.rglob("*")] == ["masks", name]
+    assert {path.name for path in folder.glob("*/*")} == {name}
+    assert not (folder / "images").exists()
     assert np.array_equal(Image.open(folder / "masks" / name), np.rot90(~MASKS[0]) * 255)
 
 

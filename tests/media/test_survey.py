@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from clips import moving_square, texture, truncate, write_frames, write_video
 from PIL import Image
+from scenes import film
 
 from motionmask.errors import InputError
 from motionmask.media import sources, stacks, survey
@@ -255,7 +256,8 @@ def test_plain_scenery_is_no_bar():
     bird[:, :14] = later[:, :14] = 255
     bird[4, 5:7, 50:52] = 0
     later[-1] = texture(96, 64)
-    for frames in (backdrop, sky, bird, later):
+    saucer, _ = film(3, size=(128, 96))
+    for frames in (backdrop, sky, bird, later, saucer):
         assert plan(Source.of_arrays(frames)).source.survey.picture is None
 
 

@@ -6,7 +6,9 @@ from scenes import photograph
 from motionmask.vision.common.painting import guided_filter
 from motionmask.vision.common.smoothing import Smoother
 
-needs_contrib = pytest.mark.skipif(not hasattr(cv2, "ximgproc"), reason="compares with contrib")
+needs_contrib = pytest.mark.skipif(
+    not hasattr(getattr(cv2, "ximgproc", None), "guidedFilter"), reason="compares with contrib"
+)
 
 
 @needs_contrib

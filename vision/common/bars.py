@@ -27,8 +27,8 @@ _PATIENCE = 200
 def find_picture(frames: Iterable[np.ndarray]) -> tuple[int, int, int, int] | None:
     """Left, top, width and height of what lies within bars, or None if there are none.
 
-    A bar has one colour, apart from marks that never change, and ends at a straight edge. So a
-    clear sky is none, nor is a plain backdrop over which something moves. The (y, x, 3) uint8
+    A bar has exactly one colour, apart from marks that never change, and ends at a straight edge. So a
+    wall or a clear sky is none, nor is a plain backdrop over which something moves. The (y, x, 3) uint8
     frames are read only for as long as a bar remains possible.
     """
     frames = iter(frames)
@@ -64,6 +64,8 @@ class _Side:
         self.depth = len(first)
         """Lines that have looked like a bar in every frame so far."""
         self._contrasts: list[np.ndarray] = []
+        self._unevenness: list[float] = []
+        """Of the outermost line, where compression leaves a bar as it was."""
         self._change = np.zeros(len(first))
         """The largest change of a pixel in each line, to something other than the bar's colour."""
 
@@ -75,6 +77,7 @@ class _Side:
         change = np.minimum(distance, _distance(view[near], self._first[near])).max(axis=1)
         self._change[near] = np.maximum(self._change[near], change)
         is_bar = (change <= _NOISE) & (np.median(distance, axis=1) <= _STEP)
+        is_bar[0] &= np.percentile(distance[0], 90) <= _NOISE
         self.depth = int(np.append(is_bar[: self.depth], False).argmin())
         if self.depth < max(_BLUR, _THINNEST * len(view)):
             self.depth = 0
@@ -85,24 +88,29 @@ class _Side:
         if 0 < self.depth < len(view) and len(self._contrasts) < _PATIENCE:
             distance = _distance(view[: self.depth + _REACH], _bar_colour(view))
             inner = distance[:, between[0] : distance.shape[1] - between[1]]
+            self._unevenness.append(float(np.percentile(distance[0], 90)))
             parts = inner if inner.size else distance, distance
-            self._contrasts.append(np.array([np.median(part, axis=1) for part in parts]))
+            self._contrasts.append(np.array([np.percentile(p, [50, 97], axis=1) for p in parts]))
 
     def edge(self, *, whole: bool = False) -> int:
         """The first line of the picture, or 0 unless the bar ends at one sharp, straight edge."""
-        if not (self.depth and self._contrasts):
+        if not (self.depth and self._contrasts) or np.median(self._unevenness) > _FLAT:
             return 0
-        frames = [each[int(whole), : self.depth + _REACH] for each in self._contrasts]
-        contrast, high = np.percentile(frames, [50, 85], axis=0)
+        frames = np.array([each[int(whole), :, : self.depth + _REACH] for each in self._contrasts])
+        (contrast, peaks), high = np.median(frames, axis=0), np.percentile(frames[:, 0], 85, axis=0)
         clear = int((contrast > max(_STEP, 2 * _RINGING * contrast.max())).argmax())
         flat = max(_FLAT, _RINGING * contrast.max())
         bar = np.s_[: clear - _BLUR + 1]
         if clear < _BLUR or high[bar].max() > flat:
             return 0
+        if peaks[clear - _BLUR] > max(_STEP, 0.4 * peaks.max()):
+            return 0  # Something stands across the edge, as a tree does on a horizon.
         if self._change[bar].max() > max(_NOISE, 0.7 * contrast.max()):
             return 0  # Something moves there, just beyond a straight horizon.
-        # A line that is part bar would still be an edge that does not move with the picture.
         rise = contrast[clear : clear + _BLUR]
+        if rise.max() < 2.5 * contrast[bar].max():
+            return 0  # A gradient, and no step.
+        # A line that is part bar would still be an edge that does not move with the picture.
         return clear + int((rise >= 0.7 * rise.max()).argmax())
 
 
