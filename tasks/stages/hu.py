@@ -10,6 +10,7 @@ from ..stage_inputs import StageInputs
 from ..units import Blocks, Unit, Windows
 from .common import SmallArray
 from .labels import fixed_scores, superpixel_count
+from .pace import flows_from
 
 _PARTNERS = 8
 """Most temporal links of a superpixel to the next frame, and most spatial ones."""
@@ -126,11 +127,7 @@ def compute_edges(inputs: StageInputs, settings: Edges) -> Outputs:
 def compute_saliency(inputs: StageInputs, settings: Saliency) -> Outputs:
     count = superpixel_count(inputs)
     for frame in inputs.frames:
-        flows = [
-            inputs.read(f"flow.{direction}", frame)
-            for direction, other in [("forward", frame + 1), ("backward", frame - 1)]
-            if other in inputs.shot(frame)
-        ]
+        flows = [flow for _, flow in flows_from(inputs, frame)]
         labels = inputs.read("superpixels.labels", frame)
         yield {"score": hu.saliency.motion_saliency(flows, labels, count, **settings.model_dump())}
 
@@ -300,7 +297,7 @@ STAGES = [
         reads=("flow", "superpixels", "shots"),
         writes={"score": _table((), "float32", "motion saliency, 0 to 1")},
         compute=compute_saliency,
-        unit=Blocks(reach=1),
+        unit=Blocks(reach=1, follows_pace=True),
     ),
     Stage(
         name="features",

@@ -12,6 +12,7 @@ from ..stage import Outputs, Stage, StageSettings, WindowSettings
 from ..stage_inputs import StageInputs
 from ..units import Blocks, Windows
 from .labels import fixed_scores, superpixel_count
+from .pace import flows_from
 
 _LINKS = 6
 """Most links of a superpixel to higher labels of its frame, and most to the next frame."""
@@ -88,12 +89,11 @@ def compute_inside(inputs: StageInputs, settings: Inside) -> Outputs:
     import cv2
 
     def telling_flows(frame: int) -> Iterator[np.ndarray]:
-        for name, other in [("flow.forward", frame + 1), ("flow.backward", frame - 1)]:
-            if other in inputs.shot(frame):
-                flow = zhang.inside.coarse_flow(inputs.read(name, frame))
-                images = inputs.read("frames.image", frame), inputs.read("frames.image", other)
-                if zhang.stillness.independent_motion(*images, flow) >= settings.least_change:
-                    yield flow
+        for other, found in flows_from(inputs, frame):
+            flow = zhang.inside.coarse_flow(found)
+            images = inputs.read("frames.image", frame), inputs.read("frames.image", other)
+            if zhang.stillness.independent_motion(*images, flow) >= settings.least_change:
+                yield flow
 
     count = superpixel_count(inputs)
     for frame in inputs.frames:
@@ -197,7 +197,7 @@ STAGES = [
             )
         },
         compute=compute_inside,
-        unit=Blocks(reach=1),
+        unit=Blocks(reach=1, follows_pace=True),
     ),
     Stage(
         name="appearance",

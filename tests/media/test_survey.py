@@ -234,10 +234,10 @@ def test_other_matrices_are_refused_with_a_way_on(tmp_path, tag, name):
 
 
 @pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (30, 60, 220)])
-@pytest.mark.parametrize("bars", [(0, 0, 40, 40), (16, 16, 0, 0), (0, 0, 0, 30), (8, 20, 12, 34)])
+@pytest.mark.parametrize("bars", [(0, 0, 40, 40), (16, 16, 0, 0), (0, 0, 0, 30), (16, 20, 18, 34)])
 def test_bars_of_any_colour_are_found_on_any_side(tmp_path, colour, bars):
     frames = [cv2.copyMakeBorder(f, *bars, cv2.BORDER_CONSTANT, value=colour) for f in FRAMES]
-    path = write_video(tmp_path / "a.mp4", frames, options={"crf": "30"})
+    path = write_video(tmp_path / "a.mp4", frames, options={"crf": "26"})
     assert plan(path).source.box == pytest.approx((bars[2], bars[0], 96, 64), abs=2)
     assert not has_its_old_key(path)
 

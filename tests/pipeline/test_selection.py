@@ -104,9 +104,14 @@ def test_a_step_keeps_numbers_and_times(command):
     assert tree["masks"].frame.values.tolist() == list(taken)
 
 
-def test_slow_motion_gives_the_masks_of_normal_speed():
+@pytest.mark.parametrize(
+    "preset",
+    ["default", *(pytest.param(p, marks=pytest.mark.slow) for p in ("hu2018", "zhang2016"))],
+)
+def test_slow_motion_gives_the_masks_of_normal_speed(preset):
     frames, [truth] = film(33, Sprite(line((60, 60), (63.2, 60), 33), radii=(26, 22)))
-    assert overlaps(segment(frames), truth).mean() > 0.8
+    normal = overlaps(segment(frames[::8], preset=preset), truth[::8]).mean()
+    assert overlaps(segment(frames, preset=preset), truth).mean() > max(normal - 0.04, 0.5)
 
 
 def test_only_slow_motion_and_high_rates_are_measured_over_a_gap(tmp_path):

@@ -27,9 +27,9 @@ _PATIENCE = 200
 def find_picture(frames: Iterable[np.ndarray]) -> tuple[int, int, int, int] | None:
     """Left, top, width and height of what lies within bars, or None if there are none.
 
-    A bar has exactly one colour, apart from marks that never change, and ends at a straight edge. So a
-    wall or a clear sky is none, nor is a plain backdrop over which something moves. The (y, x, 3) uint8
-    frames are read only for as long as a bar remains possible.
+    A bar has exactly one colour, apart from marks that never change, and ends at a straight edge.
+    So a wall or a clear sky is none, nor is a plain backdrop over which something moves. The
+    (y, x, 3) uint8 frames are read only for as long as a bar remains possible.
     """
     frames = iter(frames)
     first = next(frames)

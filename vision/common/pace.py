@@ -13,7 +13,7 @@ MOST_GAP = 16
 
 _AREA = 320 * 180
 """Speeds are in pixels a frame, in a picture of this many pixels."""
-_SLOW, _USUAL = 0.5, 2.0
+_SLOW, _USUAL = 0.5, 1.5
 """Speeds of the fastest part of a picture: the least of ordinary footage, and a typical one."""
 _SAMPLES = 16
 _CLEAR_CHANGE = 30
