@@ -22,6 +22,8 @@ FOLDER_RATE = 24
 ARRAY_RATE = 25
 MAX_FRAMES = 10_000_000
 """Taken of one source in one run."""
+OPEN_END = 10**15
+"""Stops a range of frames whose end is not known."""
 RECORDS = ".motionmask"
 """The folder, within an output folder, that records what was written there."""
 

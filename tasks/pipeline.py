@@ -1,6 +1,5 @@
 """The stages of one video, each with its key."""
 
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import UsageError
-from ..media.sources import Size, Source
+from ..media.sources import OPEN_END, Size, Source
 from ..store.keys import key_of, key_of_array, stage_of
 from ..store.schema import Array
 from ..store.store import Store
@@ -68,7 +67,7 @@ class Pipeline:
     @property
     def taken(self) -> range:
         """The source's number of each frame that is stored, were it long enough."""
-        return range(self.span[0], sys.maxsize, self.steps["frames"].settings["step"])
+        return range(self.span[0], OPEN_END, self.steps["frames"].settings["step"])
 
     @property
     def exported(self) -> list[str]:

@@ -1,6 +1,5 @@
 """A source's survey, made once and remembered in the store, and its part in the frames' key."""
 
-import sys
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -9,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..errors import InputError
 from ..media.area import Area
-from ..media.sources import Source, Survey
+from ..media.sources import OPEN_END, Source, Survey
 from ..store.keys import key_of
 from ..store.store import Store
 from .stages.frames import Frames
@@ -30,7 +29,7 @@ def surveyed(
         return replace(source, survey=_JSON.validate_json(store.read(memo) or b""))
     from ..media.survey import survey  # It loads OpenCV.
 
-    found = survey(source, range(span[0], span[1] or sys.maxsize, settings.step))
+    found = survey(source, range(span[0], span[1] or OPEN_END, settings.step))
     if not all(map(source.is_unchanged, range(len(source.files)))):
         raise InputError(f"{source.path} changed while it was read. Run the command again.")
     if store.writable:

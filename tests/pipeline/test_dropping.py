@@ -48,8 +48,10 @@ def test_a_long_video_passes_through_a_bounded_store_and_is_computed_once(comman
             most_stored.append(len(list(Path("store").glob("results/*/frames-*/image/c*"))))
             return super().submit(*job, **options)
 
-    decode = ingest.decode
-    monkeypatch.setattr(ingest, "decode", lambda *args: decodings.append(1) or decode(*args))
+    decode = ingest.decode_analysed
+    monkeypatch.setattr(
+        ingest, "decode_analysed", lambda *a, **k: decodings.append(1) or decode(*a, **k)
+    )
     store = Store.open("store")
     pipeline = make_pipeline(find_sources(["clip.mp4"])[0], settings, store)
     lean = run.Loop(pipeline, store, Watching())

@@ -87,12 +87,12 @@ def test_the_former_name_of_ignore_still_works():
 
 def test_a_step_keeps_numbers_and_times(command):
     settings = WINDOWS | {"frames.step": 3, "frames.roi": [[4, 6, 90, 50]]}
-    run_inline(clip(), load_settings("hu2018", overrides=settings), store="store", span=(2, 18))
-    options = "clip.mp4", "--frames=2:18", "--step=3", "--roi=4,6,90,50", "-o", "out", *HU
+    run_inline(clip(), load_settings("hu2018", overrides=settings), store="store", span=(2, None))
+    options = "clip.mp4", "--frames=2:", "--step=3", "--roi=4,6,90,50", "-o", "out", *HU
     command("segment", *options, "--export", "preview,tracks,objects")
     command("report", *options)
 
-    taken, files = range(2, 18, 3), list_images(Path("out/masks/clip"))
+    taken, files = range(2, 20, 3), list_images(Path("out/masks/clip"))
     assert [int(file.stem) for file in files] == list(taken)
     truth = np.array(moving_square(20)[1])[taken]
     assert overlaps(np.array([read_mask(file) for file in files]), truth).mean() > 0.6
@@ -100,7 +100,7 @@ def test_a_step_keeps_numbers_and_times(command):
         times = {int(row["frame"]): float(row["time"]) for row in csv.DictReader(table)}
     assert times == pytest.approx({frame: frame / 25 for frame in taken})
     assert read_video("out/preview/clip.mp4")[1] == pytest.approx(np.arange(6) * 3 / 25)
-    tree = motionmask.open("clip.mp4", "hu2018", settings=settings, frames=taken)
+    tree = motionmask.open("clip.mp4", "hu2018", settings=settings, frames=slice(2, None, 3))
     assert tree["masks"].frame.values.tolist() == list(taken)
 
 
