@@ -66,7 +66,7 @@ def truth_at(sequence: Sequence, frame: int, shape: tuple[int, ...]) -> np.ndarr
 def superpixel_samples(sequence: Sequence, store: Store) -> Iterator[Samples]:
     """Each frame is a group, as in J."""
     for inputs, frames in windows(sequence, "consensus", store):
-        graph, evidence, _ = window_evidence(inputs, SETTINGS.sections["consensus"])
+        graph, evidence = window_evidence(inputs, SETTINGS.sections["consensus"])
         for frame in frames:
             labels, index = inputs.read("superpixels.labels", frame), inputs.context.index(frame)
             truth = (truth_at(sequence, frame, labels.shape) == 1).astype(np.float32)

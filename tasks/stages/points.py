@@ -23,26 +23,35 @@ class Points(HalvingSettings):
 
 
 def compute_points(inputs: StageInputs, settings: Points) -> Outputs:
-    halved = min(inputs.read("frames.image", inputs.frames.start).shape[:2]) >= settings.halve_from
+    scale = 2 if min(inputs.area.shape) >= settings.halve_from else 1
+    anchor = min(inputs.frames.start + _LAG, inputs.frames[-1])
+
+    def source(step: int) -> int:
+        """In slow motion, the tracks go through frames further apart than those that store them."""
+        return anchor + (step - anchor) * inputs.gap
 
     @cache
-    def grey(frame: int) -> np.ndarray:
-        picture = default.points.to_grey(inputs.read("frames.image", frame))
-        return common.flow.halve(picture) if halved else picture
+    def grey(step: int) -> np.ndarray:
+        picture = default.points.to_grey(inputs.read("frames.image", source(step)))
+        return common.flow.halve(picture) if scale == 2 else picture
 
-    def flow(frame: int, other: int, points: np.ndarray) -> np.ndarray:
-        shifts = inputs.read("flow.forward" if other > frame else "flow.backward", frame)
-        return default.points.values_at(shifts, points * (1 + halved)).T / (1 + halved)
+    def flow(step: int, other: int, points: np.ndarray) -> np.ndarray:
+        shifts = inputs.read("flow.forward" if other > step else "flow.backward", source(step))
+        return default.points.values_at(shifts, points * scale).T * (inputs.gap / scale)
 
-    anchor, context = _anchor(inputs.frames), inputs.context
-    tracks = default.points.follow_points(grey, flow, anchor, context, settings.count)
-    by_frame = dict(zip(context, np.nan_to_num(tracks), strict=True))
+    wanted = range(inputs.frames.start - _LAG, inputs.frames.stop + _LAG)
+    steps = [step for step in wanted if source(step) in inputs.context]
+    steps = range(steps[0], steps[-1] + 1)
+    tracks = default.points.follow_points(grey, flow, anchor, steps, settings.count)
+    tracks[:, ~default.points.values_at(inputs.area, tracks[steps.index(anchor)] * scale)] = np.nan
+    by_frame = dict(zip(steps, np.nan_to_num(tracks), strict=True))
     lost = np.zeros_like(tracks[0])
     for frame in inputs.frames:
         yield {
             "position": [by_frame.get(frame + lag, lost) for lag in _LAGS],
             "size": grey(anchor).shape[::-1],
             "anchor": anchor - frame,
+            "gap": inputs.gap,
         }
 
 
@@ -52,6 +61,7 @@ def read_bundles(inputs: StageInputs) -> tuple[list["default.tracked.Bundle"], t
     positions = inputs.stack("points.position", window)
     positions = np.where(positions > 0, positions, np.float32(np.nan))
     anchors = np.arange(len(window)) + inputs.stack("points.anchor", window)
+    gap = int(inputs.read("points.gap", window.start))
     within, bundles = range(len(window)), []
     for anchor in (anchor for anchor in np.unique(anchors).tolist() if anchor in within):
         first, last = np.flatnonzero(anchors == anchor)[[0, -1]].tolist()
@@ -62,13 +72,9 @@ def read_bundles(inputs: StageInputs) -> tuple[list["default.tracked.Bundle"], t
             for lag, points in zip(_LAGS, positions[frame], strict=True):
                 if frame + lag in spanned:
                     tracks[spanned.index(frame + lag)] = points
-        bundles.append(default.tracked.Bundle(tracks, spanned, anchor, frames))
+        bundles.append(default.tracked.Bundle(tracks, spanned, anchor, frames, gap))
     width, height = inputs.read("points.size", window.start).tolist()
     return bundles, (width, height)
-
-
-def _anchor(block: range) -> int:
-    return min(block.start + _LAG, block[-1])
 
 
 POINTS = Stage(
@@ -85,7 +91,10 @@ POINTS = Stage(
         ),
         "size": SmallArray(("component",), "uint16", "Width and height measured at", units="pixel"),
         "anchor": SmallArray((), "int8", "Frames ahead to the one in which the corners were found"),
+        "gap": SmallArray(
+            (), "uint8", "In slow motion, frames from the anchor count this many times"
+        ),
     },
     compute=compute_points,
-    unit=Blocks(reach=_LAG),
+    unit=Blocks(reach=BLOCK, follows_pace=True),
 )

@@ -39,7 +39,15 @@ from motionmask.tasks.settings import load_settings
         ("clip.mp4 --mask 0=small.png", 2, "is 20×10, but clip is 96×64"),
         ("clip.mp4 --mask 1=small.png --frames 2:4", 2, "run 2 to 3"),
         ("clip.mp4 text.mp4 --mask 0=small.png", 2, "one input"),
-        ("clip.mp4 --ignore 1,2,3", 2, "masks.ignore"),
+        ("clip.mp4 --ignore 1,2,3", 2, "frames.ignore"),
+        ("clip.mp4 --ignore 1,2,0,4", 2, "sizes must be positive"),
+        ("clip.mp4 --ignore missing.png", 2, "missing.png"),
+        ("clip.mp4 --ignore 0,0,96,64", 1, "leave nothing"),
+        ("clip.mp4 --roi small.png", 1, "is 20×10, but its frames are 96×64"),
+        pytest.param("clip.mp4 --roi " + "1,2," * 1001, 2, "at most 1000 corners", id="polygon"),
+        ("clip.mp4 --step 0", 2, "frames.step cannot be 0"),
+        ("clip.mp4 --step 2 --mask 1=small.png", 2, "--step takes frames 0, 2, 4"),
+        ("clip.mp4 --step 2 --flow nothing", 2, "cannot go with --step"),
         ("clip.mp4 --flow nothing", 1, "holds no .flo files"),
         ("clip.mp4 --store text.mp4", 2, "cannot hold the store"),
         ("clip.mp4 -o text.mp4", 2, "is not a folder"),
@@ -66,11 +74,6 @@ def test_frames_past_the_end_are_reported(pipeline):
 
     assert "has no frame 9" in pipeline(*segment, "--frames", "9:", expect=1).err
     assert "ends at frame 3" in pipeline(*segment, "--mask", "4=mask.png", expect=1).err
-
-
-def test_an_overwritten_opencv_is_noticed(command, monkeypatch):
-    monkeypatch.delattr("cv2.ximgproc.guidedFilter")
-    assert "pip install --force-reinstall" in command("segment", clip(length=2), expect=2).err
 
 
 def test_names_are_not_read_as_markup(command):

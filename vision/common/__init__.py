@@ -6,16 +6,19 @@ from .. import import_on_use
 
 if TYPE_CHECKING:
     from . import (  # noqa: F401
+        area,
+        bars,
         cues,
         flow,
         geometry,
         matting,
         mincut,
-        opencv,
+        pace,
         painting,
         regions,
         shots,
         slic,
+        smoothing,
         tracking,
         turbopixels,
         union_find,

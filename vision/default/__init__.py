@@ -18,7 +18,6 @@ if TYPE_CHECKING:
         persistence,
         points,
         rigidity,
-        smoothing,
         spacetime,
         tracked,
     )

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import ndimage, sparse
 
 from ..common.mincut import min_cut
-from .background import BackgroundSamples
 from .evidence import Evidence
 from .forest import forest_vote
 from .persistence import keep_paused, propagate_fixed
@@ -28,7 +27,6 @@ _SAMPLES_PER_FRAME = 30
 def find_consensus(
     graph: SuperpixelGraph,
     evidence: Evidence,
-    background: BackgroundSamples,
     fixed: np.ndarray,
     *,
     bias: float,
@@ -40,7 +38,8 @@ def find_consensus(
 
     Each round trains a random forest on the last round's labels, and combines its vote with the
     motion in a minimum cut over space and time. `fixed` is (frame, superpixel): the labels to keep,
-    in 0–1, and NaN in the frames to be solved. `bias` is added to the log-odds, and `pause` is in frames.
+    in 0–1, and NaN in the frames to be solved. `bias` is added to the log-odds, and `pause` is
+    in frames.
     """
     free, active = np.isnan(fixed), evidence.activity.active[:, None]
     prior = evidence.belief(bias)
@@ -58,7 +57,7 @@ def find_consensus(
         if not labels.any():
             break
         near = apply(graph.neighbour_mean, labels, times=3)
-        difference, visibility = background.subtract(graph, labels)
+        difference, visibility = evidence.background.subtract(graph, labels)
         belief = _favour_near(prior, near) if index else prior.clip(-1, 1)
         belief += _background_cue(belief, difference, visibility, labels, near)
         belief = with_fixed(belief)

@@ -12,8 +12,7 @@ from scipy.sparse import csgraph
 
 from ..common.cues import Cues, weighted_sum
 from .activity import Activity, peak
-from .background import BackgroundSamples
-from .spacetime import SuperpixelGraph, apply, differences, reweigh
+from .spacetime import SuperpixelGraph, differences, reweigh
 
 _MISFIT_STEPS = 20
 """Frames over which the misfit is averaged along the flow."""
@@ -47,9 +46,9 @@ class Saliency:
         """The log-odds of being an object, before any point track is looked at."""
         return _guess(self._flow_cues(self._graph.on_border)[0])
 
-    def cues(self, points: Cues, background: BackgroundSamples) -> Cues:
+    def cues(self, points: Cues) -> Cues:
         """All cues. `points` has the share of each kind of point track, from `tracked.spread`."""
-        graph, activity, signal = self._graph, self._activity, self._signal
+        graph, signal = self._graph, self._signal
         moving, still = points["moving"], points["still"]
         tracked = (moving - still) / (moving + still + 0.15)
         # A close-up is cut by the frame's edge, which is then no sample of the background.
@@ -58,27 +57,15 @@ class Saliency:
         is_sure = np.clip((tracked - 0.2) / 0.4, 0, 1)
         movers = (core > 0) | ((tracked > 0.45) & (signal > 0.25))
         movers = movers / movers.sum(axis=1, keepdims=True)
-        texture = graph.looks[..., 6:].sum(axis=-1)
-        difference, visibility = background.subtract(graph, guess > 0)
-        difference -= np.median(difference, axis=1, keepdims=True)
-        core_speed = _smooth_over_frames((activity.speed * core).sum(axis=1), self._active, sigma=2)
         return {
             "guess": guess,
-            "guess_nearby": apply(graph.similar_mean, guess.clip(-3, 3), times=10),
             "guess_on_path": graph.smooth_in_time(guess.clip(-3, 3), steps=20),
-            **flow,
-            "speed": np.log(np.minimum(activity.speed / (core_speed[:, None] + 1e-6), 1) + 0.05),
-            "one_sided": activity.one_sided,
-            "texture": np.log1p(texture),
-            "textured_misfit": (texture / (texture + 3) - 0.5) * flow["misfit"],
-            "background_seen": visibility,
-            "background_difference": difference.clip(0, 2) * visibility,
+            "texture": np.log1p(graph.looks[..., 6:].sum(axis=-1)),
+            "one_sided": self._activity.one_sided,
             "tracked_motion": is_sure * np.minimum(3 * signal, 1),
             "tracked_colour_distance": is_sure * flow["colour_distance"],
             "tracked_distance": np.log1p(_distance_from_core(graph, movers, self._active)),
-            "still_points": still,
             "parallax": points["parallax"],
-            "lost_points": points["lost"],
         }
 
     def _flow_cues(self, border: np.ndarray) -> tuple[Cues, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..common.cues import Cues, weighted_sum
 from .activity import Activity
-from .background import BackgroundSamples
+from .background import BackgroundSamples, sample_background
 from .cues import Saliency
 from .spacetime import SuperpixelGraph
 from .tracked import Bundle, TrackEvidence, spread, weigh_tracks
@@ -34,6 +34,7 @@ _CLAIMED = -0.5
 class Evidence(NamedTuple):
     activity: Activity
     tracks: TrackEvidence
+    background: BackgroundSamples
     cues: Cues
     """Empty if no frame is active."""
 
@@ -51,17 +52,19 @@ class Evidence(NamedTuple):
 def gather_evidence(
     graph: SuperpixelGraph,
     activity: Activity,
-    background: BackgroundSamples,
     bundles: Sequence[Bundle],
     maps: np.ndarray,
     cameras: np.ndarray,
     size: tuple[int, int],
 ) -> Evidence:
     """The last four arguments are those of `weigh_tracks`."""
+    background = sample_background(graph, maps, cameras)
     if not activity.active.any():
         nothing = np.zeros(graph.areas.shape, bool)
-        return Evidence(activity, weigh_tracks(bundles, nothing, maps, cameras, size), {})
+        return Evidence(
+            activity, weigh_tracks(bundles, nothing, maps, cameras, size), background, {}
+        )
     saliency = Saliency(graph, activity)
     claimed = (saliency.first_guess > _CLAIMED) & activity.active[:, None]
     tracks = weigh_tracks(bundles, claimed, maps, cameras, size)
-    return Evidence(activity, tracks, saliency.cues(spread(graph, tracks), background))
+    return Evidence(activity, tracks, background, saliency.cues(spread(graph, tracks)))

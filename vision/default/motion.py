@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 from numba import njit
 
+from ..common.area import fill_outside
 from ..common.flow import forward_backward_error, warp
+from ..common.smoothing import Smoother
 from .camera import camera_flow, fit_camera, length, median, stands_still
-from .smoothing import Smoother
 
 _MEAN_OF_CHANNELS = np.full((1, 3), 1 / 3, np.float32)
 _BLANK = 0.05
@@ -31,13 +32,23 @@ class MotionMeter:
 
     Flow is unreliable where the picture is flat, so the misfit measures whether it explains the
     pixels better than the camera does. Residual and misfit are smoothed within regions of one
-    colour, by a `Smoother`.
+    colour, by a `Smoother`. Nothing outside the (y, x) bool `area` counts.
     """
 
-    def __init__(self, image: np.ndarray, *, smoothness: float, colour_sigma: float) -> None:
+    def __init__(
+        self,
+        image: np.ndarray,
+        area: np.ndarray | None = None,
+        *,
+        smoothness: float,
+        colour_sigma: float,
+    ) -> None:
         self._image = image.astype(np.float32)
+        self._area = None if area is None or area.all() else area.astype(np.float32)
         self._texture = _texture(image)
-        guide = _blur_if_drawing(image, self._texture)
+        guide = _blur_if_drawing(image, self._texture, area)
+        if self._area is not None:
+            self._texture *= self._area
         self._smooth = Smoother(guide, smoothness=smoothness, colour_sigma=colour_sigma)
 
     def measure(self, other: np.ndarray, flow: np.ndarray, flow_back: np.ndarray) -> Motion:
@@ -56,8 +67,14 @@ class MotionMeter:
         reliability, weight, misfit = _pixel_maps(
             residual, camera, round_trip, self._texture, *errors
         )
+        area = 1 if self._area is None else self._area
+        if self._area is not None:
+            # What passes behind a part that is left out cannot be matched either.
+            seen = self._area * warp(self._area, camera)
+            weight, misfit = weight * seen + 1e-4, fill_outside(misfit, seen > 0.99)
         spread = np.array([self._smooth(shift * weight) for shift in residual])
-        return Motion(model, spread / self._smooth(weight), self._smooth(misfit), reliability)
+        residual, misfit = spread / self._smooth(weight), self._smooth(misfit)
+        return Motion(model, residual * area, misfit * area, reliability)
 
 
 def gradients(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -93,12 +110,13 @@ def _pixel_maps(
     return maps
 
 
-def _blur_if_drawing(image: np.ndarray, texture: np.ndarray) -> np.ndarray:
+def _blur_if_drawing(image: np.ndarray, texture: np.ndarray, area: np.ndarray | None) -> np.ndarray:
     """Blur the hard edges of a mostly blank picture, as a lens would.
 
     A flat shape misfits only along its outline. Without a colour of its own there, smoothing
     would spread that too thinly for the shape to count as moving.
     """
+    texture = texture if area is None else texture[area]
     is_drawing = np.count_nonzero(texture < _BLANK) > 0.75 * texture.size
     return cv2.GaussianBlur(image, (3, 3), 0) if is_drawing else image
 

@@ -34,6 +34,13 @@ class Bundle(NamedTuple):
     anchor: int
     frames: range
     """Those for which it speaks."""
+    gap: int = 1
+    """In slow motion, each step of the tracks is this many frames."""
+
+    def points_in(self, frame: int) -> np.ndarray:
+        return self.tracks[
+            self.spanned.index(self.anchor + round((frame - self.anchor) / self.gap))
+        ]
 
 
 @dataclass(frozen=True)
@@ -47,8 +54,6 @@ class TrackEvidence:
     """Points that last, and fit one."""
     parallax: np.ndarray
     """Those of the still points that stand out from the scene's main plane."""
-    lost: np.ndarray
-    """Points that are soon lost, as on spray."""
     weight: np.ndarray
     """Points that could be tested, each weighted by how long it lasts."""
     motion: np.ndarray
@@ -68,13 +73,12 @@ def weigh_tracks(
 
     `maps` and `cameras` are as for `sample_background`. `size` is that of the tracks' pictures.
     """
-    sums = np.zeros((7, *claimed.shape), np.float32)
+    sums = np.zeros((6, *claimed.shape), np.float32)
     kinds = np.full(len(claimed), Camera.FIXED, np.uint8)
     to_map = np.divide(maps.shape[:0:-1], size)
 
     def superpixels(bundle: Bundle, frame: int) -> np.ndarray:
-        points = bundle.tracks[bundle.spanned.index(frame)]
-        return values_at(maps[frame], (points + 0.5) * to_map - 0.5)
+        return values_at(maps[frame], (bundle.points_in(frame) + 0.5) * to_map - 0.5)
 
     for bundle in bundles:
         tracks, anchor = bundle.tracks, bundle.spanned.index(bundle.anchor)
@@ -83,10 +87,10 @@ def weigh_tracks(
         rigidity = measure_rigidity(tracks, anchor, on_object, size)
         background = tracks[:, alive[anchor] & ~on_object]
         kinds[bundle.frames] = classify_camera(background, has_depth=rigidity.has_depth)
-        paths = _paths(tracks, cameras[bundle.spanned, 0], size)
+        paths = _paths(tracks, cameras[bundle.spanned, 0] * bundle.gap, size)
         values = _point_values(rigidity.independent, rigidity.off_plane, *paths)
         for frame in bundle.frames:
-            here = alive[bundle.spanned.index(frame)]
+            here = np.isfinite(bundle.points_in(frame)[:, 0])
             nodes = superpixels(bundle, frame)[here]
             sums[:, frame] = [np.bincount(nodes, each[here], claimed.shape[1]) for each in values]
     return TrackEvidence(*sums, camera=_most_common(kinds))
@@ -94,7 +98,7 @@ def weigh_tracks(
 
 def spread(graph: SuperpixelGraph, tracks: TrackEvidence) -> dict[str, np.ndarray]:
     """The share of each kind of point around every superpixel, and along its path."""
-    kinds = {name: getattr(tracks, name) for name in ("moving", "still", "parallax", "lost")}
+    kinds = {name: getattr(tracks, name) for name in ("moving", "still", "parallax")}
     near = apply(graph.similar_mean, np.dstack([*kinds.values(), tracks.count]), times=12)
     along = graph.smooth_in_time(near, steps=30)
     shares = sum(sums[..., :-1] / (sums[..., -1:] + 0.08) for sums in (near, along)) / 2
@@ -166,7 +170,7 @@ def _point_values(
     still = lasts * np.interp(independent, (0, _UNDECIDED), (1, 0))
     parallax = still * np.clip(off_plane - _UNDECIDED, 0, 1)
     motion = np.minimum(independent, 3) * np.interp(straightness, (0.25, 0.6), (0, 1))
-    return [np.ones_like(life), moving, still, parallax, 1 - lasts, weight, weight * motion]
+    return [np.ones_like(life), moving, still, parallax, weight, weight * motion]
 
 
 def _most_common(kinds: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ..common.cues import Cues, weighted_sum
-from ..default.smoothing import Smoother
+from ..common.smoothing import Smoother
 from .alignment import coverage, to_view
 from .background import Background
 from .lighting import relight

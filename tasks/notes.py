@@ -1,0 +1,52 @@
+"""What a user should know of a finished video, besides that it has its masks."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..configs.exports import FORMATS, ExportOptions
+from ..store.store import Store
+from ..vision import common
+from .exports import StoredSegmentation
+from .pipeline import Pipeline
+
+_UNRELIABLE, _LOST = 0.4, 0.2
+"""Medians of `shots.change` at which any masks are in doubt, and which explain empty ones."""
+_JUMP_FRAMES = 8
+
+
+def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterator[str]:
+    survey, result = pipeline.source.survey, StoredSegmentation(store, pipeline.ids)
+    if picture := survey.picture:
+        yield f"its bars are left out. The picture is at {','.join(map(str, picture))} (X,Y,W,H)."
+    if _has_video(options):
+        for track in survey.unreadable_sound:
+            yield f"sound track {track + 1} has no decoder, so the exported videos lack it."
+
+    changes = store.result(pipeline.ids["shots"]).read("change", range(1, len(result.frames)))
+    change, is_empty = np.median(changes) if changes.size else 0, result.is_empty()
+    if change >= _UNRELIABLE or (is_empty and (change >= _LOST or _has_jumps(pipeline, store))):
+        way_out = "a smaller --step" if result.frames.step > 1 else "frames that overlap more"
+        yield (
+            "its frames are too far apart for optical flow to match them, as photographs and "
+            f"time-lapse often are, so the masks are {'empty' if is_empty else 'unreliable'}. "
+            f"Use {way_out}."
+        )
+    elif is_empty:
+        yield (
+            "nothing moves, so every mask is empty. "
+            "To mark an object yourself, add --mask INDEX=FILE."
+        )
+
+
+def _has_jumps(pipeline: Pipeline, store: Store) -> bool:
+    """Judged by some frames from the middle, if they are still stored."""
+    frames = store.result(pipeline.ids["frames"])
+    stored = frames.done_frames()
+    middle = stored[max(0, (len(stored) - _JUMP_FRAMES) // 2) :][:_JUMP_FRAMES]
+    return bool(middle) and common.pace.has_jumps(list(frames.read("image", middle)))
+
+
+def _has_video(options: ExportOptions) -> bool:
+    specs = (spec.partition(":") for spec in options.kinds)
+    return any((given or FORMATS[kind][0]) in ("mp4", "mov", "webm") for kind, _, given in specs)
