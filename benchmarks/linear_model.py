@@ -95,4 +95,7 @@ def fit_weights(
 def _sums(samples: Samples, chance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     both = samples.truth * chance
     either = samples.truth + chance - both
-    return tuple(np.bincount(samples.group, samples.area * x) + 1e-6 for x in (both, either))
+    sums = [np.bincount(samples.group, samples.area * x) for x in (both, either, samples.truth, 1)]
+    # Where nothing is to be found, false masks count against a small object that was.
+    allowance = (sums[2] == 0) * sums[3] / 200
+    return sums[0] + allowance, sums[1] + allowance

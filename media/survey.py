@@ -94,7 +94,8 @@ def _gap(source: Source, samples: range, size: Size) -> int:
         first = list(islice(frames, 2))
         gap = common.pace.find_gap(frame.image for frame in chain(first, frames))
     # A high rate needs no motion at the start to show it.
-    rate = common.pace.SPACING / (first[1].time - first[0].time) if len(first) == 2 else 0
+    seconds = first[1].time - first[0].time if len(first) == 2 else 0
+    rate = common.pace.SPACING / seconds if seconds else 0
     if rate >= _HIGH_RATE:
         gap = max(gap, min(round(rate / _USUAL_RATE), common.pace.MOST_GAP))
     return gap

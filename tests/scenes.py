@@ -63,3 +63,38 @@ def overlaps(masks, truth):
     """Intersection over union in each frame, and 1 where both are empty."""
     both, either = (masks & truth).sum(axis=(1, 2)), (masks | truth).sum(axis=(1, 2))
     return np.where(either > 0, both / np.maximum(either, 1), 1)
+
+
+def room(count, *, travel, box=True, sprite=None, size=(192, 144)):
+    """Frames of a still floor and wall, with a box standing on the floor, from a camera that
+    travels sideways by `travel` pixels a frame at the box's depth. And the masks of `sprite`.
+    """
+    width, height = size
+    x, y = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32))
+    foot = 0.85 * height
+    nearness = np.maximum(y / foot - 0.25, 0.15) / 0.75
+    scenery, front = photograph("coffee", 3 * width), photograph("chelsea", width)
+    frames, masks = film(count, *filter(None, [sprite]), size=size)
+    random = np.random.default_rng(0)
+    for t in range(count):
+        shift = np.float32(travel * (t - count / 2))
+        image = cv2.remap(scenery, x + width + shift * nearness, y + 60, cv2.INTER_CUBIC)
+        on_box = box & (np.abs(x + shift - width / 2) < 24) & (y > 0.3 * height) & (y < foot)
+        image[on_box] = cv2.remap(front, x + shift, y - 20, cv2.INTER_CUBIC)[on_box]
+        image = (image + random.normal(0, 1.5, image.shape)).clip(0, 255).round()
+        frames[t] = np.where(masks[:, t].any(axis=0)[..., None], frames[t], image)
+    return frames, masks.any(axis=0)
+
+
+def swaying(frames, *, period, reach=2.5, box=(10, 10, 90, 60)):
+    """The same with fine foliage in a box (left, top, width, height), which sways to and fro."""
+    left, top, width, height = box
+    leaves = cv2.GaussianBlur(np.random.default_rng(1).normal(size=(height, width)), (0, 0), 1)
+    leaves = (np.array([60, 110, 50]) + 130 * leaves[..., None]).astype(np.float32)
+    x, y = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32))
+    frames = frames.copy()
+    for t, frame in enumerate(frames):
+        shift = reach * np.sin(2 * np.pi * t / period + y / 25)
+        moved = cv2.remap(leaves, x + shift, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        frame[top : top + height, left : left + width] = moved.clip(0, 255)
+    return frames

@@ -99,6 +99,7 @@ class Comparisons:
 
     def __init__(self, inputs: StageInputs) -> None:
         self._inputs, self._view = inputs, cache(self._read_view)
+        self._cameras = inputs.stack("consensus.camera", inputs.context)
 
     def applies(self, frame: int) -> bool:
         read, kinds = self._inputs.read, default.rigidity.Camera
@@ -106,9 +107,9 @@ class Comparisons:
             return False
         if frame - int(read("background.age", frame)) not in self._inputs.context:
             return False
-        # Pictures with little detail may seem to be in place though the camera turns.
+        # Pictures with little detail may seem to be in place though the camera moves.
         most = kinds.TURNING if read("background.displacement", frame) else kinds.SHAKING
-        return bool(read("consensus.camera", frame) <= most)
+        return bool(np.median(self._cameras) <= most)
 
     def is_free(self, frame: int) -> bool:
         """Whether the background is good enough to find objects that motion does not."""

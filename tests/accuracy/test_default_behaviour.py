@@ -167,4 +167,4 @@ def test_a_given_mask_changes_only_the_solver_and_what_follows():
     plain = make_pipeline(source, settings, Store.in_memory()).ids
     steered = make_pipeline(source, settings, Store.in_memory(), given={0: truth[0]}).ids
     changed = {stage for stage in plain if plain[stage] != steered[stage]}
-    assert changed == {"consensus", "outline", "scores", "masks", "objects"}
+    assert changed == {"consensus", "outline", "subtraction", "scores", "masks", "objects"}

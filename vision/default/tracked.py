@@ -86,7 +86,9 @@ def weigh_tracks(
         on_object = claimed[bundle.anchor, superpixels(bundle, bundle.anchor)]
         rigidity = measure_rigidity(tracks, anchor, on_object, size)
         background = tracks[:, alive[anchor] & ~on_object]
-        kinds[bundle.frames] = classify_camera(background, has_depth=rigidity.has_depth)
+        # On a bare road the corners are mostly noise, and the dense flow knows better.
+        if cameras[bundle.spanned].any(axis=(2, 3)).mean() > 0.5:
+            kinds[bundle.frames] = classify_camera(background, has_depth=rigidity.has_depth)
         paths = _paths(tracks, cameras[bundle.spanned, 0] * bundle.gap, size)
         values = _point_values(rigidity.independent, rigidity.off_plane, *paths)
         for frame in bundle.frames:

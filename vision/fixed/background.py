@@ -1,7 +1,7 @@
 """The empty scene, from pictures of it with objects in them. All show the same view.
 
 A median takes whoever rests for long for the scene. So each place where two pictures disagree is
-decided by its outline: an object has an edge there, and the scene behind it has none.
+decided by its outline.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,12 +14,15 @@ from scipy import ndimage
 
 from .alignment import Stretch, coverage, to_view
 from .lighting import relight
+from .outlines import outline_votes
 
 _LEAST_CHANGE = 12
 """Grey levels, on top of a multiple of the noise."""
 _LEAST_AREA = 30
-_EDGE_RATIO = 1.25
-"""By how much a picture's edges must outweigh the other's, for it to be the one with the object."""
+_LEAST_VOTE = 0.2
+"""How clearly a region's outline must be the median's, for that to lose."""
+_CALM = 6
+"""The noise, in grey levels, up to which a pixel can follow a slow change of light."""
 _MOST_PICTURES = 48
 _RIVALS = 16
 """Of those pictures, so many are searched for a view of the scene behind a resting object."""
@@ -81,7 +84,8 @@ def _adapt(
     scene, *others = (_to_bytes(relight(guess, usual)) for guess in guesses)
     for other in others:
         own_error, error = (cv2.blur(distance(each, usual), (5, 5)) for each in (scene, other))
-        scene = np.where((error + _LEAST_CHANGE / 2 < own_error)[..., None], other, scene)
+        is_better = (error + _LEAST_CHANGE / 2 < own_error) & (noise < _CALM)
+        scene = np.where(is_better[..., None], other, scene)
     return _mean_of_agreeing(pictures, covered, Background(scene, noise))
 
 
@@ -95,18 +99,11 @@ def _remove_objects(scene: np.ndarray, rival: np.ndarray, noise: np.ndarray) -> 
     """Copy those regions of `rival` in which it is `scene` that shows an object."""
     differs = cv2.blur(distance(scene, rival), (3, 3)) > _LEAST_CHANGE + 3 * noise
     differs = cv2.morphologyEx(differs.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5)))
-    count, regions = cv2.connectedComponents(ndimage.binary_fill_holes(differs).astype(np.uint8))
-    inside = (regions > 0).astype(np.uint8)
-    rim = inside > cv2.erode(inside, np.ones((5, 5)))
-    own, other = (np.bincount(regions[rim], _edges(x)[rim], count) for x in (scene, rival))
-    is_object = (own > _EDGE_RATIO * other) & (np.bincount(regions.ravel()) >= _LEAST_AREA)
+    _, regions = cv2.connectedComponents(ndimage.binary_fill_holes(differs).astype(np.uint8))
+    is_object = outline_votes(scene, rival, regions) > _LEAST_VOTE
+    is_object &= np.bincount(regions.ravel()) >= _LEAST_AREA
     replaced = cv2.dilate(is_object[regions].astype(np.uint8), np.ones((5, 5))) > 0
     scene[replaced] = rival[replaced]
-
-
-def _edges(picture: np.ndarray) -> np.ndarray:
-    square = np.ones((3, 3))
-    return np.sqrt(distance(cv2.dilate(picture, square), cv2.erode(picture, square)) + 2)
 
 
 def _noise(pictures: np.ndarray, covered: np.ndarray, scene: np.ndarray) -> np.ndarray:
@@ -123,12 +120,14 @@ def _noise(pictures: np.ndarray, covered: np.ndarray, scene: np.ndarray) -> np.n
 def _mean_of_agreeing(
     pictures: Sequence[np.ndarray] | np.ndarray, covered: np.ndarray, scene: Background
 ) -> np.ndarray:
-    # On water and leaves, an object can hide within the noise. So there, few pictures change little.
     count = 0.2 + (scene.noise / 4) ** 2
     total = scene.colour * count[..., None]
-    limit = _LEAST_CHANGE + 2 * scene.noise
+    limit, blurred = _LEAST_CHANGE + 2 * scene.noise, cv2.blur(scene.colour, (7, 7))
     for picture, seen in zip(pictures, covered, strict=True):
-        agrees = (seen & (cv2.blur(distance(picture, scene.colour), (3, 3)) < limit)).view(np.uint8)
+        # On water and leaves an object can hide within the noise, but not once that is blurred.
+        agrees = distance(cv2.blur(picture, (7, 7)), blurred) < _LEAST_CHANGE + scene.noise / 2
+        agrees &= cv2.blur(distance(picture, scene.colour), (3, 3)) < limit
+        agrees = (agrees & seen).view(np.uint8)
         cv2.accumulate(picture, total, agrees)
         count += agrees
     return _to_bytes(total / count[..., None])

@@ -25,7 +25,7 @@ def relight(picture: np.ndarray, target: np.ndarray) -> np.ndarray:
     rows = _flicker_bands(brightness)
     coarse = grid[0], max(1, height // _CELL)
     field = _smooth_field(cv2.resize(brightness - rows, coarse, interpolation=cv2.INTER_AREA))
-    gain = np.exp((cv2.resize(field, grid) + rows)[..., None] + colour)
+    gain = np.exp((cv2.resize(field, grid) + rows)[..., None] + colour, dtype=np.float32)
     return cv2.resize(gain, (width, height)) * (picture + np.float32(8)) - 8
 
 
@@ -39,7 +39,7 @@ def _flicker_bands(ratio: np.ndarray) -> np.ndarray:
     low, middle, high = (
         ranked[:, int(share * ratio.shape[1]), None] for share in (0.15, 0.5, 0.85)
     )
-    return np.where(high - low < np.abs(middle), middle, np.clip(0, low, high))
+    return np.where(high - low < np.abs(middle), middle, np.clip(np.float32(0), low, high))
 
 
 def _smooth_field(ratio: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from ..common.smoothing import Smoother
 from .alignment import coverage, to_view
 from .background import Background
 from .lighting import relight
+from .outlines import outline_votes
 
 BIAS = -6
 WEIGHTS = {"change_nearby": 4, "claimed": 1}
@@ -23,6 +24,7 @@ _COARSE_CHANGE = 12
 _SEED = 1.5
 """A region is an object only if its log-odds reach this in `_SEED_AREA` pixels."""
 _SEED_AREA = 3
+_GHOST_VOTE = -0.2
 _CLEAR_ODDS = 4
 """The log-odds that make a score of 1."""
 
@@ -103,6 +105,14 @@ def pixel_cues(frame: Comparison, occupancy: Occupancy) -> Cues:
         "change": change,
         "change_nearby": _blur(change, 1.5),
         "change_around": _blur(change, 4),
+        "enclosed": cv2.morphologyEx(_blur(change, 0.8), cv2.MORPH_CLOSE, np.ones((9, 9))),
+        "solid": cv2.erode(
+            cv2.morphologyEx(change, cv2.MORPH_CLOSE, np.ones((3, 3))), np.ones((3, 3))
+        ),
+        "half_height": np.log((distance + 4) / (cv2.dilate(distance, np.ones((5, 5))) + 4)),
+        "mean_change": np.log1p(
+            _largest(np.abs(_blur(frame.difference, 2))) / (2 + _blur(noise, 3) / 4)
+        ).clip(max=2.8),
         "change_of_region": within_colour(change),
         "distance": _blur(np.minimum(np.log(distance + 3), 4.2), 1),
         "restlessness": restlessness,
@@ -125,6 +135,10 @@ def score_pixels(frame: Comparison, occupancy: Occupancy, *, bias: float, free: 
     count, regions = cv2.connectedComponents((log_odds > 0).view(np.uint8))
     seeds = log_odds > _SEED if free else (log_odds > _SEED) & (cues["claimed"] > 0.5)
     is_object = np.bincount(regions[seeds], minlength=count) >= _SEED_AREA
+    # What has left, and is still in the background, has its outline there and not in the frame.
+    is_ghost = outline_votes(frame.image, frame.scene, regions) < _GHOST_VOTE
+    is_claimed = np.bincount(regions[cues["claimed"] > 0.5], minlength=count) > 0
+    is_object &= is_claimed | ~is_ghost
     is_object[0] = False
     mask = _fill_small_holes(is_object[regions])
     log_odds = np.where(mask == (log_odds > 0), log_odds, np.where(mask, 1, -1) * _CLEAR_ODDS)

@@ -1,0 +1,134 @@
+"""The default preset under each kind of camera: generated scenes with a known answer."""
+
+import cv2
+import numpy as np
+import pytest
+from scenes import Sprite, film, line, overlaps, room, swaying
+from tiny import run_inline
+
+from motionmask.media.sources import Source
+from motionmask.tasks.settings import load_settings
+from motionmask.vision.default.rigidity import Camera
+
+# Short stretches and small frames, to keep the tests quick.
+QUICK = {"frames.enlarge": 1, "background.least_frames": 48, "consensus.pause": 5}
+
+
+def solve(frames, overrides=QUICK, **options):
+    settings = load_settings("default", overrides=overrides)
+    clip = run_inline(Source.of_arrays(list(frames)), settings, outputs=["masks"], **options)
+    return clip.stack("masks.mask", clip.frames) > 0, clip
+
+
+def cameras(clip):
+    return set(map(Camera, clip.stack("consensus.camera", clip.frames)))
+
+
+def shaken(frames, masks):
+    offsets = np.random.default_rng(2).integers(-2, 3, (len(frames), 2))
+    return (
+        np.stack(
+            [np.roll(each, at, (0, 1))[4:-4, 4:-4] for each, at in zip(x, offsets, strict=True)]
+        )
+        for x in (frames, masks)
+    )
+
+
+@pytest.mark.parametrize("travel", [1.5, -3])
+def test_parallax_is_no_object(travel):
+    masks, clip = solve(room(20, travel=travel)[0])
+
+    assert (clip.stack("consensus.belief", clip.frames) > 0).any(axis=1).mean() > 0.5
+    assert not masks.any()
+    assert cameras(clip) == {Camera.TRAVELLING}
+
+
+@pytest.mark.parametrize("start", [(50, 40), (46, 100)], ids=["across", "followed by the camera"])
+def test_a_mover_is_found_amid_parallax(start):
+    """The second moves along the epipolar lines, so only the ground behind it gives it away."""
+    frames, truth = room(20, travel=2, box=False, sprite=Sprite(line(start, (50, 100), 20)))
+    assert overlaps(solve(frames)[0], truth).mean() > 0.75
+
+
+def test_each_camera_is_told():
+    still, [truth] = film(16, Sprite(line((35, 50), (100, 70), 16)))
+    assert cameras(solve(still)[1]) == {Camera.FIXED}
+    assert cameras(solve(next(shaken(still, truth)))[1]) == {Camera.SHAKING}
+    assert cameras(solve(film(16, pan=(2, 0))[0])[1]) == {Camera.TURNING}
+
+
+@pytest.mark.parametrize("camera", ["fixed", "shaking"])
+def test_an_object_stays_in_the_mask_through_a_rest_of_most_of_the_clip(camera):
+    stop = (80, 60)
+    path = line((-25, 50), stop, 16) + [stop] * 64 + line(stop, (185, 50), 16)
+    frames, [truth] = film(len(path), Sprite(path))
+    if camera == "shaking":
+        frames, truth = shaken(frames, truth)
+    masks, clip = solve(frames)
+
+    assert clip.stack("subtraction.used", clip.frames).all()
+    assert overlaps(masks, truth)[8:-8].min() > 0.8
+
+
+def test_what_was_there_from_the_start_leaves_no_ghost():
+    path = [(60, 60)] * 48 + line((60, 60), (185, 50), 12) + [(200, 50)] * 16
+    frames, [truth] = film(len(path), Sprite(path))
+    masks, _ = solve(frames)
+
+    assert overlaps(masks, truth)[:50].min() > 0.8
+    assert not masks[60:].any()
+
+
+def test_light_that_changes_slowly_or_flickers_is_background():
+    frames, [truth] = film(64, Sprite(line((-20, 90), (180, 95), 64)), flicker=0.06)
+    time, rows, columns = np.ogrid[:64, :120, :160]
+    bands = 1 + 0.08 * np.sin(rows / 9 + 2.1 * time)
+    dusk = 1 - 0.4 * time / 64 * columns / 160
+    masks, _ = solve((frames * (bands * dusk)[..., None]).clip(0, 255).astype(np.uint8))
+
+    assert overlaps(masks, truth)[12:-12].min() > 0.8
+    assert not masks[:, :60].any()
+
+
+def test_a_cast_shadow_is_background():
+    path = line((-20, 40), (180, 45), 64)
+    frames, [truth] = film(64, Sprite(path))
+    _, [shadow] = film(64, Sprite([(x + 8, y + 34) for x, y in path], radii=(22, 12)))
+    shade = np.stack([cv2.GaussianBlur(each.astype(np.float32), (0, 0), 1) for each in shadow])
+    masks, _ = solve((frames * (1 - 0.4 * shade * ~truth)[..., None]).astype(np.uint8))
+
+    assert masks[truth].mean() > 0.85
+    assert masks[shadow & ~truth].mean() < 0.25
+
+
+@pytest.mark.parametrize("period", [9, 40])
+def test_swaying_foliage_is_background_beside_a_walker(period):
+    frames, [truth] = film(80, Sprite(line((-20, 98), (180, 100), 80)))
+    masks, _ = solve(swaying(frames, period=period))
+
+    assert overlaps(masks, truth)[12:-12].mean() > 0.8
+    assert masks[:, :75].mean() < 0.002
+
+
+def test_a_speck_is_found_beside_a_large_object():
+    speck = Sprite(line((20, 12), (140, 16), 64), "chelsea", radii=(3, 3))
+    large = Sprite(line((-40, 80), (200, 80), 64), radii=(36, 30))
+    frames, [small, _] = film(64, speck, large, photo="rocket")
+    masks, _ = solve(frames)
+
+    assert masks[small].mean() > 0.7
+
+
+def test_a_close_up_that_never_leaves_its_place_is_whole():
+    path = [(80 + 7 * np.sin(t / 9), 95) for t in range(64)]
+    frames, [truth] = film(64, Sprite(path, radii=(40, 65)), photo="rocket")
+    assert overlaps(solve(frames)[0], truth).mean() > 0.8
+
+
+def test_a_given_mask_outranks_the_background():
+    other = Sprite(line((180, 95), (-20, 95), 56), "chelsea")
+    frames, [truth, rest] = film(56, Sprite(line((30, 30), (120, 34), 56)), other, photo="rocket")
+    masks, _ = solve(frames, given={20: truth[20]})
+
+    assert overlaps(masks, truth).mean() > 0.75
+    assert masks[rest].mean() < 0.1
