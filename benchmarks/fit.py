@@ -53,14 +53,15 @@ def windows(
     step, labelled = pipeline.steps[stage], sequence.scored_frames()
     Loop(pipeline, store).complete([stage_of(each) for each in step.inputs.values()])
     timeline = Progress(pipeline, store).timeline
-    taken = {labelled[i] for i in np.linspace(0, len(labelled) - 1, FRAMES).astype(int)}
+    taken = {labelled[i] for i in ((np.arange(FRAMES) + 0.5) * len(labelled) / FRAMES).astype(int)}
     for piece in step.unit.split(timeline):
         if frames := sorted(taken.intersection(piece.frames)):
             yield StageInputs(Reader(store), step.inputs, piece, timeline), frames
 
 
-def truth_at(sequence: Sequence, frame: int, shape: tuple[int, ...]) -> np.ndarray:
-    return cv2.resize(sequence.truth(frame), shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+def truth_at(sequence: Sequence, inputs: StageInputs, frame: int, shape: tuple) -> np.ndarray:
+    truth = sequence.truth(frame)[inputs.source_box.slices]
+    return cv2.resize(truth, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def superpixel_samples(sequence: Sequence, store: Store) -> Iterator[Samples]:
@@ -69,7 +70,7 @@ def superpixel_samples(sequence: Sequence, store: Store) -> Iterator[Samples]:
         graph, evidence = window_evidence(inputs, SETTINGS.sections["consensus"])
         for frame in frames:
             labels, index = inputs.read("superpixels.labels", frame), inputs.context.index(frame)
-            truth = (truth_at(sequence, frame, labels.shape) == 1).astype(np.float32)
+            truth = (truth_at(sequence, inputs, frame, labels.shape) == 1).astype(np.float32)
             if evidence.activity.active[index] and truth.any():
                 cues = {name: cue[index] for name, cue in evidence.cues.items()}
                 shares = means(truth, labels, graph.areas.shape[1])
@@ -80,8 +81,7 @@ def superpixel_samples(sequence: Sequence, store: Store) -> Iterator[Samples]:
 def pixel_samples(sequence: Sequence, store: Store) -> Iterator[Samples]:
     """A clip is a group, as in CDnet's F-measure.
 
-    Motion misses what rests or is faint. So a second group has the same frames with its mask hidden
-    wherever the background is known to be free of objects.
+    Motion misses what rests or is faint. So a second group has the same frames without its mask.
     """
     for inputs, frames in windows(sequence, "subtraction", store):
         comparisons = Comparisons(inputs)
@@ -89,16 +89,18 @@ def pixel_samples(sequence: Sequence, store: Store) -> Iterator[Samples]:
             occupancy = comparisons.occupancy()
         for frame in frames:
             cues = pixel_cues(comparisons.at(frame), occupancy)
-            truth = truth_at(sequence, frame, cues["change"].shape)
-            in_doubt = (truth == 1) | (cues["change_nearby"] > 1) | (cues["claimed_around"] > 0.02)
-            blind = {n: c * occupancy.hidden if "claimed" in n else c for n, c in cues.items()}
+            truth = truth_at(sequence, inputs, frame, cues["solid"].shape)
+            in_doubt = (
+                (truth == 1) | (cues["change_around"] > 0.9) | (cues["claimed_around"] > 0.02)
+            )
+            blind = cues | {"claimed_around": 0 * cues["solid"]}
             for group, each in enumerate([cues, blind]):
                 yield Samples.draw(each, truth == 1, truth != VOID, in_doubt, 700, group=group)
 
 
 MODELS = {
     "superpixels": (superpixel_samples, {"start": {"guess": 1}, "fixed": "guess", "ridge": 4e-3}),
-    "pixels": (pixel_samples, {"start": {"change_nearby": 4, "bias": -6}, "ridge": 3e-4}),
+    "pixels": (pixel_samples, {"start": {"change_around": 4, "bias": -6}, "ridge": 3e-4}),
 }
 
 

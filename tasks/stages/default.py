@@ -225,7 +225,7 @@ _BOTH_WAYS = ("direction", "superpixel")
 STAGES = [
     Stage(
         name="motion",
-        version=3,
+        version=4,
         settings=Motion,
         reads=("frames", "flow", "superpixels"),
         writes={

@@ -52,7 +52,7 @@ def compute_background(inputs: StageInputs, settings: Background) -> Outputs:
     # Straight from the store, since a window of them would not fit in memory.
     picture = lru_cache(16)(lambda index: inputs.stack("snapshots.image", times[index:][:1])[0])
     shape = inputs.read("snapshots.image", inputs.frames.start).shape
-    blank = {"colour": np.zeros(shape, np.uint8), "noise": np.zeros(shape[:2], np.float32)}
+    blank = {"colour": np.zeros(shape, np.uint8), "noise": np.zeros((*shape[:2], 2), np.float32)}
     unknown = {**blank, "known": False, "age": 0, "homography": np.eye(3), "displacement": 0}
 
     frame = inputs.frames.start
@@ -113,9 +113,11 @@ class Comparisons:
 
     def is_free(self, frame: int) -> bool:
         """Whether the background is good enough to find objects that motion does not."""
-        return bool(self._inputs.read("background.displacement", frame) < _FREE_DISPLACEMENT)
+        stays = np.median(self._cameras) <= default.rigidity.Camera.SHAKING
+        most = _FREE_DISPLACEMENT * (3 if stays else 1)
+        return bool(self._inputs.read("background.displacement", frame) < most)
 
-    def at(self, frame: int) -> "fixed.subtraction.Comparison":
+    def at(self, frame: int) -> "fixed.comparison.Comparison":
         read = self._inputs.read
         background, view = self._view(frame - int(read("background.age", frame)))
         image, claimed = read("frames.image", frame), read("scores.score", frame)
@@ -125,11 +127,11 @@ class Comparisons:
         if read("background.displacement", frame):
             found = view.align(image, homography)
             homography = homography if found is None else found
-        return fixed.subtraction.Comparison.of(image, background, homography, claimed)
+        return fixed.comparison.Comparison.of(image, background, homography, claimed)
 
-    def occupancy(self) -> "fixed.subtraction.Occupancy":
+    def occupancy(self) -> "fixed.comparison.Occupancy":
         frames = [frame for frame in self._inputs.context if self.applies(frame)]
-        return fixed.subtraction.Occupancy.of([self.at(frame) for frame in frames[::12]])
+        return fixed.comparison.Occupancy.of([self.at(frame) for frame in frames[::12]])
 
     def _read_view(
         self, frame: int
@@ -175,7 +177,10 @@ STAGES = [
             "age": Array((), "uint8", "Frames back to the one that holds its colour and noise"),
             "colour": Array(_PICTURE, "uint8", "The empty scene where `age` is 0, and else black"),
             "noise": Array(
-                _PICTURE[:2], "uint8", "The usual difference from it, in grey levels", scale=1 / 4
+                ("row", "column", "measure"),
+                "uint8",
+                "The usual difference from it: as it is, and blurred",
+                scale=1 / 4,
             ),
             "homography": Array(
                 ("to", "from"), "float32", "From its pixels to the frame's, roughly"

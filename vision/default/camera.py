@@ -30,7 +30,7 @@ def fit_camera(flow: np.ndarray, weights: np.ndarray) -> np.ndarray:
     lattice = np.s_[step // 2 :: step, step // 2 :: step]
     terms = _quadratic_terms(height, width, step)
     shifts = flow[:, *lattice].reshape(2, -1).astype(np.float64)
-    prior = (weights[lattice] * _favour_border(*weights[lattice].shape)).ravel()
+    prior = (weights[lattice] * favour_border(*weights[lattice].shape)).ravel()
     prior /= prior.sum()
 
     random = np.random.default_rng(0)
@@ -112,14 +112,17 @@ def stands_still(image: np.ndarray, other: np.ndarray, aligned: np.ndarray) -> b
     error_ratio = cell_errors(aligned) / cell_errors(other)
     # A blank cell counts slightly for a static camera, so that a lone shape is what moves.
     votes = np.select([error_ratio > 1.3, error_ratio < 1 / 1.3], [1, -1.5], 0.15)
-    return bool((_favour_border(*_CELLS) * votes).sum() > 0)
+    return bool((favour_border(*_CELLS) * votes).sum() > 0)
 
 
 @lru_cache(maxsize=4)
-def _favour_border(rows: int, columns: int) -> np.ndarray:
-    """Weights for a grid over the frame, highest at its edge, where the background usually is."""
-    down, across = np.abs(np.linspace(-1, 1, rows)), np.abs(np.linspace(-1, 1, columns))
-    return 0.15 + np.maximum.outer(down, across) ** 3
+def favour_border(rows: int, columns: int) -> np.ndarray:
+    """Weights for a grid over the frame, highest at its edge, where the background usually is.
+
+    The lower edge counts less, since a close-up is cut by it.
+    """
+    down, across = np.linspace(-1, 1, rows), np.abs(np.linspace(-1, 1, columns))
+    return 0.1 + np.maximum.outer(np.maximum(-down, 0.6 * down), across) ** 3
 
 
 @lru_cache(maxsize=2)

@@ -57,15 +57,17 @@ class Saliency:
         is_sure = np.clip((tracked - 0.2) / 0.4, 0, 1)
         movers = (core > 0) | ((tracked > 0.45) & (signal > 0.25))
         movers = movers / movers.sum(axis=1, keepdims=True)
+        tracked_motion = is_sure * np.minimum(3 * signal, 1)
         return {
             "guess": guess,
             "guess_on_path": graph.smooth_in_time(guess.clip(-3, 3), steps=20),
             "texture": np.log1p(graph.looks[..., 6:].sum(axis=-1)),
             "one_sided": self._activity.one_sided,
-            "tracked_motion": is_sure * np.minimum(3 * signal, 1),
+            "tracked_motion": tracked_motion,
             "tracked_colour_distance": is_sure * flow["colour_distance"],
             "tracked_distance": np.log1p(_distance_from_core(graph, movers, self._active)),
             "parallax": points["parallax"],
+            "close_up": _close_up(graph, tracked_motion > 0.4),
         }
 
     def _flow_cues(self, border: np.ndarray) -> tuple[Cues, np.ndarray]:
@@ -97,6 +99,15 @@ class Saliency:
 
 def _guess(cues: Cues) -> np.ndarray:
     return weighted_sum(cues, _GUESS_WEIGHTS, _GUESS_BIAS)
+
+
+def _close_up(graph: SuperpixelGraph, moving: np.ndarray) -> np.ndarray:
+    """1 in frames whose lower edge cuts an object. Its shadow and spray are then out of view."""
+    heights = graph.centres[..., 0]
+    foot = graph.on_border & (heights > heights.max() - 1)
+    share = (moving & foot).sum(axis=1) / np.maximum(foot.sum(axis=1), 1)
+    share = ndimage.gaussian_filter1d(share, 15, mode="nearest").astype(np.float32)
+    return np.broadcast_to(np.minimum(10 * share, 1)[:, None], moving.shape)
 
 
 def _smoothed_misfit(graph: SuperpixelGraph, misfit: np.ndarray, active: np.ndarray) -> np.ndarray:

@@ -48,7 +48,7 @@ def values_at(values: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 def find_corners(grey: np.ndarray, cells: int) -> np.ndarray:
-    """(point, 2) x and y: the best corner in each cell of a grid, so that they cover the picture."""
+    """(point, 2) x and y of the best corner in each cell of a grid over the picture."""
     strength = cv2.cornerMinEigenVal(grey, 5)[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
     side = max(3, ceil(sqrt(strength.size / cells)))
     rows, columns = (length // side for length in strength.shape)

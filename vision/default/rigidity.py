@@ -6,6 +6,7 @@ parallax must also be one that the scene could have.
 """
 
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -42,7 +43,7 @@ class Rigidity(NamedTuple):
 
 
 def measure_rigidity(
-    tracks: np.ndarray, anchor: int, claimed: np.ndarray, size: tuple[int, int]
+    tracks: np.ndarray, anchor: int, claimed: np.ndarray, size: tuple[int, int], *, fixed: bool
 ) -> Rigidity:
     """Fit the scene to the (frame, point, 2) tracks that are not `claimed`, and test all of them.
 
@@ -56,10 +57,11 @@ def measure_rigidity(
     pairs = {
         tuple(np.clip(np.add(anchor, p), frames[0], frames[-1])) for p in _PAIRS if len(frames)
     }
+    test = _test_still if fixed else partial(_test_pair, size=size)
     for first, last in sorted(pair for pair in pairs if pair[0] < pair[1]):
         both = alive[first] & alive[last]
         if np.count_nonzero(both & ~claimed) >= least and (
-            found := _test_pair(tracks[first, both], tracks[last, both], claimed[both], size)
+            found := test(tracks[first, both], tracks[last, both], claimed[both])
         ):
             sums[:, both] += found.independent, found.off_plane
             counts += both
@@ -70,20 +72,33 @@ def measure_rigidity(
 
 
 def classify_camera(tracks: np.ndarray, *, has_depth: bool) -> Camera:
-    """From the (frame, point, 2) tracks of the background."""
-    alive = np.isfinite(tracks[..., 0])
-    tracks = tracks[alive.any(axis=1)]
-    lasting = tracks[:, np.isfinite(tracks[..., 0]).all(axis=0)]
-    if not lasting.size:
-        return Camera.TURNING if tracks.shape[1] > _LEAST_POINTS else Camera.FIXED
-    # A low quantile, since leaves and water may hold most of the points.
-    if np.quantile(np.ptp(lasting, axis=0).max(axis=1), 0.15) < 0.5:
-        return Camera.FIXED
+    """From the (frame, point, 2) tracks of the background, if the camera is not fixed."""
     if has_depth:
         return Camera.TRAVELLING
+    lasting = _lasting(tracks)
     path = np.linalg.norm(np.diff(lasting, axis=0), axis=-1).sum(axis=0)
-    net = np.linalg.norm(lasting[-1] - lasting[0], axis=-1)
-    return Camera.SHAKING if np.median(net) < 0.5 * np.median(path) else Camera.TURNING
+    net = np.linalg.norm(lasting[-1:] - lasting[:1], axis=-1)
+    return Camera.SHAKING if 2 * net.sum() < path.sum() else Camera.TURNING
+
+
+def is_fixed(tracks: np.ndarray) -> bool:
+    """Whether some of the background's points stay put. Leaves and water may hold most of them."""
+    lasting = _lasting(tracks)
+    if not lasting.size:
+        return tracks.shape[1] < _LEAST_POINTS
+    return bool(np.quantile(np.ptp(lasting, axis=0).max(axis=1), 0.15) < 0.5)
+
+
+def _lasting(tracks: np.ndarray) -> np.ndarray:
+    tracks = tracks[np.isfinite(tracks[..., 0]).any(axis=1)]
+    return tracks[:, np.isfinite(tracks[..., 0]).all(axis=0)]
+
+
+def _test_still(start: np.ndarray, end: np.ndarray, claimed: np.ndarray) -> Rigidity:
+    """A fixed camera sees no parallax."""
+    shifts = np.linalg.norm(end - start, axis=1)
+    motion = np.log(shifts / (0.15 + min(1.5 * np.quantile(shifts[~claimed], 0.6), 0.5)) + 0.5)
+    return Rigidity(motion, motion, has_depth=False)
 
 
 def _test_pair(
@@ -126,7 +141,7 @@ def _test_pair(
 def _shear(homography: np.ndarray, size: tuple[int, int]) -> complex:
     """The distortion at the centre that no turn or zoom gives, in pixels over the picture's height.
 
-    Vectors are x + iy. It is the product of the parallax's direction and of the gradient of nearness.
+    Vectors are x + iy. It is the parallax's direction times the gradient of nearness.
     """
     points = np.divide(size, 2) + np.array([[0, 0], [1, 0], [0, 1]])
     centre, right, down = cv2.perspectiveTransform(points[None], homography)[0] @ np.array([1, 1j])

@@ -10,7 +10,7 @@ from scipy.sparse import csgraph
 
 from .camera import camera_shifts
 from .points import values_at
-from .rigidity import Camera, classify_camera, measure_rigidity
+from .rigidity import Camera, classify_camera, is_fixed, measure_rigidity
 from .spacetime import SuperpixelGraph, apply
 
 _UNDECIDED = 0.6
@@ -73,7 +73,7 @@ def weigh_tracks(
 
     `maps` and `cameras` are as for `sample_background`. `size` is that of the tracks' pictures.
     """
-    sums = np.zeros((6, *claimed.shape), np.float32)
+    sums: np.ndarray = np.zeros((6, *claimed.shape), np.float32)
     kinds = np.full(len(claimed), Camera.FIXED, np.uint8)
     to_map = np.divide(maps.shape[:0:-1], size)
 
@@ -84,12 +84,13 @@ def weigh_tracks(
         tracks, anchor = bundle.tracks, bundle.spanned.index(bundle.anchor)
         alive = np.isfinite(tracks[..., 0])
         on_object = claimed[bundle.anchor, superpixels(bundle, bundle.anchor)]
-        rigidity = measure_rigidity(tracks, anchor, on_object, size)
         background = tracks[:, alive[anchor] & ~on_object]
         # On a bare road the corners are mostly noise, and the dense flow knows better.
-        if cameras[bundle.spanned].any(axis=(2, 3)).mean() > 0.5:
+        fixed = cameras[bundle.spanned].any(axis=(2, 3)).mean() < 0.5 or is_fixed(background)
+        rigidity = measure_rigidity(tracks, anchor, on_object, size, fixed=fixed)
+        if not fixed:
             kinds[bundle.frames] = classify_camera(background, has_depth=rigidity.has_depth)
-        paths = _paths(tracks, cameras[bundle.spanned, 0] * bundle.gap, size)
+        paths = _paths(tracks, cameras[bundle.spanned, 0] * (0 if fixed else bundle.gap), size)
         values = _point_values(rigidity.independent, rigidity.off_plane, *paths)
         for frame in bundle.frames:
             here = np.isfinite(bundle.points_in(frame)[:, 0])
@@ -103,7 +104,7 @@ def spread(graph: SuperpixelGraph, tracks: TrackEvidence) -> dict[str, np.ndarra
     kinds = {name: getattr(tracks, name) for name in ("moving", "still", "parallax")}
     near = apply(graph.similar_mean, np.dstack([*kinds.values(), tracks.count]), times=12)
     along = graph.smooth_in_time(near, steps=30)
-    shares = sum(sums[..., :-1] / (sums[..., -1:] + 0.08) for sums in (near, along)) / 2
+    shares = np.mean([sums[..., :-1] / (sums[..., -1:] + 0.08) for sums in (near, along)], axis=0)
     return dict(zip(kinds, np.moveaxis(shares, -1, 0), strict=True))
 
 

@@ -5,6 +5,6 @@ from typing import TYPE_CHECKING
 from .. import import_on_use
 
 if TYPE_CHECKING:
-    from . import alignment, background, lighting, outlines, subtraction  # noqa: F401
+    from . import alignment, background, blobs, comparison, lighting, outlines, shadows, subtraction  # noqa: F401
 else:
     __getattr__ = import_on_use(__name__)

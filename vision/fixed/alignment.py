@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 import cv2
 import numpy as np
 
+from ..default.camera import favour_border
 from ..default.points import find_corners
 
 IDENTITY = np.eye(3)
@@ -69,7 +70,7 @@ class View:
         return models[np.argmax(support >= _SIMPLER_MODEL * support.max())]
 
     def _is_in_place(self, grey: np.ndarray) -> bool:
-        """Whether fine detail matches best with no shift. This needs no corners, unlike tracking."""
+        """Whether fine detail matches best with no shift. This needs no corners."""
         detail, own = _detail(grey), self._detail[1:-1, 1:-1]
         height, width = own.shape
 
@@ -82,7 +83,10 @@ class View:
         down = np.minimum(errors(0, 1), errors(2, 1)) / unshifted
         moved = np.minimum(across, down) < 0.85
         still = (np.maximum(across, down) > 1.2) & ~moved
-        return bool(still.mean() > max(_LEAST_STILL_CELLS, 3 * moved.mean()))
+        # A close-up may hold most of the detail, and a zoom leaves the centre in place.
+        weights = favour_border(*still.shape)
+        still, moved = (np.average(each, weights=weights) for each in (still, moved))
+        return bool(still > max(_LEAST_STILL_CELLS, 0.7 * moved))
 
     def _looks_alike(self, grey: np.ndarray) -> bool:
         """Whether the coarse shading is in place. On bare roads and water, no detail lasts."""

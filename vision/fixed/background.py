@@ -4,7 +4,8 @@ A median takes whoever rests for long for the scene. So each place where two pic
 decided by its outline.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import cv2
@@ -12,6 +13,7 @@ import numpy as np
 from numba import njit
 from scipy import ndimage
 
+from . import blobs
 from .alignment import Stretch, coverage, to_view
 from .lighting import relight
 from .outlines import outline_votes
@@ -34,7 +36,7 @@ class Background(NamedTuple):
     colour: np.ndarray
     """(y, x, 3) uint8 RGB."""
     noise: np.ndarray
-    """(y, x) float32: the usual difference from it, in grey levels. High on water and leaves."""
+    """(y, x, 2) float32: how large each of the `differences` from it usually is."""
 
 
 def backgrounds_over_time(
@@ -68,7 +70,7 @@ def empty_scene(pictures: np.ndarray, covered: np.ndarray) -> Background:
     chosen = _evenly(len(pictures), _RIVALS)
     for index in [*chosen, *chosen[::-1]]:
         rival = np.where(covered[index, ..., None], pictures[index], scene)
-        _remove_objects(scene, rival, noise)
+        _remove_objects(scene, rival, noise[..., 0])
     scene = _mean_of_agreeing(pictures, covered, Background(scene, noise))
     return Background(scene, _noise(pictures, covered, scene))
 
@@ -84,48 +86,63 @@ def _adapt(
     scene, *others = (_to_bytes(relight(guess, usual)) for guess in guesses)
     for other in others:
         own_error, error = (cv2.blur(distance(each, usual), (5, 5)) for each in (scene, other))
-        is_better = (error + _LEAST_CHANGE / 2 < own_error) & (noise < _CALM)
+        is_better = (error + _LEAST_CHANGE / 2 < own_error) & (noise[..., 0] < _CALM)
         scene = np.where(is_better[..., None], other, scene)
     return _mean_of_agreeing(pictures, covered, Background(scene, noise))
 
 
+def differences(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The largest difference in any channel of two RGB pictures, and the same once blurred.
+
+    Returns (y, x, 2) float32 in grey levels. Ripples and leaves are weak in the second.
+    """
+    change = np.subtract(first, second, dtype=np.float32)
+    return cv2.merge([_largest(np.abs(x)) for x in (change, cv2.GaussianBlur(change, (0, 0), 2))])
+
+
+def _largest(channels: np.ndarray) -> np.ndarray:
+    red, green, blue = cv2.split(channels)
+    return np.maximum(np.maximum(red, green), blue)
+
+
 def distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The largest difference in any channel of two uint8 pictures, (y, x) float32."""
-    red, green, blue = cv2.split(cv2.absdiff(first, second))
-    return np.maximum(np.maximum(red, green), blue).astype(np.float32)
+    return _largest(cv2.absdiff(first, second)).astype(np.float32)
 
 
 def _remove_objects(scene: np.ndarray, rival: np.ndarray, noise: np.ndarray) -> None:
     """Copy those regions of `rival` in which it is `scene` that shows an object."""
     differs = cv2.blur(distance(scene, rival), (3, 3)) > _LEAST_CHANGE + 3 * noise
     differs = cv2.morphologyEx(differs.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5)))
-    _, regions = cv2.connectedComponents(ndimage.binary_fill_holes(differs).astype(np.uint8))
+    regions = blobs.label(np.asarray(ndimage.binary_fill_holes(differs)))
     is_object = outline_votes(scene, rival, regions) > _LEAST_VOTE
-    is_object &= np.bincount(regions.ravel()) >= _LEAST_AREA
-    replaced = cv2.dilate(is_object[regions].astype(np.uint8), np.ones((5, 5))) > 0
+    is_object &= blobs.sums(regions) >= _LEAST_AREA
+    replaced = blobs.grow(is_object[regions] & (regions > 0), 2)
     scene[replaced] = rival[replaced]
 
 
 def _noise(pictures: np.ndarray, covered: np.ndarray, scene: np.ndarray) -> np.ndarray:
     """Something at rest differs from the scene, but not from itself a while before."""
-    from_scene = np.stack([distance(picture, scene) for picture in pictures]).astype(np.uint8)
-    from_last = np.stack(list(map(distance, pictures[1:], pictures[:-1]))).astype(np.uint8)
-    usual = np.minimum(
-        _median(from_scene[..., None], covered),
-        _median(from_last[..., None], covered[1:] & covered[:-1]),
-    )
-    return cv2.blur(usual[..., 0].astype(np.float32), (3, 3))
+
+    def usual(others: Iterable[np.ndarray], seen: np.ndarray) -> np.ndarray:
+        found = [cv2.convertScaleAbs(each, alpha=4) for each in map(differences, pictures, others)]
+        return _median(np.stack(found), seen)
+
+    from_scene = usual(repeat(scene), covered)
+    from_next = usual(pictures[1:], covered[1:] & covered[:-1])
+    return cv2.blur(np.minimum(from_scene, from_next) / np.float32(4), (3, 3))
 
 
 def _mean_of_agreeing(
     pictures: Sequence[np.ndarray] | np.ndarray, covered: np.ndarray, scene: Background
 ) -> np.ndarray:
-    count = 0.2 + (scene.noise / 4) ** 2
+    fine, coarse = cv2.split(scene.noise)
+    count = 0.2 + (fine / 4) ** 2
     total = scene.colour * count[..., None]
-    limit, blurred = _LEAST_CHANGE + 2 * scene.noise, cv2.blur(scene.colour, (7, 7))
+    limit, blurred = _LEAST_CHANGE + 2 * fine, cv2.blur(scene.colour, (7, 7))
     for picture, seen in zip(pictures, covered, strict=True):
         # On water and leaves an object can hide within the noise, but not once that is blurred.
-        agrees = distance(cv2.blur(picture, (7, 7)), blurred) < _LEAST_CHANGE + scene.noise / 2
+        agrees = distance(cv2.blur(picture, (7, 7)), blurred) < _LEAST_CHANGE + 2 * coarse
         agrees &= cv2.blur(distance(picture, scene.colour), (3, 3)) < limit
         agrees = (agrees & seen).view(np.uint8)
         cv2.accumulate(picture, total, agrees)

@@ -6,6 +6,7 @@ import numpy as np
 _CELL = 8
 _ROUNDS = (0.25, 0.1, 0.05)
 """In each round, the difference in log brightness beyond which a cell is taken for an object."""
+_EVEN, _STRONGEST_BAND = 0.12, 0.35
 _REACH = 3
 """In cells. The light is smooth over this distance."""
 
@@ -34,12 +35,11 @@ def _log_cells(image: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
 
 
 def _flicker_bands(ratio: np.ndarray) -> np.ndarray:
-    """The change that nearly a whole row shares, (y, 1). An object seldom spans one."""
-    ranked = np.sort(ratio, axis=1)
-    low, middle, high = (
-        ranked[:, int(share * ratio.shape[1]), None] for share in (0.15, 0.5, 0.85)
-    )
-    return np.where(high - low < np.abs(middle), middle, np.clip(np.float32(0), low, high))
+    """The change that nearly a whole row shares, (y, 1). An object that spans one is less even."""
+    ranked, count = np.sort(ratio, axis=1), ratio.shape[1]
+    low, middle, high = (ranked[:, int(share * count), None] for share in (0.2, 0.5, 0.8))
+    is_even = high - low < np.minimum(np.abs(middle), _EVEN)
+    return middle * (is_even & (np.abs(middle) < _STRONGEST_BAND))
 
 
 def _smooth_field(ratio: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ _FULL_EDGE = 8
 
 
 def outline_votes(first: np.ndarray, second: np.ndarray, regions: np.ndarray) -> np.ndarray:
-    """For each of the numbered `regions`: 1 if only `first` has its outline, −1 if only `second`."""
+    """For each of the `regions`: 1 if only `first` has its outline, −1 if only `second`."""
     inside, square = (regions > 0).view(np.uint8), np.ones((3, 3))
     rim = np.nonzero(cv2.dilate(inside, square) > cv2.erode(inside, square, iterations=2))
     owners = cv2.dilate(regions.astype(np.float32), square)[rim].astype(int)
