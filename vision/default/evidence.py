@@ -12,16 +12,17 @@ from .cues import Saliency
 from .spacetime import SuperpixelGraph
 from .tracked import Bundle, TrackEvidence, spread, weigh_tracks
 
-BIAS = 1.86
+BIAS = 1.22
 WEIGHTS = {
-    "guess": 1.0,
-    "guess_on_path": 0.67,
-    "texture": -0.46,
-    "one_sided": -2.0,
-    "tracked_motion": 1.98,
-    "tracked_colour_distance": 1.09,
-    "tracked_distance": -1.27,
-    "parallax": -2.36,
+    "guess": 1,
+    "guess_on_path": 0.70,
+    "texture": -0.38,
+    "one_sided": -1.52,
+    "tracked_motion": 1.73,
+    "tracked_colour_distance": 0.88,
+    "tracked_distance": -1.05,
+    "parallax": -3.55,
+    "close_up": 2.58,
 }
 """From `benchmarks/fit.py`."""
 
