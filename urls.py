@@ -1,9 +1,9 @@
-"""Locations in S3, which may hold the store, the inputs or the outputs."""
+"""Locations on a disk or in S3, which may hold the store, the inputs or the outputs."""
 
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from obstore.exceptions import BaseError
 from obstore.store import ObjectStore, S3Store
+from platformdirs import user_cache_path
 
 from .errors import StorageError, UsageError
 
@@ -73,6 +74,18 @@ def local_folder(text: str) -> Path:
     if "://" in text:
         raise UsageError("Only `segment` writes to URLs. Give -o a folder.")
     return Path(text).expanduser()
+
+
+def cache_folder(name: str) -> Path:
+    return user_cache_path("motionmask") / name
+
+
+def make_private(folder: Path) -> None:
+    """Create the folder if need be, and keep other users out."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if folder.stat().st_mode & 0o077:
+        with suppress(PermissionError):  # Some disks have no modes to set.
+            folder.chmod(0o700)
 
 
 @contextmanager

@@ -40,6 +40,8 @@ def verify(store: o.StoreLocation = None) -> None:
     from ..store.store import Store
 
     opened = Store.open(store, create=False)
+    if not opened.exists():
+        raise UsageError(f"There is no store at {opened.location}. Check --store.")
     entries, damaged = list(upkeep.inventory(opened)), 0
     for entry in entries:
         for problem in upkeep.verify(opened, entry):

@@ -9,6 +9,7 @@ import numcodecs.blosc
 import numpy as np
 from numcodecs import Blosc
 
+from .deltas import Deltas
 from .schema import Array
 
 # With threads, a chunk's bytes would depend on which of them finishes first.
@@ -24,6 +25,7 @@ class Layout:
     chunk_shape: tuple[int, ...]
     dtype: np.dtype
     scale: float | None
+    deltas: Deltas
 
     @classmethod
     def of(cls, metadata: Mapping[str, Any]) -> Self:
@@ -31,7 +33,8 @@ class Layout:
         if frames < 1 or rest != metadata["shape"][1:]:
             raise ValueError("a chunk holds whole frames")
         scale = metadata["attributes"].get("scale_factor")
-        return cls((frames, *rest), np.dtype(metadata["data_type"]), scale)
+        deltas = Deltas.of(metadata["codecs"], 1 + len(rest))
+        return cls((frames, *rest), np.dtype(metadata["data_type"]), scale, deltas)
 
 
 def pad_chunk(frames: Sequence[np.ndarray], schema: Array, shape: Sequence[int]) -> np.ndarray:
@@ -48,9 +51,10 @@ def pad_chunk(frames: Sequence[np.ndarray], schema: Array, shape: Sequence[int])
 
 def encode_chunk(values: np.ndarray, metadata: Mapping[str, Any]) -> bytes:
     """Apply the codecs that `Array.metadata` names."""
-    settings = metadata["codecs"][1]["configuration"]
+    settings = metadata["codecs"][-2]["configuration"]
     codec = Blosc(**settings | {"shuffle": SHUFFLES[settings["shuffle"]]})
-    packed = codec.encode(np.ascontiguousarray(values, values.dtype.newbyteorder("<")))
+    stored = Deltas.of(metadata["codecs"], values.ndim).encode(values)
+    packed = codec.encode(stored.astype(values.dtype.newbyteorder("<"), copy=False))
     return packed + google_crc32c.value(packed).to_bytes(4, "little")
 
 
@@ -60,4 +64,4 @@ def decode_chunk(content: memoryview, layout: Layout) -> np.ndarray:
     if not packed or google_crc32c.value(packed) != checksum:
         raise ValueError("the checksum does not match")
     values = np.frombuffer(Blosc().decode(packed), layout.dtype.newbyteorder("<"))
-    return values.reshape(layout.chunk_shape)
+    return layout.deltas.decode(values, layout.chunk_shape)

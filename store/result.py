@@ -3,6 +3,7 @@
 import json
 import re
 import time
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
@@ -76,8 +77,8 @@ class Result:
 
     def unmark(self, damage: CorruptChunk) -> None:
         """Delete the markers of what is damaged, so that it counts as missing."""
-        bad = damage.frames
-        pieces = [p for p in self.done() if bad is None or any(frame in p for frame in bad)]
+        bad = None if damage.frames is None else set(damage.frames)
+        pieces = [piece for piece in self.done() if bad is None or not bad.isdisjoint(piece)]
         length = [f"{self._markers}/length-{self.length()}"] if bad is None else []
         self._delete([*length, *map(self._marker, pieces)])
 
@@ -109,7 +110,9 @@ class Result:
         path = f"{self._path}/{name}"
         location = zarr.storage.StorePath(zarr.storage.ObjectStore(self._objects), path)
         try:
-            return zarr.Array.from_dict(location, self._metadata(path))
+            # Zarr warns that other languages may lack the delta codec.
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                return zarr.Array.from_dict(location, self._metadata(path))
         except BAD_METADATA:
             raise self._unreadable(name) from None
 
@@ -142,6 +145,9 @@ class Result:
             target = values[places[0] : places[-1] + 1]
             if layout.scale:
                 np.multiply(stored, layout.scale, out=target, dtype=np.float32)
+            elif step == 1 and stored.strides[-1] > stored.itemsize:
+                for channel in range(shape[-1]):  # Four times as fast as NumPy's own way.
+                    target[..., channel] = stored[..., channel]
             else:
                 target[:] = stored
         if bad:
@@ -169,8 +175,8 @@ class Result:
                 batch = pending[name]
                 batch.append(schema.encode(entry[name]))
                 if frame == frames.start:
-                    metadata[name] = schema.metadata((length or OPEN_ENDED, *batch[0].shape))
-                    self._begin_array(name, metadata[name])
+                    wanted = schema.metadata((length or OPEN_ENDED, *batch[0].shape))
+                    metadata[name] = self._begin_array(name, wanted)
                 if frame == frames[-1] or len(batch) == schema.frames_per_chunk:
                     chunk = pad_chunk(batch, schema, metadata[name]["shape"][1:])
                     path = self._chunk(name, chunk.shape, frame // len(chunk))
@@ -208,13 +214,34 @@ class Result:
                     metadata["shape"][0] = length
                     self._objects.put(f"{path}/zarr.json", json.dumps(metadata).encode())
 
+    def make_scale_real(self, name: str) -> None:
+        """Format 1 could hold a whole-numbered scale, with which xarray cannot read an array."""
+        with suppress(*BAD_METADATA):
+            metadata = self._metadata(path := f"{self._path}/{name}")
+            metadata["attributes"]["scale_factor"] *= 1.0
+            self._put_if_new(f"{path}/zarr.json", json.dumps(metadata).encode())
+
     def _delete(self, paths: Iterable[str]) -> None:
         for path in paths:
             with suppress(FileNotFoundError):
                 self._objects.delete(path)
 
-    def _begin_array(self, name: str, metadata: dict[str, Any]) -> None:
+    def _begin_array(self, name: str, metadata: dict[str, Any]) -> dict[str, Any]:
+        """Write the metadata, and return it. An array that is begun already keeps its codecs."""
+        codecs = self._codecs(name)
+        # Looked at again, since another job may have written both since.
+        if not codecs and (done := self.done_frames()) and not (codecs := self._codecs(name)):
+            self.unmark(CorruptChunk(self.id, name, done))  # Nothing says how they were packed.
+        metadata = metadata | {"codecs": codecs or metadata["codecs"]}
         self._put_if_new(f"{self._path}/{name}/zarr.json", json.dumps(metadata).encode())
+        return metadata
+
+    def _codecs(self, name: str) -> list[Any] | None:
+        try:
+            Layout.of(metadata := self._metadata(f"{self._path}/{name}"))
+        except BAD_METADATA:
+            return None
+        return metadata["codecs"]
 
     def _put_if_new(self, path: str, content: bytes) -> None:
         """Every job writes the same metadata, and reading is much cheaper than replacing."""

@@ -6,6 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .deltas import delta_codecs
+
 
 @dataclass(frozen=True)
 class Array:
@@ -24,10 +26,15 @@ class Array:
     """LZ4 packs less tightly, and is several times as fast."""
     repeats: int = 1
     """How many values in a row tend to be equal. Blosc packs best if it takes them as one."""
+    deltas: tuple[str, ...] = ()
+    """Dimensions along which integers change little, so that their differences are stored."""
 
     def __post_init__(self) -> None:
         if np.dtype(self.dtype).kind not in "iuf":
             raise TypeError(f"{self.dtype} has no spare value to mark unfinished frames with")
+        # Zarr's delta codec reads a chunk in the wrong order once all its axes are reversed.
+        if self.frames_per_chunk == 1 and len(self.dims) == 2 and self.dims[0] in self.deltas:
+            raise ValueError(f"an array of {self.dims} takes deltas along {self.dims[1]} only")
 
     @property
     def fill_value(self) -> float:
@@ -50,7 +57,8 @@ class Array:
         dtype = np.dtype(self.dtype)
         attributes: dict[str, Any] = {"long_name": self.description, "units": self.units}
         if self.scale is not None:
-            attributes |= {"scale_factor": self.scale, "_FillValue": self.fill_value}
+            # With a whole number, xarray would decode to integers, which cannot hold its NaN.
+            attributes |= {"scale_factor": float(self.scale), "_FillValue": self.fill_value}
         blosc = {
             "cname": self.compressor,
             "clevel": {"zstd": 1, "lz4": 5}[self.compressor],
@@ -69,6 +77,7 @@ class Array:
             "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunk_shape}},
             "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
             "codecs": [
+                *delta_codecs(["frame", *self.dims], self.deltas, dtype),
                 {"name": "bytes", "configuration": {"endian": "little"}},
                 {"name": "blosc", "configuration": blosc},
                 {"name": "crc32c"},

@@ -6,17 +6,18 @@ import time
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Self
 
 from obstore.store import LocalStore, MemoryStore, ObjectStore
-from platformdirs import user_cache_path
 
 from ..errors import StorageError, UsageError
-from ..urls import Location, Url, locate
-from .keys import KEY_LENGTH, key_of, key_of_file
+from ..urls import Location, Url, cache_folder, locate, make_private
+from .keys import KEY_LENGTH, key_of, key_of_file, stage_of
 from .result import Result
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 adds delta codecs, which a reader of format 1 would take for the values."""
 FORMAT_FILE = "motionmask.json"
 
 SETTLED_SECONDS = 2
@@ -35,17 +36,13 @@ class Store:
         cls, location: str | os.PathLike[str] | Url | None = None, *, create: bool = True
     ) -> Self:
         """Open a store. Without `create`, leave no trace: a store that is not there is empty."""
-        default = os.environ.get("MOTIONMASK_STORE") or user_cache_path("motionmask") / "store"
-        place = locate(location or default)
+        place = locate(location or os.environ.get("MOTIONMASK_STORE") or cache_folder("store"))
         store = cls(place.resolve() if isinstance(place, Path) else place, writable=create)
         if isinstance(place, Url):
             place.check()
-        elif create or place.exists():
-            try:
-                place.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise UsageError(f"{place} cannot hold the store: {error.strerror}.") from None
-        else:
+        elif create:
+            store._make_folder(place)
+        elif not place.is_dir():
             store.objects = MemoryStore()
         store._check_format()
         return store
@@ -55,6 +52,14 @@ class Store:
         store = cls(Path("memory"))
         store.objects = MemoryStore()
         return store
+
+    @property
+    def is_default(self) -> bool:
+        """Whether it is the one in the user's cache folder."""
+        return self.location == cache_folder("store").resolve()
+
+    def exists(self) -> bool:
+        return self.read(FORMAT_FILE) is not None
 
     def __reduce__(self) -> tuple[object, ...]:
         return Store, (self.location,)
@@ -111,11 +116,33 @@ class Store:
         folders = self.objects.list_with_delimiter(path)["common_prefixes"]
         return sorted(folder.rpartition("/")[2] for folder in folders)
 
+    def _make_folder(self, folder: Path) -> None:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=folder).close()
+            if self.is_default:
+                make_private(folder)  # It holds the user's footage.
+        except OSError as error:
+            raise UsageError(
+                f"{folder} cannot hold the store: {error.strerror}. Choose another --store."
+            ) from None
+
+    def _upgrade(self) -> None:
+        """From format 1, whose chunks are read as they are."""
+        for video_key in self.video_keys():
+            for result_id in self.result_ids(video_key):
+                if stage_of(result_id) == "consensus":
+                    self.result(result_id).make_scale_real("score")
+        self._write_format()
+
+    def _write_format(self) -> None:
+        self.objects.put(FORMAT_FILE, json.dumps({"format": FORMAT}).encode())
+
     def _check_format(self) -> None:
         content = self.read(FORMAT_FILE)
         if content is None:
             if self.writable:
-                self.objects.put(FORMAT_FILE, json.dumps({"format": FORMAT}).encode())
+                self._write_format()
             return
         try:
             found = int(json.loads(content)["format"])
@@ -128,3 +155,5 @@ class Store:
                 f"The store {self.location} has format {found}, and this motionmask reads format "
                 f"{FORMAT}. Upgrade motionmask, or choose another --store."
             )
+        if found < FORMAT and self.writable:
+            self._upgrade()

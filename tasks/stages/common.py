@@ -23,6 +23,7 @@ FLOW_ARRAYS = {
         units="pixel",
         scale=1 / 32,
         repeats=2,
+        deltas=("y",),
     )
     for direction, other in [("forward", "next"), ("backward", "previous")]
 }
@@ -138,7 +139,9 @@ STAGES = [
         settings=Superpixels,
         reads=("frames",),
         writes={
-            "labels": Array(("y", "x"), "uint16", "The superpixel that each pixel belongs to"),
+            "labels": Array(
+                ("y", "x"), "uint16", "The superpixel that each pixel belongs to", deltas=("x",)
+            ),
             "area": SmallArray(
                 ("superpixel",), "int32", "Pixels in it; a few have none", units="pixel"
             ),

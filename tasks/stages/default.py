@@ -196,6 +196,7 @@ STAGES = [
                 "Flow less the camera's, at the size measured",
                 units="pixel",
                 scale=1 / 128,
+                deltas=("superpixel",),
             ),
             "misfit": SmallArray(
                 _BOTH_WAYS,
@@ -204,7 +205,10 @@ STAGES = [
                 scale=1 / 2048,
             ),
             "target": SmallArray(
-                (*_BOTH_WAYS, "landing"), "uint16", "Superpixels that it flows into"
+                (*_BOTH_WAYS, "landing"),
+                "uint16",
+                "Superpixels that it flows into",
+                deltas=("superpixel",),
             ),
             "share": SmallArray(
                 (*_BOTH_WAYS, "landing"),
@@ -227,9 +231,13 @@ STAGES = [
                 "uint16",
                 "Mean and deviation of 8-bit Lab, and mean slope along x and y",
                 scale=1 / 16,
+                deltas=("superpixel",),
             ),
             "neighbour": SmallArray(
-                ("superpixel", "side"), "uint16", "Superpixels that it touches"
+                ("superpixel", "side"),
+                "uint16",
+                "Superpixels that it touches",
+                deltas=("superpixel",),
             ),
             "contact": SmallArray(
                 ("superpixel", "side"),

@@ -17,7 +17,9 @@ SHORTEST_SIDE = 32
 """Optical flow needs this many pixels."""
 
 FRAMES_ARRAYS = {
-    "image": Array(("y", "x", "channel"), "uint8", "RGB frame at working size", compressor="lz4"),
+    "image": Array(
+        ("y", "x", "channel"), "uint8", "RGB frame at working size", deltas=("channel", "y")
+    ),
     "time": Array((), "float64", "when the frame is shown", "s", frames_per_chunk=BLOCK),
 }
 
