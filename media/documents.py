@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from ..errors import UsageError
 from .exports.folder import Folder
 from .exports.layout import name_hash
-from .exports.manifest import Entry, Manifest, changing_manifest, digest, read_manifest
+from .exports.manifest import Entry, Manifest, Part, digest, read_manifest, write_manifest
 from .sources import RECORDS
 
 
@@ -43,9 +43,11 @@ class Document:
             data = content.encode(errors="replace") if isinstance(content, str) else content
             staged.write_bytes(data)
             old = read_manifest(output, self._manifest_path)
-            new = Manifest(files=(Entry.of(staged, path),))
-            with changing_manifest(output, self._manifest_path, old, new, Path(staging)):
-                output.move_in(staged, path)
+            new = Part(files=(Entry.of(staged, path),))
+            # If this is cut short, old and new both count as ours.
+            write_manifest(output, self._manifest_path, Manifest((*old.parts, new)), Path(staging))
+            output.move_in(staged, path)
+            write_manifest(output, self._manifest_path, Manifest((new,)), Path(staging))
         return self.path
 
     @property

@@ -60,6 +60,21 @@ class S3Path:
 File = Path | S3Path
 
 
+def version_of(file: File) -> object:
+    """Differs once the file is written to or replaced, even by a copy that keeps its times."""
+    if isinstance(file, S3Path):
+        return file.etag  # The server checks it with each read.
+    status = file.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def check_unchanged(file: File, version: object) -> None:
+    with suppress(OSError):
+        if version_of(file) == version:
+            return
+    raise InputError(f"{file} changed during the run. Run the command again.")
+
+
 @storage_errors()
 def list_s3(url: Url) -> S3Path:
     """The object at a URL, or else the tree under it."""

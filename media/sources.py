@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from ..errors import InputError, UsageError
-from .files import File, S3Path
+from .files import File, check_unchanged, version_of
 from .images import image_size, read_image
 
 FOLDER_RATE = 24
@@ -66,14 +66,19 @@ class Source:
 
     def pinned(self) -> Self:
         """The same source, which refuses to be decoded once its files have changed."""
-        return replace(self, versions=tuple(map(_version, self.files)))
+        return replace(self, versions=tuple(map(version_of, self.files)))
 
     def is_unchanged(self, file: int) -> bool:
         """Whether this process sees that file as it was when the source was pinned."""
         try:
-            return not self.versions or _version(self.files[file]) == self.versions[file]
+            return not self.versions or version_of(self.files[file]) == self.versions[file]
         except OSError:
             return False
+
+    def check_unchanged(self) -> None:
+        """Raise InputError if any file has changed since the source was pinned."""
+        for file, version in zip(self.files, self.versions, strict=False):
+            check_unchanged(file, version)
 
 
 @dataclass(frozen=True)
@@ -180,10 +185,3 @@ def _check_same_size(source: Source, expected: Size, path: File, found: Size) ->
             f"{expected[0]}×{expected[1]}, but {path.name} is {found[0]}×{found[1]}. "
             "Resize them, or move the odd ones out."
         )
-
-
-def _version(file: File) -> object:
-    if isinstance(file, S3Path):
-        return file.etag  # The server checks it with each read.
-    status = file.stat()
-    return status.st_size, status.st_mtime_ns

@@ -1,16 +1,20 @@
 """From a video's stored result to the files in the output folder."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from ..configs.exports import ExportOptions
 from ..media import exports
+from ..media.files import check_unchanged, version_of
 from ..media.sources import Source
+from ..store.keys import key_of, key_of_array, stage_of
 from ..store.store import Store
 from ..urls import Location
+from .pipeline import Pipeline
 
 
 class StoredSegmentation:
@@ -53,25 +57,60 @@ class Exports:
     ids: Mapping[str, str]
     options: ExportOptions
     out: Location
+    origin: exports.Origin
+    pictures: Mapping[Path, object] = field(default_factory=dict)
+    """The version of each background picture, as it was when the run began."""
 
-    def check(self, inputs: Sequence[Path] = ()) -> None:
+    @classmethod
+    def of(cls, pipeline: Pipeline, store: Store, options: ExportOptions, out: Location) -> Self:
+        video, (start, stop) = pipeline.video_key, pipeline.span
+        given = key_of([(start + at, key_of_array(mask)) for at, mask in pipeline.given.items()])
+        stamps = tuple(filter(_may_be_stamp, store.result_ids(video)))
+        location = str(pipeline.source.path.resolve())
+        origin = exports.Origin(video, location, pipeline.settings_key, given, start, stop, stamps)
+        return cls(pipeline.source, pipeline.ids, options, out, origin)
+
+    def checked(self, inputs: Sequence[Path] = ()) -> Self:
         """Refuse, before any work, to overwrite what is not ours, or these further inputs."""
-        exports.check_destination(self.source, self.options, self.out, inputs=inputs)
+        stamp = stamp_of(self.ids)
+        exports.check_destination(
+            self.source, self.options, self.out, self.origin, stamp=stamp, inputs=inputs
+        )
+        backgrounds = (export.options.background for export in self.outdated())
+        pictures = {each: version_of(each) for each in backgrounds if isinstance(each, Path)}
+        return replace(self, pictures=pictures)
 
     def is_current(self) -> bool:
-        return exports.is_current(self.source, stamp_of(self.ids), self.options, self.out)
+        stamp = stamp_of(self.ids)
+        return exports.is_current(self.source, stamp, self.options, self.out, self.origin)
 
-    @property
+    def outdated(self) -> list[exports.Export]:
+        stamp = stamp_of(self.ids)
+        return exports.outdated(self.source, stamp, self.options, self.out, self.origin)
+
+    def needs_objects(self) -> bool:
+        return any(each.options.needs_objects for each in [self, *self.outdated()])
+
     def reads(self) -> list[Source | Path]:
         """What writing them needs, besides the store."""
-        background = self.options.background
-        return [
-            *([self.source] if exports.reads_source(self.source, self.options) else []),
-            *([background] if isinstance(background, Path) else []),
-        ]
+        reads_source = any(export.reads_source for export in self.outdated())
+        return [*([self.source] if reads_source else []), *self.pictures]
 
-    def write(self, store: Store) -> None:
-        exports.export(self.source, StoredSegmentation(store, self.ids), self.options, self.out)
+    def write(self, store: Store, reads: Sequence[Source | Path]) -> None:
+        def check_inputs() -> None:
+            for each in reads:
+                if isinstance(each, Source):
+                    each.check_unchanged()
+                else:
+                    check_unchanged(each, self.pictures[each])
+
+        check_inputs()
+        result = StoredSegmentation(store, self.ids)
+        exports.export(self.source, result, self.options, self.out, self.origin, check_inputs)
+
+
+def _may_be_stamp(result_id: str) -> bool:
+    return stage_of(result_id) in ("objects", "masks")
 
 
 def stamp_of(ids: Mapping[str, str]) -> str:

@@ -68,6 +68,7 @@ def scan_shots(source: Source, span: Span, frames: Step, store: Store, shots: St
 
 def _blocks(source: Source, span: Span, step: Step, store: Store) -> Iterator[Block]:
     size, first = frame_size(source), span[0]
+    source.check_unchanged()  # Or another video's size would go under this one's key.
     origin = {"name": source.name, "size": size, "first_frame": first}
     store.result(step.id).describe(step.description | {"source": origin})
     decoded = decode(source, *span, working_size(size, Frames(**step.settings)))
@@ -75,6 +76,7 @@ def _blocks(source: Source, span: Span, step: Step, store: Store) -> Iterator[Bl
         if block := list(islice(decoded, BLOCK)):
             yield range(start, start + len(block)), block
         elif start:
+            source.check_unchanged()  # Likewise its length.
             return
         else:
             raise InputError(f"{source.name} has no frame {first}. Check --frames.")

@@ -61,6 +61,8 @@ class Pipeline:
     """In the order in which they run."""
     ids: Mapping[str, str]
     """The result that each name and role stands for, after the last stage."""
+    settings_key: str
+    """Of the video and all stages with their settings, whichever frames and masks are taken."""
 
     @property
     def exported(self) -> list[str]:
@@ -122,6 +124,7 @@ def make_pipeline(
     masks = {frame - span[0]: mask for frame, mask in sorted((given or {}).items())}
     ids: dict[str, str] = {}
     steps: dict[str, Step] = {}
+    contents: list[object] = [video_key]
 
     def result_id(name: str, *parts: Any) -> str:
         return f"{video_key}/{name}-{key_of(video_key, name, *parts)}"
@@ -138,6 +141,7 @@ def make_pipeline(
             if user_stage:
                 raise UsageError(f"Give either --flow or the stage {user_stage.path}.")
             compute, content = imported_flow(flow_folder.absolute(), source, span[0], store)
+        contents.append([name, stage.version, content])
         key = result_id(name, stage.version, content, span if name == "frames" else inputs)
         ids[name] = ids[stage.role or name] = key
         steps[name] = Step(
@@ -151,7 +155,7 @@ def make_pipeline(
     needed = _needed(steps, [ids["shots"], *wanted])
     steps = {name: step for name, step in steps.items() if step.id in needed}
     ids = {name: key for name, key in ids.items() if key in needed or name == "given"}
-    return Pipeline(source, video_key, span, masks, settings, steps, ids)
+    return Pipeline(source, video_key, span, masks, settings, steps, ids, key_of(contents))
 
 
 def describe(

@@ -68,9 +68,11 @@ class VideoRun:
             self.pipeline = pipeline
             if out:
                 out = out.absolute() if isinstance(out, Path) else out
-                self.exports = Exports(source, pipeline.ids, request.export_options(), out)
-                if not self.exports.is_current():
-                    self.exports.check(list(request.mask_files.values()))
+                self.exports = Exports.of(pipeline, self.store, request.export_options(), out)
+                if "objects" not in outputs and self.exports.needs_objects():
+                    self.prepare(settings, given, out)  # An earlier export in the folder does.
+                elif not self.exports.is_current():
+                    self.exports = self.exports.checked(list(request.mask_files.values()))
         except InputError as error:
             self.fail(error)
 
@@ -100,7 +102,11 @@ class VideoRun:
             ).result()
         else:
             assert self.pipeline
-            self._advance(phase, Loop(self.pipeline, self.store, workers, self.tally))
+            try:
+                self._advance(phase, Loop(self.pipeline, self.store, workers, self.tally))
+            except InputError:
+                self.source.check_unchanged()  # A file that is being replaced looks damaged.
+                raise
         return self.tally.computed - before
 
     def fail(self, error: Exception) -> None:
@@ -160,8 +166,9 @@ class VideoRun:
             case "export":
                 exports = self.exports
                 assert exports
-                job, where = partial(exports.write, self.store), exports.out
-                submit = partial(loop.workers.submit, phase, job, reads=exports.reads, writes=where)
+                reads = exports.reads()
+                job = partial(exports.write, self.store, reads)
+                submit = partial(loop.workers.submit, phase, job, reads=reads, writes=exports.out)
                 loop.read(lambda: submit().result(), pipeline.exported)
             case "drop":
                 loop.drop_intermediates()

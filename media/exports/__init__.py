@@ -1,6 +1,6 @@
 """What a run leaves in its output folder, on a disk or in S3."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ...configs.exports import ExportOptions
@@ -11,33 +11,54 @@ from ..sources import Source
 from . import rules
 from .bucket import Bucket
 from .folder import Folder
-from .layout import list_exports, records_folder
+from .layout import Export, list_exports, records_folder
+from .origin import WHOLE_VIDEO, Origin
 from .output import Output
+from .records import Records
 from .segmentation import Segmentation, full_mask, full_objects
 
 __all__ = [
+    "Export",
+    "Origin",
     "Segmentation",
     "check_destination",
     "export",
     "full_mask",
     "full_objects",
     "is_current",
-    "reads_source",
+    "outdated",
 ]
 
 
 @storage_errors()
-def is_current(source: Source, stamp: str, options: ExportOptions, out: Location) -> bool:
-    """Whether `out` already holds every export of this result, untouched."""
+def is_current(
+    source: Source, stamp: str, options: ExportOptions, out: Location, origin: Origin = WHOLE_VIDEO
+) -> bool:
+    """Whether `out` already holds every export of this result untouched, and none of another."""
     output = _open_output(out)
     if output.has_staged_files(records_folder(source)):
         return False
-    return all(rules.is_current(each, output, stamp) for each in list_exports(source, options))
+    records = Records(source, origin, output)
+    return records.knows_source and not records.outdated(options, stamp)
+
+
+@storage_errors()
+def outdated(
+    source: Source, stamp: str, options: ExportOptions, out: Location, origin: Origin = WHOLE_VIDEO
+) -> list[Export]:
+    """What `export` would write."""
+    return Records(source, origin, _open_output(out)).outdated(options, stamp)
 
 
 @storage_errors()
 def check_destination(
-    source: Source, options: ExportOptions, out: Location, *, inputs: Sequence[Path] = ()
+    source: Source,
+    options: ExportOptions,
+    out: Location,
+    origin: Origin = WHOLE_VIDEO,
+    *,
+    stamp: str = "",
+    inputs: Sequence[Path] = (),
 ) -> None:
     """Raise UsageError if exporting would replace a file that is not ours to replace.
 
@@ -47,22 +68,32 @@ def check_destination(
     if isinstance(options.background, Path):
         image_size(options.background)  # Raises if it is no image.
     output = _open_output(out)
-    for each in list_exports(source, options):
-        rules.check(each, output, inputs, find_edits=not output.is_remote)
+    with output.lock(records_folder(source)):
+        records = Records(source, origin, output)
+        exports = records.outdated(options, stamp)
+        rules.check(exports, records, inputs, find_edits=not output.is_remote)
 
 
 @storage_errors()
 def export(
-    source: Source, segmentation: Segmentation, options: ExportOptions, out: Location
+    source: Source,
+    segmentation: Segmentation,
+    options: ExportOptions,
+    out: Location,
+    origin: Origin = WHOLE_VIDEO,
+    check_inputs: Callable[[], None] = lambda: None,
 ) -> list[Location]:
-    """Write the exports that are not current. Returns the file or folder of each kind."""
+    """Write the exports that are not current. Returns the file or folder of each kind asked for.
+
+    `check_inputs` is called when the new files are complete, and may raise to discard them.
+    """
     from av.error import FFmpegError
 
-    from .run import write_missing
+    from .run import write_outdated
 
-    exports, output = list_exports(source, options), _open_output(out)
+    output = _open_output(out)
     try:
-        write_missing(exports, output, segmentation)
+        write_outdated(source, segmentation, options, origin, output, check_inputs)
     except (OSError, FFmpegError) as error:
         advice = (
             "Make room in the temporary folder, or set TMPDIR."
@@ -73,13 +104,7 @@ def export(
             f"{out}: cannot write the exports of {source.name} ({error.strerror or error}). "
             + advice
         ) from error
-    return [output.locate(each.path) for each in exports]
-
-
-def reads_source(source: Source, options: ExportOptions) -> bool:
-    """Whether these exports need the source's files, and not only its names."""
-    exports = list_exports(source, options)
-    return any(each.needs_pixels or each.is_for_reconstruction for each in exports)
+    return [output.locate(each.path) for each in list_exports(source, options)]
 
 
 def _open_output(out: Location) -> Output:

@@ -3,8 +3,10 @@
 import hashlib
 import json
 import os
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+from typing import Any, Self
 
 from ...configs.exports import FORMATS, ExportOptions
 from ..sources import RECORDS, Source
@@ -21,6 +23,8 @@ class Export:
     kind: str
     format: str
     options: ExportOptions
+    frames: range | None = None
+    """In the name of a single file, where other frames have the plain name already."""
 
     @property
     def has_file_per_frame(self) -> bool:
@@ -37,13 +41,38 @@ class Export:
         return self.kind in ("preview", "cutout", "matte", "composite")
 
     @property
+    def reads_source(self) -> bool:
+        """Whether it needs the source's files, and not only its names."""
+        return self.needs_pixels or self.is_for_reconstruction
+
+    @property
     def path(self) -> PurePosixPath:
         suffix = "" if self.has_file_per_frame else f".{self.format}"
+        if frames := self.frames:
+            suffix = f".{frames[0]}-{frames[-1] + 1}{suffix}"
         return PurePosixPath(self.kind, self.source.name + suffix)
 
     @property
     def manifest_path(self) -> PurePosixPath:
         return records_folder(self.source) / f"{self.kind}-{self.format}.json"
+
+    def may_hold(self, path: PurePosixPath) -> bool:
+        """Whether this kind of export may have written the file, for any frames."""
+        name = re.escape(f"{self.kind}/{self.source.name}")
+        suffix = "" if self.has_file_per_frame else rf"(\.\d+-\d+)?\.{self.format}"
+        return ".." not in path.parts and bool(re.match(rf"{name}{suffix}(/|\Z)", str(path)))
+
+    def recorded_options(self) -> dict[str, Any]:
+        """Those that change this export's files, as JSON holds them."""
+        names = {"keep"}
+        if self.is_for_reconstruction:
+            names.add("margin")
+        if self.kind == "composite":
+            names.add("background")
+        return self.options.model_dump(mode="json", include=names)
+
+    def with_options(self, recorded: dict[str, Any]) -> Self:
+        return replace(self, options=ExportOptions(kinds=(self.kind,), **recorded))
 
     def frame_file(self, index: int) -> str:
         """The PNG of one frame, relative to `path`."""
@@ -72,6 +101,15 @@ class Export:
 def list_exports(source: Source, options: ExportOptions) -> list[Export]:
     specs = (spec.partition(":") for spec in options.kinds)
     return [Export(source, kind, given or FORMATS[kind][0], options) for kind, _, given in specs]
+
+
+def every_export(source: Source) -> list[Export]:
+    """One of each kind and format, with the default options."""
+    return [
+        Export(source, kind, one, ExportOptions(kinds=(kind,)))
+        for kind in FORMATS
+        for one in FORMATS[kind]
+    ]
 
 
 def records_folder(source: Source) -> PurePosixPath:

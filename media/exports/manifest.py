@@ -3,11 +3,14 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from .output import Output
+
+UNREADABLE = (OSError, ValueError, KeyError, TypeError, AttributeError)
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,41 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Manifest:
+class Provenance:
+    """What some exported files were made from."""
+
+    start: int
+    stop: int
+    stamp: str
+    settings: str
+    given: str
+    """These two are the keys of `Origin`."""
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Part:
+    """The files of one range of frames."""
+
     identity: str | None = None
     """Of the result and the options that the files show. None while they are being replaced."""
     files: tuple[Entry, ...] = ()
-    """While files are being replaced, a path is listed with both its old and its new content."""
+    provenance: Provenance | None = None
+    """Documents have none, and nor have the exports of earlier releases."""
+
+    @property
+    def paths(self) -> list[PurePosixPath]:
+        return list(dict.fromkeys(entry.path for entry in self.files))
+
+
+@dataclass(frozen=True)
+class Manifest:
+    parts: tuple[Part, ...] = ()
+    """Oldest first. While files are being replaced, the old and the new are both listed."""
+
+    @property
+    def files(self) -> list[Entry]:
+        return [entry for part in self.parts for entry in part.files]
 
     @property
     def paths(self) -> list[PurePosixPath]:
@@ -42,27 +75,39 @@ def read_manifest(output: Output, path: PurePosixPath) -> Manifest:
             Entry(PurePosixPath(str(file["path"])), file["size"], str(file["sha256"]))
             for file in record["files"]
         )
-        return Manifest(record["identity"], tuple(files))
-    except (OSError, ValueError, KeyError, TypeError):
+        if "parts" not in record:
+            return Manifest((Part(record["identity"], tuple(files)),))
+        return Manifest(tuple(_read_part(part, files) for part in record["parts"]))
+    except UNREADABLE:
         return Manifest()
 
 
-@contextmanager
-def changing_manifest(
-    output: Output, path: PurePosixPath, old: Manifest, new: Manifest, staging: Path
-) -> Iterator[None]:
-    """Replace the files within this block. If it is cut short, old and new both count as ours."""
+def write_manifest(output: Output, path: PurePosixPath, manifest: Manifest, staging: Path) -> None:
+    """All files are in one list, of which each part takes its `count` in turn."""
+    parts = [
+        {
+            "identity": part.identity,
+            "count": len(part.files),
+            "provenance": part.provenance and asdict(part.provenance),
+        }
+        for part in manifest.parts
+    ]
+    identity = parts[0]["identity"] if len(parts) == 1 else None
+    record = {"identity": identity, "files": list(map(asdict, manifest.files)), "parts": parts}
+    write_record(output, path, record, staging)
 
-    def write(manifest: Manifest) -> None:
-        staged = staging / "manifest"
-        staged.write_text(json.dumps(asdict(manifest), default=str), encoding="ascii")
-        output.move_in(staged, path)
 
-    write(Manifest(None, tuple(dict.fromkeys(old.files + new.files))))
-    yield
-    write(new)
+def write_record(output: Output, path: PurePosixPath, record: object, staging: Path) -> None:
+    staged = staging / "record"
+    staged.write_text(json.dumps(record, default=str), encoding="ascii")
+    output.move_in(staged, path)
 
 
 def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _read_part(record: dict[str, Any], files: Iterator[Entry]) -> Part:
+    provenance = record["provenance"] and Provenance(**record["provenance"])
+    return Part(record["identity"], tuple(islice(files, record["count"])), provenance)

@@ -1,70 +1,110 @@
-"""When an export is current, which files it may replace, and how it takes their place."""
+"""Which files an export may replace, and how it takes their place."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from ...errors import UsageError
 from .folder import STAGING
 from .layout import Export, records_folder
-from .manifest import Entry, Manifest, changing_manifest, read_manifest
+from .manifest import Entry, Manifest, Part, write_manifest
 from .output import FileStatus, Output
+from .records import Records
+from .segmentation import Segmentation
+
+PARTLY_REPLACED = "partly replaced"
+"""The identity of a part that has lost some frames to a range that overlaps it."""
 
 
-def is_current(export: Export, output: Output, stamp: str) -> bool:
-    """Whether the export shows this result, and all of its files are as they were written."""
-    manifest = _own_manifest(export, output)
-    if manifest.identity != export.identity(stamp):
-        return False
-    found = output.stat(manifest.paths)
-    sizes = {path: file.size for path, file in found.items()}
-    if any(sizes.get(entry.path) != entry.size for entry in manifest.files):
-        return False
-    if output.is_remote:  # A cached run must not cost a download for each file.
-        return True
-    recorded_at = output.stat([export.manifest_path])[export.manifest_path].modified_ns
-    newer = (entry for entry in manifest.files if found[entry.path].modified_ns >= recorded_at)
-    return all(output.digest(found[entry.path]) == entry.sha256 for entry in newer)
+@dataclass(frozen=True)
+class _Change:
+    manifest_path: PurePosixPath
+    folder: Path
+    """Where the incoming files are staged."""
+    outgoing: list[PurePosixPath]
+    incoming: list[PurePosixPath]
+    during: Manifest
+    """Old and new both count as ours in it, and neither as current."""
+    after: Manifest
 
 
 def check(
-    export: Export, output: Output, inputs: Sequence[Path] = (), *, find_edits: bool = True
+    exports: Sequence[Export],
+    records: Records,
+    inputs: Sequence[Path] = (),
+    *,
+    find_edits: bool = True,
 ) -> None:
     """Raise UsageError unless all that lies in the way is our own earlier, unchanged output.
 
     Without `find_edits`, recorded files are not read.
     """
-    with output.lock(records_folder(export.source)):
-        manifest = _own_manifest(export, output)
-        paths = [*_possible_paths(export, output), *manifest.paths]
-        _check_folders(export, output, paths)
+    output = records.output
+    records.check_source()
+    records.check_other_frames()
+    for export in exports:
+        manifest = records.manifest(export)
+        unrecorded = sorted(set(_possible_paths(export, output)).difference(manifest.paths))
+        paths = [*unrecorded, *records.replaced(export).paths]
+        _check_folders(export, output, [*paths, *manifest.paths])
         _check_files(export, output, paths, manifest, inputs, find_edits=find_edits)
+        if isinstance(picture := export.options.background, Path) and not picture.is_file():
+            raise UsageError(
+                f"{output.locate(export.path)} must be made again, but its background {picture} "
+                "is gone. Add --export composite with another --background, or delete that export."
+            )
 
 
-def publish(export: Export, output: Output, staging: Path, stamp: str) -> None:
-    """Replace the earlier files by those in `staging`. It is safe to be killed at any point."""
-    old = _own_manifest(export, output)
-    new = Manifest(export.identity(stamp), _staged_files(staging))
-    paths = [*new.paths, *old.paths]
-    _check_folders(export, output, paths)
-    _check_files(export, output, paths, old)
+def publish(
+    staged: Mapping[Export, Path], records: Records, segmentation: Segmentation, staging: Path
+) -> None:
+    """Replace earlier files by those in each export's folder. It is safe to be killed at any point.
 
-    with changing_manifest(output, export.manifest_path, old, new, staging):
-        # All go first, so that an interruption cannot leave the masks of two runs side by side.
-        output.remove(old.paths)
-        for path in new.paths:
-            output.move_in(staging / path, path)
+    Every old file goes before a new one comes, so two results never lie side by side.
+    """
+    output = records.output
+    changes = [_plan_change(export, staged[export], records, segmentation) for export in staged]
+    records.write_source(staging)
+    for change in changes:
+        write_manifest(output, change.manifest_path, change.during, staging)
+    for change in changes:
+        output.remove(change.outgoing)
+    for change in changes:
+        for path in change.incoming:
+            output.move_in(change.folder / path, path)
+        write_manifest(output, change.manifest_path, change.after, staging)
 
 
-def _own_manifest(export: Export, output: Output) -> Manifest:
-    """A manifest is believed only about files at its own export's path."""
-    manifest = read_manifest(output, export.manifest_path)
-    own = (
-        entry
-        for entry in manifest.files
-        if entry.path.is_relative_to(export.path) and ".." not in entry.path.parts
+def _plan_change(
+    export: Export, folder: Path, records: Records, segmentation: Segmentation
+) -> _Change:
+    provenance = records.origin.provenance(export, segmentation)
+    new = Part(export.identity(segmentation.stamp), _staged_files(folder), provenance)
+    old, paths = records.manifest(export), [*new.paths, *records.replaced(export).paths]
+    _check_folders(export, records.output, paths)
+    _check_files(export, records.output, paths, old)
+    touched = set(paths)
+    during = (
+        part if touched.isdisjoint(part.paths) else replace(part, identity=None)
+        for part in (*old.parts, new)
     )
-    return Manifest(manifest.identity, tuple(own))
+    kept = (_remainder(part, touched) for part in old.parts)
+    return _Change(
+        export.manifest_path,
+        folder,
+        outgoing=[path for path in old.paths if path in touched],
+        incoming=new.paths,
+        during=Manifest(tuple(during)),
+        after=Manifest((*(part for part in kept if part.files), new)),
+    )
+
+
+def _remainder(part: Part, taken: set[PurePosixPath]) -> Part:
+    files = tuple(entry for entry in part.files if entry.path not in taken)
+    if files == part.files:
+        return part
+    return replace(part, identity=part.identity and PARTLY_REPLACED, files=files)
 
 
 def _staged_files(staging: Path) -> tuple[Entry, ...]:

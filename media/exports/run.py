@@ -7,13 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from ...configs.exports import ExportOptions
 from ...errors import InputError
 from ..sources import Source, decode
 from . import rules
 from .annotations import coco_writer, tracks_writer
 from .layout import Export, records_folder
+from .origin import Origin
 from .output import Output
 from .pictures import MaskedFrame
+from .records import Records
 from .segmentation import Segmentation
 from .stills import png_writer
 
@@ -22,30 +25,38 @@ Writer = AbstractContextManager[Callable[[MaskedFrame], None]]
 _SHARED_PASS_PIXELS = 2048 * 1152  # Above it, several encoders at once take gigabytes.
 
 
-def write_missing(exports: Sequence[Export], output: Output, segmentation: Segmentation) -> None:
-    """Bring the exports of one source up to date."""
-    stamp, records = segmentation.stamp, records_folder(exports[0].source)
-    missing = _missing(exports, output, stamp)
-    if not missing and not output.has_staged_files(records):
-        return
-    for export in missing:
-        rules.check(export, output)
-    if missing:
-        _check_kept_objects(exports[0], segmentation)
+def write_outdated(
+    source: Source,
+    segmentation: Segmentation,
+    options: ExportOptions,
+    origin: Origin,
+    output: Output,
+    check_inputs: Callable[[], None],
+) -> None:
+    """Bring the exports of one source up to date. None is replaced until all are ready."""
+    stamp, folder = segmentation.stamp, records_folder(source)
+    with output.lock(folder):
+        records = Records(source, origin, output)
+        exports = records.outdated(options, stamp)
+        if not exports and records.knows_source and not output.has_staged_files(folder):
+            return
+        rules.check(exports, records)
+    _check_kept_objects(exports, options, segmentation)
 
-    with output.staging(records) as staging:
-        # Another run may have done the work while this one waited for the lock.
-        missing = _missing(exports, output, stamp)
-        for group in filter(None, _passes(missing, segmentation.size)):
+    with output.staging(folder) as staging:
+        # Another run may have done the work, or other work, while this one waited for the lock.
+        records = Records(source, origin, output)
+        exports = [records.name(e, segmentation.frames) for e in records.outdated(options, stamp)]
+        for group in filter(None, _passes(exports, segmentation.size)):
             _write_together(group, staging, segmentation)
-            for export in group:
-                rules.publish(export, output, _staging_folder(export, staging), stamp)
             if any(export.needs_pixels or not export.has_file_per_frame for export in group):
                 gc.collect()  # PyAV frees its buffers only with their reference cycles.
-
-
-def _missing(exports: Sequence[Export], output: Output, stamp: str) -> list[Export]:
-    return [export for export in exports if not rules.is_current(export, output, stamp)]
+        check_inputs()
+        records = Records(source, origin, output)  # S3 has no lock.
+        records.check_source()
+        records.check_other_frames()
+        staged = {export: _staging_folder(export, staging) for export in exports}
+        rules.publish(staged, records, segmentation, staging)
 
 
 def _staging_folder(export: Export, staging: Path) -> Path:
@@ -55,6 +66,10 @@ def _staging_folder(export: Export, staging: Path) -> Path:
 
 def _passes(exports: Sequence[Export], size: tuple[int, int]) -> list[list[Export]]:
     """The exports to write in each pass over the frames. Those that need no decoding come first."""
+    keeps = dict.fromkeys(export.options.keep for export in exports)
+    if len(keeps) > 1:  # The frames of a pass show one choice of objects.
+        alike = ([each for each in exports if each.options.keep == keep] for keep in keeps)
+        return [group for same in alike for group in _passes(same, size)]
     quick = [export for export in exports if not export.needs_pixels]
     rest = [export for export in exports if export.needs_pixels]
     if size[0] * size[1] <= _SHARED_PASS_PIXELS:
@@ -111,17 +126,24 @@ def _frames(
             yield MaskedFrame(segmentation, index, size, keep, frame)
 
 
-def _check_kept_objects(export: Export, segmentation: Segmentation) -> None:
-    """A mistyped id must not pass for a video in which nothing moves."""
-    keep, found = export.options.keep, set()
-    if not keep:
-        return
+def _check_kept_objects(
+    exports: Sequence[Export], asked: ExportOptions, segmentation: Segmentation
+) -> None:
+    """A mistyped id must not pass for an object that never moves."""
+    wanted, found = {each for export in exports for each in export.options.keep}, set()
     for index in segmentation.frames:
-        found.update(np.unique(segmentation.objects(index)).tolist())
-        if not found.isdisjoint(keep):
+        if wanted <= found:
             return
-    if ids := sorted(found - {0}):
-        raise InputError(
-            f"{export.source.name}: has none of the objects named by --keep. Its ids are "
-            f"{', '.join(map(str, ids))}; --export objects or tracks shows which is which."
-        )
+        found.update(np.unique(segmentation.objects(index)).tolist())
+    for export in exports:
+        if absent := sorted(set(export.options.keep) - found):
+            ids = ", ".join(map(str, sorted(found - {0})))
+            there = f"Its ids are {ids}; --export objects or tracks shows which is which."
+            earlier = (
+                f" The earlier {export.kind} export kept it: ask for that again, or delete it."
+            )
+            raise InputError(
+                f"{export.source.name}: has no object {absent[0]} for --keep. "
+                + (there if ids else "Nothing moves in it.")
+                + ("" if export.options == asked else earlier)
+            )

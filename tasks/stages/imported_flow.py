@@ -1,12 +1,13 @@
 """Optical flow that the user computed, in place of the `flow` stage."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ...errors import InputError
+from ...media.files import check_unchanged, version_of
 from ...media.flo import read_flo
 from ...media.sources import Source
 from ...store.keys import key_of
@@ -28,11 +29,18 @@ def imported_flow(
             raise InputError(f"{folder / direction} holds no .flo files. Check --flow.")
         files += found
     names = [path.relative_to(folder).as_posix() for path in files]
+    versions = dict(zip(names, map(version_of, files), strict=True))
     key = key_of(store.key_of_files(files), names, [image.stem for image in source.images])
-    return partial(_read_flow, folder, source, first_frame), key
+    return partial(_read_flow, folder, versions, source, first_frame), key
 
 
-def _read_flow(folder: Path, source: Source, first_frame: int, inputs: StageInputs) -> Outputs:
+def _read_flow(
+    folder: Path,
+    versions: Mapping[str, object],
+    source: Source,
+    first_frame: int,
+    inputs: StageInputs,
+) -> Outputs:
     import cv2
 
     height, width = inputs.read("frames.image", inputs.frames[0]).shape[:2]
@@ -40,8 +48,9 @@ def _read_flow(folder: Path, source: Source, first_frame: int, inputs: StageInpu
     def read(frame: int, direction: str) -> np.ndarray:
         if frame + DIRECTIONS[direction] not in inputs.context:
             return np.zeros((2, height, width), np.float32)
-        name = source.frame_name(first_frame + frame)
-        flow = read_flo(folder / direction / f"{name}.flo")
+        name = f"{direction}/{source.frame_name(first_frame + frame)}.flo"
+        flow = read_flo(folder / name)
+        check_unchanged(folder / name, versions.get(name))
         stretch = np.array([width / flow.shape[1], height / flow.shape[0]], np.float32)
         resized = cv2.resize(flow, (width, height), interpolation=cv2.INTER_AREA)
         return (resized * stretch).transpose(2, 0, 1)

@@ -206,11 +206,11 @@ def test_a_link_or_folder_with_a_masks_name_is_not_replaced(source, folder, tmp_
         check_destination(source, ONLY_MASKS, folder)
 
 
-def test_a_cached_run_makes_two_requests_for_each_export(source, bucket, requests):
+def test_a_cached_run_makes_a_listing_and_two_requests_for_each_export(source, bucket, requests):
     export(source, FIRST, PREVIEW, bucket)
     requests.clear()
     assert is_current(source, "first", PREVIEW, bucket)
-    assert [call[0] for call in requests] == ["get", "list", "get", "head"]
+    assert [call[0] for call in requests] == ["list", "get", "get", "list", "head"]
 
 
 def test_an_object_is_downloaded_once_and_only_to_be_replaced(source, bucket, requests):
@@ -261,6 +261,7 @@ def test_a_record_cannot_remove_files_elsewhere(source, folder, tmp_path):
         manifest = json.loads(record.read_text())
         like = next(entry for entry in manifest["files"] if entry["path"].endswith("00000.png"))
         manifest["files"].append(like | {"path": path})
+        manifest["parts"][0]["count"] += 1
         record.write_text(json.dumps(manifest))
 
     claim(str(victim))
@@ -345,7 +346,9 @@ def test_a_released_output_folder_is_current_and_is_not_rewritten(source, out, t
     assert moved_in == []
 
     export(source, result, options, tmp_path / "new")
-    assert RELEASED.items() <= contents(tmp_path / "new").items()
+    new, record = contents(tmp_path / "new"), f"{RECORDS}/tracks-csv.json"
+    assert new["tracks/cam/clip.csv"] == TRACKS
+    assert json.loads(RELEASED[record]).items() <= json.loads(new[record]).items()
 
 
 @pytest.mark.parametrize(
@@ -377,10 +380,9 @@ def test_a_released_document_is_replaced_until_it_is_edited(folder):
         b'{"identity": null, "files": [{"path": "scores.csv", "size": 4, '
         b'"sha256": "5be08c9684a1d25efcee09318204824278b08bbfb4aef973ffefd0b9d7478313"}]}',
     )
-    released, document = contents(folder), Document(folder, "scores.csv")
+    document = Document(folder, "scores.csv")
     assert document.write("c,d\n").read_text() == "c,d\n"
-    document.write("a,b\n")
-    assert contents(folder) == released
+    assert document.write("a,b\n").read_text() == "a,b\n"
 
     put(folder, "scores.csv")
     with pytest.raises(UsageError, match="is not as motionmask wrote it"):

@@ -1,0 +1,45 @@
+"""What tells one run's exports from those of other videos, frames and settings."""
+
+from dataclasses import dataclass
+from math import inf
+
+from .layout import Export
+from .manifest import Provenance
+from .segmentation import Segmentation
+
+
+@dataclass(frozen=True)
+class Origin:
+    video: str = ""
+    """The key of the source's content."""
+    location: str = ""
+    """Its path or URL, with links followed."""
+    settings: str = ""
+    """The key of that and of all stages with their settings, whichever frames are taken."""
+    given: str = ""
+    """The key of the user's masks."""
+    start: int = 0
+    stop: int | None = None
+    """The frames that were asked for."""
+    stored_stamps: tuple[str, ...] = ()
+    """The video's results in the store, one of which an earlier release may have exported."""
+
+    def covers(self, made: Provenance) -> bool:
+        return self.start <= made.start and made.stop <= (self.stop or inf)
+
+    def overlaps(self, made: Provenance) -> bool:
+        return self.start < made.stop and made.start < (self.stop or inf)
+
+    def agrees_with(self, made: Provenance) -> bool:
+        """Whether those files can stay beside this run's. A mask steers only its own range."""
+        if not made.settings:  # Not recorded.
+            return True
+        same_masks = made.given == self.given or not self.overlaps(made)
+        return made.settings == self.settings and same_masks
+
+    def provenance(self, export: Export, segmentation: Segmentation) -> Provenance:
+        frames, stamp, options = segmentation.frames, segmentation.stamp, export.recorded_options()
+        return Provenance(frames[0], frames[-1] + 1, stamp, self.settings, self.given, options)
+
+
+WHOLE_VIDEO = Origin()
