@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .errors import InputError, MotionmaskError, UsageError
+from .numba_cache import provide_numba_cache
 
 if TYPE_CHECKING:
     from .api import graph, open, segment, segment_frames
@@ -30,6 +31,8 @@ __all__ = [
     "segment",
     "segment_frames",
 ]
+
+provide_numba_cache()
 
 
 def __getattr__(name: str) -> Any:

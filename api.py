@@ -56,6 +56,7 @@ def segment(
     out: Name | None = None,
     exports: Sequence[str] = (),
     store: Name | None = None,
+    store_limit: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> xr.Dataset:
@@ -72,6 +73,7 @@ def segment(
             masks=_save_masks(masks, Path(folder)),
             out=_text(out),
             exports=[exports] if isinstance(exports, str) else list(exports),
+            store_limit=store_limit,
             workers=workers,
             scheduler=scheduler,
         ).resolved()

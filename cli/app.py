@@ -52,6 +52,7 @@ def segment(
     stages: o.Stages = None,
     flow: o.Flow = None,
     store: o.StoreLocation = None,
+    store_limit: o.StoreLimit = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
 ) -> None:
@@ -76,6 +77,7 @@ def segment(
         drop_intermediates=drop_intermediates,
         flow=flow,
         store=store,
+        store_limit=store_limit,
         workers=workers,
         scheduler=scheduler,
     )
@@ -106,6 +108,7 @@ def evaluate(
     stages: o.Stages = None,
     flow: o.Flow = None,
     store: o.StoreLocation = None,
+    store_limit: o.StoreLimit = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
 ) -> None:
@@ -124,6 +127,7 @@ def evaluate(
         benchmark=benchmark,
         flow=flow,
         store=store,
+        store_limit=store_limit,
         workers=workers,
         scheduler=scheduler,
     )
@@ -147,6 +151,7 @@ def sweep(
     stages: o.Stages = None,
     flow: o.Flow = None,
     store: o.StoreLocation = None,
+    store_limit: o.StoreLimit = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
 ) -> None:
@@ -166,6 +171,7 @@ def sweep(
         benchmark=benchmark,
         flow=flow,
         store=store,
+        store_limit=store_limit,
         workers=workers,
         scheduler=scheduler,
     )
@@ -188,6 +194,7 @@ def report(
     stages: o.Stages = None,
     flow: o.Flow = None,
     store: o.StoreLocation = None,
+    store_limit: o.StoreLimit = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
 ) -> None:
@@ -206,6 +213,7 @@ def report(
         restore_intermediates=True,
         flow=flow,
         store=store,
+        store_limit=store_limit,
         workers=workers,
         scheduler=scheduler,
     )
@@ -247,12 +255,14 @@ def ui(
     port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1. 0 takes a free one.")] = 4200,
 ) -> None:
     """Show past and live runs in Prefect's web interface, until Ctrl-C."""
-    from ..flows.server import named_server, private_server
+    from ..flows.server import named_server, new_password, private_server
 
     if named_server():
         raise UsageError("Runs go to the server that PREFECT_API_URL names. Open its own UI.")
-    with private_server(port, with_ui=True) as server:
+    password = new_password()
+    with private_server(port, with_ui=True, password=password) as server:
         print(f"Runs are at {server.address()}/v2/runs", flush=True)
+        print(f"The password is {password}", flush=True)
         server.wait()
 
 

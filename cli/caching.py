@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from rich.filesize import decimal
 from typer import Exit, Option, Typer
 
+from ..configs.sizes import parse_size
 from ..errors import UsageError
 from . import options as o
 from .console import messages, results
@@ -82,22 +83,13 @@ def prune(
     known = dict.fromkeys([*STAGES, "given", *(stored if stages else ())])
     if unknown := set(stages) - known.keys():
         raise UsageError(f"There is no stage {min(unknown)!r}. Choose from {', '.join(known)}.")
-    limit = _parse_size(max_size) if max_size else None
+    limit = parse_size("--max-size", max_size) if max_size else None
     age = _parse_age(older_than) if older_than else None
     entries = upkeep.choose_for_pruning(opened, older_than=age, stages=stages, max_size=limit)
     if not dry_run:
         entries = list(upkeep.prune(opened, entries))
     _show(entries, as_json=as_json)
     messages.print(f"{'Would free' if dry_run else 'Freed'} {_total(entries)}.")
-
-
-def _parse_size(text: str) -> int:
-    """A bare number is refused: taken as bytes, a forgotten "GB" would empty the store."""
-    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?)b?|b)|0", text.strip().lower())
-    if not match:
-        raise UsageError(f"--max-size {text}: write it like 500MB or 20GB.")
-    power = "kmgt".index(match[2]) + 1 if match[2] else 0
-    return int(float(match[1] or 0) * (1024 if match[3] else 1000) ** power)
 
 
 def _parse_age(text: str) -> timedelta:

@@ -1,6 +1,7 @@
 """Messages and progress bars, on standard error."""
 
 import logging
+import threading
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from ..tasks.video import VideoRun
 
 VIDEOS = "videos done"
+LINE_SECONDS = 30
+"""Between lines of progress, where there is no terminal to draw bars on."""
 
 # File names are text: "[red].mp4" is no markup, and a long path must stay on one line.
 messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -43,6 +46,16 @@ class StageBars(Progress):
             disable=not messages.is_terminal,
         )
         self._starting = self.add_task("starting", total=None)
+        self._stopped = threading.Event()
+
+    def start(self) -> None:
+        super().start()
+        if not messages.is_terminal:
+            threading.Thread(target=self._print_lines, daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        super().stop()
 
     def follow(self, runs: Sequence["VideoRun"]) -> None:
         self._runs = runs
@@ -52,6 +65,18 @@ class StageBars(Progress):
             self._bars[name] = self.add_task(name, total=None)
 
     def get_renderables(self) -> Iterable[RenderableType]:
+        self._count()
+        return super().get_renderables()
+
+    def _print_lines(self) -> None:
+        while not self._stopped.wait(LINE_SECONDS):
+            self._count()
+            counts = (
+                f"{bar.description} {bar.completed:.0f}/{bar.total or '?'}" for bar in self.tasks
+            )
+            messages.print(f"Progress: {', '.join(counts) if self._bars else 'starting'}")
+
+    def _count(self) -> None:
         stored = Counter({VIDEOS: sum(run.finished for run in self._runs)})
         for run in self._runs:
             # Dropped intermediates still count as done.
@@ -60,4 +85,3 @@ class StageBars(Progress):
         for name, bar in list(self._bars.items()):
             total = len(self._runs) if name == VIDEOS else frames or None
             self.update(bar, completed=stored[name], total=total)
-        return super().get_renderables()

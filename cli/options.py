@@ -56,6 +56,15 @@ StoreLocation = Annotated[
         rich_help_panel=PIPELINE,
     ),
 ]
+StoreLimit = Annotated[
+    str | None,
+    Option(
+        metavar="SIZE",
+        help="Keep the store within this: 500MB, 20GB or none. By default 20GB for the one in "
+        "your cache folder, and none for any other.",
+        rich_help_panel=PIPELINE,
+    ),
+]
 Workers = Annotated[
     int | None,
     Option(

@@ -47,8 +47,22 @@ def private_cluster(workers: int | None, gpus: Sequence[str] = ()) -> Child:
     It is given none of the user's Dask settings, which are meant for another cluster.
     """
     environment = {name: value for name, value in os.environ.items() if not name.startswith("DASK")}
-    environment |= {"DASK_CONFIG": os.devnull}
+    if "NO_PROXY" in environment:  # `server.connect` may have switched proxies off, for Prefect.
+        environment["no_proxy"] = environment["NO_PROXY"]
     return Child(f"{__package__}.local_dask", str(workers or 0), *gpus, environment=environment)
+
+
+def client_variables(cluster: Child) -> dict[str, str]:
+    """The environment in which another command can name a private cluster as its --scheduler."""
+    cert, key = cluster.announcement["cert"], cluster.announcement["key"]
+    values = {"CA_FILE": cert, "CLIENT__CERT": cert, "CLIENT__KEY": key}
+    return {f"DASK_DISTRIBUTED__COMM__TLS__{name}": value for name, value in values.items()}
+
+
+def _security(cluster: Child) -> Security:
+    cert, key = cluster.announcement["cert"], cluster.announcement["key"]
+    unset = dict.fromkeys(("tls_ciphers", "tls_min_version", "tls_max_version"))
+    return Security(True, tls_ca_file=cert, tls_client_cert=cert, tls_client_key=key, **unset)
 
 
 class Cluster(Workers):
@@ -58,7 +72,7 @@ class Cluster(Workers):
         self._is_private, self._needs = isinstance(cluster, Child), needs
         address = cluster.address() if isinstance(cluster, Child) else cluster
         # The user's own cluster takes its TLS settings from Dask's configuration.
-        security = Security(require_encryption=False) if self._is_private else None
+        security = _security(cluster) if isinstance(cluster, Child) else None
         try:
             client = Client(
                 address, timeout=CONNECT_SECONDS, set_as_default=False, security=security

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -43,13 +43,23 @@ def launch(
 
 
 def _run_flow(request: Request, watch: Callable[[list[VideoRun]], None]) -> list[VideoRun]:
+    from .dask_config import dask_defaults
+
     runs: list[VideoRun] = []
-    with server.connect(), _with_few_inputs(request) as short:
+
+    def is_finished() -> bool:
+        return bool(runs) and all(run.finished for run in runs)
+
+    with (
+        server.connect(is_finished),
+        nullcontext() if request.scheduler else dask_defaults(),
+        _with_few_inputs(request) as short,
+    ):
         from .segment import segment
 
         WATCHER.set(lambda planned: runs.extend(planned) or watch(planned))
         state = segment(**asdict(short), return_state=True)
-        if not (runs and all(run.finished for run in runs)):
+        if not is_finished():
             state.result()  # The flow itself broke: this raises its error.
     return runs
 

@@ -13,8 +13,14 @@ import threading
 from typing import Any
 
 import dask.config
+
+if __name__ in ("__main__", "__mp_main__"):
+    # The user's configuration files are meant for another cluster. `distributed` reads on import.
+    dask.config.paths.clear()
+    dask.config.refresh()
+
 from dask.system import CPU_COUNT
-from distributed import LocalCluster
+from distributed import LocalCluster, Security, Worker
 from distributed.system import MEMORY_LIMIT
 
 from .process import announce, when_parent_leaves
@@ -45,6 +51,10 @@ def main(workers: int, gpus: list[str]) -> None:
     dask.config.set(
         {
             "temporary-directory": scratch,
+            # HTTP has no certificates. Its servers cannot be switched off, only stopped again.
+            "distributed.scheduler.http.routes": [],
+            "distributed.worker.http.routes": [],
+            "distributed.worker.preload": [f"{__package__}.local_dask"],
             # Prefect retries the phase of a job whose workers die.
             "distributed.scheduler.allowed-failures": 1,
             **{
@@ -60,24 +70,33 @@ def main(workers: int, gpus: list[str]) -> None:
         }
     )
     workers = workers or max(1, min(CPU_COUNT, int(MEMORY_LIMIT / MEMORY_PER_WORKER)))
+    security = Security.temporary()  # Whoever can connect can run code as this user.
     cluster = LocalCluster(
         n_workers=max(0, workers - len(gpus)),
         threads_per_worker=1,
         # Results live in the store, so there is nothing that Dask could spill.
         memory_limit=0,
         host="127.0.0.1",
-        protocol="tcp://",
+        protocol="tls://",
+        security=security,
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
     )
+    scheduler: Any = cluster.scheduler
+    scheduler.loop.add_callback(scheduler.http_server.stop)
     plain: Any = cluster.new_spec
     for gpu in gpus[:workers]:
         equipment = {"resources": GPU, "env": {"CUDA_VISIBLE_DEVICES": gpu}}
         cluster.new_spec = plain | {"options": plain["options"] | equipment}
         cluster.scale(len(cluster.worker_spec) + 1)
         cluster.wait_for_workers(len(cluster.worker_spec))
-    announce(cluster.scheduler_address)
+    announce(cluster.scheduler_address, cert=security.tls_client_cert, key=security.tls_client_key)
     threading.Event().wait()
+
+
+def dask_setup(worker: Worker) -> None:
+    """Dask calls this in each worker that it has started."""
+    worker.http_server.stop()
 
 
 if __name__ == "__main__":

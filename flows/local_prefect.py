@@ -20,7 +20,7 @@ FLUSH_SECONDS = 5
 
 def main(port: int, with_ui: bool) -> None:
     home = Path(os.environ["PREFECT_HOME"])
-    home.mkdir(parents=True, exist_ok=True)
+    os.chdir(home)  # Prefect reads `.env` and TOML files in the working folder.
     serving: list[tuple[Any, threading.Thread]] = []
 
     def stop() -> None:

@@ -4,6 +4,7 @@ Each runs in its own session, out of reach of Ctrl-C, and stops when its standar
 The system closes that pipe even after kill -9.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -11,7 +12,9 @@ import tempfile
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Self
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
 
 from ..errors import MotionmaskError
 
@@ -36,11 +39,19 @@ class Child:
         )
 
     def address(self) -> str:
+        return self.announcement["address"]
+
+    @cached_property
+    def announcement(self) -> dict[str, Any]:
+        """It may hold secrets, since it comes through a pipe that only this process can read."""
         assert self._process.stdout
         for line in map(bytes.decode, self._process.stdout):
             if line.startswith(READY):
-                return line.removeprefix(READY).strip()
+                return json.loads(line.removeprefix(READY))
         raise self._failure("did not start")
+
+    def is_running(self) -> bool:
+        return self._process.poll() is None
 
     def wait(self) -> None:
         """Servers do not end by themselves, so this returns only by an exception."""
@@ -66,16 +77,20 @@ class Child:
             self._log.close()
 
 
-def announce(address: str) -> None:
+def announce(address: str, **details: Any) -> None:
     """In a child: tell the parent that the server is ready."""
-    print(f"{READY}{address}", flush=True)
+    print(READY + json.dumps({"address": address, **details}), flush=True)
 
 
 def when_parent_leaves(stop: Callable[[], None]) -> None:
     """In a child: call `stop`, and then exit at once."""
+    # On Windows, loading a library asks about standard input, and waits while a read blocks on it.
+    pipe = os.dup(sys.stdin.fileno())
+    with Path(os.devnull).open() as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
 
     def watch() -> None:
-        os.read(sys.stdin.fileno(), 1)
+        os.read(pipe, 1)
         try:
             stop()
         finally:

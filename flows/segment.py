@@ -3,12 +3,13 @@
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import PurePath
 from typing import Any
 
 import prefect
 from distributed import KilledWorker
+from httpx import HTTPError
 from prefect.artifacts import (
     create_progress_artifact,
     create_table_artifact,
@@ -22,7 +23,7 @@ from prefect.states import Completed, Failed
 from ..errors import MotionmaskError
 from ..tasks import models
 from ..tasks.request import Benchmark, Request
-from ..tasks.space import warn_of_space
+from ..tasks.space import fit_into_store
 from ..tasks.video import Phase, VideoRun
 from ..tasks.videos import holding, longest_first, plan_runs
 from . import launch
@@ -59,6 +60,7 @@ def segment(
     drop_intermediates: bool = False,
     restore_intermediates: bool = False,
     store: str | None = None,
+    store_limit: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     benchmark: Benchmark | None = None,
@@ -71,10 +73,12 @@ def segment(
     launch.WATCHER.get(lambda _: None)(runs)  # By its module, as Prefect pickles this function.
     with holding(runs) as lease:
         if waiting := [run for run in runs if not run.finished]:
+            at_once = fit_into_store(waiting)
             with _start_workers(request, waiting, lease) as cluster:
-                _run_videos(longest_first(waiting), cluster)
+                _run_videos(longest_first(waiting), cluster, at_once or len(waiting))
     ranked = sorted(runs, key=lambda run: run.error is None)[:SUMMARY_ROWS]
-    create_table_artifact([_summary_row(run) for run in ranked], description="Summary")
+    with suppress(HTTPError):  # The masks do not depend on the server.
+        create_table_artifact([_summary_row(run) for run in ranked], description="Summary")
     if errors := [run.error_message for run in runs if run.error]:
         return Failed(message=f"{len(errors)} of {len(runs)} failed. {errors[0]}")
     return Completed()
@@ -82,39 +86,39 @@ def segment(
 
 @contextmanager
 def _start_workers(request: Request, runs: Sequence[VideoRun], lease: str) -> Iterator[Cluster]:
-    plans = [(run.pipeline, run.tally) for run in runs if run.pipeline]
-    steps = [step for pipeline, _ in plans for step in pipeline.steps.values()]
+    plans = [run.pipeline for run in runs if run.pipeline]
+    steps = [step for pipeline in plans for step in pipeline.steps.values()]
     needs = Requirements(
         runs[0].store.location,
         lease if plans else None,
-        frozenset(s for pipeline, _ in plans for s in pipeline.settings.user_stages.values()),
-        frozenset(pipeline.model_precision for pipeline, _ in plans if pipeline.model_precision),
+        frozenset(s for pipeline in plans for s in pipeline.settings.user_stages.values()),
+        frozenset(pipeline.model_precision for pipeline in plans if pipeline.model_precision),
     )
     with ExitStack() as stack:
         address = request.scheduler
         if not address:
             gpus = models.gpus() if any(step.gpu for step in steps) else []
             address = stack.enter_context(private_cluster(request.workers, gpus))
-        warn_of_space(plans, runs[0].store, dropping=request.drop_intermediates)
         cluster = stack.enter_context(Cluster(address, needs))
         cluster.check()
         yield cluster
 
 
-def _run_videos(videos: Sequence[list[VideoRun]], cluster: Cluster) -> None:
+def _run_videos(videos: Sequence[list[VideoRun]], cluster: Cluster, most: int) -> None:
     """One video more than there are workers, so that none idles while a video changes phase."""
     progress: Any = create_progress_artifact(0, description="Videos finished")
     waiting, turns, reported = list(reversed(videos)), Turns(), 0
     running: dict[Future[Any], Any] = {}
     while waiting or running:
-        while waiting and len(running) <= cluster.count():
+        while waiting and len(running) < min(most, cluster.count() + 1):
             task: Any = video.submit(waiting.pop(), cluster, turns)
             running[task.wrapped_future] = task
         for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
             raise_if_unfit(running.pop(future).result(raise_on_failure=False))
         step = PROGRESS_STEPS * (len(videos) - len(waiting) - len(running)) // len(videos)
         if step > reported:
-            update_progress_artifact(progress, 100 * step / PROGRESS_STEPS)
+            with suppress(HTTPError):
+                update_progress_artifact(progress, 100 * step / PROGRESS_STEPS)
             reported = step
 
 

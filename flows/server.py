@@ -1,15 +1,20 @@
 """Choosing the Prefect server, and keeping Prefect from calling anybody else."""
 
+import logging
 import os
+import re
 import secrets
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, chdir, contextmanager
 from importlib import import_module
-
-from platformdirs import user_cache_path
+from pathlib import Path
+from tempfile import TemporaryFile
+from urllib.parse import urlsplit
+from urllib.request import proxy_bypass
 
 from ..environment import environment
-from ..errors import UsageError
+from ..errors import MotionmaskError, UsageError
+from ..urls import cache_folder, make_private
 from .process import Child
 
 QUIET = {
@@ -21,9 +26,16 @@ QUIET = {
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
 }
 
+PRIVATE_RETRIES = 2
+"""Of a request, while the server's database is busy. A server that has died does not come back."""
+
 
 def named_server() -> str | None:
     return os.environ.get("PREFECT_API_URL") or None
+
+
+def new_password() -> str:
+    return f"motionmask:{secrets.token_hex(16)}"
 
 
 def private_server(port: int = 0, *, with_ui: bool = False, password: str = "") -> Child:
@@ -36,7 +48,7 @@ def private_server(port: int = 0, *, with_ui: bool = False, password: str = "") 
         # So that no web page open in the user's browser may talk to it.
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": "http://127.0.0.1",
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
-        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(user_cache_path("motionmask") / "prefect-ui"),
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(cache_folder("prefect-ui")),
         # One at a time, recording the tasks' states takes most of the server's work.
         "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "200",
         "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "3",
@@ -46,40 +58,75 @@ def private_server(port: int = 0, *, with_ui: bool = False, password: str = "") 
         **({"PREFECT_SERVER_API_AUTH_STRING": password} if password else {}),
     }
     arguments = [str(port), *(["--ui"] if with_ui else [])]
-    variables = inherited | QUIET | _own_home() | settings
+    variables = inherited | QUIET | settings | {"PREFECT_HOME": str(_own_home()), "no_proxy": "*"}
     return Child(f"{__package__}.local_prefect", *arguments, environment=variables)
 
 
 @contextmanager
-def connect() -> Iterator[None]:
-    """Within this, flows run on the server that `PREFECT_API_URL` names, or on a private one."""
-    if url := named_server():
-        with environment(QUIET | _no_proxy()), _pointed_at({"PREFECT_API_URL": url}):
+def connect(is_finished: Callable[[], bool]) -> Iterator[None]:
+    """Within this, flows run on the server that `PREFECT_API_URL` names, or on a private one.
+
+    `is_finished` says whether the work is done, so that a server that dies costs only its history.
+    """
+    with ExitStack() as stack:
+        if url := named_server():
+            stack.enter_context(environment(QUIET | _proxy_variables(url)))
+            stack.enter_context(_pointed_at({"PREFECT_API_URL": url}, lambda: True))
+            server = None
+        else:
+            server = _connect_privately(stack)
+        try:
             yield
-        return
-    password = f"motionmask:{secrets.token_hex()}"
-    with (
-        private_server(password=password) as server,
-        environment(QUIET | _no_proxy() | _own_home()),
-    ):
+        except Exception as error:
+            if not server or server.is_running() or isinstance(error, MotionmaskError):
+                raise
+            if not is_finished():
+                raise MotionmaskError(
+                    "The private Prefect server died. The same command resumes."
+                ) from error
+            logging.getLogger("motionmask").warning(
+                "The private Prefect server died, so `motionmask ui` lacks the end of this run."
+            )
+
+
+def _connect_privately(stack: ExitStack) -> Child:
+    password, home = new_password(), _own_home()
+    server = stack.enter_context(private_server(password=password))
+    users = dict.fromkeys(name for name in os.environ if name.startswith("PREFECT"))
+    own = {"PREFECT_HOME": str(home), **_proxy_variables("http://127.0.0.1")}
+    stack.enter_context(environment(users | QUIET | own))
+    with chdir(home):  # Prefect reads `.env` and TOML files in the working folder.
         import_module("prefect.flow_engine")  # Takes seconds, as the server's start does.
-        settings = {"PREFECT_API_URL": f"{server.address()}/api", "PREFECT_API_KEY": None}
-        with _pointed_at(settings | {"PREFECT_API_AUTH_STRING": password}):
-            yield
+        settings = {
+            "PREFECT_API_URL": f"{server.address()}/api",
+            "PREFECT_API_KEY": None,
+            "PREFECT_API_AUTH_STRING": password,
+            "PREFECT_CLIENT_MAX_RETRIES": PRIVATE_RETRIES,
+        }
+        stack.enter_context(_pointed_at(settings, server.is_running))
+    return server
 
 
 @contextmanager
-def _pointed_at(settings: Mapping[str, str | None]) -> Iterator[None]:
+def _pointed_at(settings: Mapping[str, object], is_running: Callable[[], bool]) -> Iterator[None]:
     """Prefect reads the environment once, on import, and the caller may have done that."""
-    import prefect.settings
-    from prefect.client.orchestration import get_client
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
+    with ExitStack() as stack:
+        try:
+            import prefect.settings
+            from prefect.client.orchestration import get_client
+            from prefect.events.worker import EventsWorker
+            from prefect.logging.handlers import APILogWorker
 
-    wanted = {name: value for name, value in QUIET.items() if "TELEMETRY" in name} | dict(settings)
-    updates = {getattr(prefect.settings, name): value for name, value in wanted.items()}
-    with prefect.settings.temporary_settings(updates):
-        with get_client(sync_client=True) as client:
+            wanted = {name: value for name, value in QUIET.items() if "TELEMETRY" in name}
+            updates = {getattr(prefect.settings, k): v for k, v in {**wanted, **settings}.items()}
+            stack.enter_context(prefect.settings.temporary_settings(updates))
+            client = get_client(sync_client=True)
+        except (ValueError, ImportError) as error:
+            raise UsageError(
+                f"Prefect cannot use its settings or the proxy: {' '.join(str(error).split())} "
+                "Correct that, or unset PREFECT_API_URL."
+            ) from None
+        with client:
             if problem := client.api_healthcheck():
                 raise UsageError(
                     f"The Prefect server at {client.api_url.host} does not answer "
@@ -89,16 +136,34 @@ def _pointed_at(settings: Mapping[str, str | None]) -> Iterator[None]:
             yield
         finally:
             # Logs and task states travel in the background, and the server is about to stop.
-            APILogWorker.drain_all(timeout=5)
-            EventsWorker.drain_all(timeout=5)
+            if is_running():
+                APILogWorker.drain_all(timeout=5)
+                EventsWorker.drain_all(timeout=5)
 
 
-def _own_home() -> dict[str, str]:
+def _own_home() -> Path:
     """Away from the user's own profiles and database."""
-    return {"PREFECT_HOME": str(user_cache_path("motionmask") / "prefect")}
+    home = cache_folder("prefect")
+    try:
+        make_private(home)
+        TemporaryFile(dir=home).close()
+    except OSError as error:
+        raise UsageError(
+            f"{home} cannot hold the history of runs: {error.strerror}. "
+            "Set XDG_CACHE_HOME to a folder that you can write to."
+        ) from None
+    return home
 
 
-def _no_proxy() -> dict[str, str]:
-    """Bypass the user's proxy for loopback."""
-    hosts = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-    return dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, [hosts, "127.0.0.1"])))
+def _proxy_variables(url: str) -> dict[str, str]:
+    """Prefect's HTTP client fails on proxy settings that it cannot parse, needed or not.
+
+    Python reads `no_proxy` first. The S3 client reads `NO_PROXY` first, and keeps its proxy.
+    """
+    hosts = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+    host = urlsplit(url).hostname or ""
+    if host in ("127.0.0.1", "::1", "localhost") or proxy_bypass(host):
+        parsable = "*"
+    else:
+        parsable = ",".join(each for each in hosts.split(",") if not re.search(r":.*/\d|\[", each))
+    return {"NO_PROXY": ",".join(filter(None, [hosts, "127.0.0.1"])), "no_proxy": parsable}

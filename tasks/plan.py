@@ -30,8 +30,6 @@ class Plan:
     """The blocks of frames that the rest waits for."""
     stages: set[str]
     """The stages that it computes some of."""
-    first_read: int
-    """The earliest frame that any of this reads."""
 
 
 class Progress:
@@ -84,22 +82,28 @@ class Progress:
 
     def plan(self, goals: Iterable[Part]) -> Plan:
         """Work back from these missing parts to all that they lack."""
+        needs = {part: inputs - self._stored for part, inputs in self._work_back(goals).items()}
+        blocks = (frames for name, frames in needs if name == "frames" and frames)
+        return Plan(
+            jobs=self._bundle(needs),
+            undecoded=sorted(blocks, key=lambda block: block.start),
+            stages={name for name, _ in needs},
+        )
+
+    def involved(self, goals: Iterable[Part]) -> set[Part]:
+        """The parts that a plan for these goals computes or reads."""
+        reads = self._work_back(goals)
+        return set(reads).union(*reads.values())
+
+    def _work_back(self, goals: Iterable[Part]) -> dict[Part, set[Part]]:
+        """Each part that must be computed, with those that it reads."""
         reads: dict[Part, set[Part]] = {}
         unvisited = list(goals)
         while unvisited:
             if (part := unvisited.pop()) not in reads:
                 reads[part] = set(self._reads(part))
                 unvisited += reads[part] - self._stored
-        needs = {part: inputs - self._stored for part, inputs in reads.items()}
-        blocks = (frames for name, frames in needs if name == "frames" and frames)
-        parts = set(reads).union(*reads.values())
-        touched = (frames.start for name, frames in parts if frames and name != "shots")
-        return Plan(
-            jobs=self._bundle(needs),
-            undecoded=sorted(blocks, key=lambda block: block.start),
-            stages={name for name, _ in needs},
-            first_read=min(touched, default=0),
-        )
+        return reads
 
     def _bundle(self, needs: Mapping[Part, set[Part]]) -> dict[Job, set[Job]]:
         """Parts of the same frames share a job, unless one must wait for other frames between."""

@@ -3,16 +3,21 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from ..configs.exports import ExportOptions, parse_exports
+from ..configs.sizes import parse_size
 from ..errors import InputError, UsageError
 from ..media.images import read_mask
+from ..store.store import Store
 from .pipeline import Span
 from .settings import Settings, load_settings
+
+DEFAULT_STORE_LIMIT = "20GB"
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class Request:
     restore_intermediates: bool = False
     """Whether to compute those again that were dropped, as a report needs them."""
     store: str | None = None
+    store_limit: str | None = None
     workers: int | None = None
     scheduler: str | None = None
     benchmark: Benchmark | None = None
@@ -57,6 +63,7 @@ class Request:
             raise UsageError("--workers sizes a private cluster: give 1 or more, and no scheduler.")
         if self.exports and not self.out:
             raise UsageError("Exports need a folder: pass `out`.")
+        _parse_limit(self.store_limit)
 
     def resolved(self) -> Self:
         """The same, with every setting spelled out, so that the config file is read only once."""
@@ -74,6 +81,10 @@ class Request:
         return parse_exports(
             self.exports or (), background=self.background, margin=self.margin, keep=self.keep or ()
         )
+
+    def limit_of(self, store: Store) -> float:
+        """In bytes, or infinite. Only the store that the user did not choose has one by default."""
+        return _parse_limit(self.store_limit or (DEFAULT_STORE_LIMIT if store.is_default else None))
 
     @property
     def span(self) -> Span:
@@ -98,3 +109,7 @@ class Request:
             return {frame: read_mask(file) for frame, file in self.mask_files.items()}
         except InputError as error:
             raise UsageError(str(error)) from None
+
+
+def _parse_limit(text: str | None) -> float:
+    return inf if text is None or text.lower() == "none" else parse_size("--store-limit", text)

@@ -1,5 +1,6 @@
 """The one loop: plan, run what is missing, plan again."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from graphlib import TopologicalSorter
+from math import inf
 from typing import TypeVar
 
 from ..errors import StorageError
@@ -18,6 +20,7 @@ from .ingest import decode_frames, scan_shots, store_given
 from .jobs import Job, Work
 from .pipeline import Pipeline
 from .plan import Part, Progress
+from .units import BLOCK, touches, union
 from .workers import Workers
 
 T = TypeVar("T")
@@ -32,6 +35,20 @@ JOBS_PER_WORKER = 8
 
 STRETCH_PER_WORKER = 120
 """Frames taken on at a time, when intermediates are dropped."""
+
+LOOK_AHEAD = 2500
+"""Frames beyond a stretch whose needs are looked at: over twice the longest window."""
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """How much one video's intermediates may take of the store, and which of them must stay."""
+
+    size: float = inf
+    frame_bytes: Mapping[str, float] = field(default_factory=dict)
+    """Estimates, by stage."""
+    spared: Mapping[str, list[range]] = field(default_factory=dict)
+    """The frames that earlier runs stored, by stage."""
 
 
 @dataclass
@@ -65,6 +82,7 @@ class Loop:
     store: Store
     workers: Workers = field(default_factory=Workers)
     tally: Tally = field(default_factory=Tally)
+    allowance: Allowance = field(default_factory=Allowance)
     _attempts: Counter[int] = field(default_factory=Counter)
 
     def ingest(self) -> None:
@@ -95,15 +113,21 @@ class Loop:
                 continue
             missing = progress.missing(products)
             start = min(frames.start for _, frames in missing)
-            stop = start + STRETCH_PER_WORKER * self.workers.count()
-            goals = [part for part in missing if part[1].start < stop]
-            self._drop_before(progress.plan(goals).first_read, progress)
-            self._advance(progress, goals)
+            stop = start + self._stretch(progress, missing, start)
+            self._drop_unneeded(progress, missing, stop)
+            self._advance(progress, _before(stop, missing))
 
     def drop_intermediates(self) -> None:
-        if self._is_alone():
-            for name in self.pipeline.intermediates:
-                remove(self.store, self.pipeline.steps[name].id, keep_description=name == "frames")
+        if not self._is_alone():
+            return
+        for name in self.pipeline.intermediates:
+            result = self.store.result(self.pipeline.steps[name].id)
+            if spared := self.allowance.spared.get(name):
+                for frames in result.done():
+                    if not touches(spared, frames):
+                        result.drop(frames)
+            else:
+                remove(self.store, result.id, keep_description=name == "frames")
 
     def read(self, action: Callable[[], T], stages: Collection[str]) -> T:
         """Do something that reads these stages, and compute again what it finds damaged."""
@@ -189,13 +213,31 @@ class Loop:
         is_full = len(running) >= JOBS_PER_WORKER * self.workers.count()
         return not is_full and not any(future.done() for future in running)
 
-    def _drop_before(self, frame: int, progress: Progress) -> None:
-        if self._is_alone():
-            for name in self.pipeline.intermediates:
-                result = self.store.result(self.pipeline.steps[name].id)
-                for frames in progress.done[name]:
-                    if frames.stop <= frame:
-                        result.drop(frames)
+    def _stretch(self, progress: Progress, missing: list[Part], start: int) -> int:
+        """As many frames as keep the workers busy, or as the allowance has room for."""
+        intermediates, each = set(self.pipeline.intermediates), self.allowance.frame_bytes
+
+        def size(length: int) -> float:
+            parts = progress.involved(_before(start + length, missing))
+            return sum(len(frames) * each.get(n, 0) for n, frames in parts if n in intermediates)
+
+        # One block may need a whole window, and then the rest of that window costs nothing more.
+        room, longest = max(self.allowance.size, size(1)), STRETCH_PER_WORKER * self.workers.count()
+        lengths = range(BLOCK, longest + 1, BLOCK)
+        return lengths[max(0, bisect_right(lengths, room, key=size) - 1)]
+
+    def _drop_unneeded(self, progress: Progress, missing: list[Part], stop: int) -> None:
+        """Delete the intermediates that no missing part will read, up to some way beyond `stop`."""
+        if not self._is_alone():
+            return
+        involved = progress.involved(_before(stop + LOOK_AHEAD, missing))
+        for name in self.pipeline.intermediates:
+            needed = [frames for stage, frames in involved if stage == name]
+            staying = union([*needed, *self.allowance.spared.get(name, ())])
+            result = self.store.result(self.pipeline.steps[name].id)
+            for frames in progress.done[name]:
+                if frames.start < stop + LOOK_AHEAD // 2 and not touches(staying, frames):
+                    result.drop(frames)
 
     def _is_alone(self) -> bool:
         return holders(self.store, self.pipeline.video_key) <= 1
@@ -207,3 +249,7 @@ class Loop:
                 f"{self.pipeline.source.name}: results keep getting lost. Check the disk behind "
                 f"{self.store.location}, and that every worker sees the same one."
             )
+
+
+def _before(stop: int, parts: list[Part]) -> list[Part]:
+    return [part for part in parts if part[1].start < stop]

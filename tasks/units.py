@@ -121,6 +121,12 @@ def covers(merged: Sequence[range], frames: range) -> bool:
     return index > 0 and frames.stop <= merged[index - 1].stop
 
 
+def touches(merged: Sequence[range], frames: range) -> bool:
+    """Whether a `union` holds any of these frames."""
+    index = bisect_right(merged, frames.start, key=lambda each: each.stop)
+    return index < len(merged) and merged[index].start < frames.stop
+
+
 def _chain(windows: list[Piece], origins: list[int]) -> list[Piece]:
     """Let each window without an origin continue its neighbour on the side of the nearest one."""
     roots = [i for i, window in enumerate(windows) if any(f in window.frames for f in origins)]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -16,8 +17,9 @@ from .exports import Exports
 from .pipeline import EXPORTED, Pipeline, make_pipeline
 from .plan import Progress, wanted_stages
 from .request import Request
-from .run import Loop, Tally
+from .run import Allowance, Loop, Tally
 from .settings import Settings
+from .units import union
 from .workers import Workers
 
 if TYPE_CHECKING:
@@ -37,6 +39,8 @@ class VideoRun:
         self.scorer: Callable[[], SequenceScores] | None = None
         self.scores: SequenceScores | None = None
         self.tally = Tally(source.length or 0)
+        self.allowance = Allowance() if request.drop_intermediates else None
+        """Set where the run works by stretches, and drops its intermediates."""
         self.finished = False
         self.error: Exception | None = None
         """An InputError that names the video, or else a bug, as it was raised."""
@@ -76,6 +80,30 @@ class VideoRun:
         except InputError as error:
             self.fail(error)
 
+    def limit_to(self, allowance: Allowance) -> None:
+        """Work by stretches. What is stored by now stays, unless the user asked to drop that too."""
+        assert self.pipeline
+        if not self.request.drop_intermediates:
+            done = Progress(self.pipeline, self.store).done
+            allowance = replace(allowance, spared={name: union(done[name]) for name in done})
+        self.allowance = allowance
+
+    def leave_out_objects(self) -> bool:
+        """Do without object ids if no export needs them. Returns whether it does."""
+        pipeline, exports = self.pipeline, self.exports
+        assert pipeline
+        if "objects" not in pipeline.ids or (exports and exports.needs_objects()):
+            return False
+        given = {pipeline.span[0] + offset: mask for offset, mask in pipeline.given.items()}
+        self.prepare(pipeline.settings, given, exports and exports.out, outputs=["masks"])
+        return True
+
+    def is_computing(self) -> bool:
+        if self.error or not self.pipeline:
+            return False
+        progress = self.tally.look(self.pipeline, self.store)
+        return bool(self._computing_phases(self.pipeline, progress))
+
     def remaining_phases(self) -> list[Phase]:
         if self.error:
             return []
@@ -86,7 +114,7 @@ class VideoRun:
             if self.exports and not self.exports.is_current():
                 phases.append("export")
             has_intermediates = any(progress.done[name] for name in pipeline.intermediates)
-            if self.request.drop_intermediates and (phases or has_intermediates):
+            if self.allowance and (phases or has_intermediates):
                 phases.append("drop")
         return [*phases, "score"] if self.scorer else phases
 
@@ -103,7 +131,10 @@ class VideoRun:
         else:
             assert self.pipeline
             try:
-                self._advance(phase, Loop(self.pipeline, self.store, workers, self.tally))
+                allowance = self.allowance or Allowance()
+                self._advance(
+                    phase, Loop(self.pipeline, self.store, workers, self.tally, allowance)
+                )
             except InputError:
                 self.source.check_unchanged()  # A file that is being replaced looks damaged.
                 raise
@@ -137,7 +168,7 @@ class VideoRun:
         return self.store.result(pipeline.ids["frames"]).length() is None
 
     def _computing_phases(self, pipeline: Pipeline, progress: Progress) -> list[Phase]:
-        if self.request.drop_intermediates:
+        if self.allowance:
             done = progress.finished("shots"), True, progress.finished(*pipeline.products)
         else:
             wanted = self._wanted(pipeline, progress)
@@ -152,7 +183,7 @@ class VideoRun:
         return wanted_stages(pipeline, self.store, progress)
 
     def _advance(self, phase: Phase, loop: Loop) -> None:
-        pipeline, dropping = loop.pipeline, self.request.drop_intermediates
+        pipeline, dropping = loop.pipeline, bool(self.allowance)
         match phase:
             case "ingest" if dropping:
                 loop.scan()

@@ -6,7 +6,7 @@ from uuid import uuid4
 import pytest
 from commands import Command
 from playwright.sync_api import sync_playwright
-from services import BUCKET, S3Server, s3_environment
+from services import BUCKET, S3Server, s3_environment, trusting
 
 from motionmask.flows.cluster import private_cluster
 from motionmask.flows.server import QUIET, private_server
@@ -73,7 +73,8 @@ def scheduler(own_folders):
         with private_cluster(2) as cluster:
             address = cluster.address()
             patch.undo()
-            yield address
+            with trusting(cluster):
+                yield address
 
 
 @pytest.fixture

@@ -3,12 +3,16 @@
 import json
 import socket
 import subprocess
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 
+import dask.config
 from commands import wait_until
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
+
+from motionmask.environment import environment
+from motionmask.flows.cluster import client_variables
 
 BUCKET = "motionmask"
 ACCESS_KEY, SECRET_KEY = "dummy-access-key", "dummy-secret-key"
@@ -20,6 +24,19 @@ def free_ports(count):
             stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
         ]
         return [each.getsockname()[1] for each in sockets]
+
+
+@contextmanager
+def trusting(cluster):
+    """Lets this process and its children name a private cluster as their scheduler."""
+    variables = client_variables(cluster)
+    tls = dask.config.collect_env(variables)["distributed"]["comm"]["tls"]
+    settings = {"ca-file": tls["ca_file"], **{f"client.{k}": v for k, v in tls["client"].items()}}
+    with (
+        environment(variables),
+        dask.config.set({f"distributed.comm.tls.{k}": value for k, value in settings.items()}),
+    ):
+        yield
 
 
 @cache

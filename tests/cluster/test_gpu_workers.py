@@ -5,6 +5,7 @@ import os
 import pytest
 from commands import Command, contents
 from distributed import Client
+from services import trusting
 from tiny import clip
 
 from motionmask.flows.cluster import private_cluster
@@ -19,7 +20,7 @@ FLOAT32 = ("--set", "embeddings.precision=float32")
 
 @pytest.fixture(scope="module")
 def address(weights):
-    with private_cluster(2, [NO_SUCH_GPU]) as cluster:
+    with private_cluster(2, [NO_SUCH_GPU]) as cluster, trusting(cluster):
         yield cluster.address()
 
 

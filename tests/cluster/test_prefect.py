@@ -6,6 +6,7 @@ from dataclasses import fields
 from inspect import signature
 from pathlib import Path
 
+import httpx
 import pytest
 from commands import Running, markers, wait_until
 from prefect.client.orchestration import SyncPrefectClient
@@ -65,11 +66,17 @@ def test_a_run_has_readable_tasks_logs_and_a_summary_in_the_ui(pipeline, prefect
 
     with pipeline.start("ui", "--port", 0, PREFECT_API_URL="") as ui:
         address = re.search(r"http://127\.0\.0\.1:\d+", ui.process.stdout.readline())[0]
+        password = ui.process.stdout.readline().split()[-1]
+        assert httpx.post(f"{address}/api/flow_runs/filter").status_code == 401
         page, outside = request.getfixturevalue("browser").new_page(), []
         page.set_default_timeout(60_000)
         page.route(
             lambda url: not url.startswith(address), lambda r: outside.append(r) or r.abort()
         )
+        page.goto(f"{address}/v2/runs")
+        page.locator("input[type=password]").fill(password)
+        page.keyboard.press("Enter")
+        page.get_by_text("walking {dog}").first.wait_for()
         page.goto(f"{address}/v2/runs/flow-run/{run.id}")
         page.get_by_text(re.compile("Frames computed: .*diffusion 6")).first.wait_for()
         page.get_by_role("tab", name="Task Runs").click()

@@ -9,6 +9,7 @@ import pytest
 from clips import truncate
 from commands import Command, chunks, contents, markers
 from distributed import Client, WorkerPlugin
+from services import trusting
 from tiny import HU, SETTINGS, clip, run_inline, stored_clip
 
 from motionmask.flows.cluster import private_cluster
@@ -127,7 +128,7 @@ def test_a_video_that_crashes_its_workers_fails_alone(pipeline):
 
     for index, name in enumerate(["first", "poison", "third"]):
         clip(f"videos/{name}.mp4", 10, seed=index)
-    with private_cluster(2) as cluster:
+    with private_cluster(2) as cluster, trusting(cluster):
         address = cluster.address()
         with Client(address, set_as_default=False) as client:
             client.register_plugin(Poison())
