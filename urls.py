@@ -1,5 +1,6 @@
 """Locations on a disk or in S3, which may hold the store, the inputs or the outputs."""
 
+import errno
 import os
 import re
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from obstore.exceptions import BaseError
 from obstore.store import ObjectStore, S3Store
@@ -15,12 +17,31 @@ from platformdirs import user_cache_path
 
 from .errors import StorageError, UsageError
 
+if TYPE_CHECKING:
+    from obstore import ObjectMeta
+
 OUTAGE = timedelta(minutes=4)
 """How long a running job waits for a server to come back. Signatures expire after five minutes."""
 
 FIRST_CONTACT = timedelta(seconds=3)
 
+STALL = timedelta(minutes=2)
+"""A transfer may take any time, but one that is silent for this long is tried again."""
+
+CLIENT_OPTIONS = (
+    *("allow_http", "allow_invalid_certificates", "http1_only", "http2_only", "user_agent"),
+    *("timeout", "connect_timeout", "read_timeout"),
+    *("proxy_url", "proxy_ca_certificate", "proxy_excludes"),
+)
+"""The library reads these from AWS_* variables only as long as it is given none of them."""
+
+KEY_VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_SKIP_SIGNATURE")
 SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+
+DISK_ADVICE = dict.fromkeys(
+    (errno.ENOSPC, errno.EDQUOT),
+    "Make room, as with `motionmask cache prune`, and the same command resumes.",
+) | {errno.EROFS: "Choose another --store."}
 
 
 @dataclass(frozen=True)
@@ -46,9 +67,13 @@ class Url:
             with storage_errors():
                 next(iter(_connect(self, FIRST_CONTACT).list(chunk_size=1)), None)
         except (StorageError, FileNotFoundError) as error:
-            raise UsageError(
-                f"Cannot reach {self}. Check the name and the AWS_* variables. {_redacted(error)}"
-            ) from None
+            advice = (
+                "Check the name and the AWS_* variables."
+                if any(map(os.environ.get, KEY_VARIABLES))
+                else "No credentials are set, and ~/.aws is not read: set AWS_ACCESS_KEY_ID and "
+                "AWS_SECRET_ACCESS_KEY, or AWS_SKIP_SIGNATURE=true for a public bucket."
+            )
+            raise UsageError(f"Cannot reach {self}. {advice} {_redacted(error)}") from None
 
 
 Location = Path | Url
@@ -66,6 +91,8 @@ def locate(text: "str | os.PathLike[str] | Url") -> Location:
         raise UsageError(f"{scheme}:// addresses are not supported. Give a path or an s3:// URL.")
     if not re.fullmatch(r"[\w.-]+", bucket):
         raise UsageError("Write S3 URLs as s3://bucket/key, with credentials in AWS_* variables.")
+    if re.search(r"//|(^|/)\.\.?(/|$)|[\x00-\x1f\x7f]", key.strip("/")):
+        raise _odd_key(key)
     return Url(bucket, key.strip("/"))
 
 
@@ -94,7 +121,20 @@ def storage_errors() -> Iterator[None]:
     try:
         yield
     except BaseError as error:
+        if key := re.search(r'invalid path: .*?"(.*)"', str(error)):
+            raise _odd_key(key[1]) from None
+        for number, advice in DISK_ADVICE.items():
+            if f"(os error {number})" in str(error):
+                cause = os.strerror(number)
+                raise StorageError(f"The store cannot be written: {cause}. {advice}") from None
         raise StorageError(f"Storage failed: {_redacted(error)}") from None
+
+
+def _odd_key(key: str) -> UsageError:
+    return UsageError(
+        f"The S3 key {key!r} has '//', '.' or '..' in its path, or a control character, and the "
+        "S3 client can neither list nor read it. Rename it, or name other objects one by one."
+    )
 
 
 def _redacted(error: Exception) -> str:
@@ -108,11 +148,26 @@ def _redacted(error: Exception) -> str:
 
 @cache
 def _connect(url: Url, patience: timedelta) -> ObjectStore:
-    endpoint = os.environ.get("AWS_ENDPOINT_URL") or os.environ.get("AWS_ENDPOINT", "")
+    endpoints = map(os.environ.get, ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"))
+    options: Any = {
+        "allow_http": next(filter(None, endpoints), "").startswith("http://"),
+        # The library's own 30 seconds count the whole transfer. It has no value for "never".
+        "timeout": timedelta(days=7),
+        "read_timeout": min(STALL, 2 * patience),
+    }
+    options |= {key: value for key in CLIENT_OPTIONS if (value := os.getenv(f"AWS_{key.upper()}"))}
     backoff = {"init_backoff": timedelta(seconds=0.1), "max_backoff": patience / 50, "base": 2}
     return S3Store(
         url.bucket,
         prefix=url.key or None,
-        client_options={"allow_http": endpoint.startswith("http://")},
+        client_options=options,
         retry_config={"backoff": backoff, "max_retries": 1000, "retry_timeout": patience},  # pyright: ignore
     )
+
+
+def is_folder_marker(objects: ObjectStore, entry: "ObjectMeta") -> bool:
+    """Consoles make an empty object "name/" for a folder, which a listing shows as "name"."""
+    try:
+        return not entry["size"] and not (entry["path"] and objects.head(entry["path"]))
+    except FileNotFoundError:
+        return True

@@ -11,10 +11,11 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
+import dask.config
 from distributed import Client
 from measuring import MOTIONMASK, write_clip
 
-from motionmask.flows.cluster import private_cluster
+from motionmask.flows.cluster import client_variables, private_cluster
 from motionmask.flows.server import private_server
 
 VICTIMS = {"worker": 5, "driver": 4, "scheduler": 1}
@@ -41,7 +42,14 @@ def main() -> None:
         root = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         clip = write_clip(root / "clip.mp4", options.frames, (96, 64))
         os.environ["PREFECT_API_URL"] = f"{stack.enter_context(private_server()).address()}/api"
-        address = stack.enter_context(private_cluster(2)).address()
+
+        def start_cluster() -> str:
+            cluster = stack.enter_context(private_cluster(2))
+            os.environ.update(client_variables(cluster))
+            dask.config.refresh()
+            return cluster.address()
+
+        address = start_cluster()
 
         def start(folder: Path) -> subprocess.Popen:
             places = ["-o", folder / "out", "--store", folder / "store", "--scheduler", address]
@@ -73,7 +81,7 @@ def main() -> None:
                     )
                 os.kill(chance.choice(pids), signal.SIGKILL)
             if victim == "scheduler":
-                address = stack.enter_context(private_cluster(2)).address()
+                address = start_cluster()
             if victim != "worker":
                 driver.wait()
                 driver = start(folder)

@@ -44,7 +44,10 @@ def main(port: int, with_ui: bool) -> None:
         from prefect.server.api.server import create_app
 
         app = create_app(ephemeral=not with_ui, final=True)
-        config = uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1)
+        # The client retries nothing, so no idle connection may be closed under a request.
+        config = uvicorn.Config(
+            app, log_level="error", timeout_graceful_shutdown=1, timeout_keep_alive=3600
+        )
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()

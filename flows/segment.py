@@ -73,9 +73,7 @@ def segment(
     launch.WATCHER.get(lambda _: None)(runs)  # By its module, as Prefect pickles this function.
     with holding(runs) as lease:
         if waiting := [run for run in runs if not run.finished]:
-            at_once = fit_into_store(waiting)
-            with _start_workers(request, waiting, lease) as cluster:
-                _run_videos(longest_first(waiting), cluster, at_once or len(waiting))
+            _run_on_cluster(request, waiting, lease)
     ranked = sorted(runs, key=lambda run: run.error is None)[:SUMMARY_ROWS]
     with suppress(HTTPError):  # The masks do not depend on the server.
         create_table_artifact([_summary_row(run) for run in ranked], description="Summary")
@@ -84,8 +82,7 @@ def segment(
     return Completed()
 
 
-@contextmanager
-def _start_workers(request: Request, runs: Sequence[VideoRun], lease: str) -> Iterator[Cluster]:
+def _run_on_cluster(request: Request, runs: Sequence[VideoRun], lease: str) -> None:
     plans = [run.pipeline for run in runs if run.pipeline]
     steps = [step for pipeline in plans for step in pipeline.steps.values()]
     needs = Requirements(
@@ -99,9 +96,10 @@ def _start_workers(request: Request, runs: Sequence[VideoRun], lease: str) -> It
         if not address:
             gpus = models.gpus() if any(step.gpu for step in steps) else []
             address = stack.enter_context(private_cluster(request.workers, gpus))
+        at_once = fit_into_store(runs) or len(runs)  # Meanwhile, the workers start.
         cluster = stack.enter_context(Cluster(address, needs))
         cluster.check()
-        yield cluster
+        _run_videos(longest_first(runs), cluster, at_once)
 
 
 def _run_videos(videos: Sequence[list[VideoRun]], cluster: Cluster, most: int) -> None:

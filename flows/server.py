@@ -26,9 +26,6 @@ QUIET = {
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
 }
 
-PRIVATE_RETRIES = 2
-"""Of a request, while the server's database is busy. A server that has died does not come back."""
-
 
 def named_server() -> str | None:
     return os.environ.get("PREFECT_API_URL") or None
@@ -68,47 +65,67 @@ def connect(is_finished: Callable[[], bool]) -> Iterator[None]:
 
     `is_finished` says whether the work is done, so that a server that dies costs only its history.
     """
+    if url := named_server():
+        with environment(QUIET | _proxy_variables(url)), _pointed_at({"PREFECT_API_URL": url}):
+            yield
+        return
     with ExitStack() as stack:
-        if url := named_server():
-            stack.enter_context(environment(QUIET | _proxy_variables(url)))
-            stack.enter_context(_pointed_at({"PREFECT_API_URL": url}, lambda: True))
-            server = None
-        else:
-            server = _connect_privately(stack)
+        server = _connect_privately(stack)
+        from httpx import HTTPError
+
         try:
             yield
+        except MotionmaskError:
+            raise
         except Exception as error:
-            if not server or server.is_running() or isinstance(error, MotionmaskError):
+            if server.is_running() and not isinstance(error, HTTPError):
                 raise
-            if not is_finished():
-                raise MotionmaskError(
-                    "The private Prefect server died. The same command resumes."
-                ) from error
-            logging.getLogger("motionmask").warning(
-                "The private Prefect server died, so `motionmask ui` lacks the end of this run."
+            problem = (
+                f"The private Prefect server failed. Is the disk of {cache_folder('prefect')} full?"
+                if server.is_running()
+                else "The private Prefect server died."
             )
+            if not is_finished():
+                raise MotionmaskError(f"{problem} The same command resumes.") from error
+            logging.getLogger("motionmask").warning(f"{problem} Only the run's history is lost.")
 
 
 def _connect_privately(stack: ExitStack) -> Child:
     password, home = new_password(), _own_home()
     server = stack.enter_context(private_server(password=password))
     users = dict.fromkeys(name for name in os.environ if name.startswith("PREFECT"))
-    own = {"PREFECT_HOME": str(home), **_proxy_variables("http://127.0.0.1")}
-    stack.enter_context(environment(users | QUIET | own))
+    own = {"PREFECT_HOME": str(home), "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL"}
+    stack.enter_context(environment(users | QUIET | own | _proxy_variables("http://127.0.0.1")))
     with chdir(home):  # Prefect reads `.env` and TOML files in the working folder.
         import_module("prefect.flow_engine")  # Takes seconds, as the server's start does.
+        stack.enter_context(_giving_up_quietly())
         settings = {
             "PREFECT_API_URL": f"{server.address()}/api",
             "PREFECT_API_KEY": None,
             "PREFECT_API_AUTH_STRING": password,
-            "PREFECT_CLIENT_MAX_RETRIES": PRIVATE_RETRIES,
+            "PREFECT_CLIENT_MAX_RETRIES": 0,  # It is up, or it will not come back.
         }
-        stack.enter_context(_pointed_at(settings, server.is_running))
+        stack.enter_context(_pointed_at(settings))
     return server
 
 
 @contextmanager
-def _pointed_at(settings: Mapping[str, object], is_running: Callable[[], bool]) -> Iterator[None]:
+def _giving_up_quietly() -> Iterator[None]:
+    """Or a dead server costs seconds for each event, and an error message for each line of log."""
+    from prefect.events.clients import PrefectEventsClient
+    from prefect.events.worker import EventsWorker
+
+    EventsWorker.set_client_override(PrefectEventsClient, reconnection_attempts=1)
+    before, logging.raiseExceptions = logging.raiseExceptions, False
+    try:
+        yield
+    finally:
+        logging.raiseExceptions = before
+        EventsWorker.set_client_override(None)
+
+
+@contextmanager
+def _pointed_at(settings: Mapping[str, object]) -> Iterator[None]:
     """Prefect reads the environment once, on import, and the caller may have done that."""
     with ExitStack() as stack:
         try:
@@ -136,9 +153,8 @@ def _pointed_at(settings: Mapping[str, object], is_running: Callable[[], bool]) 
             yield
         finally:
             # Logs and task states travel in the background, and the server is about to stop.
-            if is_running():
-                APILogWorker.drain_all(timeout=5)
-                EventsWorker.drain_all(timeout=5)
+            APILogWorker.drain_all(timeout=5)
+            EventsWorker.drain_all(timeout=5)
 
 
 def _own_home() -> Path:

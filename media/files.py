@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, Literal
 from obstore.exceptions import PreconditionError
 
 from ..errors import InputError, UsageError
-from ..urls import Url, storage_errors
+from ..urls import Url, is_folder_marker, storage_errors
 
 REQUEST_BYTES = 2**22
 
@@ -23,6 +23,8 @@ class S3Path:
     url: Url
     size: int = 0
     etag: str = ""
+    modified: int = 0
+    """In whole seconds, since a listing may be more precise than the reply about one object."""
     children: tuple["S3Path", ...] = field(default=(), compare=False, repr=False)
 
     def __str__(self) -> str:
@@ -80,11 +82,11 @@ def list_s3(url: Url) -> S3Path:
     """The object at a URL, or else the tree under it."""
     objects = Url(url.bucket).objects()
     with suppress(FileNotFoundError):
-        if PurePosixPath(url.key).suffix and (entry := objects.head(url.key))["size"]:
+        if url.key and (entry := objects.head(url.key))["size"]:
             return _tree(url, {"": entry})
-    listing = objects.list(url.key).collect()
+    listing = [e for e in objects.list(url.key).collect() if not is_folder_marker(objects, e)]
     if not listing:
-        raise UsageError(f"{url}: no such file or folder.")
+        raise UsageError(f"{url}: no such file, or an empty folder.")
     return _tree(url, {entry["path"].removeprefix(url.key).strip("/"): entry for entry in listing})
 
 
@@ -92,12 +94,17 @@ def _tree(url: Url, entries: Mapping[str, Any]) -> S3Path:
     """`entries` are those of a listing, by their keys relative to `url`."""
     by_child: dict[str, dict[str, Any]] = defaultdict(dict)
     for key, entry in entries.items():
-        if key:  # Consoles make an empty object for a folder itself.
+        if key:
             child, _, rest = key.partition("/")
             by_child[child][rest] = entry
     if not by_child:
-        return S3Path(url, entries[""]["size"], entries[""]["e_tag"] or "")
+        entry = entries[""]
+        return S3Path(url, entry["size"], entry["e_tag"] or "", _modified(entry))
     return S3Path(url, children=tuple(_tree(url / name, its) for name, its in by_child.items()))
+
+
+def _modified(entry: Any) -> int:
+    return int(entry["last_modified"].timestamp())
 
 
 class _RangeReader(io.RawIOBase):
@@ -130,8 +137,14 @@ class _RangeReader(io.RawIOBase):
             return b""
         options: Any = {"if_match": self._path.etag, "range": (start, stop)}
         try:
-            content = Url(url.bucket).objects().get(url.key, options=options).bytes()
+            reply = Url(url.bucket).objects().get(url.key, options=options)
         except (FileNotFoundError, PreconditionError):
-            raise InputError(f"{url} changed during the run. Run the command again.") from None
+            reply = None
+        if reply is None or not self._is_as_listed(reply.meta):
+            raise InputError(f"{url} changed during the run. Run the command again.")
         self._position = stop
-        return bytes(content)
+        return bytes(reply.bytes())
+
+    def _is_as_listed(self, entry: Any) -> bool:
+        """On some servers the ETag outlasts a change. Times may be rounded either way."""
+        return entry["size"] == self._path.size and abs(_modified(entry) - self._path.modified) <= 1

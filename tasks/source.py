@@ -1,4 +1,4 @@
-"""The key of a source's content, whatever it is called and wherever it lies."""
+"""The key of a source's content, whatever a file is called and wherever it lies on a disk."""
 
 from pathlib import Path
 
@@ -13,12 +13,14 @@ def identify(source: Source, store: Store) -> tuple[Source, str]:
     """The source, pinned to its files as they are now, and their key."""
     if source.arrays:
         return source, key_of([key_of_array(image) for image in source.arrays])
-    if etags := [file.etag for file in source.files if isinstance(file, S3Path)]:
-        if not all(etags):
+    if objects := [file for file in source.files if isinstance(file, S3Path)]:
+        if not all(file.etag for file in objects):
             raise UsageError(
                 f"{source.path}: the server gives no ETags, so changes would go unnoticed."
             )
-        return source, key_of("etags", etags)  # So that planning downloads nothing.
+        # So that planning downloads nothing. An ETag tells only the versions of one object apart.
+        versions = [(str(file), file.etag, file.size, file.modified) for file in objects]
+        return source, key_of("objects", versions)
     try:
         return source.pinned(), store.key_of_files([f for f in source.files if isinstance(f, Path)])
     except OSError as error:

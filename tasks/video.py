@@ -81,7 +81,7 @@ class VideoRun:
             self.fail(error)
 
     def limit_to(self, allowance: Allowance) -> None:
-        """Work by stretches. What is stored by now stays, unless the user asked to drop that too."""
+        """Work by stretches. What is stored by now stays, unless the user asked to drop it."""
         assert self.pipeline
         if not self.request.drop_intermediates:
             done = Progress(self.pipeline, self.store).done
@@ -130,11 +130,10 @@ class VideoRun:
             ).result()
         else:
             assert self.pipeline
+            allowance = self.allowance or Allowance()
+            loop = Loop(self.pipeline, self.store, workers, self.tally, allowance)
             try:
-                allowance = self.allowance or Allowance()
-                self._advance(
-                    phase, Loop(self.pipeline, self.store, workers, self.tally, allowance)
-                )
+                self._advance(phase, loop)
             except InputError:
                 self.source.check_unchanged()  # A file that is being replaced looks damaged.
                 raise

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, ClassVar
 
-from ...urls import Url
+from ...urls import Url, is_folder_marker
 from .output import FileStatus
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Bucket:
         return [path for path in self.list_tree(folder) if path.parent == folder]
 
     def list_tree(self, folder: PurePosixPath) -> list[PurePosixPath]:
-        return [PurePosixPath(entry["path"]) for entry in self._objects.list(str(folder)).collect()]
+        return [PurePosixPath(entry["path"]) for entry in self._list(str(folder))]
 
     def stat(self, paths: Sequence[PurePosixPath]) -> dict[PurePosixPath, FileStatus]:
         found = {file.path: file for file in map(_status, self._look_up(set(map(str, paths))))}
@@ -51,7 +51,8 @@ class Bucket:
         return self._digests[file]
 
     def move_in(self, staged: Path, path: PurePosixPath) -> None:
-        self._objects.put(str(path), staged)
+        # Twelve parts at once, as by default, would each look stalled on a slow line.
+        self._objects.put(str(path), staged, max_concurrency=2)
         staged.unlink()
 
     def remove(self, paths: Sequence[PurePosixPath]) -> None:
@@ -71,10 +72,14 @@ class Bucket:
     def has_staged_files(self, records: PurePosixPath) -> bool:
         return False
 
+    def _list(self, prefix: str) -> "list[ObjectMeta]":
+        listing = self._objects.list(prefix).collect()
+        return [entry for entry in listing if not is_folder_marker(self._objects, entry)]
+
     def _look_up(self, keys: set[str]) -> "Sequence[ObjectMeta]":
         """One listing serves many keys. A single key's folder may hold every other video too."""
         if len(keys) > 1:
-            return self._objects.list(posixpath.commonpath(list(keys))).collect()
+            return self._list(posixpath.commonpath(list(keys)))
         try:
             return [self._objects.head(key) for key in keys]
         except FileNotFoundError:

@@ -53,9 +53,9 @@ def test_everything_in_s3_gives_the_same_files_as_on_disk(pipeline, bucket, pref
     assert download(bucket / "store/results") == {}
 
 
-def test_a_shorter_run_replaces_ours_and_spares_what_is_not(pipeline, bucket):
+def test_a_run_replaces_ours_and_spares_what_is_not(pipeline, bucket):
     segment = ("segment", stored_clip(), "-o", bucket, *HU)
-    pipeline(*segment)
+    pipeline(*segment, "--frames", "0:1")
     bucket.objects().put("masks/clip/notes.txt", b"mine")
 
     pipeline(*segment, "--frames", "0:2")

@@ -1,0 +1,91 @@
+"""What other S3 servers, and other tools that write to them, may do."""
+
+import socket
+from datetime import timedelta
+from pathlib import PurePosixPath
+
+import pytest
+from obstore.exceptions import BaseError
+from odd_s3 import OddS3
+from services import s3_environment
+
+from motionmask import urls
+from motionmask.errors import InputError, UsageError
+from motionmask.media.exports.bucket import Bucket
+from motionmask.media.search import find_sources
+from motionmask.store.store import Store
+from motionmask.tasks.source import identify
+from motionmask.urls import Url
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with OddS3() as server:
+        endpoints = dict.fromkeys(("AWS_ENDPOINT_URL", "AWS_METADATA_ENDPOINT"), server.url)
+        for name, value in (s3_environment() | endpoints).items():
+            monkeypatch.setenv(name, value)
+        urls._connect.cache_clear()
+        yield server
+    urls._connect.cache_clear()
+
+
+def key_of(name):
+    return identify(*find_sources([f"s3://bucket/{name}"]), Store.in_memory())[1]
+
+
+def test_folder_markers_are_no_files_and_a_buckets_root_is_an_input(server):
+    markers = dict.fromkeys(["/", "cam/", "cam/day.mp4/", "none/", "masks/a.zarr/b/"], b"")
+    server.objects = markers | {"a.mp4": b"1", "cam/b.mp4": b"2", "cam/empty.mp4": b"", "c": b"3"}
+
+    assert [source.name for source in find_sources(["s3://bucket"])] == ["a", "cam/b", "cam/empty"]
+    assert [source.name for source in find_sources(["s3://bucket/c"])] == ["c"]
+    with pytest.raises(UsageError, match="an empty folder"):
+        find_sources(["s3://bucket/none/"])
+    assert Bucket(Url("bucket")).list_tree(PurePosixPath("masks/a.zarr")) == []
+
+
+@pytest.mark.parametrize("url", ["s3://bucket", "s3://bucket/cam", "s3://bucket/cam//a.mp4"])
+def test_a_key_with_two_slashes_is_named(server, command, url):
+    server.objects = {"cam//a.mp4": b"1", "cam/a.mp4": b"2"}
+    [line] = command("segment", url, expect=2).err.splitlines()
+    assert "'cam//a.mp4'" in line
+    assert "Rename it" in line
+
+
+def test_objects_with_one_etag_share_no_key(server):
+    server.objects = {"a.mp4": b"1", "b.mp4": b"2"}
+    first, [source] = key_of("a.mp4"), find_sources(["s3://bucket/a.mp4"])
+    assert key_of("a.mp4") == first != key_of("b.mp4")
+
+    server.objects["a.mp4"], server.written_at = b"3", server.written_at + 60
+    assert key_of("a.mp4") != first
+    with pytest.raises(InputError, match="changed during the run"):
+        source.path.open("rb").read()
+
+
+def test_a_transfer_has_no_time_limit_but_the_users(server, monkeypatch):
+    server.objects, server.delay = {"slow": bytes(10)}, 0.05
+    assert Url("bucket").objects().client_options["timeout"] == "604800s"
+
+    monkeypatch.setattr(urls, "OUTAGE", timedelta(seconds=0.3))
+    monkeypatch.setenv("AWS_TIMEOUT", "10ms")
+    with pytest.raises(BaseError, match="TimedOut"):
+        Url("bucket").objects().get("slow").bytes()
+
+
+def test_plain_http_can_be_forbidden(server, monkeypatch):
+    monkeypatch.setenv("AWS_ALLOW_HTTP", "false")
+    with pytest.raises(UsageError, match="Cannot reach"):
+        Url("bucket").check()
+
+
+@pytest.mark.parametrize("silent", [False, True])
+def test_missing_credentials_are_named(server, command, monkeypatch, silent):
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    monkeypatch.setattr(urls, "FIRST_CONTACT", timedelta(seconds=0.2))
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        if silent:
+            monkeypatch.setenv("AWS_METADATA_ENDPOINT", f"http://127.0.0.1:{mute.getsockname()[1]}")
+        [line] = command("segment", "s3://bucket/a.mp4", expect=2).err.splitlines()
+    assert "No credentials are set" in line
