@@ -36,6 +36,9 @@ JOBS_PER_WORKER = 8
 STRETCH_PER_WORKER = 120
 """Frames taken on at a time, when intermediates are dropped."""
 
+MARGIN = 1.15
+"""The frames to come may take this much more room than those that were measured."""
+
 LOOK_AHEAD = 2500
 """Frames beyond a stretch whose needs are looked at: over twice the longest window."""
 
@@ -45,8 +48,6 @@ class Allowance:
     """How much one video's intermediates may take of the store, and which of them must stay."""
 
     size: float = inf
-    frame_bytes: Mapping[str, float] = field(default_factory=dict)
-    """Estimates, by stage."""
     spared: Mapping[str, list[range]] = field(default_factory=dict)
     """The frames that earlier runs stored, by stage."""
 
@@ -215,14 +216,24 @@ class Loop:
 
     def _stretch(self, progress: Progress, missing: list[Part], start: int) -> int:
         """As many frames as keep the workers busy, or as the allowance has room for."""
-        intermediates, each = set(self.pipeline.intermediates), self.allowance.frame_bytes
+        longest = STRETCH_PER_WORKER * self.workers.count()
+        if self.allowance.size == inf:
+            return longest
+        # Sizes are taken from the stretch before, so the first is as short as can be.
+        each = {
+            name: MARGIN * self.store.result(self.pipeline.steps[name].id).size() / count
+            for name in self.pipeline.intermediates
+            if (count := progress.frames_done(name))
+        }
+        if not any(self.tally.computed[name] for name in each):
+            return BLOCK
 
         def size(length: int) -> float:
             parts = progress.involved(_before(start + length, missing))
-            return sum(len(frames) * each.get(n, 0) for n, frames in parts if n in intermediates)
+            return sum(len(frames) * each.get(name, 0) for name, frames in parts)
 
         # One block may need a whole window, and then the rest of that window costs nothing more.
-        room, longest = max(self.allowance.size, size(1)), STRETCH_PER_WORKER * self.workers.count()
+        room = max(self.allowance.size, size(1))
         lengths = range(BLOCK, longest + 1, BLOCK)
         return lengths[max(0, bisect_right(lengths, room, key=size) - 1)]
 

@@ -16,7 +16,7 @@ from ..media.sources import Source, decode, frame_size, stated_length
 from ..store.chunks import encode_chunk
 from ..urls import Location
 from .pipeline import Pipeline
-from .run import Allowance
+from .run import MARGIN, Allowance
 from .stages.frames import FRAMES_ARRAYS, Frames, working_size
 from .units import BLOCK, Windows
 from .video import VideoRun
@@ -32,9 +32,6 @@ BYTES_PER_PIXEL = {
 }
 OTHER_STAGES = 0.15
 """Of a working frame, in real footage, after compression. Frames are measured too."""
-
-MARGIN = 1.15
-"""Later frames may take this much more than the first."""
 
 RESERVE = 0.05
 """The share of the limit that runs leave free, for later runs to work in."""
@@ -102,8 +99,8 @@ def _share_room(estimates: dict[VideoRun, Estimate], room: float, limit: float) 
     spare = room - _products(estimates)
     largest = max(estimate.working_set() for estimate in estimates.values())
     at_once = max(1, min(len(estimates), int(spare / max(largest, 1))))
-    for run, estimate in estimates.items():
-        run.limit_to(Allowance(spare / at_once, estimate.frame_bytes))
+    for run in estimates:
+        run.limit_to(Allowance(spare / at_once))
 
     run = next(iter(estimates))
     if not run.request.drop_intermediates and any(each.is_computing() for each in estimates):

@@ -76,6 +76,7 @@ class Folder:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with self.lock(records):
             shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
             try:
                 yield folder
             finally:

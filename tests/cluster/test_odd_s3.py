@@ -63,10 +63,16 @@ def test_objects_with_one_etag_share_no_key(server):
         source.path.open("rb").read()
 
 
-def test_a_transfer_has_no_time_limit_but_the_users(server, monkeypatch):
-    server.objects, server.delay = {"slow": bytes(10)}, 0.05
-    assert Url("bucket").objects().client_options["timeout"] == "604800s"
+@pytest.mark.slow
+def test_a_healthy_transfer_may_outlast_an_outage(server, monkeypatch):
+    """It also outlasts the 30 seconds that the library gives a request by default."""
+    server.objects, server.delay = {"slow": bytes(32)}, 1
+    monkeypatch.setattr(urls, "OUTAGE", timedelta(seconds=10))
+    assert Url("bucket").objects().get("slow").bytes() == bytes(32)
 
+
+def test_the_users_time_limit_holds(server, monkeypatch):
+    server.objects, server.delay = {"slow": bytes(10)}, 0.05
     monkeypatch.setattr(urls, "OUTAGE", timedelta(seconds=0.3))
     monkeypatch.setenv("AWS_TIMEOUT", "10ms")
     with pytest.raises(BaseError, match="TimedOut"):

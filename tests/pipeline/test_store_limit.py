@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from commands import chunks, contents
-from tiny import HU, SETTINGS, clip, run_inline, stored_clip
+from tiny import HU, SETTINGS, WINDOWS, clip, run_inline, stored_clip
 
 from motionmask.store.store import Store
 from motionmask.tasks.request import Request
@@ -32,6 +32,7 @@ def test_only_the_default_store_has_a_limit_unless_one_is_given(command, monkeyp
     assert "like 500MB" in command("segment", clip(length=2), "--store-limit=20", expect=2).err
 
 
+@pytest.mark.slow
 def test_a_run_that_would_pass_it_drops_only_its_own_intermediates_and_says_so_once(pipeline):
     stored_clip("videos/old.mp4", 10)
     clip("videos/new.mp4", 10, seed=1)
@@ -46,6 +47,24 @@ def test_a_run_that_would_pass_it_drops_only_its_own_intermediates_and_says_so_o
     roomy = pipeline(*segment, "-o", "full", "--store", "other", "--store-limit", "20MB")
     assert NOTICE not in roomy.err
     assert contents("out") == contents("full")
+
+
+def test_frames_that_an_earlier_run_stored_outlast_a_run_that_drops_its_own(command):
+    stored_clip(length=10)
+    for marker in Path("store/done").glob("*/*/00000008-*"):
+        marker.unlink()
+    for chunk in Path("store/results").glob("*/frames-*/image/c.[89].*"):
+        chunk.unlink()
+    earlier = chunks("store")
+    [run] = plan_runs(Request(["clip.mp4"], None, "hu2018", None, WINDOWS, store_limit="0"))
+
+    fit_into_store([run])
+    for phase in run.remaining_phases():
+        run.run_phase(phase, Workers())
+
+    images = {name for name in chunks("store") if "/image/" in name}
+    assert run.tally.computed["frames"] == 2
+    assert images == {name for name in earlier if "/image/" in name} != set()
 
 
 def test_a_report_that_cannot_fit_is_refused(pipeline):
