@@ -156,7 +156,8 @@ def _connect(url: Url, patience: timedelta) -> ObjectStore:
         "read_timeout": min(STALL, 2 * patience),
     }
     options |= {key: value for key in CLIENT_OPTIONS if (value := os.getenv(f"AWS_{key.upper()}"))}
-    backoff = {"init_backoff": timedelta(seconds=0.1), "max_backoff": patience / 50, "base": 2}
+    first = min(timedelta(seconds=0.1), patience / 100)  # The library panics unless it is shorter.
+    backoff = {"init_backoff": first, "max_backoff": patience / 50, "base": 2}
     return S3Store(
         url.bucket,
         prefix=url.key or None,

@@ -85,6 +85,7 @@ class Loop:
     tally: Tally = field(default_factory=Tally)
     allowance: Allowance = field(default_factory=Allowance)
     _attempts: Counter[int] = field(default_factory=Counter)
+    _frame_bytes: dict[str, float] = field(default_factory=dict)
 
     def ingest(self) -> None:
         """Decode the video, and meanwhile analyse the blocks that have arrived."""
@@ -219,19 +220,20 @@ class Loop:
         longest = STRETCH_PER_WORKER * self.workers.count()
         if self.allowance.size == inf:
             return longest
-        # Sizes are taken from the stretch before, so the first is as short as can be.
-        each = {
-            name: MARGIN * self.store.result(self.pipeline.steps[name].id).size() / count
-            for name in self.pipeline.intermediates
-            if (count := progress.frames_done(name))
-        }
-        if not any(self.tally.computed[name] for name in each):
-            return BLOCK
+        intermediates, each = self.pipeline.intermediates, self._frame_bytes
+        for name in intermediates:
+            if count := progress.frames_done(name):
+                each[name] = MARGIN * self.store.result(self.pipeline.steps[name].id).size() / count
+
+        def parts(length: int) -> list[Part]:
+            involved = progress.involved(_before(start + length, missing))
+            return [part for part in involved if part[0] in intermediates]
 
         def size(length: int) -> float:
-            parts = progress.involved(_before(start + length, missing))
-            return sum(len(frames) * each.get(name, 0) for name, frames in parts)
+            return sum(len(frames) * each[name] for name, frames in parts(length))
 
+        if any(name not in each for name, _ in parts(longest)):
+            return BLOCK  # Until every stage has been measured.
         # One block may need a whole window, and then the rest of that window costs nothing more.
         room = max(self.allowance.size, size(1))
         lengths = range(BLOCK, longest + 1, BLOCK)

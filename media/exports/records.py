@@ -158,7 +158,7 @@ class Records:
         """Earlier releases recorded only a hash of the options, so only the defaults are known."""
         if part.identity == export.identity(stamp):
             return None
-        if part.identity in map(export.identity, self.origin.stored_stamps):
+        if any(part.identity == export.identity(each) for each in self.origin.stored_stamps):
             return export
         _warn_of_unknown_options(str(self.output.locate(export.path)))
         return None
