@@ -159,7 +159,7 @@ def _pointed_at(settings: Mapping[str, object]) -> Iterator[None]:
 
 def _own_home() -> Path:
     """Away from the user's own profiles and database."""
-    home = cache_folder("prefect")
+    home = cache_folder("prefect").absolute()
     try:
         make_private(home)
         TemporaryFile(dir=home).close()

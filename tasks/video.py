@@ -196,6 +196,7 @@ class VideoRun:
             case "export":
                 exports = self.exports
                 assert exports
+                self.source.check_unchanged()  # Or the masks would not be those of the file.
                 reads = exports.reads()
                 job = partial(exports.write, self.store, reads)
                 submit = partial(loop.workers.submit, phase, job, reads=reads, writes=exports.out)
