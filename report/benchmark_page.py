@@ -48,7 +48,8 @@ def benchmark_page(
     def viewer(rank: int, name: str) -> Viewer:
         run = by_name[name]
         view = partial(_viewer, sequences[name], run, by_sequence[name], masks)
-        if (pipeline := run.pipeline) and rank < MOST_WITH_STAGES:
+        # A run with an allowance has dropped its stages, for want of room.
+        if (pipeline := run.pipeline) and rank < MOST_WITH_STAGES and not run.allowance:
             arrays = list(parts.stored_arrays(pipeline, run.store))
             return parts.with_repairs(pipeline, run.store, partial(view, WITH_STAGES, arrays))
         return view(replace(WITH_STAGES, size=BRIEF_BYTES // len(shown)), [])

@@ -19,7 +19,7 @@ Block = tuple[range, list[Frame]]
 PAUSED_DECODERS = 8
 
 # Seeks are not exact, so a process that will be asked for more of a video keeps its place.
-_paused: dict[str, tuple[int, Iterator[Block]]] = {}
+_paused: dict[tuple[str, int], Iterator[Block]] = {}
 _paused_lock = threading.Lock()
 atexit.register(_paused.clear)  # Closing a decoder needs modules that go later.
 
@@ -84,15 +84,15 @@ def _blocks(source: Source, span: Span, step: Step, store: Store) -> Iterator[Bl
 
 def _pause(result_id: str, position: int, decoder: Iterator[Block]) -> None:
     with _paused_lock:
-        _paused[result_id] = position, decoder
+        _paused[result_id, position] = decoder
         for stale in list(_paused)[:-PAUSED_DECODERS]:
             del _paused[stale]
 
 
 def _resume(result_id: str, start: int) -> Iterator[Block] | None:
     with _paused_lock:
-        position, decoder = _paused.pop(result_id, (0, None))
-    return decoder if position <= start else None
+        behind = [key for key in _paused if key[0] == result_id and key[1] <= start]
+        return _paused.pop(max(behind)) if behind else None
 
 
 def store_given(pipeline: Pipeline, length: int, store: Store) -> None:

@@ -43,6 +43,8 @@ class Step:
     unit: Unit
     compute: Callable[[StageInputs], Outputs]
     gpu: bool
+    reads_frames: bool
+    """Whether it may read their pixels. Every step has them among its inputs, for their size."""
 
     @property
     def description(self) -> dict[str, Any]:
@@ -144,8 +146,18 @@ def make_pipeline(
         contents.append([name, stage.version, content])
         key = result_id(name, stage.version, content, span if name == "frames" else inputs)
         ids[name] = ids[stage.role or name] = key
+        reads_frames = "frames" in stage.reads or bool(user_stage)
         steps[name] = Step(
-            name, key, inputs, stage.version, values, stage.writes, unit, compute, stage.gpu
+            name,
+            key,
+            inputs,
+            stage.version,
+            values,
+            stage.writes,
+            unit,
+            compute,
+            stage.gpu,
+            reads_frames,
         )
         if name == "frames" and masks:
             keys = [(frame, key_of_array(mask)) for frame, mask in masks.items()]

@@ -13,7 +13,7 @@ from ..store.result import CorruptChunk
 from ..store.store import Store
 from .jobs import Job
 from .pipeline import Pipeline
-from .units import Piece, Timeline, covers, union
+from .units import Blocks, Piece, Timeline, Windows, covers, union
 
 Part = tuple[str, range]
 """A stage, and the frames of one of its pieces."""
@@ -95,6 +95,13 @@ class Progress:
         reads = self._work_back(goals)
         return set(reads).union(*reads.values())
 
+    def window_inputs(self, goals: Iterable[Part]) -> set[Part]:
+        """The blocks that are read by the windows which these goals lack."""
+        reads = self._work_back(goals)
+        windows = (part for part in reads if isinstance(self._steps[part[0]].unit, Windows))
+        inputs = set().union(*(reads[part] for part in windows))
+        return {part for part in inputs if isinstance(self._steps[part[0]].unit, Blocks)}
+
     def _work_back(self, goals: Iterable[Part]) -> dict[Part, set[Part]]:
         """Each part that must be computed, with those that it reads."""
         reads: dict[Part, set[Part]] = {}
@@ -132,7 +139,9 @@ class Progress:
             return
         piece, step = self._piece(part), self._steps[name]
         for stage in map(stage_of, step.inputs.values()):
-            if stage != "given":
+            if stage == "frames" and isinstance(step.unit, Windows) and not step.reads_frames:
+                yield from self._covering(stage, frames[:1])
+            elif stage != "given":
                 yield from self._covering(stage, piece.context)
         if "shots" in step.inputs and self.timeline.cuts is None:
             yield "shots", NOT_YET  # A job takes its cuts from the plan, so it waits for the next.

@@ -114,10 +114,12 @@ class Loop:
                 self.scan()
                 continue
             missing = progress.missing(products)
-            start = min(frames.start for _, frames in missing)
-            stop = start + self._stretch(progress, missing, start)
-            self._drop_unneeded(progress, missing, stop)
-            self._advance(progress, _before(stop, missing))
+            self._measure(progress)
+            goals = self._stretch(progress, missing)
+            self._drop_unneeded(progress, missing, goals)
+            if self._size(progress, goals) > self.allowance.size:
+                goals = self._split(progress, goals)
+            self._advance(self._look(), goals)
 
     def drop_intermediates(self) -> None:
         if not self._is_alone():
@@ -215,42 +217,63 @@ class Loop:
         is_full = len(running) >= JOBS_PER_WORKER * self.workers.count()
         return not is_full and not any(future.done() for future in running)
 
-    def _stretch(self, progress: Progress, missing: list[Part], start: int) -> int:
-        """As many frames as keep the workers busy, or as the allowance has room for."""
-        longest = STRETCH_PER_WORKER * self.workers.count()
-        if self.allowance.size == inf:
-            return longest
-        intermediates, each = self.pipeline.intermediates, self._frame_bytes
-        for name in intermediates:
+    def _measure(self, progress: Progress) -> None:
+        for name in self.pipeline.intermediates if self.allowance.size < inf else ():
             if count := progress.frames_done(name):
-                each[name] = MARGIN * self.store.result(self.pipeline.steps[name].id).size() / count
+                stored = self.store.result(self.pipeline.steps[name].id).size()
+                self._frame_bytes[name] = MARGIN * stored / count
 
-        def parts(length: int) -> list[Part]:
-            involved = progress.involved(_before(start + length, missing))
-            return [part for part in involved if part[0] in intermediates]
+    def _stretch(
+        self, progress: Progress, missing: list[Part], held: Collection[Part] = ()
+    ) -> list[Part]:
+        """The first parts: as many as keep the workers busy, or as the allowance has room for."""
+        start = min(frames.start for _, frames in missing)
+        stops = range(start + BLOCK, start + 1 + STRETCH_PER_WORKER * self.workers.count(), BLOCK)
+        fitting = bisect_right(
+            stops,
+            self.allowance.size,
+            key=lambda at: self._size(progress, _before(at, missing), held),
+        )
+        return _before(stops[max(0, fitting - 1)], missing)
 
-        def size(length: int) -> float:
-            return sum(len(frames) * each[name] for name, frames in parts(length))
+    def _size(self, progress: Progress, goals: list[Part], held: Collection[Part] = ()) -> float:
+        """Bytes of the intermediates involved. A stage that is not measured yet counts as huge."""
+        intermediates = self.pipeline.intermediates
+        parts = (part for part in {*progress.involved(goals), *held} if part[0] in intermediates)
+        return sum(
+            len(frames) * self._frame_bytes.get(name, inf) for name, frames in parts if frames
+        )
 
-        if any(name not in each for name, _ in parts(longest)):
-            return BLOCK  # Until every stage has been measured.
-        # One block may need a whole window, and then the rest of that window costs nothing more.
-        room = max(self.allowance.size, size(1))
-        lengths = range(BLOCK, longest + 1, BLOCK)
-        return lengths[max(0, bisect_right(lengths, room, key=size) - 1)]
+    def _split(self, progress: Progress, goals: list[Part]) -> list[Part]:
+        """For a window that has no room: the next of its inputs, with the frames before dropped.
 
-    def _drop_unneeded(self, progress: Progress, missing: list[Part], stop: int) -> None:
-        """Delete the intermediates that no missing part will read, up to some way beyond `stop`."""
-        if not self._is_alone():
-            return
+        Frames take the most room and the least time, so they are decoded again for the masks.
+        """
+        held = progress.window_inputs(goals)
+        if not (inputs := progress.still_missing(held)):
+            return goals
+        portion = self._stretch(progress, inputs, held)
+        needed = [
+            frames for name, frames in {*progress.involved(inputs), *held} if name == "frames"
+        ]
+        self._drop("frames", progress, needed, min(frames.start for _, frames in portion))
+        return portion
+
+    def _drop_unneeded(self, progress: Progress, missing: list[Part], goals: list[Part]) -> None:
+        """Delete the intermediates that no missing part will read, up to well beyond the goals."""
+        stop = max(frames.start for _, frames in goals)
         involved = progress.involved(_before(stop + LOOK_AHEAD, missing))
         for name in self.pipeline.intermediates:
             needed = [frames for stage, frames in involved if stage == name]
-            staying = union([*needed, *self.allowance.spared.get(name, ())])
-            result = self.store.result(self.pipeline.steps[name].id)
-            for frames in progress.done[name]:
-                if frames.start < stop + LOOK_AHEAD // 2 and not touches(staying, frames):
-                    result.drop(frames)
+            self._drop(name, progress, needed, stop + LOOK_AHEAD // 2)
+
+    def _drop(self, stage: str, progress: Progress, needed: list[range], stop: int) -> None:
+        staying = union([*needed, *self.allowance.spared.get(stage, ())])
+        pieces = [p for p in progress.done[stage] if p.start < stop and not touches(staying, p)]
+        if pieces and self._is_alone():
+            result = self.store.result(self.pipeline.steps[stage].id)
+            for frames in pieces:
+                result.drop(frames)
 
     def _is_alone(self) -> bool:
         return holders(self.store, self.pipeline.video_key) <= 1

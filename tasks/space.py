@@ -14,6 +14,7 @@ from rich.filesize import decimal
 from ..errors import InputError, UsageError
 from ..media.sources import Source, decode, frame_size, stated_length
 from ..store.chunks import encode_chunk
+from ..store.keys import stage_of
 from ..urls import Location
 from .pipeline import Pipeline
 from .run import MARGIN, Allowance
@@ -52,11 +53,14 @@ class Estimate:
         return {self.pipeline.steps[n].id: self.frame_bytes[n] * missing[n] for n in stages}
 
     def working_set(self) -> float:
-        """The bytes of the intermediates that the longest window needs at once."""
-        units = (step.unit for step in self.pipeline.steps.values())
-        frames = 2 * BLOCK + sum(unit.length for unit in units if isinstance(unit, Windows))
-        each = sum(self.frame_bytes[name] for name in self.pipeline.intermediates)
-        return each * min(self.length, frames)
+        """The bytes of the intermediates that the windows need at once, and of a few frames."""
+        steps, frames = self.pipeline.steps, dict.fromkeys(self.pipeline.intermediates, 4 * BLOCK)
+        for step in steps.values():
+            if isinstance(step.unit, Windows):
+                for name in frames.keys() & map(stage_of, step.inputs.values()):
+                    if name != "frames" or step.reads_frames:
+                        frames[name] += step.unit.length
+        return sum(self.frame_bytes[name] * min(self.length, frames[name]) for name in frames)
 
 
 def fit_into_store(runs: Sequence[VideoRun]) -> int | None:
@@ -98,7 +102,7 @@ def _share_room(estimates: dict[VideoRun, Estimate], room: float, limit: float) 
             estimates[run] = replace(estimate, pipeline=run.pipeline)
     spare = room - _products(estimates)
     largest = max(estimate.working_set() for estimate in estimates.values())
-    at_once = max(1, min(len(estimates), int(spare / max(largest, 1))))
+    at_once = max(1, min(len(estimates), int(spare / max(2 * largest, 1))))
     for run in estimates:
         run.limit_to(Allowance(spare / at_once))
 

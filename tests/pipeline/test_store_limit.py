@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 from commands import chunks, contents
-from tiny import HU, SETTINGS, WINDOWS, clip, run_inline, stored_clip
+from tiny import HU, WINDOWS, clip, run_inline, stored_clip
 
 from motionmask.store.store import Store
+from motionmask.tasks import ingest
 from motionmask.tasks.request import Request
 from motionmask.tasks.settings import load_settings
 from motionmask.tasks.space import fit_into_store
@@ -72,12 +73,12 @@ def test_a_report_that_cannot_fit_is_refused(pipeline):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("exports", [[], ["tracks"]])
-def test_a_long_video_stays_within_the_limit_and_is_computed_once(command, exports):
-    length, sizes = 200, []
-    windows = {"objects.memory": 3, "objects.window": 16 if exports else 240}
-    settings = SETTINGS.as_dict() | windows
-    run_inline(clip(length=length), load_settings("hu2018", overrides=settings), store="full")
+@pytest.mark.parametrize(("exports", "window"), [([], 64), (["tracks"], 16)])
+def test_a_long_video_stays_within_the_limit(command, monkeypatch, exports, window):
+    """A window of 64 frames has no room as a whole, and nor has that of the object ids."""
+    length, sizes, decodings = 200, [], []
+    settings = {"consensus.window": window, "objects.memory": 3, "objects.window": 4 * window // 3}
+    run_inline(clip(length=length), load_settings(overrides=settings), store="full")
     limit = size_of("full") // 3
 
     class Watching(Workers):
@@ -86,13 +87,17 @@ def test_a_long_video_stays_within_the_limit_and_is_computed_once(command, expor
             sizes.append(Store.open("store").size(inf)[0])
             return done
 
+    decode = ingest.decode
+    monkeypatch.setattr(ingest, "decode", lambda *args: decodings.append(1) or decode(*args))
     options = {"settings": settings, "exports": exports, "store_limit": f"{limit}B"}
-    [run] = plan_runs(Request(["clip.mp4"], "out", "hu2018", **options))
+    [run] = plan_runs(Request(["clip.mp4"], "out", **options))
     fit_into_store([run])
     for phase in run.remaining_phases():
         run.run_phase(phase, Watching())
 
     assert max(sizes) <= limit
+    assert len(decodings) <= 3
+    assert run.tally.computed.pop("frames") <= 2 * length
     assert set(run.tally.computed.values()) == {length}
     assert chunks("store").items() < chunks("full").items()
     assert len(contents("out/masks")) == length
