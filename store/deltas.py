@@ -82,10 +82,17 @@ class Deltas:
         stored = stored.reshape([shape[axis] for axis in self.order])
         if not self.passes:
             return stored
+        if self == _OF_IMAGES and stored.shape[:2] == (1, 3):
+            from .image_deltas import accumulate_image  # Numba is slow to import.
+
+            return accumulate_image(stored[0])[np.newaxis]
         values = (stored - self.offset).transpose(np.argsort(self.order))
         for axes in reversed(self.passes):
             _accumulate(values.transpose(axes))
         return values
+
+
+_OF_IMAGES = Deltas(passes=((0, 1, 2, 3), (0, 2, 3, 1)), offset=0, order=(0, 3, 1, 2))
 
 
 def _difference(values: np.ndarray) -> None:

@@ -145,9 +145,6 @@ class Result:
             target = values[places[0] : places[-1] + 1]
             if layout.scale:
                 np.multiply(stored, layout.scale, out=target, dtype=np.float32)
-            elif step == 1 and stored.strides[-1] > stored.itemsize:
-                for channel in range(shape[-1]):  # Four times as fast as NumPy's own way.
-                    target[..., channel] = stored[..., channel]
             else:
                 target[:] = stored
         if bad:
