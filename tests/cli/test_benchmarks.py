@@ -108,3 +108,10 @@ def test_the_demo_finds_its_cat(command, prefect_url, monkeypatch):
     assert float(re.search(r"IoU\): (\S+)", outcome.out)[1]) > 0.88
     assert len(list(Path("motionmask-demo/masks/demo").iterdir())) == 36
     assert len(read_video("motionmask-demo/preview/demo.mp4")[0]) == 36
+
+
+def test_the_report_of_a_limited_run_computes_no_dropped_stage_again(pipeline, dataset):
+    pipeline("evaluate", dataset, "--sequences=one", "-o", "out", "--store-limit=1kB", *HU)
+
+    assert Path("out/report.html").exists()
+    assert not list(Path("store/results").glob("*/flow-*"))

@@ -2,11 +2,13 @@ import ast
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
 import pytest
 from commands import Running
+from packaging.requirements import Requirement
 from tiny import HU, clip
 
 ROOT = Path(__file__).parents[2]
@@ -74,3 +76,12 @@ def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(command, prefe
     with Running(argv, environment) as run:
         assert run.finish().out.startswith(str(tmp_path / "site"))
     assert len(list(Path("motionmask-out/masks/clip").iterdir())) == 3
+
+
+def test_the_storage_library_cannot_be_one_that_deletes_the_wrong_objects():
+    """obstore 0.9.0 does, under a prefix."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    [obstore] = [
+        each for each in map(Requirement, project["dependencies"]) if each.name == "obstore"
+    ]
+    assert "0.9.0" not in obstore.specifier
