@@ -53,7 +53,10 @@ def main(port: int, with_ui: bool) -> None:
         thread.start()
         while not server.started:
             if not thread.is_alive():
-                sys.exit(f"Prefect's database in {home} is unusable. It is safe to delete.")
+                sys.exit(
+                    f"Prefect's database in {home} is unusable. "
+                    "Make room on that disk, or delete the folder: it holds only the runs' history."
+                )
             time.sleep(0.02)
         migrated.touch()
     serving.append((server, thread))
