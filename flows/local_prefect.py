@@ -20,7 +20,7 @@ FLUSH_SECONDS = 5
 
 def main(port: int, with_ui: bool) -> None:
     home = Path(os.environ["PREFECT_HOME"])
-    home.mkdir(parents=True, exist_ok=True)
+    os.chdir(home)  # Prefect reads `.env` and TOML files in the working folder.
     serving: list[tuple[Any, threading.Thread]] = []
 
     def stop() -> None:
@@ -44,13 +44,19 @@ def main(port: int, with_ui: bool) -> None:
         from prefect.server.api.server import create_app
 
         app = create_app(ephemeral=not with_ui, final=True)
-        config = uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1)
+        # The client retries nothing, so no idle connection may be closed under a request.
+        config = uvicorn.Config(
+            app, log_level="error", timeout_graceful_shutdown=1, timeout_keep_alive=3600
+        )
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         while not server.started:
             if not thread.is_alive():
-                sys.exit(f"Prefect's database in {home} is unusable. It is safe to delete.")
+                sys.exit(
+                    f"Prefect's database in {home} is unusable. "
+                    "Make room on that disk, or delete the folder: it holds only the runs' history."
+                )
             time.sleep(0.02)
         migrated.touch()
     serving.append((server, thread))

@@ -13,7 +13,7 @@ from ..store.result import CorruptChunk
 from ..store.store import Store
 from .jobs import Job
 from .pipeline import Pipeline
-from .units import Piece, Timeline, covers, union
+from .units import Blocks, Piece, Timeline, Windows, covers, union
 
 Part = tuple[str, range]
 """A stage, and the frames of one of its pieces."""
@@ -30,8 +30,6 @@ class Plan:
     """The blocks of frames that the rest waits for."""
     stages: set[str]
     """The stages that it computes some of."""
-    first_read: int
-    """The earliest frame that any of this reads."""
 
 
 class Progress:
@@ -84,22 +82,35 @@ class Progress:
 
     def plan(self, goals: Iterable[Part]) -> Plan:
         """Work back from these missing parts to all that they lack."""
+        needs = {part: inputs - self._stored for part, inputs in self._work_back(goals).items()}
+        blocks = (frames for name, frames in needs if name == "frames" and frames)
+        return Plan(
+            jobs=self._bundle(needs),
+            undecoded=sorted(blocks, key=lambda block: block.start),
+            stages={name for name, _ in needs},
+        )
+
+    def involved(self, goals: Iterable[Part]) -> set[Part]:
+        """The parts that a plan for these goals computes or reads."""
+        reads = self._work_back(goals)
+        return set(reads).union(*reads.values())
+
+    def window_inputs(self, goals: Iterable[Part]) -> set[Part]:
+        """The blocks that are read by the windows which these goals lack."""
+        reads = self._work_back(goals)
+        windows = (part for part in reads if isinstance(self._steps[part[0]].unit, Windows))
+        inputs = set().union(*(reads[part] for part in windows))
+        return {part for part in inputs if isinstance(self._steps[part[0]].unit, Blocks)}
+
+    def _work_back(self, goals: Iterable[Part]) -> dict[Part, set[Part]]:
+        """Each part that must be computed, with those that it reads."""
         reads: dict[Part, set[Part]] = {}
         unvisited = list(goals)
         while unvisited:
             if (part := unvisited.pop()) not in reads:
                 reads[part] = set(self._reads(part))
                 unvisited += reads[part] - self._stored
-        needs = {part: inputs - self._stored for part, inputs in reads.items()}
-        blocks = (frames for name, frames in needs if name == "frames" and frames)
-        parts = set(reads).union(*reads.values())
-        touched = (frames.start for name, frames in parts if frames and name != "shots")
-        return Plan(
-            jobs=self._bundle(needs),
-            undecoded=sorted(blocks, key=lambda block: block.start),
-            stages={name for name, _ in needs},
-            first_read=min(touched, default=0),
-        )
+        return reads
 
     def _bundle(self, needs: Mapping[Part, set[Part]]) -> dict[Job, set[Job]]:
         """Parts of the same frames share a job, unless one must wait for other frames between."""
@@ -128,7 +139,9 @@ class Progress:
             return
         piece, step = self._piece(part), self._steps[name]
         for stage in map(stage_of, step.inputs.values()):
-            if stage != "given":
+            if stage == "frames" and isinstance(step.unit, Windows) and not step.reads_frames:
+                yield from self._covering(stage, frames[:1])
+            elif stage != "given":
                 yield from self._covering(stage, piece.context)
         if "shots" in step.inputs and self.timeline.cuts is None:
             yield "shots", NOT_YET  # A job takes its cuts from the plan, so it waits for the next.

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -17,8 +18,9 @@ from .exports import Exports
 from .pipeline import EXPORTED, Pipeline, make_pipeline
 from .plan import Progress, wanted_stages
 from .request import Request
-from .run import Loop, Tally
+from .run import Allowance, Loop, Tally
 from .settings import Settings
+from .units import union
 from .workers import Workers
 
 if TYPE_CHECKING:
@@ -38,6 +40,8 @@ class VideoRun:
         self.scorer: Callable[[], SequenceScores] | None = None
         self.scores: SequenceScores | None = None
         self.tally = Tally(source.length or 0)
+        self.allowance = Allowance() if request.drop_intermediates else None
+        """Set where the run works by stretches, and drops its intermediates."""
         self.finished = False
         self.left_out: Mapping[str, str] = {}
         """The files that the search for the request's videos left out, and why."""
@@ -71,11 +75,37 @@ class VideoRun:
             self.pipeline = pipeline
             if out:
                 out = out.absolute() if isinstance(out, Path) else out
-                self.exports = Exports(source, pipeline.ids, request.export_options(), out)
-                if not self.exports.is_current():
-                    self.exports.check(list(request.mask_files.values()))
+                self.exports = Exports.of(pipeline, self.store, request.export_options(), out)
+                if "objects" not in outputs and self.exports.needs_objects():
+                    self.prepare(settings, given, out)  # An earlier export in the folder does.
+                elif not self.exports.is_current():
+                    self.exports = self.exports.checked(list(request.mask_files.values()))
         except InputError as error:
             self.fail(error)
+
+    def limit_to(self, allowance: Allowance) -> None:
+        """Work by stretches. What is stored by now stays, unless the user asked to drop it."""
+        assert self.pipeline
+        if not self.request.drop_intermediates:
+            done = Progress(self.pipeline, self.store).done
+            allowance = replace(allowance, spared={name: union(done[name]) for name in done})
+        self.allowance = allowance
+
+    def leave_out_objects(self) -> bool:
+        """Do without object ids if no export needs them. Returns whether it does."""
+        pipeline, exports = self.pipeline, self.exports
+        assert pipeline
+        if "objects" not in pipeline.ids or (exports and exports.needs_objects()):
+            return False
+        out = exports and exports.out
+        self.prepare(pipeline.settings, pipeline.given_by_frame, out, outputs=["masks"])
+        return True
+
+    def is_computing(self) -> bool:
+        if self.error or not self.pipeline:
+            return False
+        progress = self.tally.look(self.pipeline, self.store)
+        return bool(self._computing_phases(self.pipeline, progress))
 
     def remaining_phases(self) -> list[Phase]:
         if self.error:
@@ -87,7 +117,7 @@ class VideoRun:
             if self.exports and not self.exports.is_current():
                 phases.append("export")
             has_intermediates = any(progress.done[name] for name in pipeline.intermediates)
-            if self.request.drop_intermediates and (phases or has_intermediates):
+            if self.allowance and (phases or has_intermediates):
                 phases.append("drop")
         return [*phases, "score"] if self.scorer else phases
 
@@ -103,7 +133,13 @@ class VideoRun:
             ).result()
         else:
             assert self.pipeline
-            self._advance(phase, Loop(self.pipeline, self.store, workers, self.tally))
+            allowance = self.allowance or Allowance()
+            loop = Loop(self.pipeline, self.store, workers, self.tally, allowance)
+            try:
+                self._advance(phase, loop)
+            except InputError:
+                self.source.check_unchanged()  # A file that is being replaced looks damaged.
+                raise
         return self.tally.computed - before
 
     def fail(self, error: Exception) -> None:
@@ -134,7 +170,7 @@ class VideoRun:
         return self.store.result(pipeline.ids["frames"]).length() is None
 
     def _computing_phases(self, pipeline: Pipeline, progress: Progress) -> list[Phase]:
-        if self.request.drop_intermediates:
+        if self.allowance:
             done = progress.finished("shots"), True, progress.finished(*pipeline.products)
         else:
             wanted = self._wanted(pipeline, progress)
@@ -149,7 +185,7 @@ class VideoRun:
         return wanted_stages(pipeline, self.store, progress)
 
     def _advance(self, phase: Phase, loop: Loop) -> None:
-        pipeline, dropping = loop.pipeline, self.request.drop_intermediates
+        pipeline, dropping = loop.pipeline, bool(self.allowance)
         match phase:
             case "ingest" if dropping:
                 loop.scan()
@@ -163,8 +199,10 @@ class VideoRun:
             case "export":
                 exports = self.exports
                 assert exports
-                job, where = partial(exports.write, self.store), exports.out
-                submit = partial(loop.workers.submit, phase, job, reads=exports.reads, writes=where)
+                self.source.check_unchanged()  # Or the masks would not be those of the file.
+                reads = exports.reads()
+                job = partial(exports.write, self.store, reads)
+                submit = partial(loop.workers.submit, phase, job, reads=reads, writes=exports.out)
                 loop.read(lambda: submit().result(), pipeline.exported)
             case "drop":
                 loop.drop_intermediates()
