@@ -13,7 +13,7 @@ from ..store.result import CorruptChunk
 from ..store.store import Store
 from .jobs import Job
 from .pipeline import Pipeline
-from .units import Blocks, Piece, Timeline, Windows, covers, union
+from .units import Piece, Timeline, Windows, covers, union
 
 Part = tuple[str, range]
 """A stage, and the frames of one of its pieces."""
@@ -49,6 +49,10 @@ class Progress:
                 cuts = (np.flatnonzero(np.diff(shots)) + 1).tolist()
             except CorruptChunk as damage:
                 self.done["shots"], self.damage = [], damage
+        # The frames' size outlasts their chunks, but not the deletion of the whole result.
+        self._knows_size = bool(
+            self.done["frames"] or store.result(steps["frames"].id).array_names()
+        )
         decoded = max((block.stop for block in self.done["frames"]), default=0)
         self.timeline = Timeline(length or decoded, length is not None, cuts, list(pipeline.given))
         self._pieces = {name: step.unit.split(self.timeline) for name, step in steps.items()}
@@ -95,12 +99,21 @@ class Progress:
         reads = self._work_back(goals)
         return set(reads).union(*reads.values())
 
-    def window_inputs(self, goals: Iterable[Part]) -> set[Part]:
-        """The blocks that are read by the windows which these goals lack."""
-        reads = self._work_back(goals)
-        windows = (part for part in reads if isinstance(self._steps[part[0]].unit, Windows))
-        inputs = set().union(*(reads[part] for part in windows))
-        return {part for part in inputs if isinstance(self._steps[part[0]].unit, Blocks)}
+    def next_windows(self, goals: Iterable[Part]) -> list[Part]:
+        """The windows that these goals lack and that wait for no other window, earliest first."""
+        reads, order = self._work_back(goals), list(self._steps)
+        windows = {part for part in reads if isinstance(self._steps[part[0]].unit, Windows)}
+        waiting: set[Part] = set()
+        for part in TopologicalSorter(reads).static_order():
+            if any(each in windows or each in waiting for each in reads.get(part, ())):
+                waiting.add(part)
+        return sorted(windows - waiting, key=lambda part: (part[1].start, order.index(part[0])))
+
+    def inputs(self, part: Part) -> set[Part]:
+        return set(self._reads(part))
+
+    def context(self, part: Part) -> range:
+        return self._piece(part).context
 
     def _work_back(self, goals: Iterable[Part]) -> dict[Part, set[Part]]:
         """Each part that must be computed, with those that it reads."""
@@ -140,7 +153,7 @@ class Progress:
         piece, step = self._piece(part), self._steps[name]
         for stage in map(stage_of, step.inputs.values()):
             if stage == "frames" and isinstance(step.unit, Windows) and not step.reads_frames:
-                yield from self._covering(stage, frames[:1])
+                yield from () if self._knows_size else self._covering(stage, frames[:1])
             elif stage != "given":
                 yield from self._covering(stage, piece.context)
         if "shots" in step.inputs and self.timeline.cuts is None:

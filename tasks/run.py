@@ -20,7 +20,7 @@ from .ingest import decode_frames, scan_shots, store_given
 from .jobs import Job, Work
 from .pipeline import Pipeline
 from .plan import Part, Progress
-from .units import BLOCK, touches, union
+from .units import BLOCK, Windows, touches, union
 from .workers import Workers
 
 T = TypeVar("T")
@@ -40,7 +40,10 @@ MARGIN = 1.15
 """The frames to come may take this much more room than those that were measured."""
 
 LOOK_AHEAD = 2500
-"""Frames beyond a stretch whose needs are looked at: over twice the longest window."""
+"""Frames beyond a stretch whose needs are looked at, besides the widest margin of a window."""
+
+LONG_WINDOW = 2 * STRETCH_PER_WORKER
+"""The inputs of a longer window are computed a stretch at a time, even where there is room."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,8 @@ class Loop:
     allowance: Allowance = field(default_factory=Allowance)
     _attempts: Counter[int] = field(default_factory=Counter)
     _frame_bytes: dict[str, float] = field(default_factory=dict)
+    _decoded_ahead: dict[range, str] = field(default_factory=dict)
+    """Blocks that were decoded only for the inputs of a stage's windows, with that stage."""
 
     def ingest(self) -> None:
         """Decode the video, and meanwhile analyse the blocks that have arrived."""
@@ -117,8 +122,10 @@ class Loop:
             self._measure(progress)
             goals = self._stretch(progress, missing)
             self._drop_unneeded(progress, missing, goals)
-            if self._size(progress, goals) > self.allowance.size:
-                goals = self._split(progress, goals)
+            if window := self._window_to_split(progress, goals):
+                goals = self._split(window, goals)
+            else:
+                self._keep_frames(progress.involved(goals))
             self._advance(self._look(), goals)
 
     def drop_intermediates(self) -> None:
@@ -244,25 +251,59 @@ class Loop:
             len(frames) * self._frame_bytes.get(name, inf) for name, frames in parts if frames
         )
 
-    def _split(self, progress: Progress, goals: list[Part]) -> list[Part]:
-        """For a window that has no room: the next of its inputs, with the frames before dropped.
+    def _window_to_split(self, progress: Progress, goals: list[Part]) -> Part | None:
+        """The next window, if the goals have no room, or if it is long and needs no frames."""
+        is_tight = self._size(progress, goals) > self.allowance.size
+        for window in progress.next_windows(goals):
+            is_long = len(progress.context(window)) > LONG_WINDOW
+            if is_tight or (is_long and not self.pipeline.steps[window[0]].reads_frames):
+                return window
+        return None
 
-        Frames take the most room and the least time, so they are decoded again for the masks.
+    def _split(self, window: Part, goals: list[Part]) -> list[Part]:
+        """The next of a window's inputs, with the frames behind dropped; or at last the window.
+
+        Frames take the most room and the least time, so they are decoded again for later stages.
         """
-        held = progress.window_inputs(goals)
-        if not (inputs := progress.still_missing(held)):
-            return goals
-        portion = self._stretch(progress, inputs, held)
-        needed = [
-            frames for name, frames in {*progress.involved(inputs), *held} if name == "frames"
-        ]
-        self._drop("frames", progress, needed, min(frames.start for _, frames in portion))
+        self._drop_passed_frames(window)
+        progress = self._look()
+        inputs = progress.inputs(window)
+        if self.pipeline.steps[window[0]].reads_frames:
+            self._keep_frames(inputs)
+        if not (missing := progress.still_missing(inputs)):
+            return [window]
+        involved = progress.involved(goals)
+        stored = involved.difference(progress.still_missing(involved))
+        portion = self._stretch(progress, missing, inputs | stored)
+        for block in progress.plan(portion).undecoded:
+            if ("frames", block) not in inputs:
+                self._decoded_ahead[block] = window[0]
         return portion
+
+    def _drop_passed_frames(self, window: Part) -> None:
+        """Of those decoded for this stage, all that neither this window nor the next one needs."""
+        (stage, frames), progress = window, self._look()
+        coming = [part for part in progress.missing([stage]) if part[1].start >= frames.start]
+        involved = progress.involved(coming[:2])
+        needed = [
+            block
+            for block in progress.done["frames"]
+            if self._decoded_ahead.get(block) != stage or ("frames", block) in involved
+        ]
+        self._drop("frames", progress, needed, progress.timeline.length)
+
+    def _keep_frames(self, parts: Collection[Part]) -> None:
+        """Their decoder moves past them now, and could only return by starting anew."""
+        for name, frames in parts:
+            if name == "frames":
+                self._decoded_ahead.pop(frames, None)
 
     def _drop_unneeded(self, progress: Progress, missing: list[Part], goals: list[Part]) -> None:
         """Delete the intermediates that no missing part will read, up to well beyond the goals."""
         stop = max(frames.start for _, frames in goals)
-        involved = progress.involved(_before(stop + LOOK_AHEAD, missing))
+        units = (step.unit for step in self.pipeline.steps.values())
+        margin = max((unit.margin for unit in units if isinstance(unit, Windows)), default=0)
+        involved = progress.involved(_before(stop + LOOK_AHEAD + margin, missing))
         for name in self.pipeline.intermediates:
             needed = [frames for stage, frames in involved if stage == name]
             self._drop(name, progress, needed, stop + LOOK_AHEAD // 2)

@@ -12,7 +12,8 @@ import numpy as np
 from rich.filesize import decimal
 
 from ..errors import InputError, UsageError
-from ..media.sources import Source, decode_analysed, stated_length
+from ..media.analysed import decode_analysed
+from ..media.sources import Source, stated_length
 from ..store.chunks import encode_chunk
 from ..store.keys import stage_of
 from ..urls import Location
@@ -28,7 +29,10 @@ BYTES_PER_PIXEL = {
     "neighbours": 0.7,
     "edges": 0.4,
     "embeddings": 1.5,
-    **dict.fromkeys(("masks", "outline", "infill"), 0.05),
+    "snapshots": 0.07,
+    "background": 0.03,
+    "points": 0.02,
+    **dict.fromkeys(("masks", "outline", "subtraction", "infill"), 0.05),
     **dict.fromkeys(("shots", "consensus", "objects"), 0.01),
 }
 OTHER_STAGES = 0.15
@@ -57,7 +61,7 @@ class Estimate:
         steps, frames = self.pipeline.steps, dict.fromkeys(self.pipeline.intermediates, 4 * BLOCK)
         for step in steps.values():
             if isinstance(step.unit, Windows):
-                for name in frames.keys() & map(stage_of, step.inputs.values()):
+                for name in frames.keys() & {step.name, *map(stage_of, step.inputs.values())}:
                     if name != "frames" or step.reads_frames:
                         frames[name] += step.unit.length
         return sum(self.frame_bytes[name] * min(self.length, frames[name]) for name in frames)

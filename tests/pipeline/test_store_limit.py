@@ -1,21 +1,27 @@
 """`--store-limit`."""
 
+from dataclasses import replace
 from math import inf
 from pathlib import Path
 
 import pytest
+from clips import moving_square, write_video
 from commands import chunks, contents
 from tiny import HU, WINDOWS, clip, run_inline, stored_clip
 
 from motionmask.store.store import Store
 from motionmask.tasks import ingest
+from motionmask.tasks import run as loop
 from motionmask.tasks.request import Request
 from motionmask.tasks.settings import load_settings
-from motionmask.tasks.space import fit_into_store
+from motionmask.tasks.space import _estimate, fit_into_store
+from motionmask.tasks.stages import STAGES
+from motionmask.tasks.units import Windows
 from motionmask.tasks.videos import plan_runs
 from motionmask.tasks.workers import Workers
 
 NOTICE = "a stretch at a time"
+QUICK = {"consensus.rounds": 1, "points.count": 100}
 
 
 def size_of(store):
@@ -72,32 +78,98 @@ def test_a_report_that_cannot_fit_is_refused(pipeline):
     assert "past its limit" in pipeline("report", clip(), "--store-limit=10kB", expect=2).err
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("exports", "window"), [([], 64), (["tracks"], 16)])
-def test_a_long_video_stays_within_the_limit(command, monkeypatch, exports, window):
-    """A window of 64 frames has no room as a whole, and nor has that of the object ids."""
-    length, sizes, decodings = 200, [], []
-    settings = {"consensus.window": window, "objects.memory": 3, "objects.window": 4 * window // 3}
-    run_inline(clip(length=length), load_settings(overrides=settings), store="full")
-    limit = size_of("full") // 3
+@pytest.fixture
+def short_subtraction(monkeypatch):
+    """No setting shortens its window, which would hold most of these clips."""
+    monkeypatch.setitem(STAGES, "subtraction", replace(STAGES["subtraction"], unit=Windows(24, 4)))
+
+
+def run_watched(request, measure):
+    """The run, what `measure` made of it after each job, and how often it began to decode."""
+    measures, decodings, decode = [], [], ingest.decode_analysed
 
     class Watching(Workers):
         def submit(self, *job, **options):
             done = super().submit(*job, **options)
-            sizes.append(Store.open("store").size(inf)[0])
+            measures.append(measure(run))
             return done
 
-    decode = ingest.decode_analysed
-    monkeypatch.setattr(ingest, "decode_analysed", lambda *args, **step: decodings.append(1) or decode(*args, **step))
-    options = {"settings": settings, "exports": exports, "store_limit": f"{limit}B"}
-    [run] = plan_runs(Request(["clip.mp4"], "out", **options))
+    def counting(*arguments, **options):
+        decodings.append(1)
+        return decode(*arguments, **options)
+
+    [run] = plan_runs(request)
     fit_into_store([run])
-    for phase in run.remaining_phases():
-        run.run_phase(phase, Watching())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ingest, "decode_analysed", counting)
+        for phase in run.remaining_phases():
+            run.run_phase(phase, Watching())
+    return run, measures, len(decodings)
+
+
+def assert_computed_once(run, decodings, length):
+    """Frames are decoded for the cuts, the snapshots, the motion and the masks."""
+    assert decodings <= 4
+    assert run.tally.computed.pop("frames") <= 3 * length
+    assert set(run.tally.computed.values()) == {length}
+    assert chunks(run.request.store or "store").items() < chunks("full").items()
+    assert len(contents(f"{run.request.out}/masks")) == length
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("exports", "window"), [([], 64), (["tracks"], 16)])
+def test_a_long_video_stays_within_the_limit(command, short_subtraction, exports, window):
+    """A window of 64 frames has no room as a whole, and nor has that of the object ids."""
+    length = 200
+    settings = {"consensus.window": window, "objects.memory": 3, "objects.window": 4 * window // 3}
+    settings |= QUICK
+    run_inline(clip(length=length), load_settings(overrides=settings), store="full")
+    limit = size_of("full") // 3
+    request = Request(
+        ["clip.mp4"], "out", settings=settings, exports=exports, store_limit=f"{limit}B"
+    )
+
+    run, sizes, decodings = run_watched(request, lambda run: run.store.size(inf)[0])
 
     assert max(sizes) <= limit
-    assert len(decodings) <= 3
-    assert run.tally.computed.pop("frames") <= 2 * length
-    assert set(run.tally.computed.values()) == {length}
-    assert chunks("store").items() < chunks("full").items()
-    assert len(contents("out/masks")) == length
+    assert_computed_once(run, decodings, length)
+
+
+@pytest.mark.slow
+def test_the_background_looks_far_ahead_without_keeping_the_frames(
+    command, monkeypatch, short_subtraction
+):
+    """Its two windows span over 300 frames. With `ignore`, `inputs.area` reads the frames."""
+    length = 416
+    settings = {"background.horizon": 100, "frames.enlarge": 1, "frames.ignore": [[0, 0, 9, 9]]}
+    settings |= {"consensus.window": 64, "objects.memory": 3, "objects.window": 32, **QUICK}
+    frames = moving_square(26, 64, 48)[0]
+    write_video("clip.mp4", (frames + frames[::-1]) * 8)
+    full = run_inline("clip.mp4", load_settings(overrides=settings), store="full")
+    assert full.stack("background.known", range(length)).all()
+    monkeypatch.setattr(loop, "STRETCH_PER_WORKER", 32)
+    monkeypatch.setattr(loop, "LOOK_AHEAD", 180)
+
+    def frames_held(run):
+        return sum(map(len, run.store.result(run.pipeline.ids["frames"]).done()))
+
+    for name, value in {"drop_intermediates": True, "store_limit": "1MB"}.items():
+        request = Request(
+            ["clip.mp4"], f"out-{name}", settings=settings, store=name, **{name: value}
+        )
+        run, held, decodings = run_watched(request, frames_held)
+
+        assert max(held) <= length // 2
+        assert_computed_once(run, decodings, length)
+
+
+def test_the_estimate_counts_only_the_frames_and_the_box_that_are_taken(command):
+    def estimate(settings):
+        [run] = plan_runs(Request(["clip.mp4"], settings=settings))
+        return _estimate(run)
+
+    clip(length=12)
+    whole, part = estimate({}), estimate({"frames.step": 3, "frames.roi": [[0, 0, 48, 64]]})
+
+    assert (whole.length, part.length) == (12, 4)
+    assert part.frame_bytes["flow"] == pytest.approx(whole.frame_bytes["flow"] / 2)

@@ -1,0 +1,43 @@
+"""The analysis begins while the video is still being decoded."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from tiny import clip
+
+from motionmask.media.search import find_sources
+from motionmask.store.store import Store
+from motionmask.tasks import ingest
+from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.run import Loop
+from motionmask.tasks.settings import load_settings
+from motionmask.tasks.workers import Workers
+
+BLOCK_STAGES = ("flow", "superpixels", "motion", "looks", "points", "snapshots")
+
+
+def test_every_block_stage_starts_before_the_last_frame_is_decoded(tmp_path, monkeypatch):
+    store, [source] = Store.in_memory(), find_sources([clip(tmp_path / "clip.mp4", 33)])
+    pipeline = make_pipeline(source, load_settings(overrides={"frames.enlarge": 1}), store)
+    analysed, in_time, decode = threading.Event(), [], ingest.decode_analysed
+
+    def stalling(*arguments, **options):
+        *frames, last = decode(*arguments, **options)
+        yield from frames
+        in_time.append(analysed.wait(60))
+        yield last
+
+    class DecodingAside(Workers):
+        def submit(self, name, job, **options):
+            if name == "decode":
+                return thread.submit(job)
+            done = super().submit(name, job, **options)
+            if all(store.result(pipeline.ids[stage]).done() for stage in BLOCK_STAGES):
+                analysed.set()
+            return done
+
+    monkeypatch.setattr(ingest, "decode_analysed", stalling)
+    with ThreadPoolExecutor(1) as thread:
+        Loop(pipeline, store, DecodingAside()).ingest()
+
+    assert in_time == [True]
