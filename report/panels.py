@@ -33,6 +33,8 @@ class Panel:
     kind: Kind
     draw: Callable[[int, Size], Picture | None]
     """None where the frame has nothing to show."""
+    absent: str = ""
+    """The note for such a frame."""
 
     @property
     def over_frame(self) -> bool:
@@ -84,6 +86,16 @@ def stage_panels(arrays: Iterable[StoredArray]) -> list[Panel]:
     return [panel(array, kind) for array in by_name.values() if (kind := array.kind)]
 
 
+def background_panel(read: Callable[[int], np.ndarray | None]) -> Panel:
+    """`read` gives the empty scene behind a frame, if it has one."""
+
+    def draw(frame: int, size: Size) -> Picture | None:
+        image = read(frame)
+        return None if image is None else drawing.photograph(image, size)
+
+    return Panel("background.colour", "The empty scene", "photograph", draw, "none here")
+
+
 def truth_panel(compare: Callable[[int], tuple[np.ndarray, np.ndarray, str] | None]) -> Panel:
     """`compare` gives a labelled frame's mask, its true mask and a note."""
 
@@ -93,4 +105,4 @@ def truth_panel(compare: Callable[[int], tuple[np.ndarray, np.ndarray, str] | No
         mask, truth, note = compared
         return drawing.comparison(mask, truth, size, note)
 
-    return Panel("mask against truth", "", "comparison", draw)
+    return Panel("mask against truth", "", "comparison", draw, "not labelled")

@@ -1,6 +1,7 @@
 """The page that `report` writes: one video's stored stages as a page."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,13 +16,15 @@ from ..media.exports import full_mask
 from ..media.sources import Source
 from ..scoring.metrics import contour_accuracy, region_similarity
 from ..scoring.true_masks import Truth, truth_around, truth_in
+from ..store.result import Result
 from ..store.store import Store
 from ..tasks.exports import StoredSegmentation
 from ..tasks.pipeline import Pipeline
 from ..tasks.threads import one_thread
+from ..vision import default
 from . import parts
 from .page import Page, Viewer
-from .panels import frame_panel, stage_panels, truth_panel
+from .panels import Panel, background_panel, frame_panel, stage_panels, truth_panel
 from .plots import MOST_POINTS, Plot
 from .slides import Limits, Slides, draw_slides, spread
 from .tables import number
@@ -55,6 +58,14 @@ def write_report(pipeline: Pipeline, store: Store, out: Path, truth: Path | None
 
 def _document(name: str, out: Path) -> Document:
     return Document(out, f"report/{name}.html")
+
+
+def _camera_shares(kinds: np.ndarray) -> str:
+    """As in "fixed 75%, turning 25%"."""
+    return ", ".join(
+        f"{default.rigidity.Camera(kind).name.lower()} {count / len(kinds):.0%}"
+        for kind, count in Counter(kinds.tolist()).most_common()
+    )
 
 
 @dataclass(frozen=True)
@@ -94,6 +105,8 @@ class _Video:
             "shots": str(len(cuts) + 1),
             "mean area": f"{mean(areas.values()):.1f}%",
         }
+        if consensus := self._built_in("consensus"):
+            figures["camera"] = _camera_shares(consensus.read("camera", range(len(frames))))
         notes = [
             f"The slider holds at most {LIMITS.frames} frames and {LIMITS.size / 1e6:g} MB. The "
             f"plots cover all frames; beyond {MOST_POINTS}, by each stretch's lowest and highest."
@@ -125,6 +138,7 @@ class _Video:
         box = self.result.box
         panels = [
             frame_panel(lambda frame: convert(read(frame), self.source.survey.space)),
+            *self._background_panels(),
             *stage_panels(parts.stored_arrays(self.pipeline, self.store)),
         ]
         labelled = sorted(t for t in truth.labelled if t in frames) if truth else []
@@ -150,6 +164,25 @@ class _Video:
             *spread(frames, LIMITS.frames),
         ]
         return draw_slides(panels, wanted, label, box.size, LIMITS)
+
+    def _built_in(self, stage: str) -> Result | None:
+        """A user's stage of that name may write other arrays."""
+        step = self.pipeline.steps.get(stage)
+        is_ours = stage not in self.pipeline.settings.user_stages
+        return self.store.result(step.id) if step and is_ours else None
+
+    def _background_panels(self) -> list[Panel]:
+        frames, background = self.result.frames, self._built_in("background")
+        if not background or not (known := background.read("known", range(len(frames)))).any():
+            return []
+
+        def read(frame: int) -> np.ndarray | None:
+            if not known[index := frames.index(frame)]:
+                return None
+            holder = index - int(background.read("age", [index])[0])
+            return convert(background.read("colour", [holder])[0], self.source.survey.space)
+
+        return [background_panel(read)]
 
     def _own_plots(self, cuts: Sequence[int]) -> Iterator[Plot]:
         """One for each array of the user's stages that has a single number for each frame."""

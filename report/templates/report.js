@@ -47,7 +47,7 @@ class Viewer {
     this.panels.forEach((panel, i) => {
       panel.querySelector(".own").src = (pictures[i] ?? pictures[0]).url;
       panel.querySelector(".under")?.setAttribute("src", pictures[0].url);
-      panel.querySelector(".note").textContent = pictures[i]?.note ?? "not labelled";
+      panel.querySelector(".note").textContent = pictures[i]?.note ?? panel.dataset.absent;
       panel.classList.toggle("absent", !pictures[i]);
     });
     for (const { cursor, first, length } of this.plots) {

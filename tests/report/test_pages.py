@@ -120,6 +120,42 @@ def test_every_preset_shows_its_own_stages(visit, store, dataset, tmp_path, pres
     }
 
 
+def test_a_page_names_the_cameras_and_shows_the_background_where_there_is_one(visit, tmp_path):
+    store, settings = Store.in_memory(), load_settings(overrides={"frames.enlarge": 1})
+    pipeline = computed(write_frames(tmp_path / "clip", FRAMES), store, settings)
+
+    def overwrite(stage, **arrays):
+        step = pipeline.steps[stage]
+        result = store.result(step.id)
+        arrays = {name: result.read(name, range(8)) for name in step.writes} | arrays
+        entries = [{name: each[frame] for name, each in arrays.items()} for frame in range(8)]
+        result.write(range(8), entries, step.writes, 8)
+
+    def show():
+        return visit(write_report(pipeline, store, tmp_path / "out"))
+
+    assert "background.colour" not in texts(show(), ".panel b")
+    colours = store.result(pipeline.ids["background"]).read("colour", range(8)).copy()
+    colours[2] = 200
+    overwrite("background", known=[0, 0, *[1] * 6], age=[0, 0, *range(6)], colour=colours)
+    overwrite("consensus", camera=[2, 2, *[0] * 6])
+
+    page = show()
+    picture = page.get_by_alt_text("background.colour", exact=True)
+    assert figures(page)["camera"] == "fixed 75%, turning 25%"
+    assert "none here" in texts(page, ".panel .note")
+    page.get_by_role("slider").fill("5")
+    red = picture.evaluate(
+        """async image => {
+            await image.decode();
+            const canvas = new OffscreenCanvas(1, 1).getContext("2d");
+            canvas.drawImage(image, 0, 0, 1, 1);
+            return canvas.getImageData(0, 0, 1, 1).data[0];
+        }"""
+    )
+    assert red == pytest.approx(200, abs=3)
+
+
 def test_slider_keys_plot_and_play_move_through_the_stored_masks(visit, store, tmp_path):
     clip = write_frames(tmp_path / "clip", FRAMES)
     page = visit(report(clip, store, tmp_path / "out"))
