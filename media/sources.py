@@ -13,7 +13,7 @@ from ..errors import InputError, UsageError
 from .area import Area, Box
 from .colour import Space
 from .depth import Levels, to_rgb
-from .files import File, S3Path, check_unchanged, version_of
+from .files import File, check_unchanged, version_of
 from .images import IMAGE_SUFFIXES, file_bytes, image_size, opened, pixels
 from .stacks import has_more_frames, read_stack, stack_length
 

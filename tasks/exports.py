@@ -70,7 +70,9 @@ class Exports:
         given = key_of([(at, key_of_array(mask)) for at, mask in pipeline.given_by_frame.items()])
         stamps = tuple(filter(_may_be_stamp, store.result_ids(video)))
         location = str(pipeline.source.path.resolve())
-        origin = exports.Origin(video, location, pipeline.settings_key, given, start, stop, stamps)
+        origin = exports.Origin(
+            video, location, pipeline.settings_key, given, start, stop, stamps, pipeline.taken.step
+        )
         return cls(pipeline.source, pipeline.ids, options, out, origin)
 
     def checked(self, inputs: Sequence[Path] = ()) -> Self:

@@ -20,7 +20,7 @@ from .stage import Outputs, Stage
 from .stage_inputs import StageInputs
 from .stages.frames import AREA_ARRAYS, Frames
 from .stages.imported_flow import imported_flow
-from .survey import frames_content, surveyed
+from .survey import chosen_content, frames_content, surveyed
 from .units import Blocks, Unit, Windows
 
 Span = tuple[int, int | None]
@@ -164,9 +164,11 @@ def make_pipeline(
             if user_stage:
                 raise UsageError(f"Give either --flow or the stage {user_stage.path}.")
             compute, content = imported_flow(flow_folder.absolute(), source, span[0], store)
+        # A survey depends on the frames taken, so what it finds is no setting.
+        chosen = chosen_content(source, frames) if name == "frames" else content
+        contents.append([name, stage.version, chosen])
         if isinstance(unit, Blocks) and unit.follows_pace and (gap := source.survey.gap) > 1:
             unit, content = replace(unit, gap=gap), [content, gap]
-        contents.append([name, stage.version, content])
         key = result_id(name, stage.version, content, span if name == "frames" else inputs)
         ids[name] = ids[stage.role or name] = key
         reads_frames = "frames" in stage.reads or bool(user_stage)

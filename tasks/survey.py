@@ -43,12 +43,12 @@ def frames_content(source: Source, settings: Frames) -> dict[str, Any]:
     All that is at rest stays out, so that an ordinary source has the key that it always had.
     """
     survey = source.survey
-    special = {
-        "corrections": survey.corrections,
-        "levels": survey.levels,
-        "picture": survey.picture,
-        "area": source.area and source.area.key,
-        "step": settings.step > 1 and settings.step,
-    }
+    found = {"corrections": survey.corrections, "levels": survey.levels, "picture": survey.picture}
+    return chosen_content(source, settings) | {name: each for name, each in found.items() if each}
+
+
+def chosen_content(source: Source, settings: Frames) -> dict[str, Any]:
+    """The part of that which the user chose. A region counts by its content, not by its path."""
+    special = {"area": source.area and source.area.key, "step": settings.step > 1 and settings.step}
     usual = settings.model_dump(mode="json", exclude={"roi", "ignore", "step"})
     return usual | {name: value for name, value in special.items() if value}

@@ -56,6 +56,12 @@ class Export:
         return PurePosixPath(self.kind, self.source.name + suffix)
 
     @property
+    def scaled_folders(self) -> dict[int, str]:
+        """The folders of smaller copies of the masks, relative to `path`, by their scale."""
+        scales = NERFSTUDIO_SCALES if self.kind == "nerfstudio" else ()
+        return {scale: f"masks_{scale}" for scale in scales}
+
+    @property
     def manifest_path(self) -> PurePosixPath:
         return records_folder(self.source) / f"{self.kind}-{self.format}.json"
 

@@ -23,12 +23,15 @@ class Origin:
     """The frames that were asked for."""
     stored_stamps: tuple[str, ...] = ()
     """The video's results in the store, one of which an earlier release may have exported."""
+    step: int = 1
 
     def covers(self, made: Provenance) -> bool:
-        return self.start <= made.start and made.stop <= (self.stop or inf)
+        within = self.start <= made.start and made.stop <= (self.stop or inf)
+        return within and not self._alternates_with(made)
 
     def overlaps(self, made: Provenance) -> bool:
-        return self.start < made.stop and made.start < (self.stop or inf)
+        meets = self.start < made.stop and made.start < (self.stop or inf)
+        return meets and not self._alternates_with(made)
 
     def agrees_with(self, made: Provenance) -> bool:
         """Whether those files can stay beside this run's. A mask steers only its own range."""
@@ -40,6 +43,10 @@ class Origin:
     def provenance(self, export: Export, segmentation: Segmentation) -> Provenance:
         frames, stamp, options = segmentation.frames, segmentation.stamp, export.recorded_options()
         return Provenance(frames[0], frames[-1] + 1, stamp, self.settings, self.given, options)
+
+    def _alternates_with(self, made: Provenance) -> bool:
+        """Whether the same step took those frames from between this run's."""
+        return made.settings == self.settings and (made.start - self.start) % self.step != 0
 
 
 WHOLE_VIDEO = Origin()

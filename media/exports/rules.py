@@ -118,15 +118,18 @@ def _possible_paths(export: Export, output: Output) -> list[PurePosixPath]:
         return output.list_tree(export.path)
     if not export.has_file_per_frame:
         return [export.path]
+    scaled = [export.path / name for name in export.scaled_folders.values()]
     if images := export.source.images:
-        return [export.path / export.frame_file(index) for index in range(len(images))]
+        paths = [export.path / export.frame_file(index) for index in range(len(images))]
+        return [*paths, *(folder / path.name for folder in scaled for path in paths)]
 
     # A video's length is not known yet, so any frame number counts.
     first = export.path / export.frame_file(0)
     suffix = first.name.removeprefix(export.source.frame_name(0))
     paths = [first, *_numbered(output.list_folder(first.parent), suffix)]
     if export.is_for_reconstruction:
-        paths += _numbered(output.list_folder(export.path / "images"), ".png")
+        for folder in (export.path / "images", *scaled):
+            paths += _numbered(output.list_folder(folder), ".png")
     return paths
 
 

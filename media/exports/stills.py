@@ -11,7 +11,7 @@ from PIL import Image
 
 from ..colour import convert
 from ..images import as_stored
-from .layout import NERFSTUDIO_SCALES, Export
+from .layout import Export
 from .pictures import MaskedFrame, painter
 
 _UNFILTERED = (cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
@@ -54,8 +54,8 @@ def png_writer(
             image = convert(frame.shown.image, export.source.survey.space)
             _save(folder / "images" / export.image_name(frame.index), image)
         _save(path, mask)
-        for scale in NERFSTUDIO_SCALES if export.kind == "nerfstudio" else ():
-            _save(folder / f"masks_{scale}" / path.name, _scaled_down(mask, scale))
+        for scale, name in export.scaled_folders.items():
+            _save(folder / name / path.name, _scaled_down(mask, scale))
 
     yield write
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from clips import moving_square, write_frames, write_video
-from commands import contents
+from commands import chunks, contents
 from PIL import Image
 from results import KnownResult
-from tiny import HU, SETTINGS, clip, run_inline, stored_clip
+from tiny import HU, SETTINGS, WINDOWS, clip, run_inline, stored_clip
 
 from motionmask.configs.exports import parse_exports
 from motionmask.errors import InputError, UsageError
@@ -24,15 +24,20 @@ from motionmask.media.exports.folder import Folder
 from motionmask.media.search import find_sources
 from motionmask.store.store import Store
 from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.request import Request
 from motionmask.tasks.run import Loop
+from motionmask.tasks.settings import load_settings
+from motionmask.tasks.videos import plan_runs
 
 
 @pytest.fixture
 def segment(command):
     """The command, on results that are stored first, so that it starts no server."""
 
-    def run(video, *options, span=(0, None), given=None, out="out", expect=0):
-        run_inline(video, SETTINGS, store="store", span=span, given=given)
+    def run(video, *options, span=(0, None), given=None, step=1, out="out", expect=0):
+        settings = load_settings("hu2018", overrides=WINDOWS | {"frames.step": step})
+        run_inline(video, settings, store="store", span=span, given=given)
+        options += (f"--step={step}",)
         for frame, mask in (given or {}).items():
             Image.fromarray(mask).save("given.png")
             options += ("--mask", f"{frame}=given.png")
@@ -93,6 +98,62 @@ def test_a_range_with_other_settings_is_refused(segment, command):
     assert (
         "has frames 0:6" in command("segment", "clip.mp4", "-o", "out", *other, *HU, expect=2).err
     )
+
+
+def test_ranges_with_a_step_keep_the_frames_between_their_own(segment):
+    segment(clip(length=8), "--export=tracks", span=(1, 8), step=2)
+    odd = contents("out")
+
+    segment("clip.mp4", "--export=tracks", span=(0, 8), step=2, given={2: corner()})
+
+    assert odd.items() < contents("out").items()
+    assert (len(contents("out/masks")), len(contents("out/tracks"))) == (8, 2)
+    assert "has frames" in segment("clip.mp4", span=(4, 8), step=3, expect=2).err
+
+
+def test_a_mask_keeps_its_frame_where_a_stepped_run_does_without_object_ids(command):
+    Image.fromarray(corner()).save("given.png")
+    request = Request([str(clip(length=8))], "out", masks={4: "given.png"}, step=2)
+    [run] = plan_runs(request)
+
+    assert run.leave_out_objects()
+    assert list(run.pipeline.given_by_frame) == [4]
+
+
+def test_ranges_with_and_without_bars_lie_side_by_side(segment):
+    frames = np.array(moving_square(12, 160, 96)[0])
+    frames[:6, :, :16] = frames[:6, :, -16:] = 0
+    [source] = find_sources([write_frames("clip", frames)])
+    first, second = (
+        make_pipeline(source, SETTINGS, Store.in_memory(), span=span) for span in [(0, 6), (6, 12)]
+    )
+    assert first.source.box != second.source.box
+
+    segment("clip", span=(0, 6))
+    segment("clip", span=(6, 12))
+
+    assert len(contents("out/masks")) == 12
+
+
+def test_a_region_is_a_setting_by_its_content_and_not_by_its_path(command):
+    def key(path, region):
+        Image.fromarray(region).save(path)
+        settings = load_settings(overrides={"frames.ignore": [path]})
+        return make_pipeline(source, settings, Store.in_memory()).settings_key
+
+    [source] = find_sources([clip(length=2)])
+    assert key("a.png", corner()) == key("b.png", corner()) != key("a.png", corner()[::-1])
+
+
+@pytest.mark.parametrize("video", ["clip.mp4", "clip"])
+def test_a_users_file_among_nerfstudios_small_masks_is_refused_before_any_work(command, video):
+    clip(length=2), write_frames("clip", moving_square(2)[0])
+    write_frames("out/nerfstudio/clip/masks_4", [corner()] * 2)
+
+    error = command("segment", video, "-o", "out", "--export=nerfstudio", *HU, expect=2).err
+
+    assert "masks_4/00000.png was not written by motionmask" in error
+    assert not chunks("store")
 
 
 def test_a_correction_refreshes_every_export_with_its_own_options(segment):
