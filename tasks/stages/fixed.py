@@ -162,7 +162,12 @@ STAGES = [
         settings=Snapshots,
         reads=("frames",),
         writes={
-            "image": SmallArray(_PICTURE, "uint8", "RGB in every eighth frame, and else black")
+            "image": SmallArray(
+                _PICTURE,
+                "uint8",
+                "RGB in every eighth frame, and else black",
+                deltas=("channel", "row"),
+            )
         },
         compute=take_snapshots,
     ),
@@ -173,7 +178,12 @@ STAGES = [
         writes={
             "known": Array((), "uint8", "1 if the frame has a background"),
             "age": Array((), "uint8", "Frames back to the one that holds its colour and noise"),
-            "colour": Array(_PICTURE, "uint8", "The empty scene where `age` is 0, and else black"),
+            "colour": Array(
+                _PICTURE,
+                "uint8",
+                "The empty scene where `age` is 0, and else black",
+                deltas=("channel", "row"),
+            ),
             "noise": Array(
                 _PICTURE[:2], "uint8", "The usual difference from it, in grey levels", scale=1 / 4
             ),
