@@ -120,10 +120,11 @@ class Loop:
                 continue
             missing = progress.missing(products)
             self._measure(progress)
+            self._drop_unneeded(progress, missing)
+            progress = self._look()
             goals = self._stretch(progress, missing)
-            self._drop_unneeded(progress, missing, goals)
             if window := self._window_to_split(progress, goals):
-                goals = self._split(window, goals)
+                goals = self._split(window)
             else:
                 self._keep_frames(progress.involved(goals))
             self._advance(self._look(), goals)
@@ -244,9 +245,15 @@ class Loop:
         return _before(stops[max(0, fitting - 1)], missing)
 
     def _size(self, progress: Progress, goals: list[Part], held: Collection[Part] = ()) -> float:
-        """Bytes of the intermediates involved. A stage that is not measured yet counts as huge."""
-        intermediates = self.pipeline.intermediates
-        parts = (part for part in {*progress.involved(goals), *held} if part[0] in intermediates)
+        """Bytes of our intermediates, stored or involved. An unmeasured stage counts as huge."""
+        intermediates, spared = self.pipeline.intermediates, self.allowance.spared
+        stored = (
+            (name, frames)
+            for name in intermediates
+            for frames in progress.done[name]
+            if not touches(spared.get(name, ()), frames)
+        )
+        parts = (p for p in {*progress.involved(goals), *held, *stored} if p[0] in intermediates)
         return sum(
             len(frames) * self._frame_bytes.get(name, inf) for name, frames in parts if frames
         )
@@ -260,7 +267,7 @@ class Loop:
                 return window
         return None
 
-    def _split(self, window: Part, goals: list[Part]) -> list[Part]:
+    def _split(self, window: Part) -> list[Part]:
         """The next of a window's inputs, with the frames behind dropped; or at last the window.
 
         Frames take the most room and the least time, so they are decoded again for later stages.
@@ -272,9 +279,7 @@ class Loop:
             self._keep_frames(inputs)
         if not (missing := progress.still_missing(inputs)):
             return [window]
-        involved = progress.involved(goals)
-        stored = involved.difference(progress.still_missing(involved))
-        portion = self._stretch(progress, missing, inputs | stored)
+        portion = self._stretch(progress, missing, inputs)
         for block in progress.plan(portion).undecoded:
             if ("frames", block) not in inputs:
                 self._decoded_ahead[block] = window[0]
@@ -298,9 +303,9 @@ class Loop:
             if name == "frames":
                 self._decoded_ahead.pop(frames, None)
 
-    def _drop_unneeded(self, progress: Progress, missing: list[Part], goals: list[Part]) -> None:
-        """Delete the intermediates that no missing part will read, up to well beyond the goals."""
-        stop = max(frames.start for _, frames in goals)
+    def _drop_unneeded(self, progress: Progress, missing: list[Part]) -> None:
+        """Delete the intermediates that no missing part will read, up to well beyond the first."""
+        stop = min(frames.start for _, frames in missing)
         units = (step.unit for step in self.pipeline.steps.values())
         margin = max((unit.margin for unit in units if isinstance(unit, Windows)), default=0)
         involved = progress.involved(_before(stop + LOOK_AHEAD + margin, missing))
