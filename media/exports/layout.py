@@ -95,15 +95,18 @@ class Export:
         images = self.source.images
         return images[index].name if images else f"{self.source.frame_name(index)}.png"
 
-    def identity(self, stamp: str) -> str:
-        """A hash of the result, and of the options that change this export's files."""
+    def identity(self, stamp: str, *, as_released: bool = False) -> str:
+        """A hash of the result, and of the options that change this export's files.
+
+        `as_released` gives that of release 0.1, without small masks and colour spaces.
+        """
         names = [image.name for image in self.source.images]
         parts: list[object] = [_VERSION, stamp, self.options.keep, names]
         if self.is_for_reconstruction:
             parts.append(self.options.margin)
-        if self.kind == "nerfstudio":
+        if self.kind == "nerfstudio" and not as_released:
             parts.append(NERFSTUDIO_SCALES)
-        if self.needs_pixels and self.source.survey.space:
+        if self.needs_pixels and self.source.survey.space and not as_released:
             parts.append(self.source.survey.space)
         if self.kind == "composite":
             background = self.options.background

@@ -158,7 +158,8 @@ class Records:
         """Earlier releases recorded only a hash of the options, so only the defaults are known."""
         if part.identity == export.identity(stamp):
             return None
-        if any(part.identity == export.identity(each) for each in self.origin.stored_stamps):
+        stamps = self.origin.stored_stamps
+        if any(part.identity == export.identity(each, as_released=True) for each in stamps):
             return export
         _warn_of_unknown_options(str(self.output.locate(export.path)))
         return None

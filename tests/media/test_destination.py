@@ -73,6 +73,9 @@ def without_locks(out):
     return {name: data for name, data in contents(out).items() if not name.endswith("/lock")}
 
 
+@pytest.mark.parametrize(
+    "out", ["folder", pytest.param("bucket", marks=pytest.mark.slow)], indirect=True
+)
 def test_every_export_gives_the_same_bytes_twice(source, out, tmp_path):
     options = parse_exports([f"{kind}:{one}" for kind in FORMATS for one in FORMATS[kind]])
     locations = export(source, FIRST, options, out)
@@ -369,7 +372,9 @@ def test_identities_are_as_released(tmp_path, monkeypatch, spec, options, manife
     images = (Path("a.jpg"), Path("é.jpg")) if spec == "nerfstudio" else ()
     *_, last = list_exports(Source("cam/clip", Path(), images), parse_exports([spec], **options))
     assert str(last.manifest_path) == f"{RECORDS}/{manifest}.json"
-    assert last.identity("first").startswith(identity)
+    assert last.identity("first", as_released=True).startswith(identity)
+    # A released nerfstudio export lacks the small masks, so it alone must be written again.
+    assert last.identity("first").startswith(identity) == (last.kind != "nerfstudio")
 
 
 def test_a_released_document_is_replaced_until_it_is_edited(folder):
