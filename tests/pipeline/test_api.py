@@ -65,6 +65,7 @@ def test_a_script_needs_no_main_guard_and_starts_its_own_servers(command):
     assert outcome.err == ""
 
 
+@pytest.mark.slow
 def test_segment_works_in_a_notebook(pipeline, scheduler):
     clip(length=6)
     code = f"""

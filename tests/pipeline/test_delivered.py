@@ -305,7 +305,9 @@ def interrupt_after(steps, patch):
         patch.setattr(Folder, name, step)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize(
+    "seed", [0, 1, 2, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 12))]
+)
 def test_no_sequence_of_runs_loses_or_mixes_anything(tmp_path, seed):
     chance, out, frames = random.Random(seed), tmp_path / "out", moving_square(LENGTH)[0]
     folders = [write_frames(tmp_path / f"{day}/clip", frames, "{:05}.png") for day in range(2)]

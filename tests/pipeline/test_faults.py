@@ -37,6 +37,7 @@ def same_as_clean(clean, command):
     return check
 
 
+@pytest.mark.slow
 def test_two_commands_share_a_video_and_a_store(pipeline, same_as_clean):
     with pipeline.start(*SEGMENT) as other:
         other.wait_for(lambda: markers("store"))

@@ -100,7 +100,9 @@ def painted(page, title):
     return np.reshape(alpha, (64, 96)) > 60
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize(
+    "preset", [pytest.param(p, marks=[pytest.mark.slow] * (p == "best")) for p in PRESETS]
+)
 def test_every_preset_shows_its_own_stages(visit, store, dataset, tmp_path, preset, request):
     settings = load_settings(preset)
     if "embeddings" in settings.sections:
