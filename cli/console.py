@@ -79,8 +79,9 @@ class StageBars(Progress):
     def _count(self) -> None:
         stored = Counter({VIDEOS: sum(run.finished for run in self._runs)})
         for run in self._runs:
-            # Dropped intermediates still count as done.
-            stored += Counter(dict(run.tally.stored)) | run.tally.computed.copy()
+            # Dropped intermediates still count as done, and frames that are decoded again count once.
+            done = Counter(dict(run.tally.stored)) | run.tally.computed.copy()
+            stored.update({name: min(n, run.tally.length or n) for name, n in done.items()})
         frames = sum(run.tally.length for run in self._runs)
         for name, bar in list(self._bars.items()):
             total = len(self._runs) if name == VIDEOS else frames or None
