@@ -79,7 +79,7 @@ class StageBars(Progress):
     def _count(self) -> None:
         stored = Counter({VIDEOS: sum(run.finished for run in self._runs)})
         for run in self._runs:
-            # Dropped intermediates still count as done, and frames that are decoded again count once.
+            # Dropped intermediates still count as done, and frames decoded again count once.
             done = Counter(dict(run.tally.stored)) | run.tally.computed.copy()
             stored.update({name: min(n, run.tally.length or n) for name, n in done.items()})
         frames = sum(run.tally.length for run in self._runs)
