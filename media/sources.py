@@ -13,7 +13,7 @@ from ..errors import InputError, UsageError
 from .area import Area, Box
 from .colour import Space
 from .depth import Levels, to_rgb
-from .files import File, S3Path
+from .files import File, check_unchanged, version_of
 from .images import IMAGE_SUFFIXES, file_bytes, image_size, opened, pixels
 from .stacks import has_more_frames, read_stack, stack_length
 
@@ -119,14 +119,19 @@ class Source:
 
     def pinned(self) -> Self:
         """The same source, which refuses to be decoded once its files have changed."""
-        return replace(self, versions=tuple(map(_version, self.files)))
+        return replace(self, versions=tuple(map(version_of, self.files)))
 
     def is_unchanged(self, file: int) -> bool:
         """Whether this process sees that file as it was when the source was pinned."""
         try:
-            return not self.versions or _version(self.files[file]) == self.versions[file]
+            return not self.versions or version_of(self.files[file]) == self.versions[file]
         except OSError:
             return False
+
+    def check_unchanged(self) -> None:
+        """Raise InputError if any file has changed since the source was pinned."""
+        for file, version in zip(self.files, self.versions, strict=False):
+            check_unchanged(file, version)
 
 
 @dataclass(frozen=True)
@@ -260,10 +265,3 @@ def _check_same_size(source: Source, expected: Size, path: File, found: Size) ->
             f"{expected[0]}×{expected[1]}, but {path.name} is {found[0]}×{found[1]}. "
             "Resize them, or move the odd ones out."
         )
-
-
-def _version(file: File) -> object:
-    if isinstance(file, S3Path):
-        return file.etag  # The server checks it with each read.
-    status = file.stat()
-    return status.st_size, status.st_mtime_ns

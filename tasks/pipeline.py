@@ -20,7 +20,7 @@ from .stage import Outputs, Stage
 from .stage_inputs import StageInputs
 from .stages.frames import AREA_ARRAYS, Frames
 from .stages.imported_flow import imported_flow
-from .survey import frames_content, surveyed
+from .survey import chosen_content, frames_content, surveyed
 from .units import Blocks, Unit, Windows
 
 Span = tuple[int, int | None]
@@ -45,6 +45,8 @@ class Step:
     unit: Unit
     compute: Callable[[StageInputs], Outputs]
     gpu: bool
+    reads_frames: bool
+    """Whether it may read their pixels. Every step has them among its inputs, for their size."""
 
     @property
     def description(self) -> dict[str, Any]:
@@ -63,11 +65,18 @@ class Pipeline:
     """In the order in which they run."""
     ids: Mapping[str, str]
     """The result that each name and role stands for, after the last stage."""
+    settings_key: str
+    """Of the video and all stages with their settings, whichever frames and masks are taken."""
 
     @property
     def taken(self) -> range:
         """The source's number of each frame that is stored, were it long enough."""
         return range(self.span[0], OPEN_END, self.steps["frames"].settings["step"])
+
+    @property
+    def given_by_frame(self) -> dict[int, np.ndarray]:
+        """The user's masks, by the source's frame numbers."""
+        return {self.taken[offset]: mask for offset, mask in self.given.items()}
 
     @property
     def exported(self) -> list[str]:
@@ -134,6 +143,7 @@ def make_pipeline(
     source = surveyed(source, video_key, span, frames, store)
     ids: dict[str, str] = {}
     steps: dict[str, Step] = {}
+    contents: list[object] = [video_key]
 
     def result_id(name: str, *parts: Any) -> str:
         return f"{video_key}/{name}-{key_of(video_key, name, *parts)}"
@@ -154,12 +164,25 @@ def make_pipeline(
             if user_stage:
                 raise UsageError(f"Give either --flow or the stage {user_stage.path}.")
             compute, content = imported_flow(flow_folder.absolute(), source, span[0], store)
+        # A survey depends on the frames taken, so what it finds is no setting.
+        chosen = chosen_content(source, frames) if name == "frames" else content
+        contents.append([name, stage.version, chosen])
         if isinstance(unit, Blocks) and unit.follows_pace and (gap := source.survey.gap) > 1:
             unit, content = replace(unit, gap=gap), [content, gap]
         key = result_id(name, stage.version, content, span if name == "frames" else inputs)
         ids[name] = ids[stage.role or name] = key
+        reads_frames = "frames" in stage.reads or bool(user_stage)
         steps[name] = Step(
-            name, key, inputs, stage.version, values, writes, unit, compute, stage.gpu
+            name,
+            key,
+            inputs,
+            stage.version,
+            values,
+            writes,
+            unit,
+            compute,
+            stage.gpu,
+            reads_frames,
         )
         if name == "frames" and masks:
             keys = [(frame, key_of_array(mask)) for frame, mask in masks.items()]
@@ -169,7 +192,7 @@ def make_pipeline(
     needed = _needed(steps, [ids["shots"], *wanted])
     steps = {name: step for name, step in steps.items() if step.id in needed}
     ids = {name: key for name, key in ids.items() if key in needed or name == "given"}
-    return Pipeline(source, video_key, span, masks, settings, steps, ids)
+    return Pipeline(source, video_key, span, masks, settings, steps, ids, key_of(contents))
 
 
 def describe(

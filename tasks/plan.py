@@ -13,7 +13,7 @@ from ..store.result import CorruptChunk
 from ..store.store import Store
 from .jobs import Job
 from .pipeline import Pipeline
-from .units import Piece, Timeline, covers, union
+from .units import Piece, Timeline, Windows, covers, union
 
 Part = tuple[str, range]
 """A stage, and the frames of one of its pieces."""
@@ -30,8 +30,6 @@ class Plan:
     """The blocks of frames that the rest waits for."""
     stages: set[str]
     """The stages that it computes some of."""
-    first_read: int
-    """The earliest frame that any of this reads."""
 
 
 class Progress:
@@ -51,6 +49,10 @@ class Progress:
                 cuts = (np.flatnonzero(np.diff(shots)) + 1).tolist()
             except CorruptChunk as damage:
                 self.done["shots"], self.damage = [], damage
+        # The frames' size outlasts their chunks, but not the deletion of the whole result.
+        self._knows_size = bool(
+            self.done["frames"] or store.result(steps["frames"].id).array_names()
+        )
         decoded = max((block.stop for block in self.done["frames"]), default=0)
         self.timeline = Timeline(length or decoded, length is not None, cuts, list(pipeline.given))
         self._pieces = {name: step.unit.split(self.timeline) for name, step in steps.items()}
@@ -84,22 +86,44 @@ class Progress:
 
     def plan(self, goals: Iterable[Part]) -> Plan:
         """Work back from these missing parts to all that they lack."""
+        needs = {part: inputs - self._stored for part, inputs in self._work_back(goals).items()}
+        blocks = (frames for name, frames in needs if name == "frames" and frames)
+        return Plan(
+            jobs=self._bundle(needs),
+            undecoded=sorted(blocks, key=lambda block: block.start),
+            stages={name for name, _ in needs},
+        )
+
+    def involved(self, goals: Iterable[Part]) -> set[Part]:
+        """The parts that a plan for these goals computes or reads."""
+        reads = self._work_back(goals)
+        return set(reads).union(*reads.values())
+
+    def next_windows(self, goals: Iterable[Part]) -> list[Part]:
+        """The windows that these goals lack and that wait for no other window, earliest first."""
+        reads, order = self._work_back(goals), list(self._steps)
+        windows = {part for part in reads if isinstance(self._steps[part[0]].unit, Windows)}
+        waiting: set[Part] = set()
+        for part in TopologicalSorter(reads).static_order():
+            if any(each in windows or each in waiting for each in reads.get(part, ())):
+                waiting.add(part)
+        return sorted(windows - waiting, key=lambda part: (part[1].start, order.index(part[0])))
+
+    def inputs(self, part: Part) -> set[Part]:
+        return set(self._reads(part))
+
+    def context(self, part: Part) -> range:
+        return self._piece(part).context
+
+    def _work_back(self, goals: Iterable[Part]) -> dict[Part, set[Part]]:
+        """Each part that must be computed, with those that it reads."""
         reads: dict[Part, set[Part]] = {}
         unvisited = list(goals)
         while unvisited:
             if (part := unvisited.pop()) not in reads:
                 reads[part] = set(self._reads(part))
                 unvisited += reads[part] - self._stored
-        needs = {part: inputs - self._stored for part, inputs in reads.items()}
-        blocks = (frames for name, frames in needs if name == "frames" and frames)
-        parts = set(reads).union(*reads.values())
-        touched = (frames.start for name, frames in parts if frames and name != "shots")
-        return Plan(
-            jobs=self._bundle(needs),
-            undecoded=sorted(blocks, key=lambda block: block.start),
-            stages={name for name, _ in needs},
-            first_read=min(touched, default=0),
-        )
+        return reads
 
     def _bundle(self, needs: Mapping[Part, set[Part]]) -> dict[Job, set[Job]]:
         """Parts of the same frames share a job, unless one must wait for other frames between."""
@@ -128,7 +152,9 @@ class Progress:
             return
         piece, step = self._piece(part), self._steps[name]
         for stage in map(stage_of, step.inputs.values()):
-            if stage != "given":
+            if stage == "frames" and isinstance(step.unit, Windows) and not step.reads_frames:
+                yield from () if self._knows_size else self._covering(stage, frames[:1])
+            elif stage != "given":
                 yield from self._covering(stage, piece.context)
         if "shots" in step.inputs and self.timeline.cuts is None:
             yield "shots", NOT_YET  # A job takes its cuts from the plan, so it waits for the next.

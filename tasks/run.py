@@ -1,5 +1,6 @@
 """The one loop: plan, run what is missing, plan again."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from graphlib import TopologicalSorter
+from math import inf
 from typing import TypeVar
 
 from ..errors import StorageError
@@ -18,6 +20,7 @@ from .ingest import decode_frames, scan_shots, store_given
 from .jobs import Job, Work
 from .pipeline import Pipeline
 from .plan import Part, Progress
+from .units import BLOCK, Windows, touches, union
 from .workers import Workers
 
 T = TypeVar("T")
@@ -32,6 +35,24 @@ JOBS_PER_WORKER = 8
 
 STRETCH_PER_WORKER = 120
 """Frames taken on at a time, when intermediates are dropped."""
+
+MARGIN = 1.15
+"""The frames to come may take this much more room than those that were measured."""
+
+LOOK_AHEAD = 2500
+"""Frames beyond a stretch whose needs are looked at, besides the widest margin of a window."""
+
+LONG_WINDOW = 2 * STRETCH_PER_WORKER
+"""The inputs of a longer window are computed a stretch at a time, even where there is room."""
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """How much one video's intermediates may take of the store, and which of them must stay."""
+
+    size: float = inf
+    spared: Mapping[str, list[range]] = field(default_factory=dict)
+    """The frames that earlier runs stored, by stage."""
 
 
 @dataclass
@@ -65,7 +86,11 @@ class Loop:
     store: Store
     workers: Workers = field(default_factory=Workers)
     tally: Tally = field(default_factory=Tally)
+    allowance: Allowance = field(default_factory=Allowance)
     _attempts: Counter[int] = field(default_factory=Counter)
+    _frame_bytes: dict[str, float] = field(default_factory=dict)
+    _decoded_ahead: dict[range, str] = field(default_factory=dict)
+    """Blocks that were decoded only for the inputs of a stage's windows, with that stage."""
 
     def ingest(self) -> None:
         """Decode the video, and meanwhile analyse the blocks that have arrived."""
@@ -94,16 +119,27 @@ class Loop:
                 self.scan()
                 continue
             missing = progress.missing(products)
-            start = min(frames.start for _, frames in missing)
-            stop = start + STRETCH_PER_WORKER * self.workers.count()
-            goals = [part for part in missing if part[1].start < stop]
-            self._drop_before(progress.plan(goals).first_read, progress)
-            self._advance(progress, goals)
+            self._measure(progress)
+            self._drop_unneeded(progress, missing)
+            progress = self._look()
+            goals = self._stretch(progress, missing)
+            if window := self._window_to_split(progress, goals):
+                goals = self._split(window)
+            else:
+                self._keep_frames(progress.involved(goals))
+            self._advance(self._look(), goals)
 
     def drop_intermediates(self) -> None:
-        if self._is_alone():
-            for name in self.pipeline.intermediates:
-                remove(self.store, self.pipeline.steps[name].id, keep_description=name == "frames")
+        if not self._is_alone():
+            return
+        for name in self.pipeline.intermediates:
+            result = self.store.result(self.pipeline.steps[name].id)
+            if spared := self.allowance.spared.get(name):
+                for frames in result.done():
+                    if not touches(spared, frames):
+                        result.drop(frames)
+            else:
+                remove(self.store, result.id, keep_description=name == "frames")
 
     def read(self, action: Callable[[], T], stages: Collection[str]) -> T:
         """Do something that reads these stages, and compute again what it finds damaged."""
@@ -189,13 +225,101 @@ class Loop:
         is_full = len(running) >= JOBS_PER_WORKER * self.workers.count()
         return not is_full and not any(future.done() for future in running)
 
-    def _drop_before(self, frame: int, progress: Progress) -> None:
-        if self._is_alone():
-            for name in self.pipeline.intermediates:
-                result = self.store.result(self.pipeline.steps[name].id)
-                for frames in progress.done[name]:
-                    if frames.stop <= frame:
-                        result.drop(frames)
+    def _measure(self, progress: Progress) -> None:
+        for name in self.pipeline.intermediates if self.allowance.size < inf else ():
+            if count := progress.frames_done(name):
+                stored = self.store.result(self.pipeline.steps[name].id).size()
+                self._frame_bytes[name] = MARGIN * stored / count
+
+    def _stretch(
+        self, progress: Progress, missing: list[Part], held: Collection[Part] = ()
+    ) -> list[Part]:
+        """The first parts: as many as keep the workers busy, or as the allowance has room for."""
+        start = min(frames.start for _, frames in missing)
+        stops = range(start + BLOCK, start + 1 + STRETCH_PER_WORKER * self.workers.count(), BLOCK)
+        fitting = bisect_right(
+            stops,
+            self.allowance.size,
+            key=lambda at: self._size(progress, _before(at, missing), held),
+        )
+        return _before(stops[max(0, fitting - 1)], missing)
+
+    def _size(self, progress: Progress, goals: list[Part], held: Collection[Part] = ()) -> float:
+        """Bytes of our intermediates, stored or involved. An unmeasured stage counts as huge."""
+        intermediates, spared = self.pipeline.intermediates, self.allowance.spared
+        stored = (
+            (name, frames)
+            for name in intermediates
+            for frames in progress.done[name]
+            if not touches(spared.get(name, ()), frames)
+        )
+        parts = (p for p in {*progress.involved(goals), *held, *stored} if p[0] in intermediates)
+        return sum(
+            len(frames) * self._frame_bytes.get(name, inf) for name, frames in parts if frames
+        )
+
+    def _window_to_split(self, progress: Progress, goals: list[Part]) -> Part | None:
+        """The next window, if the goals have no room, or if it is long and needs no frames."""
+        is_tight = self._size(progress, goals) > self.allowance.size
+        for window in progress.next_windows(goals):
+            is_long = len(progress.context(window)) > LONG_WINDOW
+            if is_tight or (is_long and not self.pipeline.steps[window[0]].reads_frames):
+                return window
+        return None
+
+    def _split(self, window: Part) -> list[Part]:
+        """The next of a window's inputs, with the frames behind dropped; or at last the window.
+
+        Frames take the most room and the least time, so they are decoded again for later stages.
+        """
+        self._drop_passed_frames(window)
+        progress = self._look()
+        inputs = progress.inputs(window)
+        if self.pipeline.steps[window[0]].reads_frames:
+            self._keep_frames(inputs)
+        if not (missing := progress.still_missing(inputs)):
+            return [window]
+        portion = self._stretch(progress, missing, inputs)
+        for block in progress.plan(portion).undecoded:
+            if ("frames", block) not in inputs:
+                self._decoded_ahead[block] = window[0]
+        return portion
+
+    def _drop_passed_frames(self, window: Part) -> None:
+        """Of those decoded for this stage, all that neither this window nor the next one needs."""
+        (stage, frames), progress = window, self._look()
+        coming = [part for part in progress.missing([stage]) if part[1].start >= frames.start]
+        involved = progress.involved(coming[:2])
+        needed = [
+            block
+            for block in progress.done["frames"]
+            if self._decoded_ahead.get(block) != stage or ("frames", block) in involved
+        ]
+        self._drop("frames", progress, needed, progress.timeline.length)
+
+    def _keep_frames(self, parts: Collection[Part]) -> None:
+        """Their decoder moves past them now, and could only return by starting anew."""
+        for name, frames in parts:
+            if name == "frames":
+                self._decoded_ahead.pop(frames, None)
+
+    def _drop_unneeded(self, progress: Progress, missing: list[Part]) -> None:
+        """Delete the intermediates that no missing part will read, up to well beyond the first."""
+        stop = min(frames.start for _, frames in missing)
+        units = (step.unit for step in self.pipeline.steps.values())
+        margin = max((unit.margin for unit in units if isinstance(unit, Windows)), default=0)
+        involved = progress.involved(_before(stop + LOOK_AHEAD + margin, missing))
+        for name in self.pipeline.intermediates:
+            needed = [frames for stage, frames in involved if stage == name]
+            self._drop(name, progress, needed, stop + LOOK_AHEAD // 2)
+
+    def _drop(self, stage: str, progress: Progress, needed: list[range], stop: int) -> None:
+        staying = union([*needed, *self.allowance.spared.get(stage, ())])
+        pieces = [p for p in progress.done[stage] if p.start < stop and not touches(staying, p)]
+        if pieces and self._is_alone():
+            result = self.store.result(self.pipeline.steps[stage].id)
+            for frames in pieces:
+                result.drop(frames)
 
     def _is_alone(self) -> bool:
         return holders(self.store, self.pipeline.video_key) <= 1
@@ -207,3 +331,7 @@ class Loop:
                 f"{self.pipeline.source.name}: results keep getting lost. Check the disk behind "
                 f"{self.store.location}, and that every worker sees the same one."
             )
+
+
+def _before(stop: int, parts: list[Part]) -> list[Part]:
+    return [part for part in parts if part[1].start < stop]

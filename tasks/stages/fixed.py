@@ -164,7 +164,12 @@ STAGES = [
         settings=Snapshots,
         reads=("frames",),
         writes={
-            "image": SmallArray(_PICTURE, "uint8", "RGB in every eighth frame, and else black")
+            "image": SmallArray(
+                _PICTURE,
+                "uint8",
+                "RGB in every eighth frame, and else black",
+                deltas=("channel", "row"),
+            )
         },
         compute=take_snapshots,
     ),
@@ -175,7 +180,12 @@ STAGES = [
         writes={
             "known": Array((), "uint8", "1 if the frame has a background"),
             "age": Array((), "uint8", "Frames back to the one that holds its colour and noise"),
-            "colour": Array(_PICTURE, "uint8", "The empty scene where `age` is 0, and else black"),
+            "colour": Array(
+                _PICTURE,
+                "uint8",
+                "The empty scene where `age` is 0, and else black",
+                deltas=("channel", "row"),
+            ),
             "noise": Array(
                 ("row", "column", "measure"),
                 "uint8",

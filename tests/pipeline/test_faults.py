@@ -9,6 +9,7 @@ import pytest
 from clips import truncate
 from commands import Command, chunks, contents, markers
 from distributed import Client, WorkerPlugin
+from services import trusting
 from tiny import HU, SETTINGS, clip, run_inline, stored_clip
 
 from motionmask.flows.cluster import private_cluster
@@ -36,6 +37,7 @@ def same_as_clean(clean, command):
     return check
 
 
+@pytest.mark.slow
 def test_two_commands_share_a_video_and_a_store(pipeline, same_as_clean):
     with pipeline.start(*SEGMENT) as other:
         other.wait_for(lambda: markers("store"))
@@ -127,7 +129,7 @@ def test_a_video_that_crashes_its_workers_fails_alone(pipeline):
 
     for index, name in enumerate(["first", "poison", "third"]):
         clip(f"videos/{name}.mp4", 10, seed=index)
-    with private_cluster(2) as cluster:
+    with private_cluster(2) as cluster, trusting(cluster):
         address = cluster.address()
         with Client(address, set_as_default=False) as client:
             client.register_plugin(Poison())
