@@ -41,7 +41,7 @@ class Consensus(WindowSettings):
     bias: float = Field(default=0, ge=-5, le=5)
     """Added to the log-odds of being an object. Higher gives fuller masks, lower tighter ones."""
 
-    rounds: int = Field(default=4, ge=1, le=10)
+    rounds: int = Field(default=3, ge=1, le=10)
     """Times that the object's looks are learned from the labels, and the labels cut anew."""
 
     smoothness: float = Field(default=0.4, ge=0, le=10)
@@ -313,10 +313,10 @@ STAGES = [
     ),
     Stage(
         name="outline",
-        version=2,
+        version=3,
         settings=Outline,
         reads=("frames", "superpixels", "scores"),
-        writes={"score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 63)},
+        writes={"score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 31)},
         compute=compute_outline,
         role="scores",
     ),

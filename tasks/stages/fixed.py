@@ -43,7 +43,7 @@ class Subtraction(StageSettings):
 def take_snapshots(inputs: StageInputs, settings: Snapshots) -> Outputs:
     image = inputs.read("frames.image", inputs.frames.start)
     image = common.flow.halve(image) if min(image.shape[:2]) >= settings.halve_from else image
-    blank = np.zeros_like(image)
+    image, blank = image | 1, np.zeros_like(image)  # The lowest bit is noise, and takes room.
     return ({"image": blank if frame % BLOCK else image} for frame in inputs.frames)
 
 
@@ -207,7 +207,7 @@ STAGES = [
         settings=Subtraction,
         reads=("frames", "background", "consensus", "scores"),
         writes={
-            "score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 63),
+            "score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 31),
             "used": Array((), "uint8", "1 if the score is from the background, 0 if from motion"),
         },
         compute=compute_subtraction,

@@ -18,7 +18,7 @@ _LAGS = (-_LAG, 0, _LAG)
 class Points(HalvingSettings):
     """Corners followed through 16 frames, by which parallax is told from motion."""
 
-    count: int = Field(default=1000, ge=100, le=10_000)
+    count: int = Field(default=800, ge=100, le=10_000)
     """Most corners followed at a time."""
 
 
