@@ -3,11 +3,13 @@ import json
 import pickle
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
 from motionmask.errors import InputError, UsageError
+from motionmask.report.tables import score_tables
 from motionmask.scoring.layouts import open_dataset
 from motionmask.scoring.scores import frames_csv, score_sequence, summarise
 
@@ -235,3 +237,26 @@ def test_real_downloads(data, folder, name, sequences, scored):
     assert (dataset.name, len(dataset.sequences)) == (name, sequences)
     assert sum(len(sequence.scored_frames()) for sequence in dataset.sequences) == scored
     assert all(0 < sequence.first_mask()[1].mean() < 0.3 for sequence in dataset.sequences)
+
+
+def test_cdnet_scores_only_its_scored_frames_and_pixels(tmp_path):
+    labels = np.repeat(np.uint8([[255, 255, 255, 50, 0, 0, 0, 0, 85, 170]]), 10, axis=0)
+    guesses = {"a/one": [1, 1, 0, 1, 0, 0, 0, 0, 1, 1], "a/two": [1] * 3 + [0] * 7}
+    guesses["b/three"] = [1] + [0] * 9
+    for name, row in guesses.items():
+        for folder in (f"set/{name}/input", f"set/{name}/groundtruth", f"masks/{name}"):
+            (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / "set" / name / "temporalROI.txt").write_text("2 3\r\n")
+        for number in (1, 2, 3):
+            guess = np.repeat(np.uint8([row]), 10, axis=0) * np.uint8(255 * (number > 1))
+            cv2.imwrite(tmp_path / f"set/{name}/input/in{number:06}.jpg", labels)
+            cv2.imwrite(tmp_path / f"set/{name}/groundtruth/gt{number:06}.png", labels)
+            cv2.imwrite(tmp_path / f"masks/{name}/in{number:06}.png", guess)
+
+    dataset = open_dataset(tmp_path / "set")
+    summary = summarise(dataset, [score_sequence(s, tmp_path / "masks") for s in dataset.sequences])
+
+    expected = [2 / 3, 4 / 5, 1 / 5, 1 / 3, 25, 2 / 3, 2 / 3]
+    assert list(summary["sequences"]["a/one"]["CDnet"].values()) == pytest.approx(expected)
+    assert summary["headline"]["value"] == pytest.approx(((2 / 3 + 1) / 2 + 1 / 2) / 2)
+    assert [row[0] for row in score_tables(summary)[-1].rows] == [*guesses, "a", "b"]

@@ -8,8 +8,8 @@ from . import blobs
 from .comparison import Comparison, Occupancy
 from .outlines import outline_votes
 
-BIAS = -26.63
-WEIGHTS = {"change_around": 8.37, "solid": 2.88, "distance": 2.21, "claimed_around": 7.71}
+BIAS = -26.95
+WEIGHTS = {"change_around": 8.22, "solid": 2.87, "distance": 2.44, "claimed_around": 8.64}
 """From `benchmarks/fit.py`."""
 
 _USUAL_CHANGE = 0.7
@@ -40,8 +40,8 @@ def pixel_cues(frame: Comparison, occupancy: Occupancy) -> Cues:
     return {
         "change_around": _blur(change, 4),
         "solid": cv2.erode(cv2.morphologyEx(change, cv2.MORPH_CLOSE, square), square),
-        "distance": _blur(np.minimum(np.log(frame.distance + 3), 4.2), 1),
-        "claimed_around": _blur(claimed, 5),
+        "distance": _blur(np.minimum(np.log(frame.distance + 3), 4.2), 1) - 1.5 * shadow,
+        "claimed_around": _blur(claimed, 5) * (1 - shadow),
     }
 
 
@@ -53,7 +53,7 @@ def score_pixels(frame: Comparison, occupancy: Occupancy, *, bias: float, free: 
     log_odds[_specks(frame, cues["solid"])] = _CLEAR_ODDS
     if not free:
         log_odds[~blobs.grow(claimed > 0.5, 2)] = -_CLEAR_ODDS
-    mask = _fill_small_holes(_objects(frame, log_odds, claimed > 0.5))
+    mask = _tighten(_fill_small_holes(_objects(frame, log_odds, claimed > 0.5)), frame.distance)
     log_odds = np.where(mask == (log_odds > 0), log_odds, np.where(mask, 1, -1) * _CLEAR_ODDS)
     score = np.clip(0.5 + log_odds / (2 * _CLEAR_ODDS), 0, 1, dtype=np.float32)
     score *= blobs.grow(mask, 2)
@@ -86,6 +86,12 @@ def _fill_small_holes(mask: np.ndarray) -> np.ndarray:
     """Parts of an object may have the background's colour."""
     gaps = blobs.label(~mask, connectivity=4)
     return mask | (blobs.sums(gaps) < 0.03 * np.count_nonzero(mask))[gaps]
+
+
+def _tighten(mask: np.ndarray, distance: np.ndarray) -> np.ndarray:
+    """A blurred edge lies at half of its height, however far that is above the noise."""
+    is_faint = 2 * distance < cv2.dilate(distance, np.ones((5, 5)))
+    return mask & ~(is_faint & blobs.grow(~mask, 1))
 
 
 def _blur(values: np.ndarray, sigma: float) -> np.ndarray:
