@@ -110,8 +110,10 @@ def test_a_step_keeps_numbers_and_times(command):
 )
 def test_slow_motion_gives_the_masks_of_normal_speed(preset):
     frames, [truth] = film(33, Sprite(line((60, 60), (63.2, 60), 33), radii=(26, 22)))
-    normal = overlaps(segment(frames[::8], preset=preset), truth[::8]).mean()
-    assert overlaps(segment(frames, preset=preset), truth).mean() > max(normal - 0.04, 0.5)
+    normal = overlaps(motionmask.segment_frames(frames[::8], preset), truth[::8]).mean()
+    assert overlaps(motionmask.segment_frames(frames, preset), truth).mean() > max(
+        normal - 0.04, 0.5
+    )
 
 
 def test_only_slow_motion_and_high_rates_are_measured_over_a_gap(tmp_path):

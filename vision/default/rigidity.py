@@ -18,7 +18,9 @@ _LEAST_POINTS = 20
 _MOST_POINTS = 150
 _TRIALS = 60
 _LEAST_SURVIVORS = 0.2
-"""If fewer of the scene's points last between two frames, it is not rigid, as on open water."""
+"""Two frames are compared if this share of the scene's points lasts between them."""
+_SOLID_SURVIVORS = 0.3
+"""Those that last for four frames from the anchor."""
 _DEPTH_RANGE = 4
 """A still point's parallax is at most this many times the scene's upper quartile."""
 _TALLEST = 2.5
@@ -40,6 +42,8 @@ class Rigidity(NamedTuple):
     """(point,): likewise, of the motion that the main plane does not explain."""
     has_depth: bool
     """Whether the scene shows parallax, so that the camera travels."""
+    is_solid: bool = True
+    """Whether the scene's points last for long enough to trust this. On open water they do not."""
 
 
 def measure_rigidity(
@@ -68,7 +72,10 @@ def measure_rigidity(
             depths.append((last - first, found.has_depth))
     independent, off_plane = sums / np.where(counts > 0, counts, np.nan)
     longest = [has_depth for span, has_depth in depths if 2 * span > max(depths)[0]]
-    return Rigidity(independent, off_plane, 2 * sum(longest) > len(longest))
+    scene = alive[:, alive[anchor] & ~claimed].sum(axis=1)
+    ends = [end for end in (anchor - 4, anchor + 4) if end in frames]
+    is_solid = not ends or bool(scene[ends].mean() >= _SOLID_SURVIVORS * scene[anchor])
+    return Rigidity(independent, off_plane, is_solid and 2 * sum(longest) > len(longest), is_solid)
 
 
 def classify_camera(tracks: np.ndarray, *, has_depth: bool) -> Camera:
@@ -122,7 +129,7 @@ def _test_pair(
     footing = (shear / (parallax + 1e-6)).imag
 
     # What the camera follows seems far away, and yet hides the ground.
-    behind = 2 * np.clip(-footing, 0, 1.5) * np.minimum(off_plane / (3 * spread + 1e-6), 1)
+    behind = 3 * np.clip(-footing, 0, 1.5) * np.minimum(off_plane / (3 * spread + 1e-6), 1)
     too_deep = (off_plane / (_DEPTH_RANGE * depth + 1e-3)) ** 2
     among_scenery = np.max([off_line / tolerance, too_deep, behind], axis=0)
 

@@ -10,7 +10,7 @@ from scipy.sparse import csgraph
 
 from .camera import camera_shifts
 from .points import values_at
-from .rigidity import Camera, classify_camera, is_fixed, measure_rigidity
+from .rigidity import Camera, Rigidity, classify_camera, is_fixed, measure_rigidity
 from .spacetime import SuperpixelGraph, apply
 
 _UNDECIDED = 0.6
@@ -91,7 +91,7 @@ def weigh_tracks(
         if not fixed:
             kinds[bundle.frames] = classify_camera(background, has_depth=rigidity.has_depth)
         paths = _paths(tracks, cameras[bundle.spanned, 0] * (0 if fixed else bundle.gap), size)
-        values = _point_values(rigidity.independent, rigidity.off_plane, *paths)
+        values = _point_values(rigidity, *paths)
         for frame in bundle.frames:
             here = np.isfinite(bundle.points_in(frame)[:, 0])
             nodes = superpixels(bundle, frame)[here]
@@ -159,11 +159,11 @@ def _paths(
 
 
 def _point_values(
-    independent: np.ndarray, off_plane: np.ndarray, life: np.ndarray, straightness: np.ndarray
+    rigidity: Rigidity, life: np.ndarray, straightness: np.ndarray
 ) -> list[np.ndarray]:
     """What each point adds to the sums of `TrackEvidence`."""
-    weight = np.isfinite(independent) * (life + 0.1)
-    independent, off_plane = (np.nan_to_num(x, nan=_UNDECIDED) for x in (independent, off_plane))
+    weight = np.isfinite(rigidity.independent) * (life + 0.1) * rigidity.is_solid
+    independent, off_plane = np.nan_to_num(rigidity[:2], nan=_UNDECIDED)
     lasts = np.interp(life, (0.4, 0.8), (0, 1))
     moving = (
         lasts
