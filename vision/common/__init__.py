@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         pace,
         painting,
         regions,
+        sampling,
         shots,
         slic,
         smoothing,

@@ -12,6 +12,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ..common.sampling import evenly
+
 _PAIRS = ((-1, 1), (-4, 4), (-8, 0), (0, 7))
 """Frames compared, counted from the anchor. Blurred points last only for the first."""
 _LEAST_POINTS = 20
@@ -111,7 +113,7 @@ def _test_still(start: np.ndarray, end: np.ndarray, claimed: np.ndarray) -> Rigi
 def _test_pair(
     start: np.ndarray, end: np.ndarray, claimed: np.ndarray, size: tuple[int, int]
 ) -> Rigidity | None:
-    scene = _evenly(np.flatnonzero(~claimed), _MOST_POINTS)
+    scene = evenly(np.flatnonzero(~claimed), _MOST_POINTS)
     plane, _ = cv2.findHomography(start[scene], end[scene], cv2.LMEDS, maxIters=_TRIALS)
     if plane is None:
         return None
@@ -163,7 +165,7 @@ def _fit_jointly(
     distances = np.full(len(start), np.inf)
     if np.count_nonzero(claimed) >= 4:
         half = _MOST_POINTS // 2
-        used = np.concatenate([scene, np.resize(_evenly(np.flatnonzero(claimed), half), half)])
+        used = np.concatenate([scene, np.resize(evenly(np.flatnonzero(claimed), half), half)])
         for _ in range(2):
             matrix, _ = cv2.findFundamentalMat(start[used], end[used], cv2.FM_8POINT)
             distances = _epipolar_distances(matrix, start, end)
@@ -179,7 +181,3 @@ def _epipolar_distances(
     lines = start @ matrix[:3, :2].T + matrix[:3, 2]
     offsets = (lines[:, :2] * end).sum(axis=1) + lines[:, 2]
     return np.abs(offsets) / (np.hypot(lines[:, 0], lines[:, 1]) + 1e-12)
-
-
-def _evenly(indices: np.ndarray, most: int) -> np.ndarray:
-    return indices[np.linspace(0, len(indices) - 1, min(most, len(indices))).astype(int)]

@@ -13,6 +13,7 @@ import numpy as np
 from numba import njit
 from scipy import ndimage
 
+from ..common.sampling import evenly
 from . import blobs
 from .alignment import Stretch, coverage, to_view
 from .lighting import relight
@@ -49,7 +50,7 @@ def backgrounds_over_time(
         views = [to_view(picture(index), stretch[index]) for index in chosen]
         return np.stack(views), np.stack([coverage(views[0].shape, stretch[i]) for i in chosen])
 
-    scene = empty_scene(*aligned([indices[i] for i in _evenly(len(indices), _MOST_PICTURES)]))
+    scene = empty_scene(*aligned(evenly(np.array(indices), _MOST_PICTURES).tolist()))
     # A slow change of light is followed step by step, both ways from when the scene looked so.
     starts = range(0, len(indices), _STEP)
     colours = dict.fromkeys(starts, scene.colour)
@@ -67,7 +68,7 @@ def empty_scene(pictures: np.ndarray, covered: np.ndarray) -> Background:
     pictures = np.stack([_to_bytes(relight(picture, scene)) for picture in pictures])
     scene = _median(pictures, covered)
     noise = _noise(pictures, covered, scene)
-    chosen = _evenly(len(pictures), _RIVALS)
+    chosen = evenly(np.arange(len(pictures)), _RIVALS)
     for index in [*chosen, *chosen[::-1]]:
         rival = np.where(covered[index, ..., None], pictures[index], scene)
         _remove_objects(scene, rival, noise[..., 0])
@@ -148,10 +149,6 @@ def _mean_of_agreeing(
         cv2.accumulate(picture, total, agrees)
         count += agrees
     return _to_bytes(total / count[..., None])
-
-
-def _evenly(count: int, most: int) -> list[int]:
-    return np.linspace(0, count - 1, min(count, most)).astype(int).tolist()
 
 
 def _to_bytes(picture: np.ndarray) -> np.ndarray:
