@@ -47,7 +47,7 @@ class StageInputs:
         self.context = piece.context
         """The frames that may be read: those to compute, and the unit's reach around them."""
         self.carried = piece.carried
-        """Frames of the context that a chained window has solved already, to read and continue."""
+        """Frames that a chained window has solved already, to read and continue."""
         self.gap = piece.gap
         """Frames over which to measure motion. More than 1 in slow motion, if the unit asks."""
         self._reader, self._timeline, self._declared = reader, timeline, list(ids)

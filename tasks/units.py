@@ -65,8 +65,8 @@ class Windows:
     """Overlapping runs of at most `length` frames that never cross a cut.
 
     Each writes its middle and only reads its margins. Windows run side by side unless chained:
-    "forward" scans every shot from its start, and "from given" scans outwards from the user's
-    masks, in the shots that have any.
+    "forward" scans the whole video from its start, and "from given" scans outwards from the user's
+    masks, in the shots that have any. After a cut, "forward" carries only the last frame.
     """
 
     length: int
@@ -81,7 +81,7 @@ class Windows:
             shot = range(start, stop)
             origins = {"forward": [start], "from given": timeline.given, None: []}[self.chain]
             pieces += _chain(self._cover(shot), [frame for frame in origins if frame in shot])
-        return pieces
+        return _chain_shots(pieces) if self.chain == "forward" else pieces
 
     def _cover(self, shot: range) -> list[Piece]:
         margin = min(self.margin, self.length // 4)
@@ -148,3 +148,11 @@ def _chain(windows: list[Piece], origins: list[int]) -> list[Piece]:
         return replace(windows[i], carried=overlap(windows[i].context, neighbour.frames))
 
     return [continued(i) for i in range(len(windows))]
+
+
+def _chain_shots(windows: list[Piece]) -> list[Piece]:
+    """Let the first window of each shot continue from the last frame of the window before."""
+    return windows[:1] + [
+        replace(window, carried=window.carried or before.frames[-1:])
+        for before, window in pairwise(windows)
+    ]

@@ -1,62 +1,85 @@
-"""Object ids, as a scan along each shot."""
+"""Object ids, as one scan along the video."""
 
 import numpy as np
 from pydantic import Field
 
 from ...store.schema import Array
-from ...vision import common
+from ...vision import tracking
 from ..stage import Outputs, Stage, StageSettings
 from ..stage_inputs import StageInputs
-from ..units import Windows
+from ..units import Windows, overlap
 
 
 class Objects(StageSettings):
-    """An id for each separate moving object, kept through a shot."""
+    """An id for each separate moving object, from when it comes into view until it leaves."""
 
     gap: float = Field(default=0.3, ge=0, le=10)
-    """A piece this close to an object, as a share of the object's size, is part of it."""
+    """A piece this close to an object, as a share of the object's size, may be part of it."""
 
-    memory: int = Field(default=25, ge=1, le=250)
-    """Frames for which a hidden object keeps its id."""
+    memory: int = Field(default=100, ge=1, le=2500)
+    """Frames for which a hidden object keeps its id. At most a quarter of the window is used."""
 
-    window: int = Field(default=240, ge=8, le=1000)
-    """Frames in one job. A job looks back over `memory` frames, or a quarter of this if less."""
+    window: int = Field(default=480, ge=8, le=10_000)
+    """Most frames linked together. The first and the last quarter are only looked at."""
 
 
 def follow_objects(inputs: StageInputs, settings: Objects) -> Outputs:
     last_id = int(inputs.read("objects.last_id", inputs.carried[-1])) if inputs.carried else 0
-    tracker = common.tracking.Tracker(gap=settings.gap, memory=settings.memory, last_id=last_id)
+    linked = _link(inputs, settings, last_id)
+    blank = np.zeros(inputs.read("masks.mask", inputs.frames.start).shape, np.uint32)
+    for frame in inputs.frames:
+        painted = blank
+        if frame in linked:
+            cells, ids = linked[frame]
+            painted = tracking.cells.paint(inputs.read("masks.mask", frame), cells, ids)
+            last_id = max(last_id, int(ids.max()))
+        yield {"id": painted, "last_id": last_id}
 
-    def footage(frame: int, direction: str = "forward") -> tuple[np.ndarray, np.ndarray]:
-        return inputs.read("frames.image", frame), inputs.read(f"flow.{direction}", frame)
 
-    for frame in inputs.carried:
-        tracker.remember(inputs.read("objects.id", frame), *footage(frame))
-    earlier = tracker.known
-    ids = [
-        tracker.label(inputs.read("masks.mask", frame), *footage(frame)) for frame in inputs.frames
-    ]
-    common.tracking.trace_back(
-        ids,
-        earlier,
-        lambda index: footage(inputs.frames[index], "backward"),
+def _link(
+    inputs: StageInputs, settings: Objects, last_id: int
+) -> dict[int, tuple["tracking.cells.Cells", np.ndarray]]:
+    """The cells and their ids, of the frames that have any id."""
+    cells = {frame: _read_cells(inputs, frame) for frame in inputs.frames}
+    if not any(cells.values()):
+        return {}
+    memory = min(settings.memory, settings.window // 4)
+    past = overlap(inputs.carried, inputs.context)[-memory - 1 :]
+    frames = range(inputs.frames.start - len(past), inputs.context.stop)
+    cells = {f: cells[f] if f in cells else _read_cells(inputs, f) for f in frames}
+    ids = tracking.linking.link(
+        list(cells.values()),
+        [
+            cells[f].sample(inputs.read("objects.id", f)) if cells[f] else np.empty(0, np.uint32)
+            for f in past
+        ],
         gap=settings.gap,
-        memory=settings.memory,
+        memory=memory,
+        last_id=last_id,
+        given=[frame - frames.start for frame in inputs.given()],
     )
-    return ({"id": labels, "last_id": tracker.last_id} for labels in ids)
+    return {f: (cells[f], each) for f, each in zip(frames, ids, strict=True) if each.any()}
+
+
+def _read_cells(inputs: StageInputs, frame: int) -> "tracking.cells.Cells":
+    mask = inputs.read("masks.mask", frame)
+    if not mask.any():
+        return tracking.cells.Cells.none()
+    image, flow = inputs.read("frames.image", frame), inputs.read("flow.forward", frame)
+    return tracking.cells.Cells.of(mask, image, flow)
 
 
 STAGES = [
     Stage(
         name="objects",
-        version=1,
+        version=2,
         settings=Objects,
-        reads=("frames", "flow", "masks"),
+        reads=("frames", "flow", "masks", "given"),
         writes={
-            "id": Array(("y", "x"), "uint8", "The object at each pixel, from 1 in each shot"),
-            "last_id": Array((), "uint8", "The id handed out last, by the window's end"),
+            "id": Array(("y", "x"), "uint32", "The object at each pixel, from 1, or 0 for none"),
+            "last_id": Array((), "uint32", "The number of objects up to this frame"),
         },
         compute=follow_objects,
-        unit=lambda settings: Windows(settings.window, settings.memory + 1, chain="forward"),
+        unit=lambda settings: Windows(settings.window, settings.window // 4, chain="forward"),
     )
 ]

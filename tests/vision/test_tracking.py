@@ -1,86 +1,144 @@
 import numpy as np
 import pytest
-from clips import texture
+from figures import BLUE, GREEN, RED, Figure, draw, ids_by_figure, walk
 from PIL import Image
-from tiny import run_inline
 
 from motionmask.media.images import list_images
 from motionmask.media.search import find_sources
-from motionmask.media.sources import Source, decode
-from motionmask.tasks.settings import load_settings
-from motionmask.tasks.stages.common import Flow
+from motionmask.media.sources import decode
 from motionmask.vision.common.flow import estimate_flow
-from motionmask.vision.common.tracking import Tracker, trace_back
+from motionmask.vision.tracking.cells import Cells, paint
+from motionmask.vision.tracking.linking import link
 
-RED, BLUE = (220, 30, 30), (30, 30, 220)
+
+def label(footage, **options):
+    """The painted ids, from each frame's mask, image and flow."""
+    cells = [Cells.of(*frame) for frame in footage]
+    ids = link(cells, **{"gap": 0.3, "memory": 100} | options)
+    return np.array([paint(f[0], *rest) for f, *rest in zip(footage, cells, ids, strict=True)])
 
 
-def follow(length, *boxes, hidden=lambda frame: False):
-    """Track boxes (top, left, side, speed, colour), later ones in front. Gives each one's ids."""
-    tracker, seen = Tracker(gap=0.3, memory=25), [[] for _ in boxes]
-    for frame in range(length):
-        truth, flow = np.zeros((80, 200), int), np.zeros((2, 80, 200), np.float32)
-        image = np.zeros((80, 200, 3), np.uint8)
-        for number, (top, left, side, speed, colour) in enumerate(boxes, 1):
-            start = left + speed * frame
-            place = np.s_[top : top + side, max(0, start) : max(0, start + side)]
-            truth[place], image[place], flow[0][place] = number, colour, speed
-        truth *= not hidden(frame)
-        ids = tracker.label(truth > 0, image, flow)
-        assert np.array_equal(ids > 0, truth > 0)
-        for number, found in enumerate(seen, 1):
-            if (truth == number).sum() > 50:
-                found.append(int(np.bincount(ids[truth == number]).argmax()))
-    return [set(found) for found in seen]
+def follow(*figures, hidden=np.s_[:0], size=(200, 80), **options):
+    """Each figure's ids. `hidden` is the part of (frame, y, x) that the masks lack."""
+    truth, images, flows = map(np.array, zip(*draw(figures, size), strict=True))
+    truth[hidden] = 0
+    ids = label(list(zip(truth, images, flows, strict=True)), **options)
+    assert not ids[truth == 0].any()
+    found = ids_by_figure(ids, truth)
+    assert set(np.unique(ids)) - {0} == set().union(*found) - {0}, "an id is on no figure"
+    return found
 
 
 @pytest.mark.parametrize("colour", [BLUE, RED])
 def test_objects_keep_their_ids_through_a_crossing(colour):
-    assert follow(40, (20, 5, 24, 4, RED), (30, 170, 20, -4, colour)) == [{1}, {2}]
+    first = Figure(walk((5, 20), (40, 4)), (24, 24))
+    second = Figure(walk((170, 30), (40, -4)), colour=colour)
+    assert follow(first, second) == [{1}, {2}]
+
+
+def test_objects_that_meet_and_turn_back_keep_their_ids():
+    first = Figure(walk((10, 20), (20, 4), (20, -4)))
+    second = Figure(walk((175, 22), (20, -4), (20, 4)), colour=BLUE)
+    assert follow(first, second) == [{1}, {2}]
+
+
+def test_an_object_that_passes_behind_a_larger_one_keeps_its_id():
+    small = Figure(walk((5, 30), (45, 4)), (14, 14))
+    large = Figure(walk((110, 15), (45, -1)), (44, 44), BLUE)
+    assert follow(small, large) == [{2}, {1}]
 
 
 def test_an_object_that_is_hidden_for_a_while_keeps_its_id():
-    assert follow(40, (20, 5, 20, 4, RED), hidden=lambda frame: 10 < frame < 25) == [{1}]
+    assert follow(Figure(walk((5, 20), (40, 4))), hidden=np.s_[10:25]) == [{1}]
+
+
+@pytest.mark.parametrize(("memory", "ids"), [(100, {1}), (30, {1, 2})])
+def test_an_object_that_stops_and_leaves_the_mask_is_remembered(memory, ids):
+    figure = Figure(walk((5, 20), (25, 3), (60, 0), (25, 3)))
+    assert follow(figure, hidden=np.s_[26:85], memory=memory) == [ids]
 
 
 def test_a_later_object_gets_an_id_of_its_own():
-    assert follow(40, (20, 150, 20, 5, RED), (20, -100, 20, 5, RED)) == [{1}, {2}]
+    leaving = Figure(walk((150, 20), (50, 5)))
+    coming_back = Figure(walk((300, 20), (50, -5)))
+    assert follow(leaving, coming_back) == [{1}, {2}]
 
 
-def test_a_piece_close_by_belongs_to_the_object():
-    assert follow(10, (10, 5, 30, 4, RED), (43, 10, 10, 4, BLUE)) == [{1}, {1}]
+@pytest.mark.parametrize("colour", [BLUE, RED])
+def test_two_that_go_together_and_then_part_are_two_throughout(colour):
+    ahead = Figure(walk((18, 20), (40, 2), (20, 4)), (14, 36))
+    behind = Figure(walk((5, 22), (40, 2), (20, -1)), (14, 36), colour)
+    assert follow(behind, ahead) in ([{1}, {2}], [{2}, {1}])
 
 
-def test_ids_carry_across_windows():
-    background, frames = texture(200, 96, high=110), []
-    for step in range(30):
-        frames.append(background.copy())
-        frames[-1][60:84, 10 + 3 * step :][:, :24] = texture(24, 24, seed=1, low=150)
-        frames[-1][10:36, 160 - 3 * step :][:, :26] = texture(26, 26, seed=2, low=150)
+def test_cars_close_behind_each_other_are_two():
+    cars = [Figure([(80, top + t) for t in range(70)], (24, 20)) for top in (0, 24)]
+    assert follow(*cars, size=(200, 120)) == [{1}, {2}]
 
-    clip = run_inline(
-        Source.of_arrays(frames), load_settings("hu2018", overrides={"objects.window": 12})
-    )
 
-    ids = clip.stack("objects.id", clip.frames)
-    lower = {ids[step, 72, 22 + 3 * step] for step in range(30)}
-    upper = {ids[step, 23, 173 - 3 * step] for step in range(30)}
-    assert sorted([*lower, *upper]) == [1, 2]
+def test_a_small_piece_close_by_belongs_to_the_object():
+    body, foot = Figure(walk((5, 10), (20, 4)), (30, 30)), Figure(walk((10, 43), (20, 4)), (9, 9))
+    assert follow(body, foot) == [{1}, {1}]
+
+
+def test_a_pole_does_not_cut_an_object_in_two():
+    assert follow(Figure(walk((5, 20), (65, 2)), (60, 24)), hidden=np.s_[:, :, 98:104]) == [{1}]
+
+
+def test_a_shape_with_two_humps_is_one_object():
+    hull = Figure(walk((5, 50), (40, 3)), (70, 10))
+    rowers = [Figure(walk((left, 30), (40, 3)), (10, 20), BLUE) for left in (15, 55)]
+    assert follow(hull, *rowers) == [{1}] * 3
+
+
+def test_specks_and_flickers_get_no_id_but_a_small_mover_does():
+    speck = Figure([(20, 5)] * 60, (4, 4))
+    flicker = Figure([(100, 5) if t % 10 < 2 else None for t in range(60)], (16, 16), GREEN)
+    insect = Figure(walk((10, 65), (60, 2)), (3, 3))
+    assert follow(speck, flicker, insect) == [{0}, {0}, {1}]
+
+
+def test_nothing_in_a_given_mask_is_a_speck():
+    assert follow(Figure([(20, 5)] * 10, (4, 4)), given=[6]) == [{1}]
+
+
+def test_a_small_object_is_followed_where_the_flow_misses_it():
+    scene = draw([Figure(walk((5, 40), (25, 7)), (4, 4))])
+    ids = label([(truth, image, 0 * flow) for truth, image, flow in scene])
+    assert [np.count_nonzero(frame == 1) for frame in ids] == [16] * 25
+
+
+def test_ids_go_on_from_the_last_in_order_of_appearance_and_have_no_small_limit():
+    places = [(10 * column, 10 * row) for row in range(15) for column in range(20)]
+    swarm = [
+        Figure([None] * (number // 100) + walk(place, (10, 1)), (4, 4))
+        for number, place in enumerate(places)
+    ]
+    found = follow(*swarm, size=(210, 150), last_id=70_000)
+    assert found == [{70_001 + number} for number in range(300)]
+
+
+def test_outlines_and_thin_parts_are_painted_at_full_size():
+    mask = np.zeros((481, 853), np.uint8)
+    mask[100:201, 700:], mask[150, 500:700], mask[400, 10] = 1, 1, 1
+    frame = mask, np.zeros((481, 853, 3), np.uint8), np.zeros((2, 481, 853), np.float32)
+
+    [ids] = label([frame])
+
+    assert ids.dtype == np.uint32
+    assert np.argwhere(ids != mask).tolist() == [[400, 10]]
+    assert (Cells.of(*frame).sample(ids) == 1).all()
 
 
 def test_three_real_objects_are_told_apart_in_their_true_masks(data):
     [source] = find_sources([data / "videos" / "dogs-jump.mp4"])
-    frames = [frame.image for frame in decode(source)]
+    images = [frame.image for frame in decode(source)]
     truth = np.array([Image.open(p) for p in list_images(data / "videos" / "dogs-jump-objects")])
-    tracker = Tracker(gap=0.3, memory=25)
+    following = [*images[1:], images[-1]]
+    flows = [estimate_flow(*pair, method="dis") for pair in zip(images, following, strict=True)]
 
-    def footage(frame, step):
-        other = frames[np.clip(frame + step, 0, len(frames) - 1)]
-        return frames[frame], estimate_flow(frames[frame], other, **dict(Flow()))
+    ids = label(list(zip(truth, images, flows, strict=True)))
 
-    ids = [tracker.label(labels > 0, *footage(frame, 1)) for frame, labels in enumerate(truth)]
-    trace_back(ids, [], lambda frame: footage(frame, -1), gap=0.3, memory=25)
-
-    counts = [np.bincount(np.array(ids)[truth == number]) for number in (1, 2, 3)]
-    assert len({count.argmax() for count in counts}) == 3
+    counts = [np.bincount(ids[truth == number]) for number in (1, 2, 3)]
+    assert {count.argmax() for count in counts} == set(np.unique(ids)[1:]) == {1, 2, 3}
     assert min(count.max() / count.sum() for count in counts) > 0.85

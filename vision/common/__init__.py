@@ -20,7 +20,6 @@ if TYPE_CHECKING:
         shots,
         slic,
         smoothing,
-        tracking,
         turbopixels,
         union_find,
     )

@@ -1,0 +1,80 @@
+"""The `objects` stage, on masks that are put into the store for it."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from clips import texture
+from commands import chunks
+from figures import BLUE, GREEN, Figure, draw, ids_by_figure, walk
+
+from motionmask.media.sources import Source
+from motionmask.store.store import Store
+from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.run import Loop
+from motionmask.tasks.settings import load_settings
+
+LENGTH, CUT = 144, 120
+EMPTY = range(72, CUT)
+FIGURES = [
+    Figure(walk((5, 10), (70, 2))),
+    Figure([None] * 10 + walk((175, 18), (60, -2)), colour=BLUE),
+    Figure([None] * 42 + walk((10, 55), (28, 3)), colour=GREEN),
+    Figure([None] * CUT + walk((60, 10), (LENGTH - CUT, 2))),
+]
+
+
+@pytest.fixture
+def scene(tmp_path, monkeypatch):
+    """A pipeline whose masks are stored, the store, and the true ids."""
+    monkeypatch.chdir(tmp_path)
+    truth, images, _ = map(np.array, zip(*draw(FIGURES), strict=True))
+    truth[33:38][truth[33:38] == 1] = 0
+    grounds = [texture(200, 80, seed=seed) for seed in (0, 1)]
+    frames = [
+        np.where(own[..., None], image, grounds[index >= CUT])
+        for index, (own, image) in enumerate(zip(truth, images, strict=True))
+    ]
+    settings = load_settings("hu2018", overrides={"objects.window": 32, "flow.method": "dis"})
+    store = Store.open("store")
+    pipeline = make_pipeline(Source.of_arrays(frames), settings, store)
+    Loop(pipeline, store).complete(["flow"])
+    step = pipeline.steps["masks"]
+    store.result(step.id).describe(step.description)
+    entries = ({"score": own > 0, "mask": own > 0} for own in truth)
+    store.result(step.id).write(range(LENGTH), entries, step.writes, LENGTH)
+    return pipeline, store, truth
+
+
+def test_ids_last_across_windows_and_count_on_after_a_pause_and_a_cut(scene):
+    pipeline, store, truth = scene
+    Loop(pipeline, store).complete(["objects"])
+
+    assert store.result(pipeline.ids["shots"]).read("shot", [CUT - 1, CUT]).tolist() == [0, 1]
+    objects = store.result(pipeline.ids["objects"])
+    ids = objects.read("id", range(LENGTH))
+    assert ids.dtype == np.uint32
+    assert np.array_equal(ids > 0, truth > 0)
+    assert ids_by_figure(ids, truth) == [{1}, {2}, {3}, {4}]
+    counts = objects.read("last_id", range(LENGTH))
+    assert np.array_equal(counts, np.maximum.accumulate(ids.max(axis=(1, 2))))
+
+
+def test_a_resumed_run_has_the_same_bytes_and_reads_no_picture_of_an_empty_mask(scene):
+    pipeline, store, _ = scene
+    shutil.copytree("store", "fresh")
+    Loop(pipeline, Store.open("fresh")).complete(["objects"])
+    for stage, array in ("frames", "image"), ("flow", "forward"):
+        for frame in EMPTY:
+            Path("store/results", pipeline.ids[stage], array, f"c.{frame}.0.0.0").unlink()
+    Loop(pipeline, store).complete(["objects"])
+    objects = store.result(pipeline.ids["objects"])
+    for piece in objects.done()[1::2]:
+        objects.drop(piece)
+
+    (resumed := Loop(pipeline, store)).complete(["objects"])
+
+    assert set(resumed.tally.computed) == {"objects"}
+    assert chunks("store").items() < chunks("fresh").items()
+    assert len(chunks("fresh")) - len(chunks("store")) == 2 * len(EMPTY)

@@ -1,0 +1,188 @@
+"""The separate pieces of each frame's mask, and their runs from frame to frame."""
+
+from collections.abc import Collection, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from math import prod, sqrt
+
+import cv2
+import numpy as np
+
+from .appearance import histogram
+from .boxes import box_of, sides
+from .cells import Cells
+
+_SMALLEST = 3
+"""Cells in a blob. Smaller regions are ignored."""
+_LARGE = 0.005
+"""The share of the frame from which a blob is no speck, however briefly it is seen."""
+_CLEFT = 0.7
+"""A region is cut at a column that is this much lower than the highest on either side."""
+_STEADY = 0.65
+"""A blob that keeps less of its area from one frame to the next has split or joined another."""
+_SHORTEST_RUN = 4
+_LONG_RUN = 25
+_DESCRIBED = 15
+"""The first blobs of a run, by which it is recognised."""
+
+
+@dataclass
+class Run:
+    """A blob through the frames in which it neither joins nor leaves another: a tracklet."""
+
+    start: int
+    length: int = 0
+    total_area: int = 0
+    travel: float = 0
+    """The farthest that it gets from where it starts."""
+    first_blobs: list["Blob"] = field(default_factory=list)
+
+    def add(self, blob: "Blob") -> None:
+        if self.length < _DESCRIBED:
+            self.first_blobs.append(copy(blob))  # A cycle would keep its cells in memory.
+        blob.run = self
+        self.length += 1
+        self.total_area += blob.area
+        self.travel = max(self.travel, np.hypot(*(blob.centre - self.first_blobs[0].centre)))
+
+    @property
+    def lasts(self) -> bool:
+        return self.length >= _SHORTEST_RUN
+
+    def colours(self) -> np.ndarray:
+        return np.sum([b.area * histogram(b.place, b.colour) for b in self.first_blobs], axis=0)
+
+    def velocity(self) -> np.ndarray:
+        return np.mean([np.median(blob.flow, axis=0) for blob in self.first_blobs[:5]], axis=0)
+
+
+class Blob:
+    run: Run
+
+    def __init__(self, cells: Cells, members: np.ndarray, region: int) -> None:
+        self._cells = cells
+        self.members = members
+        """The indices of its cells."""
+        self.region = region
+        """The connected region that it is, or was cut from."""
+        self.area = len(members)
+        self.centre, self.box = self.place.mean(axis=0), box_of(self.place)
+        self.is_large = is_large(self.area, cells)
+
+    @property
+    def place(self) -> np.ndarray:
+        return self._cells.place[self.members]
+
+    @property
+    def colour(self) -> np.ndarray:
+        return self._cells.colour[self.members]
+
+    @property
+    def flow(self) -> np.ndarray:
+        return self._cells.flow[self.members].astype(np.float32)
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether it goes on as an object would, and not as noise does."""
+        run = self.run
+        moves = run.travel >= max(3, 0.3 * sqrt(self.area))
+        return run.lasts and (self.is_large or moves or run.length >= _LONG_RUN)
+
+
+class Frame:
+    """`is_given` says that the mask is the user's, so that nothing in it is noise."""
+
+    def __init__(self, cells: Cells, index: int, *, is_given: bool) -> None:
+        self.cells, self.index, self.is_given = cells, index, is_given
+        self.blobs = [
+            Blob(cells, members, number)
+            for number, region in enumerate(_regions(cells))
+            for members in _cut_at_clefts(cells.place, region)
+        ]
+
+    def blob_numbers(self) -> np.ndarray:
+        """Each cell's index among the blobs plus 1, or 0."""
+        numbers = np.zeros(len(self.cells), np.int32)
+        for number, blob in enumerate(self.blobs, 1):
+            numbers[blob.members] = number
+        return numbers
+
+    def overlaps(self, shapes: Sequence[np.ndarray]) -> np.ndarray:
+        """How many of each shape's (cell, 2) places fall on each blob: (shape, blob)."""
+        grid = self.cells.picture(self.blob_numbers())
+        counts = np.zeros((len(shapes), 1 + len(self.blobs)), int)
+        for row, shape in zip(counts, shapes, strict=True):
+            place = np.rint(shape).astype(int)
+            inside = ((place >= 0) & (place < grid.shape)).all(axis=1)
+            row[:] = np.bincount(grid[*place[inside].T], minlength=len(row))
+        return counts[:, 1:]
+
+
+def find_blobs(cells: Sequence[Cells], given: Collection[int]) -> list[Frame]:
+    """Of consecutive frames. `given` are the indices of those whose masks are the user's."""
+    frames = [Frame(each, index, is_given=index in given) for index, each in enumerate(cells)]
+    for frame in frames:
+        runs = dict(_continued_runs(frames[frame.index - 1], frame)) if frame.index else {}
+        for index, blob in enumerate(frame.blobs):
+            runs.get(index, Run(frame.index)).add(blob)
+    return frames
+
+
+def is_large(area: float, cells: Cells) -> bool:
+    return area > _LARGE * prod(cells.shape)
+
+
+def members_by_label(labels: np.ndarray) -> dict[int, np.ndarray]:
+    """The indices that hold each label but 0."""
+    order = np.argsort(labels, kind="stable").astype(np.int32)
+    values, starts = np.unique(labels[order], return_index=True)
+    groups = zip(values.tolist(), np.split(order, starts)[1:], strict=True)
+    return {value: members for value, members in groups if value}
+
+
+def _regions(cells: Cells) -> list[np.ndarray]:
+    if not len(cells):
+        return []
+    regions = cv2.connectedComponents(cells.picture(np.ones(len(cells), np.uint8)))[1]
+    found = members_by_label(regions[*cells.place.T]).values()
+    return [members for members in found if len(members) >= _SMALLEST]
+
+
+def _cut_at_clefts(place: np.ndarray, members: np.ndarray) -> list[np.ndarray]:
+    """Part upright figures that touch, by the heights of their columns (Haritaoglu et al., 2000).
+
+    This only proposes objects. Pieces that never behave as two are joined again later.
+    """
+    column = place[members, 1] - place[members, 1].min()
+    heights = np.bincount(column)
+    lower_peak = np.minimum(
+        np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1]
+    )
+    depth = np.where(lower_peak >= max(8, 0.3 * heights.max()), heights / lower_peak, 1)
+    if depth[cut := depth.argmin()] > _CLEFT:
+        return [members]
+    halves = members[column < cut], members[column >= cut]
+    if all(width > 0.8 * height for height, width in (sides(box_of(place[h])) for h in halves)):
+        return [members]
+    return [part for half in halves for part in _cut_at_clefts(place, half)]
+
+
+def _continued_runs(before: Frame, after: Frame) -> Iterator[tuple[int, Run]]:
+    """The blobs of `after` that continue a run, by index."""
+    if not (before.blobs and after.blobs):
+        return
+    overlap = after.overlaps([blob.place + blob.flow for blob in before.blobs])
+    centres = [np.array([blob.centre for blob in frame.blobs]) for frame in (before, after)]
+    distance = np.linalg.norm(centres[0][:, None] - centres[1], axis=2)
+    # The flow misses small, fast objects, so nearness breaks ties.
+    affinity = overlap + 1 / (2 + distance)
+    for row, column in enumerate(affinity.argmax(axis=1).tolist()):
+        smaller, larger = sorted([before.blobs[row].area, after.blobs[column].area])
+        with_others = overlap[row].sum() + overlap[:, column].sum() - 2 * overlap[row, column]
+        if (
+            affinity[:, column].argmax() == row
+            and smaller + 4 >= _STEADY * larger
+            and with_others <= 0.15 * larger
+            and (overlap[row, column] or distance[row, column] <= 3 * sqrt(smaller) + 4)
+        ):
+            yield column, before.blobs[row].run

@@ -1,0 +1,156 @@
+"""Which tracks are objects, which are parts of one, and which are noise, by their whole lives."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from math import sqrt
+
+import numpy as np
+
+from .appearance import colour_distance, histogram
+from .blobs import Frame, is_large, members_by_label
+from .boxes import are_abreast, box_of, common_part, distance, sides
+
+_COMPARABLE = 0.2
+"""The least ratio of areas at which neither of two tracks is minor."""
+_CLEFT_PLACES = 4
+"""A pole that cuts one object in two stays in place. The cleft between two moves along."""
+
+
+@dataclass(frozen=True)
+class _Sighting:
+    box: np.ndarray
+    area: int
+    flow: np.ndarray
+    blobs: set[int]
+    regions: set[int]
+
+    @property
+    def is_upright(self) -> bool:
+        height, width = sides(self.box)
+        return height >= 1.8 * width
+
+    def joined(self, other: "_Sighting") -> "_Sighting":
+        box = [np.minimum(self.box[0], other.box[0]), np.maximum(self.box[1], other.box[1])]
+        blobs, regions = self.blobs | other.blobs, self.regions | other.regions
+        return _Sighting(np.array(box), self.area + other.area, self.flow, blobs, regions)
+
+
+_Life = dict[int, _Sighting]
+"""Of one track, by frame."""
+
+
+def identify(
+    frames: Sequence[Frame], labels: Sequence[np.ndarray], known: Collection[int], *, gap: float
+) -> dict[int, int]:
+    """The object that each track belongs to, named by one of its tracks, or 0 for noise.
+
+    The tracks in `known` are objects already, and keep their names.
+    """
+    lives = _lives(frames, labels)
+    neighbours = _neighbours(lives, gap)
+    seen_in = {number: list(life) for number, life in lives.items()}
+
+    @cache
+    def colours(number: int) -> np.ndarray:
+        views = [(frames[index].cells, labels[index] == number) for index in seen_in[number][::4]]
+        return np.sum([own.sum() * histogram(c.place[own], c.colour[own]) for c, own in views], 0)
+
+    owners = {number: number for number in lives}
+    for number in sorted(lives.keys() - known, key=lambda n: (_total_area(lives[n]), n)):
+        life = lives[number]
+        near = sorted({owners[other] for other in neighbours[number]} - {number})
+        together = {other: _frames_as_one(life, lives[other], gap) for other in near}
+        host = max(together, key=together.__getitem__, default=0)
+        # It is a part for most of its life, or else one track takes the object over from the other.
+        if together.get(host) and (
+            together[host] > len(life) / 2 or colour_distance(colours(number), colours(host)) < 0.4
+        ):
+            owners = {n: host if owner == number else owner for n, owner in owners.items()}
+            neighbours[host] |= neighbours[number]
+            for index, part in lives.pop(number).items():
+                main = lives[host].get(index)
+                lives[host][index] = main.joined(part) if main else part
+    objects = {n for n, life in lives.items() if n in known or _is_object(life, frames)}
+    return {number: owner if owner in objects else 0 for number, owner in owners.items()}
+
+
+def _lives(frames: Sequence[Frame], labels: Sequence[np.ndarray]) -> dict[int, _Life]:
+    lives = defaultdict(dict)
+    for frame, each in zip(frames, labels, strict=True):
+        if not frame.blobs:
+            continue
+        cells, blob_numbers = frame.cells, frame.blob_numbers()
+        for number, own in members_by_label(each).items():
+            blobs = set(np.flatnonzero(np.bincount(blob_numbers[own])[1:]).tolist())
+            regions = {frame.blobs[index].region for index in blobs}
+            box, flow = box_of(cells.place[own]), cells.flow[own].mean(axis=0, dtype=float)
+            lives[number][frame.index] = _Sighting(box, len(own), flow, blobs, regions)
+    return dict(lives)
+
+
+def _neighbours(lives: Mapping[int, _Life], gap: float) -> dict[int, set[int]]:
+    """The tracks that each ever comes close to."""
+    by_frame, found = defaultdict(dict), defaultdict(set)
+    for number, life in lives.items():
+        for index, sighting in life.items():
+            by_frame[index][number] = sighting
+    for seen in by_frame.values():
+        boxes = np.array([each.box for each in seen.values()])
+        areas = np.array([each.area for each in seen.values()])
+        close = distance(boxes[:, None], boxes) <= 2 * gap * np.sqrt(areas[:, None] + areas)
+        for number, other in np.take(list(seen), np.argwhere(close)).tolist():
+            found[number].add(other)
+    return found
+
+
+def _total_area(life: _Life) -> int:
+    return sum(each.area for each in life.values())
+
+
+def _frames_as_one(first: _Life, second: _Life, gap: float) -> int:
+    """The frames in which two tracks are close, or 0 if they show themselves to be two objects."""
+    close = against = detached = 0
+    clefts, clefts_between_figures = set(), set()
+    for index in (both := first.keys() & second.keys()):
+        a, b = first[index], second[index]
+        size, apart = sqrt(a.area + b.area), distance(a.box, b.box)
+        are_comparable = min(a.area, b.area) > _COMPARABLE * max(a.area, b.area)
+        if apart <= gap * size * (1 if are_comparable else 2):
+            close += 1
+        else:
+            against += 4 if are_comparable or apart > 3 * gap * size else 1
+        if are_comparable and a.blobs.isdisjoint(b.blobs):
+            cleft = tuple(common_part(a.box, b.box).mean(axis=0) // (size / 4))
+            if a.is_upright and b.is_upright and are_abreast(a.box, b.box):
+                clefts_between_figures.add(cleft)
+            if a.regions.isdisjoint(b.regions):
+                clefts.add(cleft)
+                detached += 1
+    walk_abreast = len(clefts_between_figures) >= _CLEFT_PLACES
+    keep_apart = len(clefts) >= _CLEFT_PLACES and detached > 0.6 * len(both)
+    return 0 if walk_abreast or keep_apart or against >= close else close
+
+
+def _is_object(life: _Life, frames: Sequence[Frame]) -> bool:
+    """Specks are small and go nowhere. Flickers do not last."""
+    indices = sorted(life)
+    if any(frames[index].is_given for index in indices):
+        return True
+    breaks = np.flatnonzero(np.diff(indices) > 2) + 1
+    streak = np.diff(breaks, prepend=0, append=len(indices)).max()
+    area = float(np.median([each.area for each in life.values()]))
+    travel = _travel([life[index] for index in indices]) / max(sqrt(area), 5)
+    if is_large(area, frames[indices[0]].cells):
+        return streak >= min(len(frames) / 2, 3 if travel >= 1 else 12)
+    return travel >= 1 and streak >= min(len(frames) / 2, 8)
+
+
+def _travel(sightings: Sequence[_Sighting]) -> float:
+    """How far it moves. One that only grows and shrinks shifts its centre too, but has no flow."""
+    boxes = np.array([each.box for each in sightings])
+    by_both_ends = np.hypot(*np.ptp(boxes, axis=0).min(axis=0))
+    by_centre = np.hypot(*np.ptp(boxes.mean(axis=1), axis=0))
+    by_flow = np.hypot(*np.ptp(np.cumsum([each.flow for each in sightings], axis=0), axis=0))
+    return max(by_both_ends / 1.5, min(by_centre, by_flow))
