@@ -44,7 +44,7 @@ class Consensus(WindowSettings):
     rounds: int = Field(default=3, ge=1, le=10)
     """Times that the object's looks are learned from the labels, and the labels cut anew."""
 
-    smoothness: float = Field(default=0.4, ge=0, le=10)
+    smoothness: float = Field(default=0.5, ge=0, le=10)
     """The cost of parting superpixels of like colour that touch in space or time."""
 
     pause: int = Field(default=30, ge=0, le=250)
@@ -71,11 +71,17 @@ def read_reduced(
     return common.flow.halve(image), np.ascontiguousarray(labels[:-1:2, :-1:2])
 
 
+def reduced_area(inputs: StageInputs, settings: HalvingSettings) -> np.ndarray:
+    area = inputs.area
+    return (
+        area if min(area.shape) < settings.halve_from else np.ascontiguousarray(area[:-1:2, :-1:2])
+    )
+
+
 def compute_motion(inputs: StageInputs, settings: Motion) -> Outputs:
     count, regions = superpixel_count(inputs), common.regions
     reduced = cache(lambda frame: read_reduced(inputs, frame, settings))
-    is_halved = reduced(inputs.frames.start)[1].shape != inputs.area.shape
-    area = inputs.area[:-1:2, :-1:2] if is_halved else inputs.area
+    area = reduced_area(inputs, settings)
 
     @cache
     def flow_between(frame: int, other: int) -> np.ndarray:
@@ -97,14 +103,14 @@ def compute_motion(inputs: StageInputs, settings: Motion) -> Outputs:
         return {"camera": motion.camera / gap, **evidence(motion, frame)}
 
     def evidence(motion: "default.motion.Motion", frame: int) -> Entry:
-        means = regions.means(
-            np.dstack([*motion.residual, motion.misfit]), reduced(frame)[1], count
-        )
-        return {"residual": means[:, :2], "misfit": means[:, 2]}
+        layers = np.dstack([*motion.residual, motion.misfit, motion.change])
+        means = regions.means(layers, reduced(frame)[1], count)
+        return {"residual": means[:, :2], "misfit": means[:, 2], "change": means[:, 3]}
 
     def towards(meter: "default.motion.MotionMeter", frame: int, other: int) -> Entry:
         if other not in inputs.context:
-            shapes = {"residual": (2,), "misfit": (), "target": (_LANDINGS,), "share": (_LANDINGS,)}
+            shapes = {"residual": (2,), "misfit": (), "change": ()}
+            shapes |= {"target": (_LANDINGS,), "share": (_LANDINGS,)}
             nothing = {name: np.zeros((count, *shape)) for name, shape in shapes.items()}
             return {"camera": np.zeros((6, 2)), **nothing}
         (_, labels), (other_image, other_labels) = reduced(frame), reduced(other)
@@ -139,21 +145,28 @@ def _reversed(evidence: Entry | None) -> Entry:
     """What the other direction would show of steady motion."""
     if evidence is None:
         return {}
-    return {"residual": np.negative(evidence["residual"]), "misfit": evidence["misfit"]}
+    return {name: evidence[name] for name in ("misfit", "change")} | {
+        "residual": np.negative(evidence["residual"])
+    }
 
 
 def compute_looks(inputs: StageInputs, settings: Looks) -> Outputs:
-    count = superpixel_count(inputs)
+    count, area = superpixel_count(inputs), reduced_area(inputs, settings)
+    edge = default.spacetime.outer_edge(area)
     for frame in inputs.frames:
         image, labels = read_reduced(inputs, frame, settings)
         touching = common.regions.adjacency(labels, count)
         neighbours, lengths = common.regions.strongest_per_row(touching, _NEIGHBOURS)
-        rim = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
+        # What is left out has the colours beside it, and must neither link them nor teach them.
+        inside = (
+            np.ones(count, bool) if area.all() else common.regions.means(area, labels, count) > 0.2
+        )
+        lengths = lengths * (inside[:, None] & inside[neighbours])
         yield {
-            "description": default.spacetime.describe(image, labels, count),
+            "description": default.spacetime.describe(image, labels, count) * inside[:, None],
             "neighbour": neighbours,
             "contact": lengths * np.sqrt(count / labels.size),
-            "on_border": np.bincount(rim, minlength=count) > 0,
+            "on_border": np.bincount(labels[edge], minlength=count) > 0,
         }
 
 
@@ -161,12 +174,12 @@ def window_graph(inputs: StageInputs) -> "default.spacetime.SuperpixelGraph":
     def stack(name: str) -> np.ndarray:
         return inputs.stack(name, inputs.context)
 
-    areas = stack("superpixels.area").astype(np.float32)
+    looks, areas = stack("looks.description"), stack("superpixels.area").astype(np.float32)
     targets, shares = stack("motion.target"), stack("motion.share")
     return default.spacetime.SuperpixelGraph(
-        looks=stack("looks.description"),
+        looks=looks,
         centres=stack("superpixels.centre") / np.sqrt(areas.mean()),
-        areas=areas / areas.mean(),
+        areas=areas / areas.mean() * looks.any(axis=-1),
         on_border=stack("looks.on_border") > 0,
         touching=default.spacetime.link_matrix(
             stack("looks.neighbour"), stack("looks.contact"), ahead=0
@@ -180,12 +193,11 @@ def window_evidence(
     inputs: StageInputs, settings: Consensus
 ) -> tuple["default.spacetime.SuperpixelGraph", "default.evidence.Evidence"]:
     graph, window = window_graph(inputs), inputs.context
-    residuals, misfits, cameras = (
-        inputs.stack(f"motion.{name}", window) for name in ("residual", "misfit", "camera")
+    *motion, cameras = (
+        inputs.stack(f"motion.{name}", window)
+        for name in ("residual", "misfit", "change", "camera")
     )
-    activity = default.activity.measure_activity(
-        graph, residuals, misfits, least_motion=settings.least_motion
-    )
+    activity = default.activity.measure_activity(graph, *motion, least_motion=settings.least_motion)
     maps = np.stack([inputs.read("superpixels.labels", t)[2::4, 2::4].copy() for t in window])
     bundles, size = read_bundles(inputs)
     return graph, default.evidence.gather_evidence(graph, activity, bundles, maps, cameras, size)
@@ -225,7 +237,7 @@ _BOTH_WAYS = ("direction", "superpixel")
 STAGES = [
     Stage(
         name="motion",
-        version=4,
+        version=5,
         settings=Motion,
         reads=("frames", "flow", "superpixels"),
         writes={
@@ -248,6 +260,9 @@ STAGES = [
                 "Share of the camera's error in colour that the flow removes",
                 scale=1 / 2048,
             ),
+            "change": SmallArray(
+                _BOTH_WAYS, "int8", "The log of the camera's error in colour", scale=1 / 8
+            ),
             "target": SmallArray(
                 (*_BOTH_WAYS, "landing"),
                 "uint16",
@@ -266,14 +281,14 @@ STAGES = [
     ),
     Stage(
         name="looks",
-        version=2,
+        version=3,
         settings=Looks,
         reads=("frames", "superpixels"),
         writes={
             "description": SmallArray(
                 ("superpixel", "trait"),
                 "uint16",
-                "Mean and deviation of 8-bit Lab, and mean slope along x and y",
+                "Mean and deviation of 8-bit Lab, and mean slope along x and y; 0 if left out",
                 scale=1 / 16,
                 deltas=("superpixel",),
             ),
@@ -296,7 +311,7 @@ STAGES = [
     POINTS,
     Stage(
         name="consensus",
-        version=2,
+        version=3,
         settings=Consensus,
         reads=("superpixels", "motion", "looks", "points", "shots", "given"),
         writes={

@@ -6,7 +6,7 @@ That is decided on an absolute scale, so that noise is never stretched into an o
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, sparse
 
 from .spacetime import SuperpixelGraph, apply, averaging
 
@@ -20,8 +20,8 @@ class Activity(NamedTuple):
     """Arrays are (frame, superpixel) unless they say otherwise."""
 
     misfit: np.ndarray
-    one_sided: np.ndarray
-    """From 0 where it misfits alike towards both neighbours, to 1 where towards only one."""
+    change: np.ndarray
+    """The log of the camera's error in colour, less the frame's median."""
     speed: np.ndarray
     velocity: np.ndarray
     """(frame, superpixel, 2)."""
@@ -32,24 +32,31 @@ class Activity(NamedTuple):
 
 
 def measure_activity(
-    graph: SuperpixelGraph, residuals: np.ndarray, misfits: np.ndarray, *, least_motion: float
+    graph: SuperpixelGraph,
+    residuals: np.ndarray,
+    misfits: np.ndarray,
+    changes: np.ndarray,
+    *,
+    least_motion: float,
 ) -> Activity:
     """Sum up what a `MotionMeter` found, averaged over superpixels.
 
-    `residuals` is (frame, direction, superpixel, 2) and `misfits` (frame, direction, superpixel),
-    forward first. A frame is active if the misfit somewhere passes `least_motion`.
+    `residuals` is (frame, direction, superpixel, 2), forward first, and the other two lack the
+    last axis. A frame is active if the misfit somewhere passes `least_motion`.
     """
-    if len(misfits) > 1:
-        residuals, misfits = _fill_repeated_frames(graph, residuals, misfits)
+    motion = np.concatenate([residuals, misfits[..., None], changes[..., None]], axis=-1)
+    if len(motion) > 1:
+        _fill_repeated_frames(graph, motion)
     else:
-        misfits = 0 * misfits
+        motion[..., 2] = 0
+    residuals, misfits, change = motion[..., :2], motion[..., 2], motion[..., 3].min(axis=1)
     # Background that is about to be covered, or was just uncovered, misfits in one direction only.
     misfit = np.sqrt(misfits[:, 0] * misfits[:, 1])
     speed = _path_speed(graph, residuals)
     amount = _amount_of_motion(misfit, speed)
     return Activity(
         misfit,
-        one_sided=np.abs(misfits[:, 0] - misfits[:, 1]) / (misfits.sum(axis=1) + 0.05),
+        change=change - np.nanmedian(np.where(graph.areas > 0, change, np.nan), 1, keepdims=True),
         speed=speed,
         velocity=(residuals[:, 0] - residuals[:, 1]) / 2,
         active=_active_frames(amount, least_motion),
@@ -76,25 +83,25 @@ def _find_repeats(residuals: np.ndarray, misfits: np.ndarray) -> np.ndarray:
     return peaks < 0.12 * ndimage.grey_closing(peaks, size=5, mode="mirror")
 
 
-def _fill_repeated_frames(
-    graph: SuperpixelGraph, residuals: np.ndarray, misfits: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _fill_repeated_frames(graph: SuperpixelGraph, motion: np.ndarray) -> None:
     """Where a frame is a copy of its neighbour, take the motion to the next one that differs.
 
     The two ends of the window have no such frame, and take their other direction, reversed.
     """
-    repeats = _find_repeats(residuals, misfits)
+    repeats = _find_repeats(motion[..., :2], motion[..., 2])
     first, last = np.flatnonzero(~repeats)[[0, -1]]
 
-    motion = np.concatenate([residuals, misfits[..., None]], axis=-1)
+    def take_over(links: sparse.csr_array, frame: int, other: int, direction: int) -> None:
+        layers = motion[other, direction].T
+        motion[frame, direction].T[:] = [graph.linked_mean(links, frame, other, x) for x in layers]
+
     for t in np.flatnonzero(repeats)[::-1].tolist():
-        motion[t, 0] = averaging(graph.between(graph.forward, t, t + 1)) @ motion[t + 1, 0]
+        take_over(graph.forward, t, t + 1, direction=0)
     for t in (np.flatnonzero(repeats) + 1).tolist():
-        motion[t, 1] = averaging(graph.between(graph.backward, t, t - 1)) @ motion[t - 1, 1]
-    mirror = np.array([-1, -1, 1], np.float32)
+        take_over(graph.backward, t, t - 1, direction=1)
+    mirror = np.array([-1, -1, 1, 1], np.float32)
     motion[last + 1 :, 0] = motion[last + 1 :, 1] * mirror
     motion[: first + 1, 1] = motion[: first + 1, 0] * mirror
-    return motion[..., :2], motion[..., 2]
 
 
 def _active_frames(amount: np.ndarray, least: float) -> np.ndarray:

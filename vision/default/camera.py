@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-_SAMPLES = 3000
+_SAMPLES = 1500
 """Roughly how many pixels the model is fitted to."""
 _TEST_POINTS = 400
 """Those of them over which the median error is taken."""

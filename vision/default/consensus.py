@@ -63,7 +63,8 @@ def find_consensus(
         belief = with_fixed(belief)
 
         targets = _training_targets(belief, labels, active) if index else belief
-        votes = _vote(graph, _features(graph, labels, difference), labels, targets)
+        features = _features(graph, labels, difference, evidence.activity.change)
+        votes = _vote(graph, features, labels, targets)
         labels = _cut(graph, links, _unary_scores(belief, votes, allowed, fixed))
     if free.all():  # The user may pick something that never moves.
         labels = without_scenery(graph, labels, evidence.tracks)
@@ -109,11 +110,13 @@ def _training_targets(belief: np.ndarray, labels: np.ndarray, active: np.ndarray
     return (belief + np.where(labels, 1, -1) * (active | labels)) / 2
 
 
-def _features(graph: SuperpixelGraph, labels: np.ndarray, difference: np.ndarray) -> np.ndarray:
+def _features(
+    graph: SuperpixelGraph, labels: np.ndarray, difference: np.ndarray, change: np.ndarray
+) -> np.ndarray:
     """The forest's input, (frame, superpixel, feature).
 
     It holds appearance, the neighbours' colour, position relative to the objects' centroid, time,
-    and the difference from the background.
+    and the differences from the background and from the neighbouring frames.
     """
     mass = labels * graph.areas + 1e-6
     moments = np.einsum("fs,fsa->fa", mass, np.dstack([graph.centres, np.ones_like(mass)]))
@@ -122,7 +125,7 @@ def _features(graph: SuperpixelGraph, labels: np.ndarray, difference: np.ndarray
     place = [y, x, y + x, y - x, np.hypot(y, x), np.indices(labels.shape, np.float32)[0]]
     surroundings = apply(graph.neighbour_mean, graph.colours)
     # The difference is listed twice, so that the trees try it twice as often.
-    return np.dstack([graph.looks, surroundings, *place, difference, difference])
+    return np.dstack([graph.looks, surroundings, *place, difference, difference, change])
 
 
 def _vote(
@@ -138,7 +141,7 @@ def _vote(
     votes = forest_vote(
         features.reshape(labels.size, -1),
         targets.ravel() > 0,
-        np.abs(targets).ravel() + 1e-3,
+        (np.abs(targets) * (graph.areas > 0)).ravel() + 1e-3,
         oversampling.ravel(),
         trees=_TREES,
         samples=_SAMPLES_PER_FRAME * max(len(labels), 30),

@@ -4,10 +4,10 @@ Where an object ends is decided between its own level and that of the background
 relative to the core: a frame's most salient part.
 """
 
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import ndimage
 from scipy.sparse import csgraph
 
 from ..common.cues import Cues, weighted_sum
@@ -20,6 +20,8 @@ _PEAK = 20
 """A frame's peak is the mean of this many of its largest values."""
 _WEAKEST_LEVEL = 0.35
 """A second object is judged by its own level, down to this share of the main one's."""
+_DARK = 40
+"""In 8-bit lightness."""
 _GUESS_BIAS = 0.75
 _GUESS_WEIGHTS = {
     "misfit": 3,
@@ -30,84 +32,76 @@ _GUESS_WEIGHTS = {
 }
 
 
-class Saliency:
-    """A window's motion as the dense flow shows it. Some of its frames must be active."""
+class Saliency(NamedTuple):
+    """What the dense flow says, before any point track is looked at."""
 
-    def __init__(self, graph: SuperpixelGraph, activity: Activity) -> None:
-        self._graph, self._activity, self._active = graph, activity, activity.active
-        # Slivers along a sharp edge misfit most of all, and must not set the level for the rest.
-        self._misfit = activity.misfit * np.minimum(2 * graph.areas, 1)
-        self._signal = _smoothed_misfit(graph, self._misfit, activity.active)
-        self._motion_steps = _steps(graph, activity.velocity, tolerance=0)
-        self._colour_steps = _steps(graph, graph.colours, tolerance=4)
-
-    @cached_property
-    def first_guess(self) -> np.ndarray:
-        """The log-odds of being an object, before any point track is looked at."""
-        return _guess(self._flow_cues(self._graph.on_border)[0])
-
-    def cues(self, points: Cues) -> Cues:
-        """All cues. `points` has the share of each kind of point track, from `tracked.spread`."""
-        graph, signal = self._graph, self._signal
-        moving, still = points["moving"], points["still"]
-        tracked = (moving - still) / (moving + still + 0.15)
-        # A close-up is cut by the frame's edge, which is then no sample of the background.
-        flow, core = self._flow_cues(graph.on_border & ~((tracked > 0.25) & (signal > 0.2)))
-        guess = _guess(flow)
-        is_sure = np.clip((tracked - 0.2) / 0.4, 0, 1)
-        movers = (core > 0) | ((tracked > 0.45) & (signal > 0.25))
-        movers = movers / movers.sum(axis=1, keepdims=True)
-        tracked_motion = is_sure * np.minimum(3 * signal, 1)
-        return {
-            "guess": guess,
-            "guess_on_path": graph.smooth_in_time(guess.clip(-3, 3), steps=20),
-            "texture": np.log1p(graph.looks[..., 6:].sum(axis=-1)),
-            "one_sided": self._activity.one_sided,
-            "tracked_motion": tracked_motion,
-            "tracked_colour_distance": is_sure * flow["colour_distance"],
-            "tracked_distance": np.log1p(_distance_from_core(graph, movers, self._active)),
-            "parallax": points["parallax"],
-            "close_up": _close_up(graph, tracked_motion > 0.4),
-        }
-
-    def _flow_cues(self, border: np.ndarray) -> tuple[Cues, np.ndarray]:
-        """The logarithms of five cues, and the core.
-
-        An object's misfit is far above the background's noise. It is separated from the `border`
-        in motion and in colour, which parallax and water are not, and it lies near the core.
-        """
-        graph, active = self._graph, self._active
-        motion_distance = _geodesic(self._motion_steps, border)
-        colour_distance = _geodesic(self._colour_steps, border) + 10
-        strength = (self._activity.speed + motion_distance) * self._misfit
-        core = _core(strength * np.sqrt(colour_distance))
-
-        def relative(cue: np.ndarray) -> np.ndarray:
-            return cue / ((cue * core).sum(axis=1, keepdims=True) + 1e-6)
-
-        signal = relative(self._signal)
-        noise = _smooth_over_frames(_background_spread(signal, core), active, sigma=10)[:, None]
-        level = _local_maximum(graph, signal).clip(_WEAKEST_LEVEL, 1)
-        return {
-            "misfit": np.log(signal / level + 0.05),
-            "noise": np.log(noise / level + 0.02),
-            "motion_distance": np.log(relative(motion_distance) / level + 0.05),
-            "colour_distance": np.log(relative(colour_distance) + 0.05),
-            "core_distance": np.log1p(_distance_from_core(graph, core, active)),
-        }, core
+    guess: np.ndarray
+    """The log-odds of being an object."""
+    signal: np.ndarray
+    """The misfit along the flow, as a share of the core's."""
+    colour_distance: np.ndarray
+    """The log of the change in colour on the way from the border, as a share of the core's."""
 
 
-def _guess(cues: Cues) -> np.ndarray:
-    return weighted_sum(cues, _GUESS_WEIGHTS, _GUESS_BIAS)
+def measure_saliency(graph: SuperpixelGraph, activity: Activity) -> Saliency:
+    """Some frames must be active.
+
+    An object's misfit is far above the background's noise. It is separated from the border in
+    motion and in colour, which parallax and water are not, and it lies near the core.
+    """
+    active = activity.active
+    # Slivers along a sharp edge misfit most of all, and must not set the level for the rest.
+    misfit = activity.misfit * np.minimum(2 * graph.areas, 1)
+    motion_distance = _distance_from_border(graph, activity.velocity, tolerance=0)
+    colour_distance = _distance_from_border(graph, graph.colours, tolerance=4) + 10
+    core = _core((activity.speed + motion_distance) * misfit * np.sqrt(colour_distance))
+
+    def relative(cue: np.ndarray) -> np.ndarray:
+        return cue / ((cue * core).sum(axis=1, keepdims=True) + 1e-6)
+
+    signal = relative(_smoothed_misfit(graph, misfit, active))
+    noise = _smooth_over_frames(_background_spread(signal, core), active, sigma=10)[:, None]
+    level = _local_maximum(graph, signal).clip(_WEAKEST_LEVEL, 1)
+    cues = {
+        "misfit": np.log(signal / level + 0.05),
+        "noise": np.log(noise / level + 0.02),
+        "motion_distance": np.log(relative(motion_distance) / level + 0.05),
+        "colour_distance": np.log(relative(colour_distance) + 0.05),
+        "core_distance": np.log1p(_distance_from_core(graph, core, active)),
+    }
+    guess = weighted_sum(cues, _GUESS_WEIGHTS, _GUESS_BIAS)
+    return Saliency(guess, signal.clip(0, 1.3), cues["colour_distance"])
+
+
+def gather_cues(
+    graph: SuperpixelGraph, activity: Activity, saliency: Saliency, points: Cues
+) -> Cues:
+    """`points` has the share of each kind of point track, from `tracked.spread`."""
+    guess, signal, colour_distance = saliency
+    moving, still = points["moving"], points["still"]
+    is_tracked = (moving - still > 0.36 * (moving + still + 0.15)) & (signal > 0.2)
+    return {
+        "guess": guess,
+        "guess_on_path": graph.smooth_in_time(guess.clip(-3, 3), steps=20),
+        "colour_distance": colour_distance,
+        "change": activity.change,
+        # For the same motion, dark and plain things misfit less.
+        "dark_motion": signal * np.exp(-graph.looks[..., 0] / _DARK),
+        "texture": np.log1p(graph.looks[..., 6:].sum(axis=-1)),
+        "still": still,
+        "parallax": points["parallax"],
+        # The guess takes the border for background, and so falls short on what the border cuts.
+        "close_up": np.minimum(signal, 0.6) * _close_up(graph, is_tracked),
+    }
 
 
 def _close_up(graph: SuperpixelGraph, moving: np.ndarray) -> np.ndarray:
-    """1 in frames whose lower edge cuts an object. Its shadow and spray are then out of view."""
+    """In frames whose lower edge cuts an object: from 0 at the top to 1 at that edge."""
     heights = graph.centres[..., 0]
     foot = graph.on_border & (heights > heights.max() - 1)
     share = (moving & foot).sum(axis=1) / np.maximum(foot.sum(axis=1), 1)
     share = ndimage.gaussian_filter1d(share, 15, mode="nearest").astype(np.float32)
-    return np.broadcast_to(np.minimum(10 * share, 1)[:, None], moving.shape)
+    return np.minimum(10 * share, 1)[:, None] * heights / heights.max()
 
 
 def _smoothed_misfit(graph: SuperpixelGraph, misfit: np.ndarray, active: np.ndarray) -> np.ndarray:
@@ -117,19 +111,15 @@ def _smoothed_misfit(graph: SuperpixelGraph, misfit: np.ndarray, active: np.ndar
     return graph.smooth_in_time(share, steps=_MISFIT_STEPS)
 
 
-def _steps(graph: SuperpixelGraph, values: np.ndarray, *, tolerance: float) -> sparse.csr_array:
-    """The cost of a step between superpixels: its change in `values`, less `tolerance`."""
-    return reweigh(
-        graph.touching, np.maximum(differences(graph.touching, values) - tolerance, 1e-6)
+def _distance_from_border(
+    graph: SuperpixelGraph, values: np.ndarray, *, tolerance: float
+) -> np.ndarray:
+    """The least sum of the changes in `values` on the way, each less `tolerance`."""
+    steps = np.maximum(differences(graph.touching, values) - tolerance, 1e-6)
+    distances = csgraph.dijkstra(
+        reweigh(graph.touching, steps), indices=np.flatnonzero(graph.on_border), min_only=True
     )
-
-
-def _geodesic(steps: sparse.csr_array, starts: np.ndarray) -> np.ndarray:
-    """The distance from the nearest start, and 0 in a frame that has none."""
-    if not starts.any():
-        return np.zeros(starts.shape, np.float32)
-    distances = csgraph.dijkstra(steps, indices=np.flatnonzero(starts), min_only=True)
-    return np.nan_to_num(distances, posinf=0).astype(np.float32).reshape(starts.shape)
+    return np.nan_to_num(distances, posinf=0).astype(np.float32).reshape(graph.areas.shape)
 
 
 def _core(strength: np.ndarray) -> np.ndarray:

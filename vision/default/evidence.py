@@ -8,21 +8,21 @@ import numpy as np
 from ..common.cues import Cues, weighted_sum
 from .activity import Activity
 from .background import BackgroundSamples, sample_background
-from .cues import Saliency
+from .cues import gather_cues, measure_saliency
 from .spacetime import SuperpixelGraph
 from .tracked import Bundle, TrackEvidence, spread, weigh_tracks
 
-BIAS = 1.22
+BIAS = 0.6
 WEIGHTS = {
     "guess": 1,
-    "guess_on_path": 0.70,
-    "texture": -0.38,
-    "one_sided": -1.52,
-    "tracked_motion": 1.73,
-    "tracked_colour_distance": 0.88,
-    "tracked_distance": -1.05,
-    "parallax": -3.55,
-    "close_up": 2.58,
+    "guess_on_path": 0.64,
+    "colour_distance": 0.61,
+    "change": 0.83,
+    "dark_motion": 6.8,
+    "texture": -0.54,
+    "still": -3.05,
+    "parallax": -2.9,
+    "close_up": 7.7,
 }
 """From `benchmarks/fit.py`."""
 
@@ -65,7 +65,8 @@ def gather_evidence(
         return Evidence(
             activity, weigh_tracks(bundles, nothing, maps, cameras, size), background, {}
         )
-    saliency = Saliency(graph, activity)
-    claimed = (saliency.first_guess > _CLAIMED) & activity.active[:, None]
+    saliency = measure_saliency(graph, activity)
+    claimed = (saliency.guess > _CLAIMED) & activity.active[:, None]
     tracks = weigh_tracks(bundles, claimed, maps, cameras, size)
-    return Evidence(activity, tracks, background, saliency.cues(spread(graph, tracks)))
+    cues = gather_cues(graph, activity, saliency, spread(graph, tracks))
+    return Evidence(activity, tracks, background, cues)

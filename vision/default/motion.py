@@ -23,6 +23,8 @@ class Motion(NamedTuple):
     """(2, y, x): the flow less the camera's, along x and y, in pixels."""
     misfit: np.ndarray
     """(y, x) in 0–1: the share of the camera's error in colour that the flow removes."""
+    change: np.ndarray
+    """(y, x): the log of that error. It is not smoothed, so it shows blurred limbs and gaps."""
     reliability: np.ndarray
     """(y, x) in 0–1: forward-backward consistency of the flow."""
 
@@ -74,7 +76,7 @@ class MotionMeter:
             weight, misfit = weight * seen + 1e-4, fill_outside(misfit, seen > 0.99)
         spread = np.array([self._smooth(shift * weight) for shift in residual])
         residual, misfit = spread / self._smooth(weight), self._smooth(misfit)
-        return Motion(model, residual * area, misfit * area, reliability)
+        return Motion(model, residual * area, misfit * area, np.log(errors[0] + 0.5), reliability)
 
 
 def gradients(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

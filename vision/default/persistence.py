@@ -1,12 +1,13 @@
 """Labels that last from frame to frame without motion: fixed labels, and objects at rest."""
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 from numba import njit
 
 from ..common.union_find import find_root
-from .spacetime import SuperpixelGraph, averaging
+from .spacetime import SuperpixelGraph
 
 _LEAK = 0.01
 """Damps each step along the flow. A reliable link weighs about 1."""
@@ -28,8 +29,9 @@ def propagate_fixed(graph: SuperpixelGraph, fixed: np.ndarray) -> np.ndarray:
         propagated[is_fixed] = 2 * fixed[is_fixed] - 1
         for before, frame in pairwise(order):
             if not is_fixed[frame] and propagated[before].any():
-                links = graph.between(graph.temporal, frame, before)
-                propagated[frame] = averaging(links, leak=_LEAK) @ propagated[before]
+                propagated[frame] = graph.linked_mean(
+                    graph.temporal, frame, before, propagated[before], leak=_LEAK
+                )
         total += propagated
     return total.clip(-1, 1)
 
@@ -61,9 +63,9 @@ def _extend_through_pauses(
         if kept[before].any():
             idle = resting[frame] & ~moving[frame]
             paused = _paused_objects(graph, before, frame, kept[before], idle, frames_left)
-            from_before = averaging(graph.between(graph.temporal, frame, before))
-            kept[frame] |= from_before @ paused > 0.5
-            frames_left = from_before @ frames_left / np.maximum(from_before @ kept[before], 0.5)
+            from_before = partial(graph.linked_mean, graph.temporal, frame, before)
+            kept[frame] |= from_before(paused) > 0.5
+            frames_left = from_before(frames_left) / np.maximum(from_before(kept[before]), 0.5)
     return kept
 
 
@@ -78,11 +80,13 @@ def _paused_objects(
     """Those objects in the `labels` of frame `before` that flow largely into `idle` superpixels."""
     count, touching = len(labels), graph.touching
     objects = _components(touching.indptr[before * count :], touching.indices, labels)
-    onward = graph.between(graph.forward if frame > before else graph.backward, before, frame)
+    onward = partial(
+        graph.linked_sum, graph.forward if frame > before else graph.backward, before, frame
+    )
     areas = graph.areas[before]
     area, visible, stopped, time_left = (
         np.bincount(objects, amounts)
-        for amounts in (areas, onward @ np.ones_like(areas), onward @ idle, frames_left * areas)
+        for amounts in (areas, onward(np.ones_like(areas)), onward(idle), frames_left * areas)
     )
     has_paused = (visible > area / 2) & (stopped > 0.4 * visible) & (time_left > area / 2)
     return labels & has_paused[objects]

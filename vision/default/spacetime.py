@@ -8,6 +8,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numba import njit
 from scipy import sparse
 
 from ..common import regions
@@ -23,6 +24,17 @@ def describe(image: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     layers = cv2.merge([lab, lab * lab, *map(np.abs, gradients(image))])
     mean, square, gradient = np.split(regions.means(layers, labels, count), [3, 6], axis=1)
     return np.hstack([mean, np.sqrt(np.maximum(square - mean**2, 0)), gradient])
+
+
+def outer_edge(area: np.ndarray) -> np.ndarray:
+    """The pixels of a (y, x) bool area that lie on the convex hull of one of its parts.
+
+    That is the frame's edge, or the rim of a `--roi`, but not the rim of a logo that is left out.
+    """
+    outlines, _ = cv2.findContours(area.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    edge = np.zeros(area.shape, np.uint8)
+    cv2.polylines(edge, [cv2.convexHull(outline) for outline in outlines], True, [1])
+    return area & (edge > 0)
 
 
 def link_matrix(targets: np.ndarray, weights: np.ndarray, *, ahead: int) -> sparse.csr_array:
@@ -78,9 +90,9 @@ class SuperpixelGraph:
     centres: np.ndarray
     """(frame, superpixel, 2), in sides."""
     areas: np.ndarray
-    """(frame, superpixel), 1 for an average superpixel."""
+    """(frame, superpixel), 1 for an average superpixel, and 0 for one that is left out."""
     on_border: np.ndarray
-    """(frame, superpixel): whether it touches the edge of the frame."""
+    """(frame, superpixel): whether it touches the `outer_edge`."""
     touching: sparse.csr_array
     """The length of the boundary that two superpixels share, in sides."""
     forward: sparse.csr_array
@@ -118,10 +130,30 @@ class SuperpixelGraph:
         """Average (frame, superpixel) values along the flow, up to `steps` frames each way."""
         return apply(self._temporal_step, values, times=steps)
 
-    def between(self, links: sparse.csr_array, frame: int, other: int) -> sparse.csr_array:
-        """The (superpixel, superpixel) block of links from one frame to another."""
-        count = self.areas.shape[1]
-        return links[frame * count : (frame + 1) * count, other * count : (other + 1) * count]
+    def linked_sum(
+        self, links: sparse.csr_array, frame: int, other: int, values: np.ndarray
+    ) -> np.ndarray:
+        """For each superpixel of a frame, the weighted sum of another's (superpixel,) values."""
+        count = len(values)
+        starts = links.indptr[frame * count : (frame + 1) * count + 1]
+        return _row_sums(
+            starts, links.indices, links.data, other * count, values.astype(np.float32)
+        )
+
+    def linked_mean(
+        self,
+        links: sparse.csr_array,
+        frame: int,
+        other: int,
+        values: np.ndarray,
+        *,
+        leak: float = 1e-9,
+    ) -> np.ndarray:
+        """Likewise their mean, with `leak` as in `averaging`."""
+        total, weight = (
+            self.linked_sum(links, frame, other, x) for x in (values, np.ones(len(values)))
+        )
+        return total / (weight + np.float32(leak))
 
     @cached_property
     def _temporal_step(self) -> sparse.csr_array:
@@ -135,3 +167,16 @@ class SuperpixelGraph:
     def _by_colour(self, links: sparse.csr_array) -> sparse.csr_array:
         contrast = differences(links, self.colours) / _COLOUR_SCALE
         return reweigh(links, links.data / (1 + contrast**2) ** 2)
+
+
+@njit(cache=True, nogil=True)
+def _row_sums(
+    starts: np.ndarray, columns: np.ndarray, weights: np.ndarray, first: int, values: np.ndarray
+) -> np.ndarray:
+    """A block of a CSR matrix times a vector. SciPy takes far longer to slice the block out."""
+    sums = np.zeros(len(starts) - 1, np.float32)
+    for row in range(len(sums)):
+        for link in range(starts[row], starts[row + 1]):
+            if 0 <= columns[link] - first < len(values):
+                sums[row] += weights[link] * values[columns[link] - first]
+    return sums
