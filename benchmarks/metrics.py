@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from motionmask.scoring.layouts import open_dataset
-from motionmask.scoring.scores import STABILITY_SCALE, score_sequence
+from motionmask.scoring.scores import score_sequence
+from motionmask.scoring.summary import STABILITY_SCALE
 
 PER_FRAME_LIMIT = 1e-6
 STABILITY_LIMIT = 0.15

@@ -15,7 +15,8 @@ from cost import flow_unit_of
 
 from motionmask.scoring.dataset import Dataset
 from motionmask.scoring.layouts import open_dataset
-from motionmask.scoring.scores import score_sequence, summarise
+from motionmask.scoring.scores import score_sequence
+from motionmask.scoring.summary import summarise
 from motionmask.vision.default.camera import length
 
 Method = Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]]

@@ -101,7 +101,9 @@ def evaluate(
     sequences: o.Sequences = None,
     predictions: Annotated[
         str | None,
-        Option(metavar="DIR", help="Score these masks, DIR/NAME/FRAME.png, and run no pipeline."),
+        Option(
+            metavar="DIR", help="Score DIR/NAME/FRAME.png, or MOT's DIR/NAME.txt. Segment nothing."
+        ),
     ] = None,
     first_mask: o.FirstMask = False,
     out: o.Out = o.DEFAULT_OUT,

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from math import inf
 from pathlib import Path
 
@@ -11,10 +12,10 @@ from rich.table import Table as TerminalTable
 from ..media.documents import Document
 from ..media.tables import csv_text
 from ..report.benchmark_page import benchmark_page
-from ..report.tables import Table, number, ranking_table, score_tables
+from ..report.tables import Table, main_measures, number, ranking_table, score_tables
 from ..scoring.dataset import Dataset
-from ..scoring.scores import Summary, frames_csv, summarise
-from ..tasks.evaluation import dataset_of, points_of
+from ..scoring.summary import Summary, frames_csv, summarise
+from ..tasks.evaluation import dataset_of, points_of, scored_folder
 from ..tasks.request import Benchmark, Request
 from ..tasks.video import VideoRun
 from ..tasks.videos import plan_runs
@@ -32,15 +33,15 @@ def evaluate(request: Request, benchmark: Benchmark, *, as_json: bool) -> bool:
     if not (runs := _run(request, documents, as_json=as_json)):
         return False
 
-    summary = _save_scores(dataset, runs, point.folder)
+    summary = _save_scores(dataset, benchmark, runs, point.folder)
     if as_json:
         print(json.dumps(summary | {"videos": [run.as_json() for run in runs]}))
     else:
         results.print(*map(_for_terminal, score_tables(summary)))
         results.print(f"{summary['headline']['name']}: {number(summary['headline']['value'])}")
+        _say_if_unofficial(summary)
     messages.print(f"Scores by frame: {point.folder / BY_FRAME}")
-    masks = Path(benchmark.predictions) if benchmark.predictions else point.folder / "masks"
-    page = benchmark_page(dataset, runs, summary, masks)
+    page = benchmark_page(dataset, runs, summary, partial(scored_folder, benchmark, point.folder))
     messages.print(f"Report: {Document(point.folder, REPORT).write(page.as_html())}")
     if not benchmark.predictions:
         describe_store(runs[0].store)
@@ -58,7 +59,7 @@ def sweep(request: Request, benchmark: Benchmark, *, as_json: bool) -> bool:
     runs_of = {str(p.folder): runs[i * count : (i + 1) * count] for i, p in enumerate(points)}
     ranking: list[Summary] = [
         {"settings": point.choice, "folder": folder}
-        | _save_scores(dataset, its_runs, point.folder)
+        | _save_scores(dataset, benchmark, its_runs, point.folder)
         | {"videos": [run.as_json() for run in its_runs]}
         for point, (folder, its_runs) in zip(points, runs_of.items(), strict=True)
     ]
@@ -68,9 +69,11 @@ def sweep(request: Request, benchmark: Benchmark, *, as_json: bool) -> bool:
         print(json.dumps({"points": ranking}))
     else:
         results.print(_for_terminal(ranking_table(ranking)))
+        _say_if_unofficial(ranking[0])
     messages.print(f"Ranking: {table.path}")
     best = ranking[0]["folder"]
-    page = benchmark_page(dataset, runs_of[best], ranking[0], Path(best, "masks"), ranking)
+    folder_of = partial(scored_folder, benchmark, Path(best))
+    page = benchmark_page(dataset, runs_of[best], ranking[0], folder_of, ranking)
     messages.print(f"Report: {report.write(page.as_html())}")
     describe_store(runs[0].store)
     return True
@@ -89,9 +92,11 @@ def _run(request: Request, documents: Sequence[Document], *, as_json: bool) -> l
     return []
 
 
-def _save_scores(dataset: Dataset, runs: Sequence[VideoRun], folder: Path) -> Summary:
+def _save_scores(
+    dataset: Dataset, benchmark: Benchmark, runs: Sequence[VideoRun], folder: Path
+) -> Summary:
     scores = [run.scores for run in runs if run.scores]
-    summary = summarise(dataset, scores)
+    summary = summarise(dataset, scores, first_mask=benchmark.first_mask)
     Document(folder, BY_FRAME).write(frames_csv(scores))
     Document(folder, SUMMARY).write(json.dumps(summary, indent=2))
     return summary
@@ -99,10 +104,16 @@ def _save_scores(dataset: Dataset, runs: Sequence[VideoRun], folder: Path) -> Su
 
 def _ranking_csv(ranking: Sequence[Summary]) -> str:
     def row(point: Summary) -> list[object]:
-        means = (point[measure]["mean"] for measure in "JFT")
+        means = main_measures(point).values()
         return [*point["settings"].values(), point["headline"]["value"], *means, point["folder"]]
 
-    return csv_text([*ranking[0]["settings"], "score", *"JFT", "folder"], map(row, ranking))
+    columns = [*ranking[0]["settings"], "score", *main_measures(ranking[0]), "folder"]
+    return csv_text(columns, map(row, ranking))
+
+
+def _say_if_unofficial(summary: Summary) -> None:
+    if departure := summary["headline"].get("not_official"):
+        results.print(departure)
 
 
 def _badness(point: Summary) -> float:

@@ -1,30 +1,34 @@
 """The page that `evaluate` and `sweep` write: their scores, and the worst sequences first."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import count
+from math import inf
 from pathlib import Path
 
-import numpy as np
-
 from ..media.area import Box
-from ..media.images import image_size, read_image, read_mask
+from ..media.images import image_size
 from ..scoring.dataset import Dataset, Sequence
-from ..scoring.scores import Summary
+from ..scoring.summary import Summary
+from ..scoring.tracks import TrackScores
 from ..tasks.threads import one_thread
 from ..tasks.video import VideoRun
 from . import parts
 from .page import Page, Viewer
-from .panels import StoredArray, frame_panel, stage_panels, truth_panel
-from .slides import Limits, draw_slides, spread
-from .tables import Table, number, ranking_table, score_tables
+from .panels import StoredArray
+from .sequences import SequenceView
+from .slides import Limits
+from .tables import Table, main_measures, number, ranking_table, score_tables
 
 MOST_SEQUENCES = 100
 MOST_WITH_STAGES = 4
 WITH_STAGES = Limits(frames=4, side=400, size=500_000)
 BRIEF_BYTES = 5_000_000
 """The sequences that show no stages share this much."""
+
+MERGED = "The pictures and plots merge all objects. The table scores each by itself."
 
 DRAWING_THREADS = 3
 """Most of the time goes into decoding and encoding pictures, which frees the interpreter."""
@@ -35,10 +39,12 @@ def benchmark_page(
     dataset: Dataset,
     runs: list[VideoRun],
     summary: Summary,
-    masks: Path,
+    folder_of: Callable[[str], Path],
     ranking: list[Summary] | None = None,
 ) -> Page:
-    """`runs` have scored `masks`. A sweep adds its `ranking`."""
+    """`folder_of` says where each kind of export was scored. A sweep adds its `ranking`."""
+    scored = "mot" if "MOT" in summary else "masks"
+    predictions = folder_of(scored)
     by_sequence = _worst_first(summary)
     sequences = {sequence.name: sequence for sequence in dataset.sequences}
     by_name = {run.name: run for run in runs}
@@ -48,7 +54,7 @@ def benchmark_page(
 
     def viewer(rank: int, name: str) -> Viewer:
         run = by_name[name]
-        view = partial(_viewer, sequences[name], run, by_sequence[name], masks)
+        view = partial(_viewer, sequences[name], run, by_sequence[name], predictions)
         # A run with an allowance has dropped its stages, for want of room.
         if (pipeline := run.pipeline) and rank < MOST_WITH_STAGES and not run.allowance:
             arrays = list(parts.stored_arrays(pipeline, run.store))
@@ -60,7 +66,7 @@ def benchmark_page(
 
     overall, *groups = map(_with_bars, score_tables({**summary, "sequences": by_sequence}))
     overall = replace(overall, title="Sequences, worst first", links=len(viewers))
-    tables, origin = [overall, *groups], f"masks from {masks.name}"
+    tables, origin = [overall, *groups], f"predictions from {predictions.name}"
     if settings:
         origin = f"preset {settings.preset}"
     if ranking:
@@ -79,8 +85,10 @@ def benchmark_page(
         settings,
         [
             f"Up to {MOST_SEQUENCES} sequences show a few frames each, opening on the worst"
-            f"{stages}. The report command shows one in full."
+            f"{stages}. The report command shows one in full.",
+            *[MERGED] * ("J&F" in summary),
         ],
+        summary["headline"].get("not_official", ""),
     )
 
 
@@ -90,8 +98,11 @@ def _worst_first(summary: Summary) -> dict[str, Summary]:
     def merit(name: str) -> float:
         scores = summary["sequences"][name]
         if not scores["frames"]:
-            return np.inf
-        return -scores["wrong_pixels"] if "wrong_pixels" in summary else scores["J"]["mean"]
+            return inf
+        if "wrong_pixels" in summary:
+            return -scores["wrong_pixels"]
+        value = scores.get("J&F", next(iter(main_measures(scores).values())))
+        return inf if value is None else value
 
     return {name: summary["sequences"][name] for name in sorted(summary["sequences"], key=merit)}
 
@@ -100,32 +111,18 @@ def _viewer(
     sequence: Sequence,
     run: VideoRun,
     summary: Summary,
-    masks: Path,
+    predictions: Path,
     limits: Limits,
     arrays: list[StoredArray],
 ) -> Viewer:
-    images = sequence.images
-    box = run.source.box if run.pipeline else Box(0, 0, *image_size(images[0]))
-    scores = {each.frame: (each.j, each.f) for each in (run.scores.frames if run.scores else ())}
-
-    def compare(frame: int) -> tuple[np.ndarray, np.ndarray, str]:
-        mask = read_mask(masks / sequence.name / f"{images[frame].stem}.png")
-        shown = parts.without_void(mask[box.slices], sequence.truth(frame)[box.slices])
-        return *shown, parts.score_note(scores, frame)
-
-    slides = draw_slides(
-        [
-            frame_panel(lambda t: read_image(images[t])[box.slices]),
-            *stage_panels(arrays),
-            truth_panel(compare),
-        ],
-        [*parts.worst_frames(scores), *spread(list(scores), limits.frames - 1)],
-        lambda frame: f"frame {frame} · {images[frame].name}",
-        box.size,
-        limits,
-    )
-    remark = " · ".join(f"{name} {number(summary[name]['mean'])}" for name in "JF")
-    return Viewer(sequence.name, remark, slides, [parts.score_plot(scores, range(len(images)))])
+    assert run.scores
+    box = run.source.box if run.pipeline else Box(0, 0, *image_size(sequence.images[0]))
+    measures = main_measures(summary)
+    remark = " · ".join(f"{name} {number(measures[name])}" for name in measures if name != "T")
+    view = SequenceView(sequence, predictions, box, remark, limits, arrays)
+    if isinstance(run.scores, TrackScores):
+        return view.of_tracks(run.scores)
+    return view.of_masks(run.scores)
 
 
 def _figures(summary: Summary) -> dict[str, str]:
@@ -133,10 +130,13 @@ def _figures(summary: Summary) -> dict[str, str]:
     return {
         "sequences": str(len(summary["sequences"])),
         headline["name"]: number(headline["value"], 0 if "wrong_pixels" in summary else 3),
-        **{name: number(summary[name]["mean"]) for name in "JFT"},
+        **{name: number(value) for name, value in main_measures(summary).items()},
     }
 
 
 def _with_bars(table: Table) -> Table:
-    cells = (row[table.headings.index("J")] for row in table.rows)
-    return replace(table, bars={"J": [0 if c == number(None) else float(c) for c in cells]})
+    heading = next(
+        name for name in ("J&F", "HOTA", "J", "F", "F-measure") if name in table.headings
+    )
+    cells = (row[table.headings.index(heading)] for row in table.rows)
+    return replace(table, bars={heading: [0 if c == number(None) else float(c) for c in cells]})

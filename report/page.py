@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..tasks.settings import Settings
 from .plots import Plot
+from .settings import list_settings
 from .slides import Slides
 from .tables import Table
 
@@ -23,6 +24,11 @@ class Viewer:
     slides: Slides
     plots: Sequence[Plot]
 
+    @property
+    def length(self) -> int:
+        """How many frames there are, with pictures or without."""
+        return len(self.plots[0].frames)
+
 
 @dataclass(frozen=True)
 class Page:
@@ -35,6 +41,8 @@ class Page:
     costs: Table | None = None
     settings: Settings | None = None
     notes: Sequence[str] = ()
+    caveat: str = ""
+    """What a reader must know before quoting the figures."""
 
     def as_html(self) -> str:
         """One file that loads nothing else. All text is escaped."""
@@ -45,13 +53,16 @@ class Page:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        style, script = (_asset(name) for name in ("report.css", "report.js"))
+        style, script = _asset("base.css") + _asset("report.css"), _asset("report.js")
         policy = (
             f"default-src 'none'; img-src data:; style-src {_allow(style)}; "
             f"script-src {_allow(script)}; base-uri 'none'; form-action 'none'"
         )
         template = templates.get_template("page.html")
-        return template.render(page=self, style=style, script=script, policy=policy)
+        settings = list_settings(self.settings) if self.settings else {}
+        return template.render(
+            page=self, settings=settings, style=style, script=script, policy=policy
+        )
 
 
 def _asset(name: str) -> str:

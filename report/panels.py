@@ -1,44 +1,38 @@
 """Which stored arrays can be looked at, and how. Their dimensions and type decide."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from typing import Literal
 
 import numpy as np
 
-from . import drawing
+from . import drawing, legends
 from .drawing import Picture, Size
+from .guides import GUIDES, UNIT
+from .legends import Legend
 
 Reader = Callable[[int], np.ndarray]
 """From a frame's index in the source to its entry of an array."""
-Kind = Literal["photograph", "flow", "heat", "borders", "regions", "comparison"]
+Kind = Literal["flow", "heat", "borders", "regions"]
+Painter = Callable[[np.ndarray, Size], Picture]
 
 LABELS = "superpixels.labels"
-REDUNDANT = {"flow.backward", "links.openness"}
-"""These would only repeat another panel."""
-
-_PAINTERS: dict[Kind, Callable[[np.ndarray, Size], Picture]] = {
-    "flow": drawing.flow_colours,
-    "heat": drawing.heat,
-    "borders": drawing.borders,
-    "regions": drawing.regions,
-}
+LEFT_OUT = {"flow.backward", "links.openness", "looks.on_border"}
+"""These would only repeat another panel, or look the same in every video."""
 
 
 @dataclass(frozen=True)
 class Panel:
     title: str
-    description: str
-    kind: Kind
+    expected: str
+    """What it looks like when all is well."""
     draw: Callable[[int, Size], Picture | None]
     """None where the frame has nothing to show."""
+    legend: Legend = field(default_factory=Legend)
+    over_frame: bool = False
     absent: str = ""
-    """The note for such a frame."""
-
-    @property
-    def over_frame(self) -> bool:
-        return self.kind in ("borders", "regions", "comparison")
+    """The note for a frame with nothing to show."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +48,7 @@ class StoredArray:
 
     @property
     def kind(self) -> Kind | None:
-        if self.name in REDUNDANT:
+        if self.name in LEFT_OUT:
             return None
         if self.name == LABELS:
             return "borders"
@@ -68,22 +62,48 @@ class StoredArray:
 
 
 def frame_panel(read: Reader) -> Panel:
-    return Panel("frame", "", "photograph", lambda t, size: drawing.photograph(read(t), size))
+    expected = "Should be upright, with no black bars. The stages see only this."
+    return Panel("frame", expected, lambda t, size: drawing.photograph(read(t), size))
 
 
-def stage_panels(arrays: Iterable[StoredArray]) -> list[Panel]:
-    """A panel for each array that is a picture, or a value for each superpixel."""
+def stage_panels(arrays: Iterable[StoredArray], sample: Sequence[int]) -> list[Panel]:
+    """A panel for each array that is a picture, or a value for each superpixel.
+
+    Each has one scale for all frames. Where that is not known, the frames of `sample` set it.
+    """
     by_name = {array.name: array for array in arrays}
     labels = lru_cache(1)(lambda frame: by_name[LABELS].read(frame))
 
     def panel(array: StoredArray, kind: Kind) -> Panel:
+        paint, legend = _painter(array, kind, sample)
+
         def draw(frame: int, size: Size) -> Picture:
             values = labels(frame) if array.name == LABELS else array.read(frame)
-            return _PAINTERS[kind](values.take(labels(frame)) if values.ndim == 1 else values, size)
+            return paint(values.take(labels(frame)) if values.ndim == 1 else values, size)
 
-        return Panel(array.name, array.description, kind, draw)
+        expected = GUIDES[array.name].expected if array.name in GUIDES else array.description
+        return Panel(array.name, expected, draw, legend, kind in ("borders", "regions"))
 
     return [panel(array, kind) for array in by_name.values() if (kind := array.kind)]
+
+
+def _painter(array: StoredArray, kind: Kind, sample: Sequence[int]) -> tuple[Painter, Legend]:
+    match kind:
+        case "flow":
+            full = drawing.full_speed(map(array.read, sample))
+            return partial(drawing.flow_colours, full=full), legends.flow_legend(full)
+        case "heat":
+            if array.name in GUIDES:
+                scale = GUIDES[array.name].scale
+            elif array.name.endswith(".score"):
+                scale = UNIT
+            else:
+                scale = drawing.heat_scale(map(array.read, sample))
+            return partial(drawing.heat, scale=scale), legends.heat_legend(scale)
+        case "borders":
+            return drawing.borders, legends.BORDERS
+        case "regions":
+            return drawing.regions, legends.MASK if array.name == "masks.mask" else legends.NOT_ZERO
 
 
 def background_panel(read: Callable[[int], np.ndarray | None]) -> Panel:
@@ -93,7 +113,8 @@ def background_panel(read: Callable[[int], np.ndarray | None]) -> Panel:
         image = read(frame)
         return None if image is None else drawing.photograph(image, size)
 
-    return Panel("background.colour", "The empty scene", "photograph", draw, "none here")
+    expected = "Should be the empty scene, with no trace of what passes."
+    return Panel("background.colour", expected, draw, absent="none here")
 
 
 def truth_panel(compare: Callable[[int], tuple[np.ndarray, np.ndarray, str] | None]) -> Panel:
@@ -105,4 +126,5 @@ def truth_panel(compare: Callable[[int], tuple[np.ndarray, np.ndarray, str] | No
         mask, truth, note = compared
         return drawing.comparison(mask, truth, size, note)
 
-    return Panel("mask against truth", "", "comparison", draw, "not labelled")
+    expected = "Should be green, with at most a thin rim of blue or red."
+    return Panel("mask against truth", expected, draw, legends.COMPARISON, True, "not labelled")

@@ -56,7 +56,8 @@ def worst_frames(scores: Scores) -> list[int]:
 
 
 def score_plot(scores: Scores, frames: range, **options: Any) -> Plot:
-    series = {name: {t: pair[i] for t, pair in scores.items()} for i, name in enumerate("JF")}
+    names = "J, overlap with the truth", "F, match of the outlines"
+    series = {name: {t: pair[i] for t, pair in scores.items()} for i, name in enumerate(names)}
     return Plot("Scores by frame", frames, series, top=1, **options)
 
 

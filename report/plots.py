@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, cycle
 
 import numpy as np
 
+from .drawing import Colour
+
+LINE_COLOURS = ((216, 27, 96), (25, 118, 210))
 MOST_POINTS = 600
 """In one line, or cuts in one plot."""
 MOST_DOTS = 24
@@ -18,6 +21,7 @@ Series = Mapping[int, float]
 @dataclass(frozen=True)
 class Line:
     name: str
+    colour: Colour
     points: list[tuple[float, float]]
 
     @property
@@ -35,30 +39,33 @@ class Plot:
     unit: str = ""
     cuts: Sequence[int] = ()
     """The first frames of new shots."""
+    colours: Sequence[Colour] = LINE_COLOURS
 
     def lines(self) -> Iterator[Line]:
         bottom, top = self._scale()
-        for name, values in self.series.items():
+        for (name, values), colour in zip(self.series.items(), cycle(self.colours)):
             points = thin(list(values.items()))
             heights = ((t, (value - bottom) / (top - bottom)) for t, value in points)
-            yield Line(name, [(self._x(t), round(100 - 100 * height, 1)) for t, height in heights])
+            yield Line(
+                name, colour, [(self.x(t), round(100 - 100 * height, 1)) for t, height in heights]
+            )
 
     def cut_places(self) -> list[float]:
-        places = np.array([self._x(cut - 0.5) for cut in self.cuts])
+        places = np.array([self.x(cut - 0.5) for cut in self.cuts])
         _, apart = np.unique((places * MOST_POINTS / 100).astype(int), return_index=True)
         return places[apart].tolist()
 
     def x_ticks(self) -> list[tuple[float, int]]:
         step = round(_round_up(max(len(self.frames) / 8, 1)))
         ticks = self.frames[-(self.frames.start // self.frames.step) % step :: step]
-        return [(self._x(frame), frame) for frame in ticks]
+        return [(self.x(frame), frame) for frame in ticks]
 
     def y_ticks(self) -> list[tuple[float, str]]:
         bottom, top = self._scale()
         values = {share: bottom + share * (top - bottom) for share in (0, 0.5, 1)}
         return [(100 - 100 * share, f"{value:g}{self.unit}") for share, value in values.items()]
 
-    def _x(self, frame: float) -> float:
+    def x(self, frame: float) -> float:
         return round(100 * (frame - self.frames[0]) / max(self.frames[-1] - self.frames[0], 1), 2)
 
     def _scale(self) -> tuple[float, float]:

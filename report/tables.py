@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from ..scoring.scores import Summary
+from ..scoring.summary import Summary
 
 MEASURES = {
     "J": ("J", "mean"),
@@ -30,17 +29,23 @@ class Table:
 
 
 def score_tables(summary: Summary) -> list[Table]:
-    """The sequences with their mean, and then DAVIS's attributes or the classes."""
-    counts_pixels = "wrong_pixels" in summary
-
-    def row(name: str, scores: Summary) -> list[str]:
-        measures = (number(scores[measure][statistic]) for measure, statistic in MEASURES.values())
-        return [name, *measures, *([number(scores["wrong_pixels"], 0)] if counts_pixels else [])]
-
+    """The sequences with their mean, and then what else the data set reports."""
     title = " ".join(filter(None, [summary["dataset"], summary["split"]]))
-    headings = ["sequence", *MEASURES, *["wrong pixels"] * counts_pixels]
-    rows = [row(*each) for each in summary["sequences"].items()]
-    tables = [Table(title, headings, rows, footer=row("mean", summary))]
+    if "MOT" in summary:
+        return [_own_measures(title, summary, "MOT")]
+
+    def cells(scores: Summary) -> dict[str, str]:
+        shown = {name: number(scores[m][statistic]) for name, (m, statistic) in MEASURES.items()}
+        if "J&F" in summary:
+            del shown["T"]  # It is of the merged mask, and the others are by object.
+            return {"J&F": number(scores["J&F"]), **shown}
+        if "wrong_pixels" in summary:
+            shown["wrong pixels"] = number(scores["wrong_pixels"], 0)
+        return shown
+
+    rows = [[name, *cells(scores).values()] for name, scores in summary["sequences"].items()]
+    footer = ["all objects" if "J&F" in summary else "mean", *cells(summary).values()]
+    tables = [Table(title, ["sequence", *cells(summary)], rows, footer=footer)]
     for key, heading in {"attributes": "attribute", "classes": "class"}.items():
         if key in summary:
             rows = [
@@ -48,7 +53,25 @@ def score_tables(summary: Summary) -> list[Table]:
                 for name, scores in summary[key].items()
             ]
             tables.append(Table(f"By {heading}", [heading, "sequences", "J", "F"], rows))
+    if "FBMS" in summary:
+        tables.append(_own_measures("FBMS's measures, by region", summary, "FBMS"))
     return [*tables, *([_cdnet_table(summary)] if "CDnet" in summary else [])]
+
+
+def main_measures(scores: Summary) -> dict[str, float | None]:
+    """The few that stand beside the headline, of a data set or of one sequence."""
+    if "MOT" in scores:
+        return {name: scores["MOT"][name] for name in ("HOTA", "IDF1", "MOTA")}
+    return {name: scores[name]["mean"] for name in ("JF" if "J&F" in scores else "JFT")}
+
+
+def _own_measures(title: str, summary: Summary, key: str) -> Table:
+    def row(name: str, scores: Summary) -> list[str]:
+        return [name, *(str(v) if isinstance(v, int) else number(v) for v in scores[key].values())]
+
+    headings = ["sequence", *(name.replace("_", " ") for name in summary[key])]
+    rows = [row(*each) for each in summary["sequences"].items()]
+    return Table(title, headings, rows, footer=row("overall", summary))
 
 
 def _cdnet_table(summary: Summary) -> Table:
@@ -60,14 +83,14 @@ def _cdnet_table(summary: Summary) -> Table:
     return Table("CDnet's measures", headings, rows, footer=row("overall", summary))
 
 
-def ranking_table(points: Sequence[Mapping[str, Any]]) -> Table:
+def ranking_table(points: Sequence[Summary]) -> Table:
     headline = points[0]["headline"]["name"]
-    others = [measure for measure in "JFT" if measure != headline]
+    others = [measure for measure in main_measures(points[0]) if measure != headline]
     rows = [
         [
             *map(str, point["settings"].values()),
             number(point["headline"]["value"]),
-            *(number(point[measure]["mean"]) for measure in others),
+            *(number(main_measures(point)[measure]) for measure in others),
         ]
         for point in points
     ]

@@ -33,6 +33,8 @@ LIMITS = Limits(frames=120, side=512, size=6_000_000)
 MOST_MARKED_FRAMES = 12
 """Frames that are shown ahead of the rest because the user gave their mask, or few are labelled."""
 MASKS_PER_READ = 16
+SCALE_SAMPLE = 16
+"""Frames that set the panels' scales."""
 
 
 def check_reports(names: Sequence[str], out: Path, truth: Path | None = None) -> None:
@@ -99,7 +101,9 @@ class _Video:
         settings = self.pipeline.settings
         frames, (width, height) = self.result.frames, self.result.size
         areas, cuts = dict(zip(frames, self._areas(), strict=True)), self._cuts()
-        plots = [Plot("Mask area by frame", frames, {"area": areas}, unit="%", cuts=cuts)]
+        plots = [
+            Plot("Mask area by frame", frames, {"share of the frame": areas}, unit="%", cuts=cuts)
+        ]
         figures = {
             "frames": str(len(frames)),
             "shots": str(len(cuts) + 1),
@@ -124,7 +128,7 @@ class _Video:
             self.source.name,
             f"{width}×{height} · frames {frames[0]} to {frames[-1]} · preset {settings.preset}",
             figures,
-            [Viewer("Stages", f"{len(slides.frames)} of {len(frames)} frames", slides, plots)],
+            [Viewer("Stages", "", slides, plots)],
             costs=parts.stage_costs([self.pipeline], self.store),
             settings=settings,
             notes=notes,
@@ -139,7 +143,9 @@ class _Video:
         panels = [
             frame_panel(lambda frame: convert(read(frame), self.source.survey.space)),
             *self._background_panels(),
-            *stage_panels(parts.stored_arrays(self.pipeline, self.store)),
+            *stage_panels(
+                parts.stored_arrays(self.pipeline, self.store), spread(frames, SCALE_SAMPLE)
+            ),
         ]
         labelled = sorted(t for t in truth.labelled if t in frames) if truth else []
 

@@ -6,7 +6,7 @@ Every function in `LAYOUTS` looks at a folder, and returns None if it is not lai
 import re
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -24,6 +24,19 @@ MASK_FOLDERS = ("masks", "labels", "Annotations")
 FBMS_DARKEST_OBJECT = {"marple2": 103, "marple7": 13}
 """The backgrounds of these two hold several grey levels. The limits are those of public loaders."""
 
+SEMI_SUPERVISED_LABELS = (
+    "J&F follows the unsupervised protocol, but on the semi-supervised masks in Annotations. "
+    "The official figure needs Annotations_unsupervised."
+)
+SEGTRACK_V2_MERGED = (
+    "IoU by sequence merges all objects into one foreground, as papers on unsupervised "
+    "segmentation do. SegTrack v2's official measure is the IoU of each object by itself."
+)
+FBMS_MERGED = (
+    "IoU by frame merges all objects into one foreground, as papers on unsupervised segmentation "
+    "do. FBMS-59's official measures are the precision, recall and F by region."
+)
+
 Labels = dict[int, tuple[Path, ...]]
 
 
@@ -35,13 +48,14 @@ class Catalogue:
     """The names of the sequences on disk."""
     load: Callable[[str], Sequence]
     splits: dict[str, list[str]] = field(default_factory=dict)
+    departure: str = ""
 
 
 def davis(root: Path) -> Catalogue | None:
     pairs = (
         (root / "JPEGImages" / resolution, root / annotations / resolution)
         for resolution in ("480p", "1080p", "Full-Resolution")
-        for annotations in ("Annotations", "Annotations_unsupervised")
+        for annotations in ("Annotations_unsupervised", "Annotations")
     )
     found = next((pair for pair in pairs if all(folder.is_dir() for folder in pair)), None)
     if found is None:
@@ -53,18 +67,24 @@ def davis(root: Path) -> Catalogue | None:
 
     def load(name: str) -> Sequence:
         images = _frames(frames / name)
-        return Sequence(
+        sequence = Sequence(
             name,
             images,
             _label_all(images, [masks / name]),
-            truth.palette_with_void if is_2017 else truth.any_mask,
+            truth.any_mask,
             scores_ends=False,
             scores_stability=facts.get(name, {}).get("eval_t", True),
             groups=tuple(facts.get(name, {}).get("attributes", ())),
         )
+        if is_2017:
+            return replace(sequence, read_truth=truth.palette_with_void, protocol="objects")
+        return sequence
 
     splits = {path.stem: _davis_split(path) for path in lists}
-    return Catalogue("DAVIS 2017" if is_2017 else "DAVIS 2016", "J", _names(frames), load, splits)
+    if not is_2017:
+        return Catalogue("DAVIS 2016", "J", _names(frames), load, splits)
+    departure = SEMI_SUPERVISED_LABELS if masks.parent.name == "Annotations" else ""
+    return Catalogue("DAVIS 2017", "J&F", _names(frames), load, splits, departure)
 
 
 def segtrack_v1(root: Path) -> Catalogue | None:
@@ -95,7 +115,9 @@ def segtrack_v2(root: Path) -> Catalogue | None:
         images = tuple(image for image in _frames(frames / name) if image.stem in labelled)
         return Sequence(name, images, _label_all(images, objects), truth.soft_edged)
 
-    return Catalogue("SegTrack v2", "IoU by sequence", _names(frames), load)
+    return Catalogue(
+        "SegTrack v2", "IoU by sequence", _names(frames), load, departure=SEGTRACK_V2_MERGED
+    )
 
 
 def fbms(root: Path) -> Catalogue | None:
@@ -109,9 +131,14 @@ def fbms(root: Path) -> Catalogue | None:
     def load(name: str) -> Sequence:
         images = _frames(definitions[name].parents[1])
         reader = partial(truth.regions, darkest_object=FBMS_DARKEST_OBJECT.get(name, 1))
-        return Sequence(name, images, _fbms_labels(definitions[name], images), reader)
+        labels = _fbms_labels(definitions[name], images)
+        return Sequence(
+            name, images, labels, reader, protocol="regions", truth_file=definitions[name]
+        )
 
-    return Catalogue("FBMS-59", "IoU by frame", list(definitions), load, splits) if found else None
+    if not found:
+        return None
+    return Catalogue("FBMS-59", "IoU by frame", list(definitions), load, splits, FBMS_MERGED)
 
 
 def youtube_objects(root: Path) -> Catalogue | None:
@@ -159,6 +186,27 @@ def cdnet(root: Path) -> Catalogue | None:
     return Catalogue("CDnet", "F-measure", list(folders), load) if folders else None
 
 
+def mot_challenge(root: Path) -> Catalogue | None:
+    found = _visible(path for depth in range(3) for path in root.glob("*/" * depth + "gt/gt.txt"))
+    folders = [path.parents[1] for path in found if (path.parents[1] / "img1").is_dir()]
+    # Trackers name their files after the sequence alone, whatever split it is in.
+    by_name = {folder.name: folder for folder in folders}
+    splits: dict[str, list[str]] = {}
+    for folder in folders:
+        if folder.parent.parent == root:
+            splits.setdefault(folder.parent.name, []).append(folder.name)
+
+    def load(name: str) -> Sequence:
+        if len(twins := [folder for folder in folders if folder.name == name]) > 1:
+            raise InputError(
+                f"{twins[1]}: has the name of {twins[0]}. Evaluate one split's folder."
+            )
+        images, boxes = _frames(by_name[name] / "img1"), by_name[name] / "gt" / "gt.txt"
+        return Sequence(name, images, {}, truth.any_mask, protocol="tracks", truth_file=boxes)
+
+    return Catalogue("MOTChallenge", "HOTA", list(by_name), load, splits) if folders else None
+
+
 def own_folders(root: Path) -> Catalogue | None:
     folders: dict[str, tuple[Path, Path]] = {}
     for frames, masks in product(FRAME_FOLDERS, MASK_FOLDERS):
@@ -178,7 +226,16 @@ def own_folders(root: Path) -> Catalogue | None:
     return Catalogue(root.name, "J", sorted(folders), load) if folders else None
 
 
-LAYOUTS = (davis, segtrack_v2, fbms, youtube_objects, cdnet, segtrack_v1, own_folders)
+LAYOUTS = (
+    davis,
+    segtrack_v2,
+    fbms,
+    youtube_objects,
+    cdnet,
+    mot_challenge,
+    segtrack_v1,
+    own_folders,
+)
 
 
 def _visible(paths: Iterable[Path]) -> list[Path]:

@@ -14,8 +14,18 @@ VOID = 255
 """In a true mask, beside 0 and 1: a pixel that the annotators left open, and that is not scored."""
 
 Measure = Literal[
-    "J", "wrong pixels", "IoU by sequence", "IoU by frame", "IoU by class", "F-measure"
+    "J",
+    "J&F",
+    "wrong pixels",
+    "IoU by sequence",
+    "IoU by frame",
+    "IoU by class",
+    "F-measure",
+    "HOTA",
 ]
+
+Protocol = Literal["foreground", "objects", "regions", "tracks"]
+"""What is scored: one mask; also DAVIS 2017's objects or FBMS's regions; or only boxes."""
 
 TruthReader = Callable[[Path, tuple[int, int]], np.ndarray]
 """From a file and its frame's width and height to a (y, x) array of 0, 1 and `VOID`."""
@@ -35,6 +45,9 @@ class Sequence:
     scores_stability: bool = True
     groups: tuple[str, ...] = ()
     """DAVIS's attributes, the class in YouTube-Objects, or CDnet's category."""
+    protocol: Protocol = "foreground"
+    truth_file: Path | None = None
+    """FBMS's list of regions, or MOTChallenge's boxes."""
 
     def truth(self, frame: int) -> np.ndarray:
         """A labelled frame's objects merged, at the frame's size: 0, 1 and `VOID`."""
@@ -61,7 +74,9 @@ class Dataset:
     split: str | None
     sequences: list[Sequence]
     measure: Measure
-    """The figure by which its authors rank methods."""
+    """The figure by which methods are ranked."""
+    departure: str = ""
+    """How that differs from the data set's official measure, if it does."""
 
 
 def sized_as_frame(mask: np.ndarray, path: Path, size: tuple[int, int]) -> np.ndarray:

@@ -42,11 +42,11 @@ def open_dataset(
 
     chosen = [catalogue.load(name) for name in names]
     for sequence in chosen:
-        if not sequence.labels:
+        if not sequence.labels and sequence.protocol != "tracks":
             raise InputError(
                 f"{root}: no frame of {sequence.name} has a mask. Leave it out with --sequences."
             )
-    return Dataset(catalogue.name, split, chosen, catalogue.measure)
+    return Dataset(catalogue.name, split, chosen, catalogue.measure, catalogue.departure)
 
 
 def _recognise(root: Path) -> Catalogue:
@@ -58,7 +58,7 @@ def _recognise(root: Path) -> Catalogue:
     contents = sorted(path.name for path in root.glob("[!.]*"))
     raise UsageError(
         f"{root}: not a known layout; it holds {_some(contents) or 'nothing'}. Name the top folder "
-        "of DAVIS, SegTrack, FBMS, YouTube-Objects or CDnet, "
+        "of DAVIS, SegTrack, FBMS, YouTube-Objects, CDnet or MOTChallenge, "
         "or one with frames/<clip>/ and masks/<clip>/."
     )
 

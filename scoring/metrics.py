@@ -38,8 +38,10 @@ def contour_accuracy(mask: np.ndarray, truth: np.ndarray) -> float:
     found, wanted = _boundary(mask[box]), _boundary(truth[box])
     if not (found.any() and wanted.any()):
         return float(found.any() == wanted.any())
-    precision = _share_near(found, wanted, radius)
-    recall = _share_near(wanted, found, radius)
+    return harmonic_mean(_share_near(found, wanted, radius), _share_near(wanted, found, radius))
+
+
+def harmonic_mean(precision: float, recall: float) -> float:
     return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
 
 

@@ -1,12 +1,13 @@
-"""How each benchmark writes its true masks. Every function here is a `TruthReader`."""
+"""How each benchmark writes its true masks. A function that takes a size is a `TruthReader`."""
 
+import re
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
-from ..media.images import read_image, read_mask
+from ..errors import InputError
+from ..media.images import opened, read_image, read_mask
 from .dataset import VOID
 
 Size = tuple[int, int]
@@ -17,13 +18,14 @@ def any_mask(path: Path, size: Size) -> np.ndarray:
 
 
 def palette_with_void(path: Path, size: Size) -> np.ndarray:
-    """DAVIS 2017: a palette index for each object."""
-    mask = read_mask(path)
-    with Image.open(path) as image:
-        if image.mode != "P":
-            return mask
-        indices = np.asarray(image)
-    return np.where(indices == VOID, VOID, indices > 0)
+    ids = object_ids(path)
+    return np.where(ids == VOID, VOID, ids > 0)
+
+
+def object_ids(path: Path) -> np.ndarray:
+    """DAVIS 2017: a palette index for each object, and `VOID`. Any other mask is one object."""
+    with opened(path) as image:
+        return np.asarray(image) if image.mode == "P" else read_mask(path).astype(np.uint8)
 
 
 def soft_edged(path: Path, size: Size) -> np.ndarray:
@@ -39,6 +41,31 @@ def regions(path: Path, size: Size, *, darkest_object: int) -> np.ndarray:
     if path.suffix.lower() == ".ppm":
         return (read_image(path) != 255).any(axis=2)
     return _grey(path) >= darkest_object
+
+
+def region_values(definition: Path) -> list[int]:
+    """FBMS: the grey level or the colour of each region, in the order of `<clip>Def.dat`."""
+    values = re.findall(r"Scale of region \d+:\s*(\d+)", definition.read_text(encoding="latin-1"))
+    if not values:
+        raise InputError(f"{definition}: lists no regions. Download the sequence again.")
+    return [int(value) for value in values]
+
+
+def region_indices(path: Path, values: list[int]) -> np.ndarray:
+    """FBMS: each pixel's place in `values`. One that is not listed belongs to the first region."""
+    is_coloured = path.suffix.lower() == ".ppm"
+    pixels = read_image(path) @ np.array([65536, 256, 1]) if is_coloured else _grey(path)
+    return np.select([pixels == value for value in values], list(range(len(values))))
+
+
+def region_weights(path: Path) -> np.ndarray:
+    """FBMS: how much each pixel counts, 0 to 1. A .ppm has a .pgm beside it that says so."""
+    weights = path.with_suffix(".pgm")
+    return (
+        _grey(weights) / 255
+        if weights != path and weights.is_file()
+        else np.ones(_grey(path).shape)
+    )
 
 
 def change_detection(path: Path, size: Size) -> np.ndarray:

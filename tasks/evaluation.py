@@ -1,6 +1,7 @@
 """The runs of a benchmark: one for each sequence, and in a sweep for each point of the grid."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from math import prod
@@ -9,17 +10,28 @@ from typing import Any
 
 from ..errors import UsageError
 from ..media.sources import Source
-from ..scoring.dataset import Dataset
+from ..scoring.dataset import Dataset, Protocol, Sequence
 from ..scoring.layouts import open_dataset
 from ..scoring.scores import score_sequence
+from ..scoring.summary import Scores
+from ..scoring.tracks import read_true_boxes, score_tracks
 from ..store.keys import key_of
 from ..store.store import Store
 from ..urls import local_folder
+from .pipeline import EXPORTED
 from .request import Benchmark, Request
 from .settings import Settings
 from .video import VideoRun
 
 MOST_POINTS = 1000
+
+EXPORTS: dict[Protocol, list[str]] = {
+    "foreground": [],
+    "objects": ["objects"],
+    "regions": ["objects"],
+    "tracks": ["mot"],
+}
+"""What is written and scored beside the masks."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +46,10 @@ class Point:
 def dataset_of(request: Request, benchmark: Benchmark) -> Dataset:
     if len(request.inputs) != 1:
         raise UsageError("A benchmark takes one input: the top folder of a data set.")
-    return open_dataset(request.inputs[0], benchmark.split, benchmark.sequences)
+    dataset = open_dataset(request.inputs[0], benchmark.split, benchmark.sequences)
+    if benchmark.first_mask and dataset.measure == "HOTA":
+        raise UsageError(f"--first-mask needs true masks, and {dataset.name} has only boxes.")
+    return dataset
 
 
 def points_of(request: Request, benchmark: Benchmark) -> list[Point]:
@@ -56,20 +71,36 @@ def points_of(request: Request, benchmark: Benchmark) -> list[Point]:
 
 
 def benchmark_runs(request: Request, benchmark: Benchmark, store: Store) -> list[VideoRun]:
-    """For each point in turn, a run for each sequence. Each scores the mask files."""
+    """For each point in turn, a run for each sequence. Each scores the exported files."""
     predictions = Path(benchmark.predictions).expanduser() if benchmark.predictions else None
     if predictions and not predictions.is_dir():
         raise UsageError(f"{predictions}: no such folder of predictions.")
     runs, dataset = [], dataset_of(request, benchmark)
+    for sequence in dataset.sequences:
+        if sequence.protocol == "tracks":
+            read_true_boxes(sequence)  # A faulty file is refused before any work.
     for point, sequence in product(points_of(request, benchmark), dataset.sequences):
         if point.settings.as_dict()["frames"]["step"] > 1:
             raise UsageError("A benchmark scores every frame, so frames.step must be 1.")
         source = Source(sequence.name, sequence.images[0].parent, sequence.images)
-        run = VideoRun(source, request, store)
+        exports = EXPORTS[sequence.protocol]
+        run = VideoRun(source, replace(request, exports=exports), store)
         if not predictions:
             given = dict([sequence.first_mask()]) if benchmark.first_mask else {}
-            run.prepare(point.settings, given, point.folder, outputs=["masks"])
-        masks = (predictions or point.folder / "masks").absolute()
-        run.scorer = partial(score_sequence, sequence, masks, first_mask=benchmark.first_mask)
+            run.prepare(point.settings, given, point.folder, EXPORTED if exports else ["masks"])
+        run.scorer = _scorer(sequence, benchmark, point)
         runs.append(run)
     return runs
+
+
+def scored_folder(benchmark: Benchmark, out: Path, export: str) -> Path:
+    """Where the files of one kind of export are read from: the predictions, if there are any."""
+    return Path(benchmark.predictions or out / export).expanduser().absolute()
+
+
+def _scorer(sequence: Sequence, benchmark: Benchmark, point: Point) -> Callable[[], Scores]:
+    folder = partial(scored_folder, benchmark, point.folder)
+    if sequence.protocol == "tracks":
+        return partial(score_tracks, sequence, folder("mot"))
+    masks, ids = folder("masks"), folder("objects")
+    return partial(score_sequence, sequence, masks, ids, first_mask=benchmark.first_mask)

@@ -24,7 +24,7 @@ from .units import union
 from .workers import Workers
 
 if TYPE_CHECKING:
-    from ..scoring.scores import SequenceScores
+    from ..scoring.summary import Scores
 
 Phase = Literal["ingest", "analyse", "solve", "export", "drop", "score"]
 COMPUTING: tuple[Phase, ...] = ("ingest", "analyse", "solve")
@@ -37,8 +37,8 @@ class VideoRun:
         self.name, self.source, self.request, self.store = source.name, source, request, store
         self.pipeline: Pipeline | None = None
         self.exports: Exports | None = None
-        self.scorer: Callable[[], SequenceScores] | None = None
-        self.scores: SequenceScores | None = None
+        self.scorer: Callable[[], Scores] | None = None
+        self.scores: Scores | None = None
         self.tally = Tally(source.length or 0)
         self.allowance = Allowance() if request.drop_intermediates else None
         """Set where the run works by stretches, and drops its intermediates."""

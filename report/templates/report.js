@@ -1,18 +1,23 @@
 "use strict";
 
 const PLAY_MILLISECONDS = { whole: 4000, fastestStep: 60, slowestStep: 600 };
+const LEAST_PIXELS_IN_VIEW = 100;
 
 class Viewer {
   constructor(root) {
+    this.root = root;
     this.stills = JSON.parse(root.querySelector("script").textContent);
     this.slider = root.querySelector("input");
-    this.button = root.querySelector("button");
+    this.button = root.querySelector(".play");
     this.label = root.querySelector("output");
     this.panels = root.querySelectorAll(".panel");
     this.plots = [...root.querySelectorAll(".plot")].map((plot) => ({
-      area: plot.querySelector("svg"),
+      area: plot.querySelector(":scope > svg"),
       cursor: plot.querySelector(".cursor"),
+      notice: plot.querySelector(".jump"),
+      step: Number(plot.dataset.step),
       first: Number(plot.dataset.first),
+      last: Number(plot.dataset.last),
       length: Math.max(plot.dataset.last - plot.dataset.first, 1),
     }));
 
@@ -20,8 +25,7 @@ class Viewer {
     this.button.addEventListener("click", () => this.setPlaying(!this.timer));
     for (const panel of this.panels) {
       panel.querySelector(".picture").addEventListener("click", () => {
-        panel.classList.toggle("enlarged");
-        panel.scrollIntoView({ block: "nearest" });
+        enlarge(panel.classList.contains("enlarged") ? null : panel);
       });
     }
     for (const plot of this.plots) {
@@ -29,9 +33,10 @@ class Viewer {
         plot.area.addEventListener(type, (event) => event.buttons && this.seek(plot, event));
       }
     }
-    for (const type of ["pointerdown", "focusin"]) {
-      root.addEventListener(type, () => (active = this));
-    }
+    // After a click with the mouse, Space plays, and does not press that button again.
+    root.addEventListener("click", (event) => {
+      if (event.detail && event.target.closest("button")) root.focus({ preventScroll: true });
+    });
     this.show(this.index);
   }
 
@@ -39,7 +44,14 @@ class Viewer {
     return this.slider.valueAsNumber;
   }
 
+  /** How many pixels of its height are in the window. */
+  get heightInView() {
+    const { top, bottom } = this.root.getBoundingClientRect();
+    return Math.min(bottom, innerHeight) - Math.max(top, 0);
+  }
+
   show(index) {
+    this.root.querySelectorAll(".jump").forEach((notice) => (notice.textContent = ""));
     this.slider.value = index;
     const { frame, label, pictures } = this.stills[this.index];
     this.label.textContent = label;
@@ -62,11 +74,21 @@ class Viewer {
     this.show(index);
   }
 
-  seek({ area, first, length }, event) {
+  seek({ area, notice, first, last, length, step }, event) {
     const box = area.getBoundingClientRect();
-    const wanted = first + (length * (event.clientX - box.left)) / box.width;
+    const share = Math.min(Math.max((event.clientX - box.left) / box.width, 0), 1);
+    const wanted = Math.min(first + step * Math.round((share * length) / step), last);
+    this.goToFrame(wanted, notice);
+  }
+
+  /** Shows the nearest frame that has pictures, and says in `notice` if that is another. */
+  goToFrame(wanted, notice) {
     const distances = this.stills.map(({ frame }) => Math.abs(frame - wanted));
     this.goTo(distances.indexOf(Math.min(...distances)));
+    const { frame } = this.stills[this.index];
+    if (frame !== wanted) {
+      notice.textContent = `Frame ${wanted} has no pictures here. Showing the nearest, ${frame}.`;
+    }
   }
 
   setPlaying(playing) {
@@ -79,15 +101,49 @@ class Viewer {
   }
 }
 
+/** Enlarges one panel, or none. The one that changes stays in view. */
+function enlarge(panel) {
+  const before = document.querySelector(".enlarged");
+  for (const each of [before, panel].filter(Boolean)) {
+    each.classList.toggle("enlarged", each === panel);
+    each.querySelector(".picture").setAttribute("aria-pressed", each === panel);
+  }
+  (panel ?? before)?.scrollIntoView({ block: "nearest" });
+}
+
+/** The viewer that the keys steer: the one with the focus while it is in view, else the most visible. */
+function steered() {
+  const table = document.activeElement?.closest(".table");
+  if (table && table.scrollWidth > table.clientWidth && isInView(table)) return null;
+  const most = Math.max(LEAST_PIXELS_IN_VIEW, ...viewers.map((viewer) => viewer.heightInView));
+  const focused = viewers.find((viewer) => viewer.root.contains(document.activeElement));
+  if (focused && focused.heightInView >= Math.min(most, focused.root.offsetHeight) / 2) return focused;
+  return viewers.find((viewer) => viewer.heightInView === most) ?? null;
+}
+
+function isInView(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
+function markSteered() {
+  const chosen = steered();
+  for (const viewer of viewers) viewer.root.classList.toggle("steered", viewer === chosen);
+}
+
 const viewers = [...document.querySelectorAll(".viewer")].map((root) => new Viewer(root));
-// The one that the keys steer. Among several, none does until it is touched.
-let active = viewers.length === 1 ? viewers[0] : null;
+for (const type of ["scroll", "resize", "focusin", "focusout"]) addEventListener(type, markSteered);
+markSteered();
 
 document.addEventListener("keydown", (event) => {
-  if (!active || event.altKey || event.ctrlKey || event.metaKey) return;
-  if (event.key === "ArrowLeft") active.goTo(active.index - 1);
-  else if (event.key === "ArrowRight") active.goTo(active.index + 1);
-  else if (event.key === " " && event.target !== active.button) active.setPlaying(!active.timer);
-  else return;
+  if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (event.key === "Escape") return enlarge(null);
+  const viewer = steered();
+  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  const pressesButton = event.target.matches("button") && isInView(event.target);
+  if (step && viewer) viewer.goTo(viewer.index + step);
+  else if (event.key === " " && viewer && !pressesButton) viewer.setPlaying(!viewer.timer);
+  // A slider keeps the focus when it is scrolled away, and would move unseen.
+  else if (!(step && event.target.matches("input"))) return;
   event.preventDefault();
 });

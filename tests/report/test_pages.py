@@ -1,6 +1,8 @@
 """The pages, in a real browser."""
 
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from motionmask.cli.app import app
 from motionmask.configs.load import PRESETS
 from motionmask.errors import InputError, UsageError
 from motionmask.media.search import find_sources
-from motionmask.report import benchmark_page
+from motionmask.report import benchmark_page, video_page
 from motionmask.report.video_page import check_reports, write_report
 from motionmask.store.store import Store
 from motionmask.tasks import models
@@ -24,6 +26,7 @@ from motionmask.tasks.stages.best import Embeddings
 HOSTILE = "<img src=x onerror=alert(1)>\"'{{7}}&amp;猫</script>"
 """With its slash, this names a folder within a folder."""
 FRAMES, MASKS = moving_square(8)
+PHONE = {"width": 390, "height": 800}
 HU = load_settings("hu2018")
 
 
@@ -114,12 +117,138 @@ def test_every_preset_shows_its_own_stages(visit, store, dataset, tmp_path, pres
     wanted = {"frame", "flow.forward", "superpixels.labels", "masks.mask", "mask against truth"}
     assert set(texts(page, ".panel b")) > wanted | {f"{name}.score" for name in solvers}
     assert texts(page, ".table tbody td:first-child") == list(settings.sections)
-    shown = zip(texts(page, ".settings dt"), texts(page, ".settings dd"), strict=True)
+    shown = zip(texts(page, ".settings dt"), texts(page, ".settings .value"), strict=True)
     assert {name: json.loads(value) for name, value in shown} == {
         f"{stage}.{name}": value
         for stage, values in settings.as_dict().items()
         for name, value in values.items()
     }
+
+
+def test_settings_show_their_meaning_and_mark_what_was_changed(visit, store, dataset, tmp_path):
+    size = HU.sections["superpixels"].size
+    same = {"diffusion.iterations": HU.sections["diffusion"].iterations}
+    settings = load_settings("hu2018", overrides={"superpixels.size": 8, **same})
+    page = visit(report(dataset / "frames" / "right", store, tmp_path, settings=settings))
+
+    assert texts(page, ".changed dt") == ["superpixels.size"]
+    assert texts(page, ".changed .default") == [f"Changed from {size}"]
+    expect(page.get_by_role("link", name="1 setting changed")).to_be_visible()
+    meanings = page.locator(".settings .meaning").all_inner_texts()  # As rendered.
+    assert len(meanings) == sum(map(len, settings.as_dict().values()))
+    assert all(meanings)
+
+
+def test_a_picture_is_enlarged_and_closed_by_keyboard(visit, store, dataset, tmp_path):
+    page = visit(report(dataset / "frames" / "right", store, tmp_path))
+    first, second = (page.get_by_role("button", name="Enlarge").nth(i) for i in (0, 1))
+    small = first.bounding_box()["width"]
+
+    def enlarged_after(*keys):
+        for key in keys:
+            page.keyboard.press(key)
+        return [each.bounding_box()["width"] > 2 * small for each in (first, second)]
+
+    page.get_by_role("slider").focus()
+    assert enlarged_after("Tab", "Enter") == [True, False]
+    assert enlarged_after("Tab", "Space") == [False, True]
+    assert enlarged_after("Escape") == [False, False]
+    expect(second).to_be_focused()
+    first.click()
+    assert enlarged_after("Space") == [True, False]
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+
+
+def test_colours_and_lines_have_legends_and_fit_a_phone(visit, store, dataset, tmp_path):
+    page = visit(report(dataset / "frames" / "right", store, tmp_path))
+    page.set_viewport_size(PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    for panel in page.locator(".panel").all()[1:]:
+        assert panel.locator(".legend").inner_text().strip()
+        assert "should" in panel.locator("small").inner_text().lower()
+    for plot in page.locator(".plot").all():
+        lines, keys = (
+            plot.locator(selector).evaluate_all(f"all => all.map(e => getComputedStyle(e).{paint})")
+            for selector, paint in [("polyline", "stroke"), (".key rect", "fill")]
+        )
+        assert lines == keys
+        assert len(set(keys)) == len(keys) > 0
+
+
+def test_keys_steer_the_sequence_in_view_or_else_scroll_a_table(visit, tmp_path):
+    root, out = tmp_path / "set", tmp_path / "out"
+    for name in "abcd":
+        write_frames(root / "frames" / name, FRAMES)
+        write_frames(root / "masks" / name, MASKS)
+    run("evaluate", root, "--predictions", root / "masks", "-o", out)
+    page = visit(out / "report.html")
+    page.set_viewport_size(PHONE)
+
+    def stepped():
+        before = texts(page, "output")
+        page.keyboard.press("ArrowRight")
+        return [
+            name
+            for name, *both in zip("abcd", before, texts(page, "output"), strict=True)
+            if both[0] != both[1]
+        ]
+
+    page.keyboard.press("Tab")
+    expect(page.locator("#viewer-1 .picture:visible")).to_be_in_viewport()
+    assert stepped() == []
+    page.wait_for_function("() => document.querySelector('.table').scrollLeft > 0")
+
+    page.get_by_label("Frame of a").focus()
+    assert stepped() == ["a"]
+    page.locator("#viewer-3").evaluate("viewer => viewer.scrollIntoView()")
+    expect(page.locator(".steered")).to_have_id("viewer-3")
+    assert stepped() == ["c"]
+    page.get_by_role("link", name="d", exact=True).click()
+    assert stepped() == ["d"]
+
+
+def test_a_plot_shows_which_frames_have_pictures(visit, store, dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr(video_page, "LIMITS", replace(video_page.LIMITS, frames=2))
+    page = visit(report(write_frames(tmp_path / "clip", FRAMES), store, tmp_path / "out"))
+    plot = page.locator(".plot > svg")
+    assert "pictures of 2 of its 8 frames" in texts(page, ".viewer h2")[0]
+    assert [mark.get_attribute("x1") for mark in plot.locator(".sample").all()] == [
+        "0.0%",
+        "100.0%",
+    ]
+
+    plot.click(position={"x": plot.bounding_box()["width"] * 5 / 7, "y": 50})
+    assert texts(page, "output") == ["frame 7 · 00007.png"]
+    assert texts(page, ".jump") == ["Frame 5 has no pictures here. Showing the nearest, 7."]
+    plot.click(position={"x": 2, "y": 50})
+    assert texts(page, ".jump") == [""]
+
+
+def test_tracks_open_on_the_frame_with_most_wrong_boxes(visit, tmp_path):
+    root, theirs = tmp_path / "set", tmp_path / "theirs"
+    write_frames(root / "walk" / "img1", FRAMES)
+    for folder in (root / "walk" / "gt", theirs):
+        folder.mkdir()
+    rows = [f"{t},1,11,21,20,30,1" for t in range(1, 9)]
+    (root / "walk" / "gt" / "gt.txt").write_text("\n".join(rows))
+    rows[5] = "6,1,61,21,20,30,1"
+    (theirs / "walk.txt").write_text("\n".join(rows))
+    run("evaluate", root, "--predictions", theirs, "-o", tmp_path / "out")
+    page = visit(tmp_path / "out" / "report.html")
+
+    assert (figures(page)["IDF1"], figures(page)["MOTA"]) == ("0.875", "0.750")
+    assert texts(page, "output") == ["frame 5 · 00005.png"]
+    assert texts(page, ".note")[-1] == "0 found, 1 missed, 1 extra"
+    sides = np.flatnonzero(painted(page, "boxes against truth")[35])
+    assert {10, 30, 60, 80} <= set(sides) <= {10, 11, 29, 30, 59, 60, 79, 80}
+
+
+def test_a_measure_that_is_not_official_says_so(visit, command):
+    write_frames("set/JPEGImages/clip", FRAMES[:2])
+    write_frames("set/GroundTruth/clip", MASKS[:2])
+    said = command("evaluate", "set", "--predictions", "set/GroundTruth", "-o", "out").out
+    assert "official measure" in " ".join(said.split())
+    assert "each object" in texts(visit(Path("out/report.html").absolute()), ".caveat")[0]
 
 
 def test_a_page_names_the_cameras_and_shows_the_background_where_there_is_one(visit, tmp_path):

@@ -6,10 +6,12 @@ import pytest
 from PIL import Image
 
 from motionmask.report import drawing
+from motionmask.report.guides import GUIDES
 from motionmask.report.page import Page, Viewer
 from motionmask.report.panels import StoredArray, frame_panel, stage_panels
 from motionmask.report.plots import MOST_POINTS, Plot
 from motionmask.report.slides import Limits, draw_slides, spread
+from motionmask.tasks.stages import STAGES
 
 SIZE = (40, 20)
 
@@ -26,22 +28,60 @@ def as_shown(picture):
 def test_flow_is_coloured_by_its_direction_against_the_pan(shift, colour):
     flow = np.zeros((2, 20, 40), np.float32)
     flow[:, :, :12] = np.reshape(shift, (2, 1, 1))
-    picture = drawing.flow_colours(flow + np.float32([[[30]], [[-4]]]), SIZE)
+    flow += np.float32([[[30]], [[-4]]])
+    picture = drawing.flow_colours(flow, SIZE, drawing.full_speed([flow]))
+    assert drawing.shift_colour(*shift) == pytest.approx(colour, abs=1)
     assert np.abs(as_shown(picture)[10, 4, :3] - colour).max() < 12
     assert as_shown(picture)[10, 30].min() > 245
-    assert picture.note == "6 px around (30, -4)"
+    assert picture.note == "scene moves by (30, -4) px"
+
+
+def panel_of(name, frames, sample=None):
+    dims = ("component", "y", "x")[-frames.ndim + 1 :]
+    array = StoredArray(name, "", dims, frames.dtype, frames.__getitem__)
+    return stage_panels([array], sample or range(len(frames)))[0]
 
 
 def test_noise_is_not_stretched_into_motion_or_saliency():
-    noise = np.random.default_rng(0).uniform(0, 0.03, (2, 20, 40)).astype(np.float32)
-    assert as_shown(drawing.flow_colours(noise, SIZE)).min() > 235
-    assert as_shown(drawing.heat(noise[0], SIZE))[..., :3].max() < 40
+    noise = np.random.default_rng(0).uniform(0, 0.03, (1, 2, 20, 40)).astype(np.float32)
+    assert as_shown(panel_of("flow.forward", noise).draw(0, SIZE)).min() > 235
+    assert as_shown(panel_of("novel.score", noise[0]).draw(0, SIZE))[..., :3].max() < 40
 
 
-def test_heat_widens_its_scale_and_survives_holes():
-    values = np.full((20, 40), np.nan, np.float32)
-    values[:, :10], values[:, 30:] = -2, 5
-    assert drawing.heat(values, SIZE).note == "-2 to 5"
+def test_flow_has_one_scale_so_that_a_calm_frames_noise_stays_pale():
+    flows = np.random.default_rng(0).uniform(-0.5, 0.5, (3, 2, 20, 40)).astype(np.float32)
+    flows[:2, 0, :, :12] = 20
+    panel = panel_of("flow.forward", flows)
+    assert panel.legend.remark == "full colour at 20 px"
+    assert as_shown(panel.draw(2, SIZE)).min() > 235
+
+
+def test_a_signed_array_has_the_legends_colours_whatever_a_frame_holds():
+    frames = np.zeros((2, 20, 40), np.float32)
+    frames[0, :, :12], frames[:, :, 28:] = -1, 1
+    panel = panel_of("consensus.belief", frames, sample=[1])
+    ramp = np.array(panel.legend.ramp)
+    assert panel.legend.ticks == ["−1", "0", "1"]
+    assert np.abs(as_shown(panel.draw(0, SIZE))[10, [4, 20, 36], :3] - ramp[[0, 16, -1]]).max() < 16
+    assert all(as_shown(panel.draw(frame, SIZE))[10, 20, :3].max() < 35 for frame in (0, 1))
+
+
+def test_an_unknown_array_gets_its_own_scale_and_survives_holes():
+    values = np.full((2, 20, 40), np.nan, np.float32)
+    values[0, :, 28:], values[1, :, 28:] = 0.02, 5
+    panel = panel_of("novel.error", values, sample=[0])
+    assert panel.legend.ticks == ["0", "0.01", "0.02"]
+    assert as_shown(panel.draw(0, SIZE))[10, 36, 0] > 230
+    assert [panel.draw(frame, SIZE).note for frame in (0, 1)] == ["", "reaches 0 to 5"]
+
+
+def test_every_built_in_panel_says_what_it_should_look_like():
+    arrays = (
+        StoredArray(f"{stage.name}.{name}", "", a.dims, np.dtype("f" if a.scale else a.dtype), None)
+        for stage in STAGES.values()
+        for name, a in stage.writes.items()
+    )
+    assert {array.name for array in arrays if array.kind} == GUIDES.keys()
 
 
 def test_comparison_tells_found_from_missed_and_extra():
@@ -66,8 +106,11 @@ def test_panels_follow_from_the_arrays_and_paint_superpixels():
         "novel.count": ((), np.uint8(3)),
     }
     panels = stage_panels(
-        StoredArray(name, "", dims, values.dtype, lambda _, values=values: values)
-        for name, (dims, values) in arrays.items()
+        [
+            StoredArray(name, "", dims, values.dtype, lambda _, values=values: values)
+            for name, (dims, values) in arrays.items()
+        ],
+        [0],
     )
     assert [panel.title for panel in panels] == ["superpixels.labels", "novel.evidence"]
     borders, evidence = (as_shown(panel.draw(0, SIZE)) for panel in panels)

@@ -11,7 +11,9 @@ from PIL import Image
 from motionmask.errors import InputError, UsageError
 from motionmask.report.tables import score_tables
 from motionmask.scoring.layouts import open_dataset
-from motionmask.scoring.scores import frames_csv, score_sequence, summarise
+from motionmask.scoring.predictions import predicted_ids
+from motionmask.scoring.scores import score_sequence
+from motionmask.scoring.summary import frames_csv, summarise
 
 FRAME = np.zeros((40, 60, 3))
 
@@ -36,19 +38,22 @@ def write(path, text):
     path.write_text(text)
 
 
-def predict(dataset, folder):
-    """The left half, for every frame."""
+def predict(dataset, folder, ids=None):
+    """The same for every frame: the left half, or these ids."""
+    mask = columns(0, 30) if ids is None else ids
     for sequence in dataset.sequences:
         for image in sequence.images:
-            save(folder / sequence.name / f"{image.stem}.png", columns(0, 30))
+            save(folder / sequence.name / f"{image.stem}.png", mask, palette=ids is not None)
     return folder
 
 
-def evaluate(root, first_mask=False, **choice):
+def evaluate(root, first_mask=False, ids=None, **choice):
     dataset = pickle.loads(pickle.dumps(open_dataset(root, **choice)))
-    predictions = predict(dataset, root / ".predictions")
+    predictions = predict(dataset, root / ".predictions", ids)
     scores = [score_sequence(s, predictions, first_mask=first_mask) for s in dataset.sequences]
-    return json.loads(json.dumps(summarise(dataset, scores), allow_nan=False))
+    return json.loads(
+        json.dumps(summarise(dataset, scores, first_mask=first_mask), allow_nan=False)
+    )
 
 
 @pytest.fixture
@@ -121,15 +126,68 @@ def test_a_bad_prediction_or_a_missing_annotation_is_named(davis):
         open_dataset(davis)
 
 
-def test_davis_2017_merges_objects_and_ignores_void(tmp_path):
-    write(tmp_path / "ImageSets/2017/val.txt", "dogs\r\n")
-    labels = columns(0, 10, 1) + columns(10, 20, 2) + columns(20, 50, 255)
-    for t in range(3):
-        save(tmp_path / f"JPEGImages/480p/dogs/{t:05}.jpg", FRAME)
-        save(tmp_path / f"Annotations/480p/dogs/{t:05}.png", labels, palette=True)
-    summary = evaluate(tmp_path)
-    assert (summary["dataset"], summary["J"]["mean"], summary["F"]["mean"]) == ("DAVIS 2017", 1, 1)
+def write_davis_2017(root, clips, folder="Annotations_unsupervised"):
+    write(root / "ImageSets/2017/val.txt", "\r\n".join(clips))
+    for name, masks in clips.items():
+        for t, labels in enumerate(masks):
+            save(root / f"JPEGImages/480p/{name}/{t:05}.jpg", FRAME)
+            save(root / f"{folder}/480p/{name}/{t:05}.png", labels, palette=True)
+
+
+def test_davis_2017_matches_objects_one_to_one_and_ignores_void(tmp_path):
+    dogs = columns(0, 15, 1) + columns(15, 20, 2) + columns(20, 50, 255)
+    write_davis_2017(tmp_path, {"dogs": [dogs] * 3, "cat": [columns(0, 30, 1)] * 3})
+    summary = evaluate(tmp_path)  # One mask over both dogs can be only one of them.
+
+    objects = summary["sequences"]["dogs"]["objects"]
+    # The larger dog has the better J, but no F at all.
+    assert [(o["match"], o["J"]["mean"]) for o in objects.values()] == [(None, 0), (255, 0.25)]
+    assert summary["J"]["mean"] == pytest.approx((0 + 0.25 + 1) / 3)  # By object, not by clip.
+    assert summary["merged"]["J"]["mean"] == 1
+    both = (summary["J"]["mean"] + summary["F"]["mean"]) / 2
+    assert summary["headline"] == {"name": "J&F", "value": both, "higher_is_better": True}
     assert np.array_equal(open_dataset(tmp_path).sequences[0].first_mask()[1], columns(0, 20) > 0)
+
+    # Neither the numbers matter, nor a further object.
+    ids = columns(0, 15, 9) + columns(15, 40, 4) + columns(55, 60, 1)
+    assert evaluate(tmp_path, ids=ids, sequences=["dogs"])["J&F"] == 1
+
+
+def test_davis_2017_scores_both_ends_and_says_where_it_is_not_official(tmp_path):
+    write_davis_2017(tmp_path, {"cat": [columns(0, 15, 1)] * 3}, "Annotations")
+    assert "Annotations_unsupervised" in evaluate(tmp_path)["headline"]["not_official"]
+    write_davis_2017(tmp_path, {"cat": [columns(40, 60, 1), columns(0, 30, 1), columns(0, 0)]})
+    assert evaluate(tmp_path)["J"]["mean"] == pytest.approx(1 / 3)
+    given = evaluate(tmp_path, first_mask=True)
+    assert given["J&F"] == 1
+    assert "--first-mask" in given["headline"]["not_official"]
+
+
+def test_davis_2017_takes_the_twenty_largest_proposals(tmp_path):
+    write_davis_2017(tmp_path, {"post": [columns(59, 60, 1)]})
+    for others, expected in [(19, 1), (20, 0)]:
+        ids = sum(columns(2 * i, 2 * i + 2, i + 1) for i in range(others)) + columns(59, 60, 99)
+        assert evaluate(tmp_path, ids=ids)["J&F"] == expected
+
+
+@pytest.mark.parametrize(
+    ("pixels", "objects"),
+    [
+        (np.uint8(columns(0, 9, 1) + columns(9, 30, 2)), 2),
+        (np.uint16(columns(0, 9, 300) + columns(9, 30, 556)), 2),
+        (np.uint8(columns(0, 9, [128, 0, 0]) + columns(9, 30, [0, 128, 0])), 2),
+        (cv2.blur(np.uint8(columns(0, 30)), (5, 5)), 1),
+        (columns(0, 30) > 0, 1),
+    ],
+    ids=["grey", "16 bits", "colours", "soft edge", "1 bit"],
+)
+def test_predicted_ids_however_they_are_saved(tmp_path, pixels, objects):
+    write_davis_2017(tmp_path, {"cat": [columns(0, 30, 1)]})
+    (tmp_path / "theirs/cat").mkdir(parents=True)
+    Image.fromarray(pixels).save(tmp_path / "theirs/cat/00000.png")
+    ids = predicted_ids(tmp_path / "theirs", open_dataset(tmp_path).sequences[0], 0)
+    assert np.array_equal(ids > 0, columns(0, 30) > 0)
+    assert len(np.unique(ids)) == objects + 1
 
 
 def test_segtrack_v1_pairs_in_numeric_order_and_counts_wrong_pixels(tmp_path):
@@ -155,13 +213,16 @@ def test_segtrack_v2_merges_objects_and_ignores_strays(tmp_path):
     save(tmp_path / "GroundTruth/worm/0.png", columns(0, 60))
     save(tmp_path / "GroundTruth/worm/1.png", columns(0, 15))
     assert [len(sequence.images) for sequence in open_dataset(tmp_path).sequences] == [2, 1]
-    assert evaluate(tmp_path)["IoU"] == 0.75
+    summary = evaluate(tmp_path)
+    assert summary["IoU"] == 0.75
+    assert "each object by itself" in summary["headline"]["not_official"]
 
 
-def write_fbms(folder, masks):
+def write_fbms(folder, masks, regions=(0, 255)):
     for t in range(5):
         save(folder / f"{folder.name}_{t + 454}.jpg", FRAME)
     text = "Ground truth definition file; do not change!\r\n"
+    text += "".join(f"Scale of region {i}:\r\n{value}\r\n" for i, value in enumerate(regions))
     for t, (name, mask) in masks.items():
         save(folder / "GroundTruth" / name, mask)
         text += f"Frame number:\r\n{t}\r\nFile name:\r\n{name}\r\nInput file name:\r\nx.ppm\r\n"
@@ -180,6 +241,28 @@ def test_fbms_reads_both_styles_and_averages_over_labelled_frames(tmp_path):
     assert evaluate(tmp_path, split="all")["IoU"] == pytest.approx(4 / 5)
     assert open_dataset(tmp_path, "train").sequences[0].first_mask()[0] == 1
     assert evaluate(tmp_path, first_mask=True)["IoU"] is None
+
+
+def test_fbms_matches_regions_one_to_one_with_the_background_among_them(tmp_path):
+    # Two cars taken for one. The grey level 10 is not listed, so it is background.
+    cars = columns(0, 20) + columns(20, 30, 51) + columns(50, 60, 10)
+    write_fbms(tmp_path / "cars", {0: ("a.pgm", cars), 3: ("b.pgm", cars)}, (0, 255, 51, 99))
+    bear = columns(0, 15, [0, 255, 255], 255)
+    write_fbms(tmp_path / "bear", {1: ("a_gt.ppm", bear)}, (0xFFFFFF, 0x00FFFF))
+    save(tmp_path / "bear/GroundTruth/a_gt.pgm", columns(15, 30, 51, 255))  # These count a fifth.
+    summary = evaluate(tmp_path)
+
+    def measures(precision, recall, *counts):
+        return pytest.approx([precision, recall, 2 / (1 / precision + 1 / recall), *counts])
+
+    by_sequence = {name: list(each["FBMS"].values()) for name, each in summary["sequences"].items()}
+    cars, bear = ((1 + 2 / 3 + 1) / 3, 2 / 3), ((1 + 15 / 18) / 2, (30 / 33 + 1) / 2)
+    assert by_sequence == {"cars": measures(*cars, 1, 2), "bear": measures(*bear, 1, 1)}
+    assert list(summary["FBMS"].values()) == measures(*np.mean([cars, bear], axis=0), 2, 3)
+    assert "by region" in summary["headline"]["not_official"]
+    assert score_tables(summary)[-1].footer[-2:] == ["2", "3"]
+    apart = evaluate(tmp_path, ids=columns(0, 20, 7) + columns(20, 30, 3), sequences=["cars"])
+    assert list(apart["FBMS"].values()) == [1, 1, 1, 2, 2]
 
 
 def test_youtube_objects_enlarges_masks_and_averages_by_class(tmp_path):
