@@ -9,6 +9,7 @@ from .numba_cache import provide_numba_cache
 if TYPE_CHECKING:
     from .api import graph, open, segment, segment_frames
     from .store.schema import Array
+    from .tables import event_table, object_table, track_table
     from .tasks.stage import Stage, StageSettings
     from .tasks.stage_inputs import StageInputs
     from .tasks.stages import STAGES
@@ -26,10 +27,13 @@ __all__ = [
     "UsageError",
     "WholeVideo",
     "Windows",
+    "event_table",
     "graph",
+    "object_table",
     "open",
     "segment",
     "segment_frames",
+    "track_table",
 ]
 
 provide_numba_cache()
@@ -38,7 +42,7 @@ provide_numba_cache()
 def __getattr__(name: str) -> Any:
     """Import on first use: `--help` needs none of this, and workers only what a stage does."""
     if name in __all__:
-        for module in ("tasks.units", "tasks.stage", "tasks.stages", "api"):
+        for module in ("tasks.units", "tasks.stage", "tasks.stages", "api", "tables"):
             if name in (names := vars(import_module(f"{__name__}.{module}"))):
                 return names[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

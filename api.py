@@ -1,9 +1,10 @@
 """The Python API."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from numbers import Real
 from os import PathLike, fspath
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,9 +14,10 @@ import numpy as np
 import xarray as xr
 from PIL import Image
 
+from .configs.exports import IDS_PER_RANGE
 from .errors import InputError, UsageError
 from .flows.launch import launch
-from .media.exports import full_mask
+from .media.exports import check_kept, full_mask, full_objects, full_score
 from .media.images import read_object_mask
 from .media.search import find_sources
 from .media.sources import Source, frame_size
@@ -23,6 +25,7 @@ from .store.keys import RESULT_ID, stage_of
 from .store.result import CorruptChunk
 from .store.store import Store
 from .store.view import frame_coordinates, lazy_frames, open_tree
+from .tasks.explain import explain
 from .tasks.exports import StoredSegmentation
 from .tasks.ingest import store_given
 from .tasks.notes import notes_on
@@ -30,7 +33,6 @@ from .tasks.pipeline import Pipeline, make_pipeline
 from .tasks.plan import Progress
 from .tasks.request import Request
 from .tasks.run import Loop
-from .tasks.settings import load_settings
 from .tasks.stage_inputs import Reader, StageInputs
 from .tasks.stages.hu import Diffusion, window_graph
 from .tasks.video import VideoRun
@@ -43,6 +45,9 @@ if TYPE_CHECKING:
 Name = str | PathLike[str]
 """A path or an s3:// URL."""
 Masks = Mapping[int, Name | np.ndarray]
+Region = Name | Sequence[int] | Sequence[Sequence[int]] | np.ndarray
+"""Left, top, width and height; or a polygon's corners; or the path of a mask picture."""
+Regions = Region | Sequence[Region]
 
 
 @storage_errors()
@@ -54,38 +59,68 @@ def segment(
     config: Name | None = None,
     stages: Sequence[str] = (),
     frames: range | slice | None = None,
+    step: int | None = None,
+    roi: Regions = (),
+    ignore: Regions = (),
     masks: Masks | None = None,
     flow: Name | None = None,
+    keep: int | Iterable[int] = (),
     out: Name | None = None,
     exports: Sequence[str] = (),
+    background: Name | tuple[int, int, int] | None = None,
+    margin: int | None = None,
+    choke: float | None = None,
+    feather: float | None = None,
+    min_event: float | None = None,
+    event_gap: float | None = None,
+    event_padding: float | None = None,
     store: Name | None = None,
     store_limit: str | None = None,
+    drop_intermediates: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
+    dry_run: bool = False,
 ) -> xr.Dataset:
     """Find what moves in a video file or a folder of frames, as `motionmask segment` does.
 
-    `settings` has overrides such as `{"diffusion.iterations": 3}`, `stages` the import paths of
-    your own stages, and `masks` the true masks of any frames, as files or arrays. Files are
-    written only if `out` names a folder.
-    The result's `mask` is (frame, y, x), boolean, at the source's size, and read lazily.
+    The keywords are the command's options. `settings` has overrides such as
+    `{"diffusion.iterations": 3}`, `stages` the import paths of your own stages, and `masks` the
+    true masks of any frames, as files or arrays. Files are written only if `out` names a folder.
+
+    The result's `mask`, `objects` and `score` are (frame, y, x), at the source's size, and read
+    lazily. With `dry_run`, it has instead what each stage would compute, and why.
     """
+    if isinstance(background, tuple | list):
+        background = f"rgb({', '.join(map(str, background))})"
     with TemporaryDirectory(prefix="motionmask-") as folder:
         request = replace(
-            _request(source, preset, settings, config, stages, frames, flow, store),
+            _request(source, preset, settings, config, stages, frames, step, roi, ignore),
             masks=_save_masks(masks, Path(folder)),
+            flow=_text(flow),
+            keep=np.ravel(list(keep) if isinstance(keep, Iterable) else keep).tolist(),
             out=_text(out),
             exports=[exports] if isinstance(exports, str) else list(exports),
+            background=_text(background),
+            margin=margin,
+            choke=choke,
+            feather=feather,
+            min_event=min_event,
+            event_gap=event_gap,
+            event_padding=event_padding,
+            store=_text(store),
             store_limit=store_limit,
+            drop_intermediates=drop_intermediates,
             workers=workers,
             scheduler=scheduler,
         ).resolved()
-        runs = plan_runs(request)
+        runs = plan_runs(request, dry=dry_run)
         _require_one(runs, source)
-        [run] = launch(request, runs)
+        [run] = runs if dry_run else launch(request, runs)
     if run.error:
         raise run.error
     assert run.pipeline
+    if dry_run:
+        return _forecast(run.pipeline, run.store)
     with suppress(CorruptChunk):
         for note in notes_on(run.pipeline, run.store, request.export_options()):
             logging.getLogger("motionmask").warning(f"{run.name}: {note}")
@@ -99,6 +134,8 @@ def segment_frames(
     settings: Mapping[str, Any] | None = None,
     config: Name | None = None,
     stages: Sequence[str] = (),
+    roi: Regions = (),
+    ignore: Regions = (),
     masks: Masks | None = None,
 ) -> np.ndarray:
     """Find what moves in uint8 frames, RGB or grey, with no store on disk, server or cluster.
@@ -106,7 +143,7 @@ def segment_frames(
     Returns a boolean array, (frame, y, x).
     """
     source, store = Source.of_arrays(frames), Store.in_memory()
-    chosen = load_settings(preset, config, settings, stages)
+    chosen = _request("", preset, settings, config, stages, None, None, roi, ignore).load_settings()
     pipeline = make_pipeline(source, chosen, store, given=_read_masks(masks), outputs=["masks"])
     pipeline.check_given(frame_size(source))
     Loop(pipeline, store).complete(pipeline.steps)
@@ -123,6 +160,9 @@ def open(
     config: Name | None = None,
     stages: Sequence[str] = (),
     frames: range | slice | None = None,
+    step: int | None = None,
+    roi: Regions = (),
+    ignore: Regions = (),
     masks: Masks | None = None,
     flow: Name | None = None,
     store: Name | None = None,
@@ -135,8 +175,8 @@ def open(
     if RESULT_ID.fullmatch(fspath(source)):
         ids = [fspath(source)]
     else:
-        request = _request(source, preset, settings, config, stages, frames, flow, store)
-        ids = [step.id for step in _pipeline(request, masks, results).steps.values()]
+        request = _request(source, preset, settings, config, stages, frames, step, roi, ignore)
+        ids = [each.id for each in _pipeline(request, masks, flow, results).steps.values()]
     tree = open_tree(results, ids)
     if not tree.children:
         raise InputError(f"{source}: nothing is stored in {results.location}. Segment it first.")
@@ -152,6 +192,9 @@ def graph(
     config: Name | None = None,
     stages: Sequence[str] = (),
     frames: range | slice | None = None,
+    step: int | None = None,
+    roi: Regions = (),
+    ignore: Regions = (),
     flow: Name | None = None,
     store: Name | None = None,
 ) -> tuple[range, "Graph"]:
@@ -160,17 +203,17 @@ def graph(
     They are weighted from stored stages. Row `i * K + k` is superpixel k of the window's frame i.
     """
     results = Store.open(store, create=False)
-    request = _request(source, preset, settings, config, stages, frames, flow, store)
-    pipeline = _pipeline(request, None, results)
-    step, diffusion = pipeline.steps.get("diffusion"), pipeline.settings.sections.get("diffusion")
-    if not (step and isinstance(diffusion, Diffusion)):
+    request = _request(source, preset, settings, config, stages, frames, step, roi, ignore)
+    pipeline = _pipeline(request, None, flow, results)
+    solver, diffusion = pipeline.steps.get("diffusion"), pipeline.settings.sections.get("diffusion")
+    if not (solver and isinstance(diffusion, Diffusion)):
         raise UsageError(f"Preset {preset} has no diffusion stage. Use hu2018.")
     progress, taken = Progress(pipeline, results), pipeline.taken
-    if not progress.finished(*map(stage_of, step.inputs.values())):
+    if not progress.finished(*map(stage_of, solver.inputs.values())):
         raise InputError(f"{source}: its links are not stored yet. Segment it first.")
-    for piece in step.unit.split(progress.timeline):
+    for piece in solver.unit.split(progress.timeline):
         if frame in taken[piece.frames.start : piece.frames.stop]:
-            inputs = StageInputs(Reader(results), step.inputs, piece, progress.timeline)
+            inputs = StageInputs(Reader(results), solver.inputs, piece, progress.timeline)
             window = taken[piece.context.start : piece.context.stop]
             return window, window_graph(inputs, diffusion)
     raise UsageError(f"{source} has no frame {frame}.")
@@ -181,14 +224,27 @@ def _as_dataset(run: VideoRun) -> xr.Dataset:
     assert pipeline
     store_given(pipeline, run.tally.length, run.store)
     result = StoredSegmentation(run.store, pipeline.ids)
-    mask = lazy_frames(
-        lambda indices: np.stack([full_mask(result, int(i), result.size) for i in indices]),
-        result.frames,
-        result.size[::-1],
-        bool,
-    )
+    # An output folder with several ranges shows their ids with an offset.
+    keep = [(each - 1) % IDS_PER_RANGE + 1 for each in run.request.keep or ()]
+    check_kept(result, keep, run.name)
+
+    def lazy(enlarge: Callable[..., np.ndarray], dtype: str, meaning: str) -> xr.Variable:
+        def read(indices: np.ndarray) -> np.ndarray:
+            return np.stack([enlarge(result, int(index), result.size, keep) for index in indices])
+
+        values = lazy_frames(read, result.frames, result.size[::-1], dtype)
+        return xr.Variable(("frame", "y", "x"), values, {"long_name": meaning})
+
+    variables = {
+        "mask": lazy(full_mask, "bool", "True on what moves"),
+        "objects": lazy(full_objects, "uint32", "The object's id, or 0 where there is none"),
+        "score": lazy(full_score, "float32", "Foreground score, with the outline at 0.5"),
+        "frame_name": xr.Variable("frame", [run.source.frame_name(i) for i in result.frames]),
+    }
+    if "objects" not in pipeline.ids:  # The store's limit had no room for them.
+        del variables["objects"]
     return xr.Dataset(
-        {"mask": (("frame", "y", "x"), mask, {"long_name": "True on what moves"})},
+        variables,
         frame_coordinates(result.frames, 0, result.times().tolist()),
         {
             "name": run.name,
@@ -200,6 +256,19 @@ def _as_dataset(run: VideoRun) -> xr.Dataset:
     )
 
 
+def _forecast(pipeline: Pipeline, store: Store) -> xr.Dataset:
+    stages = list(explain(pipeline, store))
+    missing = [np.nan if each.missing is None else each.missing for each in stages]
+    return xr.Dataset(
+        {
+            "cached": ("stage", [each.cached for each in stages]),
+            "missing": ("stage", np.array(missing, float)),
+            "reason": ("stage", [each.reason for each in stages]),
+        },
+        {"stage": [each.stage for each in stages]},
+    )
+
+
 def _request(
     source: Name,
     preset: str | None,
@@ -207,9 +276,14 @@ def _request(
     config: Name | None,
     stages: Sequence[str],
     frames: range | slice | None,
-    flow: Name | None,
-    store: Name | None,
+    step: int | None,
+    roi: Regions,
+    ignore: Regions,
 ) -> Request:
+    if frames is not None and frames.step not in (None, 1):
+        if step not in (None, frames.step):
+            raise UsageError(f"`step` is {step}, but that of `frames` is {frames.step}.")
+        step = int(frames.step)
     return Request(
         [fspath(source)],
         preset=preset,
@@ -217,17 +291,36 @@ def _request(
         settings=dict(settings or {}),
         stages=list(stages) if isinstance(stages, list | tuple) else [stages],  # pyright: ignore
         frames=_span_text(frames),
-        step=None if frames is None or frames.step in (None, 1) else int(frames.step),
-        flow=_text(flow),
-        store=_text(store),
+        step=step,
+        roi=_regions(roi),
+        ignore=_regions(ignore),
     )
 
 
-def _pipeline(request: Request, masks: Masks | None, store: Store) -> Pipeline:
+def _regions(regions: Any) -> list[list[int] | str]:
+    """One region or several, as the command has them."""
+    if isinstance(regions, str | PathLike):
+        return [str(fspath(regions))]
+    if not np.iterable(regions):
+        raise UsageError(f"A region is (x, y, width, height), corners or a path, not {regions!r}.")
+    items = list(regions)
+    if len(items) >= 3 and all(_are_numbers(each) and len(each) == 2 for each in items):
+        items = [number for corner in items for number in corner]
+    if items and _are_numbers(items):
+        return [[round(number) for number in items]]
+    return [region for each in items for region in _regions(each)]
+
+
+def _are_numbers(items: Any) -> bool:
+    return np.iterable(items) and all(isinstance(each, Real) for each in items)
+
+
+def _pipeline(request: Request, masks: Masks | None, flow: Name | None, store: Store) -> Pipeline:
     settings, sources = request.load_settings(), find_sources(request.inputs)
     _require_one(sources, request.inputs[0])
-    given, span, flow = _read_masks(masks), request.span, request.flow_folder
-    return make_pipeline(sources[0], settings, store, span=span, given=given, flow_folder=flow)
+    given, span = _read_masks(masks), request.span
+    folder = replace(request, flow=_text(flow)).flow_folder
+    return make_pipeline(sources[0], settings, store, span=span, given=given, flow_folder=folder)
 
 
 def _require_one(videos: Sequence[object], source: Name) -> None:

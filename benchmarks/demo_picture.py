@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 import motionmask
 from motionmask.media.demo import demo_scene
-from motionmask.media.exports.pictures import overlay
+from motionmask.media.overlay import draw_objects
 
 PICTURE = Path(__file__).parents[1] / "docs" / "demo.jpg"
 FRAMES = (4, 18, 31)
@@ -24,7 +24,8 @@ def tile(image: np.ndarray) -> np.ndarray:
 def main(preset: str | None = None) -> None:
     images = demo_scene()[0]
     masks = motionmask.segment_frames(images, preset)
-    columns = [np.vstack([tile(images[i]), tile(overlay(images[i], masks[i]))]) for i in FRAMES]
+    drawn = {i: draw_objects(images[i], masks[i].view(np.uint8), labels=False) for i in FRAMES}
+    columns = [np.vstack([tile(images[i]), tile(drawn[i])]) for i in FRAMES]
     Image.fromarray(np.hstack(columns)).save(PICTURE, quality=80, optimize=True)
     print(f"{PICTURE}: {PICTURE.stat().st_size / 1000:.0f} kB")
 

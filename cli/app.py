@@ -40,6 +40,11 @@ def segment(
     keep: o.Keep = None,
     background: o.Background = None,
     margin: o.Margin = None,
+    choke: o.Choke = None,
+    feather: o.Feather = None,
+    min_event: o.MinEvent = None,
+    event_gap: o.EventGap = None,
+    event_padding: o.EventPadding = None,
     drop_intermediates: Annotated[
         bool,
         Option(
@@ -78,6 +83,11 @@ def segment(
         keep=keep,
         background=background,
         margin=margin,
+        choke=choke,
+        feather=feather,
+        min_event=min_event,
+        event_gap=event_gap,
+        event_padding=event_padding,
         drop_intermediates=drop_intermediates,
         flow=flow,
         store=store,

@@ -112,8 +112,8 @@ Export = Annotated[
     list[str] | None,
     Option(
         metavar="KIND[:FORMAT]",
-        help="Also write preview, cutout, matte, composite, objects, colmap, nerfstudio, coco "
-        "or tracks.",
+        help="Also write preview, cutout, matte, composite, objects, colmap, nerfstudio, coco, "
+        "yolo, mot, tracks or events. events:mp4 adds clips, and coco:images the pictures.",
         rich_help_panel=EXPORTS,
     ),
 ]
@@ -132,6 +132,44 @@ Margin = Annotated[
     Option(
         metavar="PIXELS",
         help="Grow colmap and nerfstudio masks by this. By default 1% of the diagonal.",
+        rich_help_panel=EXPORTS,
+    ),
+]
+Choke = Annotated[
+    float | None,
+    Option(
+        metavar="PIXELS",
+        help="Shrink mattes by this, or grow them if negative.",
+        rich_help_panel=EXPORTS,
+    ),
+]
+Feather = Annotated[
+    float | None,
+    Option(
+        metavar="PIXELS",
+        help="Soften a matte's edge this far to each side.",
+        rich_help_panel=EXPORTS,
+    ),
+]
+MinEvent = Annotated[
+    float | None,
+    Option(
+        metavar="SECONDS", help="Leave out shorter events. By default 0.2.", rich_help_panel=EXPORTS
+    ),
+]
+EventGap = Annotated[
+    float | None,
+    Option(
+        metavar="SECONDS",
+        help="Join events no further apart. By default 2.",
+        rich_help_panel=EXPORTS,
+    ),
+]
+EventPadding = Annotated[
+    float | None,
+    Option(
+        metavar="SECONDS",
+        help="Add this before and after each event. By default 0.",
         rich_help_panel=EXPORTS,
     ),
 ]

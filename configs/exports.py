@@ -2,7 +2,9 @@
 
 import difflib
 from collections.abc import Sequence
+from numbers import Integral, Real
 from pathlib import Path
+from typing import Any
 
 from PIL import ImageColor
 from pydantic import BaseModel, ConfigDict
@@ -11,21 +13,50 @@ from ..errors import UsageError
 
 FORMATS: dict[str, tuple[str, ...]] = {
     "masks": ("png", "zarr"),
-    "objects": ("png",),
+    "objects": ("png", "zarr"),
     "preview": ("mp4",),
     "cutout": ("mov", "webm", "png"),
     "matte": ("mp4", "mov", "webm", "png"),
     "composite": ("mp4", "mov", "webm", "png"),
     "colmap": ("png",),
     "nerfstudio": ("png",),
-    "coco": ("json",),
+    "coco": ("json", "images"),
+    "yolo": ("jpg",),
+    "mot": ("txt",),
     "tracks": ("csv",),
+    "events": ("csv", "mp4"),
 }
 """The formats of each kind of export. The first is its default."""
 
-MAX_MARGIN = 1000
-MAX_OBJECT_ID = 254
+MATTED = ("cutout", "matte", "composite")
+RECONSTRUCTION = ("colmap", "nerfstudio")
+SHOWING_IDS = ("objects", "preview", "coco", "mot", "tracks")
 
+OPTION_KINDS: dict[str, tuple[str, ...]] = {
+    "background": ("composite",),
+    "margin": RECONSTRUCTION,
+    "choke": MATTED,
+    "feather": MATTED,
+    "min_event": ("events",),
+    "event_gap": ("events",),
+    "event_padding": ("events",),
+}
+"""The kinds whose files each option changes. `keep` changes all."""
+
+MAX_OBJECT_ID = 2**32 - 2
+IDS_PER_RANGE = 1_000_000
+"""In an output folder with several ranges of one video, each range has this many ids of its own."""
+
+_DAY = 86_400
+_LIMITS = {
+    "margin": (0, 1000, "pixels"),
+    "choke": (-100, 100, "pixels"),
+    "feather": (0, 100, "pixels"),
+    "min_event": (0, _DAY, "seconds"),
+    "event_gap": (0, _DAY, "seconds"),
+    "event_padding": (0, _DAY, "seconds"),
+}
+_GOES_WITH = {"coco:images": "coco:json", "events:mp4": "events:csv"}
 _WITHOUT_ALPHA = ("mp4", "h264", "m4v", "avi", "jpg", "jpeg", "gif")
 
 
@@ -46,36 +77,60 @@ class ExportOptions(BaseModel):
     keep: tuple[int, ...] = ()
     """The ids of the objects to export. Empty is all of them."""
 
+    choke: float = 0.0
+    """Pixels by which a matte's edge moves inwards, or outwards if negative."""
+
+    feather: float = 0.0
+    """Pixels on each side of a matte's edge over which it is softened."""
+
+    min_event: float = 0.2
+    """Seconds. Shorter events are left out."""
+
+    event_gap: float = 2.0
+    """Seconds. Events that are no further apart are one."""
+
+    event_padding: float = 0.0
+    """Seconds added before and after each event."""
+
     @property
     def needs_objects(self) -> bool:
-        return bool(self.keep) or not {"objects", "coco", "tracks"}.isdisjoint(self.kinds)
+        names = {kind.partition(":")[0] for kind in self.kinds}
+        return bool(self.keep) or not names.isdisjoint({*SHOWING_IDS, "yolo", "events"})
 
 
 def parse_exports(
     specs: Sequence[str],
     *,
     background: str | None = None,
-    margin: int | None = None,
     keep: Sequence[int] = (),
+    **amounts: float | None,
 ) -> ExportOptions:
-    """Check the values of --export, --background, --margin and --keep. Raises UsageError."""
-    listed = [part for spec in specs for part in spec.split(",")]
-    asked = [_parse_spec(spec) for spec in listed]
+    """Check --export and its options, of which `amounts` are the numbers. Raises UsageError."""
+    parsed = [_parse_spec(part) for spec in specs for part in spec.split(",")]
+    asked = [each for spec in parsed for each in (_GOES_WITH.get(spec, spec), spec)]
     kinds = tuple(dict.fromkeys(asked if "masks:zarr" in asked else ["masks", *asked]))
     names = {kind.partition(":")[0] for kind in kinds}
-    if background is not None and "composite" not in names:
-        raise UsageError("--background has no effect without --export composite.")
-    if margin is not None and names.isdisjoint({"colmap", "nerfstudio"}):
-        raise UsageError("--margin has no effect without --export colmap or nerfstudio.")
-    if margin is not None and not 0 <= margin <= MAX_MARGIN:
-        raise UsageError(f"--margin {margin}: give 0 to {MAX_MARGIN} pixels.")
+    values: dict[str, Any] = {"background": background, **amounts}
+    values = {name: value for name, value in values.items() if value is not None}
+    for name, value in values.items():
+        option = f"--{name.replace('_', '-')}"
+        if names.isdisjoint(OPTION_KINDS[name]):
+            raise UsageError(
+                f"{option} has no effect without --export {' or '.join(OPTION_KINDS[name])}."
+            )
+        if name in _LIMITS:
+            _check_amount(option, value, *_LIMITS[name], whole=name == "margin")
     for object_id in keep:
-        if not 1 <= object_id <= MAX_OBJECT_ID:
+        if not (isinstance(object_id, Integral) and 1 <= object_id <= MAX_OBJECT_ID):
             raise UsageError(f"--keep {object_id}: object ids run from 1 to {MAX_OBJECT_ID}.")
-    options = ExportOptions(kinds=kinds, margin=margin, keep=tuple(sorted(set(keep))))
-    if background is None:
-        return options
-    return options.model_copy(update={"background": _parse_background(background)})
+    if background is not None:
+        values["background"] = _parse_background(background)
+    return ExportOptions(kinds=kinds, keep=tuple(sorted(set(map(int, keep)))), **values)
+
+
+def _check_amount(option: str, value: Any, low: int, high: int, unit: str, *, whole: bool) -> None:
+    if not (isinstance(value, Integral if whole else Real) and low <= float(value) <= high):
+        raise UsageError(f"{option} {value}: give {low} to {high} {unit}.")
 
 
 def _parse_spec(spec: str) -> str:

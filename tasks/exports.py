@@ -31,12 +31,22 @@ class StoredSegmentation:
         self.size: tuple[int, int] = tuple(source["size"])
         self.box = source_box(attributes)
         self.stamp = stamp_of(ids)
+        self._latest_mask: tuple[int, np.ndarray] | None = None
 
     def times(self) -> np.ndarray:
         return self._results["shots"].read("time", range(len(self.frames)))
 
+    def shots(self) -> np.ndarray:
+        return self._results["shots"].read("shot", range(len(self.frames)))
+
     def score(self, index: int) -> np.ndarray:
         return self._read("masks", "score", index)
+
+    def mask(self, index: int) -> np.ndarray:
+        # Several exports ask in turn whether the same frame is empty.
+        if (latest := self._latest_mask) is None or latest[0] != index:
+            latest = self._latest_mask = index, self._read("masks", "mask", index) > 0
+        return latest[1]
 
     def objects(self, index: int) -> np.ndarray:
         return self._read("objects", "id", index)
@@ -46,7 +56,7 @@ class StoredSegmentation:
         return self._read("given", "mask", index) > 0 if is_given else None
 
     def is_empty(self) -> bool:
-        return not any(self._read("masks", "mask", index).any() for index in self.frames)
+        return not any(self.mask(index).any() for index in self.frames)
 
     def _read(self, stage: str, array: str, index: int) -> np.ndarray:
         return self._results[stage].read(array, [self.frames.index(index)])[0]

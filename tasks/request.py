@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..configs.exports import ExportOptions, parse_exports
+from ..configs.exports import OPTION_KINDS, ExportOptions, parse_exports
 from ..configs.sizes import parse_size
 from ..errors import InputError, UsageError
 from ..media.images import read_object_mask
@@ -51,6 +51,11 @@ class Request:
     keep: list[int] | None = None
     background: str | None = None
     margin: int | None = None
+    choke: float | None = None
+    feather: float | None = None
+    min_event: float | None = None
+    event_gap: float | None = None
+    event_padding: float | None = None
     drop_intermediates: bool = False
     restore_intermediates: bool = False
     """Whether to compute those again that were dropped, as a report needs them."""
@@ -81,9 +86,8 @@ class Request:
         return load_settings(self.preset, self.config, overrides, self.stages or ())
 
     def export_options(self) -> ExportOptions:
-        return parse_exports(
-            self.exports or (), background=self.background, margin=self.margin, keep=self.keep or ()
-        )
+        options = {name: getattr(self, name) for name in OPTION_KINDS}
+        return parse_exports(self.exports or (), keep=self.keep or (), **options)
 
     def limit_of(self, store: Store) -> float:
         """In bytes, or infinite. Only the store that the user did not choose has one by default."""

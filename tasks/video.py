@@ -95,7 +95,8 @@ class VideoRun:
         """Do without object ids if no export needs them. Returns whether it does."""
         pipeline, exports = self.pipeline, self.exports
         assert pipeline
-        if "objects" not in pipeline.ids or (exports and exports.needs_objects()):
+        is_needed = self.request.keep or (exports and exports.needs_objects())
+        if "objects" not in pipeline.ids or is_needed:
             return False
         out = exports and exports.out
         self.prepare(pipeline.settings, pipeline.given_by_frame, out, outputs=["masks"])

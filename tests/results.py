@@ -4,8 +4,12 @@ from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from motionmask.media.area import Box
+
+SPECK = 2**32 - 1
+"""The label of mask pixels that have no id."""
 
 
 @dataclass
@@ -18,6 +22,7 @@ class KnownResult:
     rate: float = 25
     shrink: int = 1
     given_masks: dict = field(default_factory=dict)
+    cuts: tuple = ()
 
     @property
     def frames(self):
@@ -34,15 +39,24 @@ class KnownResult:
     def times(self):
         return np.array(self.frames) / self.rate
 
+    def shots(self):
+        return np.searchsorted(self.cuts, self.frames, "right")
+
     def score(self, index):
         mask = (self.labels[index - self.start] > 0).astype(np.float32)
         size = mask.shape[1] // self.shrink, mask.shape[0] // self.shrink
         return cv2.resize(mask, size, interpolation=cv2.INTER_AREA)
 
+    def mask(self, index):
+        return self.score(index) >= 0.5
+
     def objects(self, index):
-        ids, mask = self.labels[index - self.start].astype(np.uint8), self.score(index) >= 0.5
-        grown = cv2.dilate(ids, np.ones((self.shrink, self.shrink), np.uint8))
-        return cv2.resize(grown, mask.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT) * mask
+        labels, mask = self.labels[index - self.start], self.mask(index)
+        grown = ndimage.maximum_filter(labels * (labels.astype(np.uint32) != SPECK), self.shrink)
+        ids = cv2.resize(
+            grown.astype(float), mask.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT
+        )
+        return ids.astype(np.uint32) * mask
 
     def given(self, index):
         return self.given_masks.get(index)

@@ -15,16 +15,19 @@ from .layout import Export, list_exports, records_folder
 from .origin import WHOLE_VIDEO, Origin
 from .output import Output
 from .records import Records
-from .segmentation import Segmentation, full_mask, full_objects
+from .segmentation import Segmentation, check_kept, events_of, full_mask, full_objects, full_score
 
 __all__ = [
     "Export",
     "Origin",
     "Segmentation",
     "check_destination",
+    "check_kept",
+    "events_of",
     "export",
     "full_mask",
     "full_objects",
+    "full_score",
     "is_current",
     "outdated",
 ]

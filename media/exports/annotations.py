@@ -1,4 +1,4 @@
-"""Exports that describe each object in each frame: COCO JSON and a CSV of tracks."""
+"""Exports that describe each object in each frame: COCO, MOTChallenge and tables of tracks."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -9,15 +9,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ..tables import csv_lines
-from .layout import Export
-from .pictures import MaskedFrame
+from ..regions import Region
+from ..tables import csv_lines, csv_text
+from ..tracks import OBJECT_COLUMNS, TRACK_COLUMNS, Measures, Tracks
+from .frames import MaskedFrame
+from .layout import OBJECT_TABLE, Export
 from .segmentation import Segmentation
 
-_TRACK_COLUMNS = (
-    *("frame", "name", "time", "object"),
-    *("left", "top", "width", "height", "centre_x", "centre_y", "area"),
-)
+CATEGORY = "moving object"
 
 
 @contextmanager
@@ -28,7 +27,7 @@ def coco_writer(
     head = {
         "info": {"description": f"Moving objects in {export.source.name}, found by motionmask"},
         "licenses": [],
-        "categories": [{"id": 1, "name": "moving object", "supercategory": "object"}],
+        "categories": [{"id": 1, "name": CATEGORY, "supercategory": "object"}],
         "images": [
             {"id": index, "file_name": export.image_name(index), "width": width, "height": height}
             for index in frames
@@ -37,17 +36,17 @@ def coco_writer(
     numbers = count(1)
 
     def write(frame: MaskedFrame) -> None:
-        for object_id, region in _regions(frame.objects):
+        for region in frame.regions:
             number = next(numbers)
             annotation = {
                 "id": number,
                 "image_id": frame.index,
                 "category_id": 1,
-                "track_id": object_id,
+                "track_id": region.id,
                 "iscrowd": 0,
-                "area": cv2.countNonZero(region),
-                "bbox": cv2.boundingRect(region),
-                "segmentation": {"size": [height, width], "counts": _run_lengths(region)},
+                "area": region.area,
+                "bbox": region.box,
+                "segmentation": {"size": [height, width], "counts": _run_lengths(region, size)},
             }
             file.write(("\n" if number == 1 else ",\n") + json.dumps(annotation))
 
@@ -59,34 +58,44 @@ def coco_writer(
 
 
 @contextmanager
+def mot_writer(path: Path) -> Iterator[Callable[[MaskedFrame], None]]:
+    """MOTChallenge counts frames and pixels from 1."""
+
+    def write(frame: MaskedFrame) -> None:
+        for object_id, (left, top, width, height), _ in frame.regions:
+            box = f"{left + 1},{top + 1},{width},{height}"
+            file.write(f"{frame.index + 1},{object_id},{box},1,-1,-1,-1\n")
+
+    with path.open("w", encoding="ascii", newline="") as file:
+        yield write
+
+
+@contextmanager
 def tracks_writer(
     export: Export, path: Path, segmentation: Segmentation
 ) -> Iterator[Callable[[MaskedFrame], None]]:
     times = segmentation.times()
+    tracks = Tracks(times)
 
     def write(frame: MaskedFrame) -> None:
-        time = round(float(times[segmentation.frames.index(frame.index)]), 6)
-        when = frame.index, export.source.frame_name(frame.index), time
-        for object_id, region in _regions(frame.objects):
-            left, top, width, height = box = cv2.boundingRect(region)
-            rows, columns = np.nonzero(region[top : top + height, left : left + width])
-            centre = round(left + float(columns.mean()), 2), round(top + float(rows.mean()), 2)
-            file.write(csv_lines([(*when, object_id, *box, *centre, rows.size)]))
+        name = export.source.frame_name(frame.index)
+        time = float(times[segmentation.frames.index(frame.index)])
+        file.write(csv_lines(tracks.add(frame.index, name, time, map(Measures.of, frame.regions))))
 
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        file.write(csv_lines([_TRACK_COLUMNS]))
+        file.write(csv_lines([list(TRACK_COLUMNS)]))
         yield write
+        file.write(csv_lines(tracks.finish()))
+    table = path.with_name(export.folder.name) / OBJECT_TABLE
+    table.parent.mkdir()
+    table.write_text(csv_text(list(OBJECT_COLUMNS), tracks.object_rows()), "ascii", newline="")
 
 
-def _regions(objects: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """Each object's id, and its pixels as (y, x) uint8 0 and 1."""
-    for object_id in np.flatnonzero(np.bincount(objects[objects > 0])).tolist():
-        yield object_id, (objects == object_id).view(np.uint8)
-
-
-def _run_lengths(region: np.ndarray) -> str:
+def _run_lengths(region: Region, size: tuple[int, int]) -> str:
     """COCO's compressed run-length code: down the columns, starting with a run of background."""
-    pixels = cv2.transpose(region).ravel()
+    columns = np.zeros(size, np.uint8)
+    columns[region.box.slices[::-1]] = cv2.transpose(region.pixels)
+    pixels = columns.ravel()
     changes = np.flatnonzero(np.diff(pixels, prepend=np.uint8(0)))
     runs = np.diff(changes, prepend=0, append=pixels.size)
     runs[3:] = runs[3:] - runs[1:-2]

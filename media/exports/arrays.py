@@ -1,4 +1,4 @@
-"""The masks of a video as one Zarr array, in place of a file for each frame."""
+"""The masks or ids of a video as one Zarr array, in place of a file for each frame."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,39 +8,45 @@ import numpy as np
 import zarr
 from zarr.codecs import Crc32cCodec, ZstdCodec
 
-from .pictures import MaskedFrame
+from .frames import MaskedFrame
+from .layout import Export
 from .segmentation import Segmentation
 
-CHUNK_PIXELS = 2**25
+CHUNK_BYTES = 2**25
 
 
 @contextmanager
-def zarr_writer(path: Path, segmentation: Segmentation) -> Iterator[Callable[[MaskedFrame], None]]:
-    """A group that xarray opens: `mask`, with `frame` and `time` as its coordinates."""
+def zarr_writer(
+    export: Export, path: Path, segmentation: Segmentation
+) -> Iterator[Callable[[MaskedFrame], None]]:
+    """A group that xarray opens: `mask` or `objects`, with `frame` and `time` as coordinates."""
+    name, dtype = (
+        ("mask", np.dtype(bool)) if export.kind == "masks" else ("objects", np.dtype("u4"))
+    )
     frames, (width, height) = segmentation.frames, segmentation.size
     group = zarr.create_group(path)
     group.create_array("frame", data=np.array(frames), dimension_names=["frame"])
     group.create_array(
         "time", data=segmentation.times(), dimension_names=["frame"], attributes={"units": "s"}
     )
-    masks = group.create_array(
-        "mask",
+    length = min(len(frames), max(1, CHUNK_BYTES // (width * height * dtype.itemsize)))
+    array = group.create_array(
+        name,
         shape=(len(frames), height, width),
-        chunks=(min(len(frames), max(1, CHUNK_PIXELS // (width * height))), height, width),
-        dtype=bool,
+        chunks=(length, height, width),
+        dtype=dtype,
         dimension_names=["frame", "y", "x"],
         attributes={"coordinates": "time"},
         compressors=[ZstdCodec(level=3), Crc32cCodec()],
         chunk_key_encoding={"name": "default", "separator": "."},
         config={"write_empty_chunks": True},
     )
-    pending: list[np.ndarray] = []
+    chunk = np.zeros(array.chunks, dtype)
 
     def write(frame: MaskedFrame) -> None:
-        pending.append(frame.mask)
-        stop = frames.index(frame.index) + 1
-        if len(pending) == masks.chunks[0] or stop == len(frames):
-            masks[stop - len(pending) : stop] = np.stack(pending)
-            pending.clear()
+        at = frames.index(frame.index)
+        chunk[at % length] = 0 if frame.is_blank else getattr(frame, name)
+        if (at + 1) % length == 0 or at + 1 == len(frames):
+            array[at - at % length : at + 1] = chunk[: at % length + 1]
 
     yield write

@@ -1,7 +1,7 @@
 """Exports that are a video, with the source's timestamps, colours and sound."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
@@ -15,9 +15,10 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoRef
 from ..colour import BT601, BT709, BT2020, RGB_MATRIX, SRGB_CURVE, UNSPECIFIED
 from ..sources import FOLDER_RATE, Source, decode
 from ..video import VideoInfo, describe
+from .frames import MaskedFrame
 from .layout import Export
-from .pictures import MaskedFrame, painter, target_space
-from .sound import Soundtracks
+from .pictures import painter, target_space
+from .sound import Sound, Soundtracks
 
 _MATRICES = {
     BT709: Colorspace.ITU709,
@@ -45,7 +46,7 @@ def _choose_codec(export: Export, size: tuple[int, int]) -> _Codec:
     if export.format == "webm":
         options = {"crf": "18", "b": "0", "deadline": "realtime", "cpu-used": "6"}
         return _Codec("libvpx-vp9", f"yuv{alpha}420p", options | {"lag-in-frames": "0"})
-    quality = {"preview": "21", "matte": "10", "composite": "16"}[export.kind]
+    quality = {"preview": "21", "matte": "10", "composite": "16", "events": "18"}[export.kind]
     # Without B-frames, MP4 holds every frame's time and duration exactly, at any variable rate.
     options = {"crf": quality, "preset": "veryfast", "bf": "0", "rc-lookahead": "4"}
     return _Codec("libx264", "yuv444p" if size[0] % 2 or size[1] % 2 else "yuv420p", options)
@@ -53,13 +54,13 @@ def _choose_codec(export: Export, size: tuple[int, int]) -> _Codec:
 
 @contextmanager
 def video_writer(
-    export: Export, path: Path, size: tuple[int, int], step: int = 1
+    export: Export, path: Path, size: tuple[int, int], step: int, sound: Sound
 ) -> Iterator[Callable[[MaskedFrame], None]]:
     paint = painter(export, size)
     info = _timing_and_colours(export.source, size)
     info = replace(info, rate=info.rate / step)
     # Browsers need 4:2:0, and H.264 allows that only at even sizes.
-    right, below = (size[0] % 2, size[1] % 2) if export.kind == "preview" else (0, 0)
+    right, below = (size[0] % 2, size[1] % 2) if export.kind in ("preview", "events") else (0, 0)
     size = size[0] + right, size[1] + below
     # A matte's values are opacity, whatever light the source's stand for.
     if export.kind == "matte" or target_space(export) != export.source.survey.space:
@@ -69,23 +70,20 @@ def video_writer(
     muxing = {"fflags": "+bitexact", "max_interleave_delta": str(av.time_base)}
     if export.format == "mp4":
         muxing["movflags"] = "+faststart"
-    with ExitStack() as stack:
-        container = stack.enter_context(
-            av.open(f"file:{path}", "w", export.format, container_options=muxing)
-        )
+    with av.open(f"file:{path}", "w", export.format, container_options=muxing) as container:
         video = _VideoTrack(container, _choose_codec(export, size), size, info)
-        sound = stack.enter_context(Soundtracks(export.source, container))
+        tracks = Soundtracks(sound, container)
 
         def write(frame: MaskedFrame) -> None:
             picture = paint(frame)
             if right or below:
                 picture = cv2.copyMakeBorder(picture, 0, below, 0, right, cv2.BORDER_REPLICATE)
             video.add(picture, frame.shown.time, frame.shown.duration)
-            sound.advance(info.origin + video.start, video.elapsed)
+            tracks.advance(info.origin + video.start, video.elapsed)
 
         yield write
         video.finish()
-        sound.finish(info.origin + video.start, video.length)
+        tracks.finish(info.origin + video.start, video.length)
 
 
 def _timing_and_colours(source: Source, size: tuple[int, int]) -> VideoInfo:

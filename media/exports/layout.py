@@ -5,14 +5,28 @@ import json
 import os
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
-from ...configs.exports import FORMATS, ExportOptions
+from ...configs.exports import (
+    FORMATS,
+    IDS_PER_RANGE,
+    MATTED,
+    OPTION_KINDS,
+    RECONSTRUCTION,
+    SHOWING_IDS,
+    ExportOptions,
+)
 from ..sources import RECORDS, Source
 from .manifest import digest
 
-_VERSION = 1  # Raise it when the same result and options give other files.
+_VERSION = 1
+_REVISIONS = dict.fromkeys(("preview", "tracks", *MATTED), 2)
+"""Raise a kind's when the same result and options give other files."""
+
+OBJECT_TABLE, PLAYLIST, DATA_SET = "objects.csv", "all.m3u", "data.yaml"
+"""The files that `tracks`, `events:mp4` and `yolo` have once in their folder."""
 
 NERFSTUDIO_SCALES = (2, 4, 8)
 """It scales large images down by one of these, and then reads `masks_2/` and so on."""
@@ -27,21 +41,27 @@ class Export:
     format: str
     options: ExportOptions
     frames: range | None = None
-    """In the name of a single file, where other frames have the plain name already."""
+    """In its name, where it has no file per frame and other frames have the plain name already."""
+    id_offset: int = 0
+    """Added to every id, where other frames have the plain ids already."""
 
     @property
     def has_file_per_frame(self) -> bool:
-        return self.format == "png"
+        return self.format in ("png", "jpg", "images")
 
     @property
     def is_for_reconstruction(self) -> bool:
-        return self.kind in ("colmap", "nerfstudio")
+        return self.kind in RECONSTRUCTION
+
+    @property
+    def is_clips(self) -> bool:
+        return (self.kind, self.format) == ("events", "mp4")
 
     @property
     def needs_pixels(self) -> bool:
         if self.is_for_reconstruction:
             return not self.source.images
-        return self.kind in ("preview", "cutout", "matte", "composite")
+        return self.kind in ("preview", "yolo", *MATTED) or self.format == "images" or self.is_clips
 
     @property
     def reads_source(self) -> bool:
@@ -49,11 +69,21 @@ class Export:
         return self.needs_pixels or self.is_for_reconstruction
 
     @property
-    def path(self) -> PurePosixPath:
-        suffix = "" if self.has_file_per_frame else f".{self.format}"
-        if frames := self.frames:
-            suffix = f".{frames[0]}-{frames[-1] + 1}{suffix}"
+    def keep(self) -> tuple[int, ...]:
+        """The ids to keep, as they are stored. The user may give them with the offset."""
+        offset, named = self.id_offset, self.options.keep
+        return tuple(i - offset if 0 < i - offset <= IDS_PER_RANGE else i for i in named)
+
+    @property
+    def folder(self) -> PurePosixPath:
+        """Its path without the format's suffix."""
+        suffix = f".{self.frames[0]}-{self.frames[-1] + 1}" if self.frames else ""
         return PurePosixPath(self.kind, self.source.name + suffix)
+
+    @property
+    def path(self) -> PurePosixPath:
+        is_folder = self.has_file_per_frame or self.is_clips
+        return self.folder if is_folder else PurePosixPath(f"{self.folder}.{self.format}")
 
     @property
     def scaled_folders(self) -> dict[int, str]:
@@ -67,28 +97,47 @@ class Export:
 
     def may_hold(self, path: PurePosixPath) -> bool:
         """Whether this kind of export may have written the file, for any frames."""
+        return ".." not in path.parts and bool(self._own_paths.match(str(path)))
+
+    @cached_property
+    def _own_paths(self) -> re.Pattern[str]:
         name = re.escape(f"{self.kind}/{self.source.name}")
-        suffix = "" if self.has_file_per_frame else rf"(\.\d+-\d+)?\.{self.format}"
-        return ".." not in path.parts and bool(re.match(rf"{name}{suffix}(/|\Z)", str(path)))
+        frames = "" if self.has_file_per_frame else r"(\.\d+-\d+)?"
+        suffix = "" if self.path == self.folder else rf"\.{self.format}"
+        table = f"|/{re.escape(OBJECT_TABLE)}" if self.kind == "tracks" else ""
+        return re.compile(rf"{name}{frames}({suffix}{table})(/|\Z)")
 
     def recorded_options(self) -> dict[str, Any]:
         """Those that change this export's files, as JSON holds them."""
-        names = {"keep"}
-        if self.is_for_reconstruction:
-            names.add("margin")
-        if self.kind == "composite":
-            names.add("background")
-        return self.options.model_dump(mode="json", include=names)
+        names = {name for name, kinds in OPTION_KINDS.items() if self.kind in kinds}
+        return self.options.model_dump(mode="json", include={"keep", *names})
 
     def with_options(self, recorded: dict[str, Any]) -> Self:
         return replace(self, options=ExportOptions(kinds=(self.kind,), **recorded))
 
     def frame_file(self, index: int) -> str:
-        """The PNG of one frame, relative to `path`."""
-        name = f"{self.source.frame_name(index)}.png"
-        if self.kind == "colmap":
-            return f"masks/{self.image_name(index)}.png"
-        return f"masks/{name}" if self.kind == "nerfstudio" else name
+        """The picture of one frame, relative to `path`."""
+        name = f"{self.source.frame_name(index)}.{self.format}"
+        match self.kind:
+            case "colmap":
+                return f"masks/{self.image_name(index)}.png"
+            case "nerfstudio":
+                return f"masks/{name}"
+            case "yolo":
+                return f"images/{name}"
+            case "coco":
+                return self.image_name(index)
+        return name
+
+    def frame_files(self, index: int) -> list[str]:
+        """That picture, and the frame's other files."""
+        name = self.source.frame_name(index)
+        others = [f"{folder}/{name}.png" for folder in self.scaled_folders.values()]
+        if self.is_for_reconstruction and self.needs_pixels:
+            others.append(f"images/{self.image_name(index)}")
+        if self.kind == "yolo":
+            others.append(f"labels/{name}.txt")
+        return [self.frame_file(index), *others]
 
     def image_name(self, index: int) -> str:
         """The name of a frame's picture: the source's own, or that of the frame as exported."""
@@ -98,7 +147,7 @@ class Export:
     def identity(self, stamp: str, *, as_released: bool = False) -> str:
         """A hash of the result, and of the options that change this export's files.
 
-        `as_released` gives that of release 0.1, without small masks and colour spaces.
+        `as_released` gives that of release 0.1, without all that has been added since.
         """
         names = [image.name for image in self.source.images]
         parts: list[object] = [_VERSION, stamp, self.options.keep, names]
@@ -111,6 +160,14 @@ class Export:
         if self.kind == "composite":
             background = self.options.background
             parts.append(digest(background) if isinstance(background, Path) else background)
+        if self.kind in _REVISIONS and not as_released:
+            parts.append(_REVISIONS[self.kind])
+        if self.kind in MATTED and not as_released:
+            parts += [self.options.choke, self.options.feather]
+        if self.kind == "events":
+            parts.append(self.recorded_options())
+        if self.kind in SHOWING_IDS and self.id_offset:
+            parts.append({"id_offset": self.id_offset})
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 

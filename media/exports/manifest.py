@@ -36,6 +36,7 @@ class Provenance:
     given: str
     """These two are the keys of `Origin`."""
     options: dict[str, Any]
+    id_offset: int = 0
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def write_manifest(output: Output, path: PurePosixPath, manifest: Manifest, stag
         for part in manifest.parts
     ]
     identity = parts[0]["identity"] if len(parts) == 1 else None
-    record = {"identity": identity, "files": list(map(asdict, manifest.files)), "parts": parts}
+    record = {"identity": identity, "files": list(map(vars, manifest.files)), "parts": parts}
     write_record(output, path, record, staging)
 
 

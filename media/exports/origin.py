@@ -42,7 +42,8 @@ class Origin:
 
     def provenance(self, export: Export, segmentation: Segmentation) -> Provenance:
         frames, stamp, options = segmentation.frames, segmentation.stamp, export.recorded_options()
-        return Provenance(frames[0], frames[-1] + 1, stamp, self.settings, self.given, options)
+        keys = stamp, self.settings, self.given
+        return Provenance(frames[0], frames[-1] + 1, *keys, options, export.id_offset)
 
     def _alternates_with(self, made: Provenance) -> bool:
         """Whether the same step took those frames from between this run's."""

@@ -1,66 +1,29 @@
 """What each kind of export shows of a frame."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from ...vision.common.matting import matte
+from ...configs.exports import ExportOptions
 from ..colour import Space, convert
 from ..images import read_image
-from ..sources import Frame
+from ..overlay import draw_objects
+from .frames import MaskedFrame
 from .layout import Export
-from .segmentation import Segmentation, full_mask, full_objects
 
-_HIGHLIGHT = (255, 40, 110)
-_TINT = 0.4
-_MATTE_REACH = 3  # Pixels at working size: about as far as outlines are off.
-
-
-@dataclass
-class MaskedFrame:
-    """One frame at the source's size. Each view is computed once, if an export asks for it."""
-
-    segmentation: Segmentation
-    index: int
-    size: tuple[int, int]
-    keep: Sequence[int]
-    decoded: Frame | None = None
-
-    @property
-    def shown(self) -> Frame:
-        assert self.decoded is not None, "this export was not declared to need pixels"
-        return self.decoded
-
-    @cached_property
-    def mask(self) -> np.ndarray:
-        return (
-            self.objects > 0 if self.keep else full_mask(self.segmentation, self.index, self.size)
-        )
-
-    @cached_property
-    def objects(self) -> np.ndarray:
-        return full_objects(self.segmentation, self.index, self.size, self.keep)
-
-    @cached_property
-    def layers(self) -> tuple[np.ndarray, np.ndarray]:
-        """Soft alpha, and the object's colours."""
-        enlargement = max(
-            self.segmentation.box.height / len(self.segmentation.score(self.index)), 1
-        )
-        return matte(self.shown.image, self.mask, reach=round(_MATTE_REACH * enlargement))
+_PALETTE_IDS = 254
+"""A palette image holds no more, as DAVIS keeps 255 for "unknown"."""
 
 
 def painter(export: Export, size: tuple[int, int]) -> Callable[[MaskedFrame], np.ndarray]:
     """The function that draws an export's picture: uint8 grey, RGB or RGBA."""
     options, space = export.options, export.source.survey.space
     if export.kind == "composite":
-        return _compositor(options.background, size, space, target_space(export))
+        return _compositor(options, size, space, target_space(export))
     if export.is_for_reconstruction:
         margin = round(0.01 * math.hypot(*size)) if options.margin is None else options.margin
         return lambda frame: _still_parts(frame.mask, margin)
@@ -68,13 +31,21 @@ def painter(export: Export, size: tuple[int, int]) -> Callable[[MaskedFrame], np
     def converted(image: np.ndarray) -> np.ndarray:
         return convert(image, space, target_space(export))
 
+    def preview(frame: MaskedFrame) -> np.ndarray:
+        image = converted(frame.shown.image)
+        return image if frame.is_blank else draw_objects(image, frame.objects, frame.mask)
+
+    def cutout(frame: MaskedFrame) -> np.ndarray:
+        alpha, colours = frame.layers(options.choke, options.feather)
+        return _cutout(alpha, converted(colours))
+
     return {
         "masks": lambda frame: frame.mask.astype(np.uint8) * 255,
-        "objects": lambda frame: frame.objects,
-        "preview": lambda frame: overlay(converted(frame.shown.image), frame.mask),
-        "matte": lambda frame: frame.layers[0],
-        "cutout": lambda frame: _cutout(frame.layers[0], converted(frame.layers[1])),
-    }[export.kind]
+        "objects": lambda frame: _palette_indices(frame.objects),
+        "preview": preview,
+        "matte": lambda frame: frame.layers(options.choke, options.feather)[0],
+        "cutout": cutout,
+    }.get(export.kind, lambda frame: converted(frame.shown.image))
 
 
 def target_space(export: Export) -> Space | None:
@@ -83,15 +54,11 @@ def target_space(export: Export) -> Space | None:
     return export.source.survey.space if is_for_editing else None
 
 
-def overlay(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """An RGB image with the mask's pixels tinted and outlined."""
-    solid = mask.astype(np.uint8)
-    tint = np.column_stack([np.eye(3) * (1 - _TINT), np.multiply(_HIGHLIGHT, _TINT)])
-    picture = cv2.copyTo(cv2.transform(image, tint), solid, image.copy())
-    thickness = max(round(min(mask.shape) / 400), 1)
-    outline = solid - cv2.erode(solid, np.ones((2 * thickness + 1,) * 2, np.uint8))
-    picture[outline > 0] = 255
-    return picture
+def _palette_indices(ids: np.ndarray) -> np.ndarray:
+    """Beyond the palette's end, the ids count from 1 again."""
+    indices, present = np.zeros(ids.shape, np.uint8), ids > 0
+    indices[present] = (ids[present] - 1) % _PALETTE_IDS + 1
+    return indices
 
 
 def _still_parts(mask: np.ndarray, margin: int) -> np.ndarray:
@@ -109,19 +76,19 @@ def _cutout(alpha: np.ndarray, colours: np.ndarray) -> np.ndarray:
 
 
 def _compositor(
-    background: tuple[int, int, int] | Path | None,
+    options: ExportOptions,
     size: tuple[int, int],
     source: Space | None,
     target: Space | None,
 ) -> Callable[[MaskedFrame], np.ndarray]:
-    if isinstance(background, Path):
+    if isinstance(background := options.background, Path):
         fixed = np.array(ImageOps.fit(Image.fromarray(read_image(background)), size))
     else:
         fixed = None if background is None else np.array(Image.new("RGB", size, background))
     fixed = None if fixed is None else convert(fixed, None, target)
 
     def composite(frame: MaskedFrame) -> np.ndarray:
-        alpha, colours = frame.layers
+        alpha, colours = frame.layers(options.choke, options.feather)
         behind = fixed
         if behind is None:
             behind = convert(_blurred_scene(frame.shown.image, alpha), source, target)

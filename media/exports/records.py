@@ -4,10 +4,10 @@ import json
 import logging
 import sys
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
-from ...configs.exports import ExportOptions
+from ...configs.exports import IDS_PER_RANGE, MAX_OBJECT_ID, SHOWING_IDS, ExportOptions
 from ...errors import UsageError
 from ..sources import Source
 from .layout import Export, every_export, list_exports, records_folder
@@ -41,9 +41,10 @@ class Records:
 
     def outdated(self, options: ExportOptions, stamp: str) -> list[Export]:
         """The exports that are asked for and not current, and any others of an earlier result."""
-        asked = list_exports(self.source, options)
+        with_offset = partial(replace, id_offset=self._id_offset())
+        asked = list(map(with_offset, list_exports(self.source, options)))
         manifests = {export.manifest_path for export in asked}
-        others = (each for each in self._exports if each.manifest_path not in manifests)
+        others = (with_offset(e) for e in self._exports if e.manifest_path not in manifests)
         return [
             *(export for export in asked if not self._is_current(export, stamp)),
             *filter(None, (self._refresh(export, stamp) for export in others)),
@@ -54,7 +55,8 @@ class Records:
         if export.has_file_per_frame:
             return export
         staying = set(self.manifest(export).paths).difference(self.replaced(export).paths)
-        taken = any(path.is_relative_to(export.path) for path in staying)
+        plain = export.path
+        taken = any(path.is_relative_to(plain) for path in staying)
         return replace(export, frames=frames) if taken else export
 
     @property
@@ -93,6 +95,30 @@ class Records:
                         "made with other settings or masks, or before the video changed. Take "
                         "those frames too with --frames, or choose another output folder."
                     )
+
+    def _id_offset(self) -> int:
+        """What keeps this run's ids apart from those of the ranges that stay beside it."""
+        with_ids = (each for each in self._exports if each.kind in SHOWING_IDS)
+        parts = [
+            (part, self._made(part))
+            for export in with_ids
+            if export.format != "images"
+            for part in self.manifest(export).parts
+        ]
+        staying = [(part, made) for part, made in parts if not self.origin.covers(made)]
+        if not staying:
+            return 0
+        own = {made.id_offset for _, made in parts} - {made.id_offset for _, made in staying}
+        if own:
+            return min(own)
+        taken = {made.id_offset for part, made in staying if self._is_present(part)}
+        for offset in range(0, MAX_OBJECT_ID - IDS_PER_RANGE, IDS_PER_RANGE):
+            if offset not in taken:
+                return offset
+        raise UsageError(
+            f"The output folder has {len(taken)} ranges of {self.source.name}, which use up all "
+            "object ids. Choose another output folder."
+        )
 
     def _read_source(self) -> None:
         try:

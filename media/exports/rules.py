@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from ...errors import UsageError
 from .folder import STAGING
-from .layout import Export, records_folder
+from .layout import DATA_SET, OBJECT_TABLE, PLAYLIST, Export, records_folder
 from .manifest import Entry, Manifest, Part, write_manifest
 from .output import FileStatus, Output
 from .records import Records
@@ -89,7 +89,10 @@ def _plan_change(
         part if touched.isdisjoint(part.paths) else replace(part, identity=None)
         for part in (*old.parts, new)
     )
-    kept = (_remainder(part, touched) for part in old.parts)
+    # Every range has the same description of the data set, so they share that file.
+    shared = {export.folder / DATA_SET}
+    replaced = records.replaced(export).parts
+    kept = (_remainder(part, touched - shared) for part in old.parts if part not in replaced)
     return _Change(
         export.manifest_path,
         folder,
@@ -116,25 +119,24 @@ def _possible_paths(export: Export, output: Output) -> list[PurePosixPath]:
     """The files that the export may come to write, whichever frames are asked for."""
     if export.format == "zarr":
         return output.list_tree(export.path)
+    folder = export.folder
+    if export.is_clips:
+        return [folder / PLAYLIST, *_named(output.list_folder(folder), r"\d{5,}-\d{5,}\.mp4")]
     if not export.has_file_per_frame:
-        return [export.path]
-    scaled = [export.path / name for name in export.scaled_folders.values()]
+        return [export.path, *([folder / OBJECT_TABLE] if export.kind == "tracks" else [])]
+    paths = [folder / DATA_SET] if export.kind == "yolo" else []
     if images := export.source.images:
-        paths = [export.path / export.frame_file(index) for index in range(len(images))]
-        return [*paths, *(folder / path.name for folder in scaled for path in paths)]
+        return paths + [folder / n for at in range(len(images)) for n in export.frame_files(at)]
 
     # A video's length is not known yet, so any frame number counts.
-    first = export.path / export.frame_file(0)
-    suffix = first.name.removeprefix(export.source.frame_name(0))
-    paths = [first, *_numbered(output.list_folder(first.parent), suffix)]
-    if export.is_for_reconstruction:
-        for folder in (export.path / "images", *scaled):
-            paths += _numbered(output.list_folder(folder), ".png")
+    for first in (folder / name for name in export.frame_files(0)):
+        suffix = re.escape(first.name.removeprefix(export.source.frame_name(0)))
+        paths += [first, *_named(output.list_folder(first.parent), r"\d{5,}" + suffix)]
     return paths
 
 
-def _numbered(paths: Iterable[PurePosixPath], suffix: str) -> list[PurePosixPath]:
-    return sorted(path for path in paths if re.fullmatch(r"\d{5,}" + re.escape(suffix), path.name))
+def _named(paths: Iterable[PurePosixPath], pattern: str) -> list[PurePosixPath]:
+    return [path for path in paths if re.fullmatch(pattern, path.name)]
 
 
 def _check_folders(export: Export, output: Output, paths: Sequence[PurePosixPath]) -> None:

@@ -2,23 +2,22 @@
 
 import gc
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 
-import numpy as np
-
-from ...configs.exports import ExportOptions
-from ...errors import InputError
-from ..sources import Source, decode
+from ...configs.exports import MATTED, ExportOptions
+from ..sources import Source
 from . import rules
-from .annotations import coco_writer, tracks_writer
+from .annotations import coco_writer, mot_writer, tracks_writer
+from .events import write_events
+from .frames import MaskedFrame, masked_frames, with_neighbours
 from .layout import Export, records_folder
 from .origin import Origin
 from .output import Output
-from .pictures import MaskedFrame
 from .records import Records
-from .segmentation import Segmentation
-from .stills import png_writer
+from .segmentation import Segmentation, check_kept
+from .stills import stills_writer
+from .yolo import yolo_writer
 
 Writer = AbstractContextManager[Callable[[MaskedFrame], None]]
 
@@ -47,7 +46,11 @@ def write_outdated(
         # Another run may have done the work, or other work, while this one waited for the lock.
         records = Records(source, origin, output)
         exports = [records.name(e, segmentation.frames) for e in records.outdated(options, stamp)]
-        for group in filter(None, _passes(exports, segmentation.size)):
+        events = [export for export in exports if export.kind == "events"]
+        for export in events:
+            write_events(export, _staged_path(export, staging), segmentation)
+        others = [export for export in exports if export not in events]
+        for group in filter(None, _passes(others, segmentation.size)):
             _write_together(group, staging, segmentation)
             if any(export.needs_pixels or not export.has_file_per_frame for export in group):
                 gc.collect()  # PyAV frees its buffers only with their reference cycles.
@@ -62,6 +65,12 @@ def write_outdated(
 def _staging_folder(export: Export, staging: Path) -> Path:
     """It is laid out like the output folder, and holds this export alone."""
     return staging / f"{export.kind}-{export.format}"
+
+
+def _staged_path(export: Export, staging: Path) -> Path:
+    path = _staging_folder(export, staging) / export.path
+    path.parent.mkdir(parents=True)
+    return path
 
 
 def _passes(exports: Sequence[Export], size: tuple[int, int]) -> list[list[Export]]:
@@ -80,70 +89,55 @@ def _passes(exports: Sequence[Export], size: tuple[int, int]) -> list[list[Expor
 
 def _write_together(exports: Sequence[Export], staging: Path, segmentation: Segmentation) -> None:
     """One pass over the frames feeds every export, so decoding and matting are done once."""
-    source, keep = exports[0].source, exports[0].options.keep
     with_pixels = any(export.needs_pixels for export in exports)
     with ExitStack() as stack:
         writers = [
-            stack.enter_context(_writer(export, staging, segmentation)) for export in exports
+            stack.enter_context(_writer(export, _staged_path(export, staging), segmentation))
+            for export in exports
         ]
-        for frame in _frames(source, segmentation, keep, with_pixels):
+        frames = masked_frames(exports[0], segmentation, [segmentation.frames], with_pixels)
+        stack.enter_context(closing(frames))
+        if any(export.kind in MATTED for export in exports):
+            frames = with_neighbours(frames, segmentation.shots())
+        for frame in frames:
             for write in writers:
                 write(frame)
 
 
-def _writer(export: Export, staging: Path, segmentation: Segmentation) -> Writer:
-    path = _staging_folder(export, staging) / export.path
-    path.parent.mkdir(parents=True)
+def _writer(export: Export, path: Path, segmentation: Segmentation) -> Writer:
+    if export.kind == "yolo":
+        return yolo_writer(export, path, segmentation.size)
     if export.has_file_per_frame:
-        return png_writer(export, path, segmentation.size)
+        return stills_writer(export, path, segmentation.size)
     if export.format == "zarr":
         from .arrays import zarr_writer  # Slow to import, as PyAV is below.
 
-        return zarr_writer(path, segmentation)
+        return zarr_writer(export, path, segmentation)
     if export.kind == "coco":
         return coco_writer(export, path, segmentation.frames, segmentation.size)
+    if export.kind == "mot":
+        return mot_writer(path)
     if export.kind == "tracks":
         return tracks_writer(export, path, segmentation)
+    return _video_writer(export, path, segmentation)
+
+
+@contextmanager
+def _video_writer(
+    export: Export, path: Path, segmentation: Segmentation
+) -> Iterator[Callable[[MaskedFrame], None]]:
     from .encoding import video_writer
+    from .sound import Sound
 
-    return video_writer(export, path, segmentation.size, segmentation.frames.step)
-
-
-def _frames(
-    source: Source, segmentation: Segmentation, keep: Sequence[int], with_pixels: bool
-) -> Iterator[MaskedFrame]:
-    indices, size = segmentation.frames, segmentation.size
-    if not with_pixels:
-        yield from (MaskedFrame(segmentation, index, size, keep) for index in indices)
-        return
-    with closing(decode(source, indices.start, indices.stop, step=indices.step)) as frames:
-        for index in indices:
-            if (frame := next(frames, None)) is None:
-                raise InputError(
-                    f"{source.path}: has no frame {index} any more. It changed during the run: "
-                    "run the command again."
-                )
-            yield MaskedFrame(segmentation, index, size, keep, frame)
+    size, step = segmentation.size, segmentation.frames.step
+    with Sound(export.source) as sound, video_writer(export, path, size, step, sound) as write:
+        yield write
 
 
 def _check_kept_objects(
     exports: Sequence[Export], asked: ExportOptions, segmentation: Segmentation
 ) -> None:
-    """A mistyped id must not pass for an object that never moves."""
-    wanted, found = {each for export in exports for each in export.options.keep}, set()
-    for index in segmentation.frames:
-        if wanted <= found:
-            return
-        found.update(np.unique(segmentation.objects(index)).tolist())
-    for export in exports:
-        if absent := sorted(set(export.options.keep) - found):
-            ids = ", ".join(map(str, sorted(found - {0})))
-            there = f"Its ids are {ids}; --export objects or tracks shows which is which."
-            earlier = (
-                f" The earlier {export.kind} export kept it: ask for that again, or delete it."
-            )
-            raise InputError(
-                f"{export.source.name}: has no object {absent[0]} for --keep. "
-                + (there if ids else "Nothing moves in it.")
-                + ("" if export.options == asked else earlier)
-            )
+    for export in {export.keep: export for export in reversed(exports)}.values():
+        earlier = f" The earlier {export.kind} export kept it: ask for that again, or delete it."
+        advice = "" if export.options == asked else earlier
+        check_kept(segmentation, export.keep, export.source.name, advice, export.id_offset)

@@ -154,6 +154,19 @@ def test_a_foreign_file_is_never_replaced(source, out, name):
     assert contents(out) == {name: b"mine"}
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("tracks/cam/clip/objects.csv", "events/cam/clip.csv", "events/cam/clip/00000-00005.mp4"),
+        *("yolo/cam/clip/data.yaml", "yolo/cam/clip/labels/00002.txt", "coco/cam/clip/00004.png"),
+    ],
+)
+def test_a_foreign_file_among_an_exports_further_files_is_refused(source, folder, name):
+    put(folder, name)
+    with pytest.raises(UsageError, match=f"{name} was not written by motionmask"):
+        check_destination(source, parse_exports(["tracks,events:mp4,yolo,coco:images"]), folder)
+
+
 def test_a_file_that_appears_during_the_export_is_not_replaced(source, out):
     class Intruding(KnownResult):
         def given(self, index):
@@ -340,18 +353,15 @@ RELEASED = {
 }
 
 
-def test_a_released_output_folder_is_current_and_is_not_rewritten(source, out, tmp_path, moved_in):
-    options, result = ExportOptions(kinds=("tracks",)), KnownResult(MASKS[:1])
+def test_a_released_output_folder_is_ours_and_its_tracks_gain_columns(source, out):
+    options = ExportOptions(kinds=("tracks",))
     for name, content in RELEASED.items():
         put(out, name, content)
-    assert is_current(source, "first", options, out)
-    export(source, result, options, out)
-    assert moved_in == []
 
-    export(source, result, options, tmp_path / "new")
-    new, record = contents(tmp_path / "new"), f"{RECORDS}/tracks-csv.json"
-    assert new["tracks/cam/clip.csv"] == TRACKS
-    assert json.loads(RELEASED[record]).items() <= json.loads(new[record]).items()
+    export(source, KnownResult(MASKS[:1]), options, out)
+
+    header, row = TRACKS.splitlines()
+    assert contents(out)["tracks/cam/clip.csv"].split() == [header + b",speed,heading", row + b",,"]
 
 
 @pytest.mark.parametrize(
@@ -373,8 +383,9 @@ def test_identities_are_as_released(tmp_path, monkeypatch, spec, options, manife
     *_, last = list_exports(Source("cam/clip", Path(), images), parse_exports([spec], **options))
     assert str(last.manifest_path) == f"{RECORDS}/{manifest}.json"
     assert last.identity("first", as_released=True).startswith(identity)
-    # A released nerfstudio export lacks the small masks, so it alone must be written again.
-    assert last.identity("first").startswith(identity) == (last.kind != "nerfstudio")
+    # Released ones lack the small masks and the steady edge, so they must be written again.
+    is_same = last.kind not in ("nerfstudio", "composite")
+    assert last.identity("first").startswith(identity) == is_same
 
 
 def test_a_released_document_is_replaced_until_it_is_edited(folder):

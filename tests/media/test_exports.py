@@ -117,7 +117,7 @@ def test_the_preview_suits_a_browser(tmp_path, size):
         assert (stream.codec_context.name, stream.pix_fmt) == ("h264", "yuv420p")
     assert path.read_bytes().index(b"moov") < path.read_bytes().index(b"mdat")
     shown = read_video(path)[0][0][: size[1], : size[0]]
-    assert difference(shown, frames[0], inside(~masks[0])) < 6
+    assert difference(shown, frames[0], np.s_[44:]) < 6
     assert difference(shown, frames[0], inside(masks[0])) > 15
 
 
@@ -144,6 +144,38 @@ def test_a_matte_is_the_cutouts_alpha_at_any_size(tmp_path, format_):
     matte = np.array(read_video(run(path, f"matte:{format_}", result), "gray")[0])
     assert difference(matte, alpha, alpha == 0) < 1
     assert difference(matte, alpha, alpha == 255) < 2
+
+
+def test_a_matte_holds_still_where_the_mask_jitters(tmp_path):
+    scene = np.full((64, 96, 3), 90, np.uint8)  # With no edge to go by.
+    masks = [np.hypot(*np.ogrid[-32:32, -48:48]) < 20 + at % 2 * 2 for at in range(9)]
+    folder = write_frames(tmp_path / "a", [scene] * 9)
+
+    alpha = pngs(run(folder, "matte:png", KnownResult(masks))) / 255
+
+    assert np.abs(np.diff(alpha, axis=0)).sum() < 0.3 * np.diff(masks, axis=0).sum()
+
+
+@pytest.mark.parametrize("known", [{"given_masks": {2: MASKS[11]}}, {"cuts": (2, 3)}])
+def test_a_given_mask_or_another_shot_takes_nothing_from_the_frames_around(tmp_path, known):
+    folder, corrected = write_frames(tmp_path / "a", [FRAMES[0]] * 5), MASKS[11]
+    masks = [MASKS[0], MASKS[0], corrected, MASKS[0], MASKS[0]]
+
+    alpha = pngs(run(folder, "matte:png", KnownResult(masks, **known)))[2]
+
+    assert (alpha[inside(corrected)].min(), alpha[MASKS[0]].max()) == (255, 0)
+
+
+def test_choke_and_feather_change_every_matted_export(clip):
+    result = KnownResult(MASKS[:1])
+    plain = pngs(run(clip, "matte:png", result))
+    run(clip, "matte:png,cutout:png,composite:png", result, choke=3, feather=2, background="black")
+    matte, cutout, composite = (
+        pngs(clip.parent / "out" / kind / "clip") for kind in ("matte", "cutout", "composite")
+    )
+    assert matte.sum() / 255 == pytest.approx((np.sqrt(plain.sum() / 255) - 6) ** 2, rel=0.1)
+    assert np.array_equal(cutout[..., 3], matte)
+    assert composite[matte == 0].max() == 0
 
 
 @pytest.mark.parametrize(
@@ -284,7 +316,7 @@ def test_tracks_give_time_box_centre_and_area(tmp_path):
     assert rows[2] == {
         **{"frame": "2", "name": "'=2", "time": "0.08", "object": "7", "area": "160"},
         **{"left": "4", "top": "50", "width": "16", "height": "10"},
-        **{"centre_x": "11.5", "centre_y": "54.5"},
+        **{"centre_x": "11.5", "centre_y": "54.5", "speed": "", "heading": ""},
     }
 
 
@@ -300,8 +332,10 @@ def test_large_frames_get_every_export_too(tmp_path):
 def test_specs_are_completed_and_not_repeated():
     options = parse_exports(["Cutout", "cutout:mov", "preview:mp4,matte:png"])
     assert options.kinds == ("masks", "cutout:mov", "preview", "matte:png")
-    assert not options.needs_objects
-    assert parse_exports(["tracks"]).needs_objects
+    assert parse_exports(["events:mp4"]).kinds == ("masks", "events:csv", "events:mp4")
+    assert not parse_exports(["cutout", "colmap"]).needs_objects
+    for kind in ("objects", "preview", "coco", "yolo", "mot", "tracks", "events"):
+        assert parse_exports([kind]).needs_objects
     assert parse_exports([], keep=[2]).needs_objects
 
 
@@ -317,7 +351,13 @@ def test_specs_are_completed_and_not_repeated():
         (["preview"], {"background": "red"}, "no effect"),
         (["colmap"], {"margin": -1}, "0 to 1000"),
         ([], {"margin": 3}, "no effect"),
-        ([], {"keep": [0]}, "from 1 to 254"),
+        ([], {"keep": [0]}, "from 1 to 4294967294"),
+        ([], {"keep": [2**32]}, "from 1 to"),
+        (["preview"], {"choke": 1}, "--choke has no effect without --export cutout or matte"),
+        (["matte"], {"feather": -1}, "--feather -1: give 0 to 100 pixels"),
+        (["tracks"], {"event_gap": 1}, "--event-gap has no effect"),
+        (["events"], {"min_event": float("nan")}, "--min-event nan: give 0 to"),
+        (["events"], {"event_padding": "2s"}, "--event-padding 2s: give 0 to"),
     ],
 )
 def test_wrong_options_are_refused_up_front(specs, options, message):

@@ -2,8 +2,9 @@ import cv2
 import numpy as np
 import pytest
 from clips import texture
+from scipy import ndimage
 
-from motionmask.vision.common.matting import matte
+from motionmask.vision.common.matting import adjust, matte, solidify, steady
 
 
 def scene(scale):
@@ -56,3 +57,56 @@ def test_empty_and_full_masks_stay_so(value, size):
     alpha, colours = matte(image, np.full(size[::-1], value))
     assert (alpha == 255 * value).all()
     assert np.array_equal(colours, image)
+
+
+def test_the_inside_is_opaque_though_it_has_the_backgrounds_colour_and_a_pinhole():
+    image, _, truth, _ = scene(1)
+    mask = truth > 0.5
+    image[16:30, 49:51] = image[0, 0]
+    leaky = mask.copy()
+    leaky[40:43, 50:53] = False
+    alpha, _ = matte(image, leaky)
+    inside = ndimage.distance_transform_edt(mask) >= 3
+
+    assert alpha[inside & leaky].min() < 200
+    assert solidify(alpha, leaky)[inside].min() == 255
+
+
+def test_steadying_follows_the_motion():
+    image, _, truth, _ = scene(1)
+    alpha = np.rint(truth * 255).astype(np.uint8)
+    others = [(np.roll(image, by, 1), np.roll(alpha, by, 1)) for by in (-8, -4, 4, 8)]
+    dented = alpha.copy()
+    dented[30:50, 70:] = 0
+
+    steadied = steady(image, dented, others)
+
+    assert ((steadied > 127) != (alpha > 127)).sum() < 0.2 * (dented != alpha).sum()
+
+
+def test_a_small_fast_object_is_not_averaged_away():
+    frames = []
+    for left in range(10, 110, 20):
+        image, alpha = texture(120, 40, low=80, high=120), np.zeros((40, 120), np.uint8)
+        image[18:22, left : left + 4] += 50
+        alpha[18:22, left : left + 4] = 255
+        frames.append((image, alpha))
+    image, alpha = frames.pop(2)
+
+    found = solidify(steady(image, alpha, frames), alpha > 0)
+    assert found[19:21, 51:53].min() > 230
+    assert found.sum() == pytest.approx(alpha.sum(), rel=0.2)
+
+
+@pytest.mark.parametrize("choke", [-4, -0.5, 1.5, 6])
+def test_choke_moves_the_edge_by_so_many_pixels(choke):
+    alpha = np.rint(scene(1)[2] * 255).astype(np.uint8)
+    radius = np.sqrt(adjust(alpha, choke=choke).sum() / 255 / np.pi)
+    assert radius == pytest.approx(25 - choke, abs=0.3)
+
+
+def test_feather_softens_so_many_pixels_to_each_side():
+    alpha = np.zeros((9, 40), np.uint8)
+    alpha[:, 20:] = 255
+    row = adjust(alpha, feather=5)[4]
+    assert np.flatnonzero((row > 0) & (row < 255)).tolist() == list(range(15, 25))

@@ -1,17 +1,24 @@
+import inspect
 import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+import typer
 import xarray as xr
 from clips import moving_square, write_video
 from commands import PATIENCE, Running, contents
 from jupyter_client.manager import run_kernel
-from tiny import HU, STAGES, WINDOWS, clip, stored_clip
+from tiny import HU, STAGES, WINDOWS, clip, run_inline, stored_clip
 
 import motionmask
+from motionmask import api
+from motionmask.cli.app import app
 from motionmask.media.images import list_images, read_mask
 from motionmask.store.result import CorruptChunk
+from motionmask.tasks import videos
+from motionmask.tasks.settings import load_settings
 
 ARGUMENTS = {"preset": "hu2018", "settings": WINDOWS}
 
@@ -35,6 +42,105 @@ def test_segment_returns_lazy_masks_at_the_sources_size(pipeline, scheduler):
     assert result.attrs["settings"]["frames"]["pixels"] == 96 * 64
     assert result.mask.any()
     assert np.array_equal(result.mask, [read_mask(p) for p in list_images(Path("out/masks/large"))])
+
+
+class Planned(Exception):
+    pass
+
+
+def test_every_option_of_the_command_has_a_keyword_that_asks_for_the_same(command, monkeypatch):
+    def stop(request, dry):
+        raise Planned(request, dry)
+
+    monkeypatch.setattr(api, "plan_runs", stop)
+    monkeypatch.setattr(videos, "plan_runs", stop)
+    Path("mine.toml").write_text("superpixels.size = 21")
+    Path("mine.py").write_text("from motionmask import STAGES\nFLOW = STAGES['flow']")
+    typed_and_passed = {
+        "out": ("there", "there"),
+        "frames": ("2:9", range(2, 9)),
+        "ignore": ("1,2,3,4,5,9", [(1, 2), (3, 4), (5, 9)]),
+        "roi": ("1,2,30,40", (1, 2, 30, 40)),
+        "step": ("2", 2),
+        "exports": ("composite,colmap,events", "composite,colmap,events"),
+        "keep": ("3,70000", np.array([3, 70000])),
+        "background": ("rgb(1, 2, 3)", (1, 2, 3)),
+        "margin": ("4", 4),
+        **dict.fromkeys(["choke", "feather"], ("1.5", 1.5)),
+        **dict.fromkeys(["min_event", "event_gap", "event_padding"], ("2.5", 2.5)),
+        "preset": ("fast", "fast"),
+        "config": ("mine.toml", Path("mine.toml")),
+        "settings": ("flow.stride=5", {"flow.stride": 5}),
+        "stages": ("mine:FLOW", ["mine:FLOW"]),
+        "flow": ("flows", Path("flows")),
+        "store": ("kept", Path("kept")),
+        "store_limit": ("1GB", "1GB"),
+        "workers": ("3", 3),
+        "scheduler": ("tcp://127.0.0.1:1", "tcp://127.0.0.1:1"),
+        **dict.fromkeys(["dry_run", "drop_intermediates"], (None, True)),
+    }
+    renamed = {"export": "exports", "assignments": "settings"}
+    options = typer.main.get_command(app).commands["segment"].params
+    flags = {renamed.get(option.name, option.name): option.opts[0] for option in options}
+    # The JSON is in the result's attributes, and masks have a test of their own.
+    assert flags.keys() - {"inputs", "as_json", "masks"} == typed_and_passed.keys()
+    assert "masks" in inspect.signature(motionmask.segment).parameters
+
+    for left_out in ("workers", "scheduler"):  # They exclude each other.
+        values = {name: pair for name, pair in typed_and_passed.items() if name != left_out}
+        typed = [flags[name] + (f"={text}" if text else "") for name, (text, _) in values.items()]
+        with pytest.raises(Planned) as by_command:
+            command("segment", "clip.mp4", *typed)
+        with pytest.raises(Planned) as by_call:
+            motionmask.segment("clip.mp4", **{name: value for name, (_, value) in values.items()})
+        assert by_call.value.args == by_command.value.args
+
+
+def test_python_gets_the_ids_scores_and_tables_that_are_exported(command):
+    exports = ["objects:zarr", "tracks", "events"]
+    result = motionmask.segment(stored_clip(length=12), out="out", exports=exports, **ARGUMENTS)
+
+    assert np.array_equal(result.score >= 0.5, result.mask)
+    assert len(np.unique(result.score)) > 20
+    stored = xr.open_zarr("out/objects/clip.zarr", consolidated=False)
+    xr.testing.assert_equal(stored.objects, result.objects)
+    for table, name in [
+        (motionmask.track_table, "tracks/clip.csv"),
+        (motionmask.object_table, "tracks/clip/objects.csv"),
+        (motionmask.event_table, "events/clip.csv"),
+    ]:
+        expected = pd.read_csv(f"out/{name}", dtype={"name": str})
+        assert len(expected)
+        pd.testing.assert_frame_equal(table(result), expected)
+        assert table(result.assign(objects=result.objects * 0)).shape == (0, expected.shape[1])
+    assert motionmask.event_table(result, min_event=5).empty
+    assert motionmask.track_table(result.sel(frame=slice(4, 6))).frame.max() == 6
+
+    kept = motionmask.segment("clip.mp4", keep=1, **ARGUMENTS)
+    assert np.array_equal(kept.mask, result.objects == 1)
+    with pytest.raises(motionmask.InputError, match="no object 99"):
+        motionmask.segment("clip.mp4", keep=[1, 99], **ARGUMENTS)
+
+
+def test_events_respect_the_regions(command):
+    frames = moving_square(10)[0]
+    write_video("clip.mp4", [np.vstack([frame, frames[0]]) for frame in frames])
+    top, bottom = (0, 0, 96, 64), (0, 64, 96, 64)
+
+    def events(**regions):
+        overrides = {f"frames.{name}": [region] for name, region in regions.items()}
+        run_inline("clip.mp4", load_settings(overrides=overrides), store="store")
+        return len(motionmask.event_table(motionmask.segment("clip.mp4", **regions)))
+
+    assert (events(roi=top), events(ignore=top), events(roi=bottom)) == (1, 0, 0)
+
+
+def test_a_dry_run_says_what_is_missing(command):
+    plan = motionmask.segment(
+        stored_clip(length=4), "hu2018", settings=WINDOWS | {"masks.radius": 1}, dry_run=True
+    )
+    assert plan.stage[plan.missing > 0].values.tolist() == ["masks", "objects"]
+    assert "radius" in plan.reason.sel(stage="masks").item()
 
 
 def test_segment_takes_masks_as_arrays(pipeline, scheduler):

@@ -6,6 +6,7 @@ import random
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partialmethod
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from tiny import HU, SETTINGS, WINDOWS, clip, run_inline, stored_clip
 
 from motionmask.configs.exports import parse_exports
 from motionmask.errors import InputError, UsageError
-from motionmask.media.exports import Origin, export
+from motionmask.media.exports import Export, Origin, export
 from motionmask.media.exports import run as export_run
 from motionmask.media.exports.folder import Folder
 from motionmask.media.search import find_sources
@@ -78,11 +79,14 @@ def test_a_video_may_be_copied_and_then_edited_in_either_place(segment):
 
 
 def test_two_ranges_lie_side_by_side_until_a_run_takes_both(segment):
-    exports = ("--export", "tracks,preview")
+    exports = ("--export", "events:mp4,matte")
     segment(clip(length=12), *exports, span=(0, 6))
     first = contents("out")
     segment("clip.mp4", *exports, span=(6, 12), out="second")
-    second = {n.replace("clip.", "clip.6-12."): data for n, data in contents("second").items()}
+    second = {
+        name if name.startswith("masks") else name.replace("clip", "clip.6-12"): data
+        for name, data in contents("second").items()
+    }
 
     segment("clip.mp4", *exports, span=(6, 12))
     assert contents("out") == first | second
@@ -107,7 +111,7 @@ def test_ranges_with_a_step_keep_the_frames_between_their_own(segment):
     segment("clip.mp4", "--export=tracks", span=(0, 8), step=2, given={2: corner()})
 
     assert odd.items() < contents("out").items()
-    assert (len(contents("out/masks")), len(contents("out/tracks"))) == (8, 2)
+    assert (len(contents("out/masks")), len(contents("out/tracks"))) == (8, 4)
     assert "has frames" in segment("clip.mp4", span=(4, 8), step=3, expect=2).err
 
 
@@ -157,10 +161,8 @@ def test_a_users_file_among_nerfstudios_small_masks_is_refused_before_any_work(c
 
 
 def test_a_correction_refreshes_every_export_with_its_own_options(segment):
-    colmap, composite = (
-        ("--export=colmap", "--margin=9"),
-        ("--export=composite", "--background=red"),
-    )
+    colmap = "--export=colmap,events:mp4,yolo", "--margin=9", "--min-event=5"
+    composite = "--export=composite", "--background=red", "--choke=2", "--feather=1.5"
     segment(clip(length=6), *colmap)
     segment("clip.mp4", *composite)
     before = contents("out")
@@ -191,7 +193,9 @@ def as_released(out):
 
 
 def test_a_released_folder_gains_ranges_and_is_refreshed_where_its_options_are_known(segment):
-    segment(clip(length=12), "--export", "tracks,colmap", "--margin", "9", span=(0, 6))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Export, "identity", partialmethod(Export.identity, as_released=True))
+        segment(clip(length=12), "--export", "tracks,colmap", "--margin", "9", span=(0, 6))
     as_released("out")
     before = contents("out")
 
@@ -258,6 +262,7 @@ def test_replaced_flow_is_not_stored(command):
 
 
 LENGTH = 6
+KINDS = ["objects", "tracks", "mot", "yolo"]
 SPANS = [(0, 6), (0, 6), (0, 3), (3, 6), (2, 5)]
 
 
@@ -286,6 +291,12 @@ def delivered(out):
     for path in out.glob("tracks/clip*.csv"):
         for row in (line.split(",") for line in path.read_text().splitlines()[1:]):
             found.add(("tracks", int(row[0]), (int(row[6]), int(row[7]))))
+    for path in out.glob("mot/clip*.txt"):
+        for row in (line.split(",") for line in path.read_text().splitlines()):
+            found.add(("mot", int(row[0]) - 1, (int(row[4]), int(row[5]))))
+    for path in out.glob("yolo/clip/labels/*.txt"):
+        corners = np.loadtxt(path)[1:].reshape(-1, 2) * (96, 64)
+        found.add(("yolo", int(path.stem), tuple(np.ceil(corners.max(axis=0)).astype(int))))
     return found
 
 
@@ -319,7 +330,7 @@ def test_no_sequence_of_runs_loses_or_mixes_anything(tmp_path, seed):
 
     for _ in range(12):
         run = Run(int(chance.random() < 0.2), chance.randrange(2), chance.choice(SPANS))
-        kinds, before = chance.sample(["objects", "tracks"], chance.randrange(3)), delivered(out)
+        kinds, before = chance.sample(KINDS, chance.randrange(3)), delivered(out)
         try:
             if chance.random() < 0.4:
                 with pytest.MonkeyPatch.context() as patch, suppress(Interrupted):
@@ -337,4 +348,5 @@ def test_no_sequence_of_runs_loses_or_mixes_anything(tmp_path, seed):
         assert {each[:2] for each in after} >= asked | {each[:2] for each in before}
         assert {size for *_, size in after} == {(1 + run.video, 1 + run.settings)}
         assert {size[0] for *_, size in before} <= {1 + run.video}
+        assert (out / "yolo/clip/data.yaml").exists() == any(each[0] == "yolo" for each in after)
     assert own.items() <= contents(out).items()

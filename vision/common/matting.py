@@ -1,13 +1,22 @@
-"""Soft alpha for a hard mask, following the picture's own edge."""
+"""Soft alpha for a hard mask: following the picture's own edge, and steady over time."""
+
+from collections.abc import Sequence
+from math import ceil
 
 import cv2
 import numpy as np
 
+from .flow import estimate_flow, resize_flow, warp
 from .geometry import padded_box
 
 _NOISE = 100.0  # Squared RGB distance below which two colours count as the same.
 _CONTRAST = 1.3  # Texture must not make the object, or the background, slightly transparent.
 _FEATHER = 0.6  # Pixels.
+_MISMATCH = (0, 4.5), (8, 30)
+"""By a pair of frames' usual difference in RGB, the difference at which a pixel counts half."""
+_SMALLEST_FLOW = 32  # Pixels on a side.
+_EDGE_CONTRAST = 1.5
+_SOFT_SHARE = 2 / 3  # Of the reach: how far to each side of the edge alpha may be partial.
 
 
 def matte(image: np.ndarray, mask: np.ndarray, *, reach: int = 3) -> tuple[np.ndarray, np.ndarray]:
@@ -21,6 +30,105 @@ def matte(image: np.ndarray, mask: np.ndarray, *, reach: int = 3) -> tuple[np.nd
     if box := padded_box(mask, 4 * reach + 2):
         alpha[box] = _unmix(colours[box], mask[box], reach)
     return alpha, colours
+
+
+def steady(
+    image: np.ndarray,
+    alpha: np.ndarray,
+    neighbours: Sequence[tuple[np.ndarray, np.ndarray]],
+    *,
+    reach: int = 3,
+) -> np.ndarray:
+    """The mean of uint8 `alpha` and that of nearby frames, each an (image, alpha), along the flow.
+
+    Another frame counts only where its colours match, so not where the flow is wrong or
+    something is hidden.
+    """
+    box = padded_box(np.maximum.reduce([alpha, *(other for _, other in neighbours)]), 8 * reach)
+    if box is None:
+        return alpha
+    here, total = image[box], alpha[box].astype(np.float32)
+    weights = np.ones_like(total)
+    for other_image, other_alpha in neighbours:
+        flow = _coarse_flow(here, other_image[box], shrink=2 * reach / 3)
+        there, their_alpha = warp(other_image[box], flow), warp(other_alpha[box], flow)
+        difference = cv2.transform(cv2.absdiff(here, there), np.full((1, 3), 1 / 3))
+        mismatch = cv2.blur(difference, (reach | 1, reach | 1)).astype(np.float32)
+        mismatch /= np.interp(np.median(mismatch[::reach, ::reach]), *_MISMATCH)
+        weight = 1 / (1 + np.square(np.square(mismatch)))
+        total += weight * their_alpha
+        weights += weight
+    steadied = alpha.copy()
+    steadied[box] = np.rint(total / weights)
+    return steadied
+
+
+def solidify(alpha: np.ndarray, mask: np.ndarray, *, reach: int = 3) -> np.ndarray:
+    """Confine the partial values of uint8 `alpha` to the edge, and close its pinholes.
+
+    The result is opaque from `reach` pixels inside the bool `mask`.
+    """
+    box = padded_box(np.maximum(alpha, mask), 2 * reach)
+    if box is None:
+        return alpha
+    width = _SOFT_SHARE * reach
+    core = ((_depth(mask[box]) - width) / (reach - width)).clip(0, 1)
+    part = np.maximum(alpha[box] / np.float32(255), core)
+    # Where the frames disagree, alpha is near one half. The blur gives that a smooth outline.
+    part = np.clip((cv2.GaussianBlur(part, (0, 0), reach / 4) - 0.5) * _EDGE_CONTRAST + 0.5, 0, 1)
+    inside = _without_pinholes(part >= 0.5, largest=(2 * reach) ** 2)
+    least, most = (_depth(inside) / width).clip(max=1), (1 - _depth(~inside) / width).clip(min=0)
+    part = cv2.GaussianBlur(np.clip(part, least, most), (reach | 1, reach | 1), reach / 5)
+    solid = alpha.copy()
+    solid[box] = np.rint(255 * np.maximum(part, core))
+    return solid
+
+
+def restore_opaque(colours: np.ndarray, image: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """`colours`, but the image's own where `alpha` is opaque: no background shows through there."""
+    return cv2.copyTo(image, (alpha == 255).view(np.uint8), colours.copy())
+
+
+def adjust(alpha: np.ndarray, *, choke: float = 0, feather: float = 0) -> np.ndarray:
+    """Move the edge of uint8 `alpha` `choke` pixels inwards, and blur it `feather` to each side."""
+    box = padded_box(alpha, ceil(abs(choke) + feather) + 1) if choke or feather else None
+    if box is None:
+        return alpha
+    part = alpha[box]
+    if choke:
+        whole, share = divmod(abs(choke), 1)
+        move = cv2.erode if choke > 0 else cv2.dilate
+        less, more = (move(part, _disc(int(whole) + extra)) for extra in (0, 1))
+        part = cv2.addWeighted(less, 1 - share, more, share, 0)
+    if feather:
+        part = cv2.GaussianBlur(part, (2 * ceil(feather) + 1,) * 2, feather / 2)
+    adjusted = alpha.copy()
+    adjusted[box] = part
+    return adjusted
+
+
+def _disc(radius: int) -> np.ndarray:
+    steps = np.arange(-radius, radius + 1)
+    return (np.hypot(steps, steps[:, None]) <= radius + 0.25).view(np.uint8)
+
+
+def _without_pinholes(mask: np.ndarray, *, largest: int) -> np.ndarray:
+    _, holes, stats, _ = cv2.connectedComponentsWithStats((~mask).view(np.uint8), connectivity=4)
+    return mask | (stats[:, cv2.CC_STAT_AREA] <= largest)[holes]
+
+
+def _depth(mask: np.ndarray) -> np.ndarray:
+    """Pixels to the nearest one outside the mask. The frame's border is no edge."""
+    return cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 5).clip(max=mask.size + 1e3)
+
+
+def _coarse_flow(image: np.ndarray, other: np.ndarray, *, shrink: float) -> np.ndarray:
+    """(2, y, x), measured at a smaller size."""
+    size = [max(round(side / shrink), _SMALLEST_FLOW) for side in image.shape[1::-1]]
+    first, second = (
+        cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in (image, other)
+    )
+    return resize_flow(estimate_flow(first, second, method="dis", refinements=2), image.shape)
 
 
 def _unmix(colours: np.ndarray, mask: np.ndarray, reach: int) -> np.ndarray:
