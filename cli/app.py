@@ -206,6 +206,9 @@ def report(
     truth: Annotated[
         Path | None, Option(metavar="DIR", help="True masks, named as the frames are.")
     ] = None,
+    min_event: o.MinEvent = None,
+    event_gap: o.EventGap = None,
+    event_padding: o.EventPadding = None,
     preset: o.Preset = None,
     config: o.Config = None,
     assignments: o.Set = None,
@@ -217,8 +220,12 @@ def report(
     scheduler: o.Scheduler = None,
 ) -> None:
     """Write one HTML page that shows every stage of a video, to DIR/report/NAME.html."""
+    from ..configs.exports import parse_exports
     from .reporting import report_on
 
+    events = parse_exports(
+        ["events"], min_event=min_event, event_gap=event_gap, event_padding=event_padding
+    )
     request = o.make_request(
         inputs,
         preset,
@@ -237,7 +244,7 @@ def report(
         workers=workers,
         scheduler=scheduler,
     )
-    raise Exit(0 if report_on(request, local_folder(out), truth) else 1)
+    raise Exit(0 if report_on(request, local_folder(out), truth, events) else 1)
 
 
 @app.command("config")

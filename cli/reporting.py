@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..configs.exports import ExportOptions
 from ..errors import InputError
 from ..report.video_page import check_reports, write_report
 from ..tasks.request import Request
@@ -10,14 +11,15 @@ from .console import complain, messages
 from .segmenting import carry_out, succeeded
 
 
-def report_on(request: Request, out: Path, truth: Path | None) -> bool:
+def report_on(request: Request, out: Path, truth: Path | None, events: ExportOptions) -> bool:
     planned = plan_runs(request)
     check_reports([run.name for run in planned], out, truth)
     runs = carry_out(request, planned)
     for run in runs:
         try:
             if run.pipeline and not run.error:
-                messages.print(f"Report: {write_report(run.pipeline, run.store, out, truth)}")
+                path = write_report(run.pipeline, run.store, out, truth, events)
+                messages.print(f"Report: {path}")
         except InputError as error:
             complain(error)
             run.fail(error)

@@ -9,6 +9,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
+from ..media.overlay import objects_layer
+
 Size = tuple[int, int]
 Colour = tuple[int, int, int]
 Scale = tuple[float, float]
@@ -19,6 +21,7 @@ MASK, BORDER = (255, 40, 110), (255, 255, 255)
 FOUND, EXTRA, MISSED = (70, 225, 170), (255, 70, 40), (50, 110, 255)
 NEGATIVE, ZERO, POSITIVE = (40, 110, 220), (15, 15, 20), (255, 235, 110)
 FILL_OPACITY = 145
+MOST_IDS_NAMED = 8
 SLOWEST_FULL_COLOUR = 2
 """Pixels a frame. Without a floor, the noise of a still frame would look like motion."""
 
@@ -26,12 +29,12 @@ SLOWEST_FULL_COLOUR = 2
 @dataclass(frozen=True)
 class Picture:
     image: Image.Image
-    """RGB, or with a palette and transparency to lie over the frame."""
+    """RGB, or with transparency to lie over the frame."""
     note: str = ""
 
     def as_url(self) -> str:
         content = BytesIO()
-        kind = "png" if self.image.mode == "P" else "webp"
+        kind = "webp" if self.image.mode == "RGB" else "png"
         self.image.save(content, kind, quality=60, method=1, compress_level=4)
         return f"data:image/{kind};base64,{b64encode(content.getvalue()).decode()}"
 
@@ -103,6 +106,15 @@ def regions(mask: np.ndarray, size: Size) -> Picture:
     share = np.count_nonzero(mask) / mask.size
     small = _sharply((mask > 0).astype(np.uint8), size)
     return Picture(_tinted(small, [MASK]), f"{share:.1%} of the frame")
+
+
+def objects(ids: np.ndarray, mask: np.ndarray, size: Size) -> Picture:
+    """(y, x) ids and their mask, as the preview draws them. The note names the ids."""
+    small = _sharply(ids.astype(np.uint32).view(np.int32), size).view(np.uint32)
+    layer = objects_layer(small, _sharply(mask.astype(np.uint8), size) > 0)
+    present = [str(each) for each in np.unique(ids[ids > 0])]
+    named = ", ".join(present[:MOST_IDS_NAMED] + ["…"] * (len(present) > MOST_IDS_NAMED))
+    return Picture(Image.fromarray(layer), f"id {named}" if present else "no object")
 
 
 def boxes(drawn: Sequence[tuple[np.ndarray, Colour, str]], size: Size, note: str) -> Picture:

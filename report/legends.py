@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ..media.overlay import NO_OBJECT
 from . import drawing
 from .drawing import Colour, Scale
 
@@ -23,6 +24,7 @@ COMPARISON = Legend({"found": drawing.FOUND, "missed": drawing.MISSED, "extra": 
 BORDERS = Legend({"border": drawing.BORDER})
 NOT_ZERO = Legend({"not 0": drawing.MASK})
 MASK = Legend({"mask": drawing.MASK})
+OBJECTS = Legend({"mask with no id": NO_OBJECT}, remark="other colours: one for each id")
 
 
 def flow_legend(full: float) -> Legend:

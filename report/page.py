@@ -9,6 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..tasks.settings import Settings
+from .events import ListedEvent
 from .plots import Plot
 from .settings import list_settings
 from .slides import Slides
@@ -23,6 +24,7 @@ class Viewer:
     remark: str
     slides: Slides
     plots: Sequence[Plot]
+    events: Sequence[ListedEvent] = ()
 
     @property
     def length(self) -> int:

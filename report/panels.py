@@ -14,10 +14,10 @@ from .legends import Legend
 
 Reader = Callable[[int], np.ndarray]
 """From a frame's index in the source to its entry of an array."""
-Kind = Literal["flow", "heat", "borders", "regions"]
+Kind = Literal["flow", "heat", "borders", "regions", "objects"]
 Painter = Callable[[np.ndarray, Size], Picture]
 
-LABELS = "superpixels.labels"
+LABELS, MASK, IDS = "superpixels.labels", "masks.mask", "objects.id"
 LEFT_OUT = {"flow.backward", "links.openness", "looks.on_border"}
 """These would only repeat another panel, or look the same in every video."""
 
@@ -52,6 +52,8 @@ class StoredArray:
             return None
         if self.name == LABELS:
             return "borders"
+        if self.name == IDS:
+            return "objects"
         if self.dims == ("component", "y", "x"):
             return "flow"
         if self.dims not in [("y", "x"), ("superpixel",)]:
@@ -75,6 +77,8 @@ def stage_panels(arrays: Iterable[StoredArray], sample: Sequence[int]) -> list[P
     labels = lru_cache(1)(lambda frame: by_name[LABELS].read(frame))
 
     def panel(array: StoredArray, kind: Kind) -> Panel:
+        if kind == "objects":
+            return objects_panel(array.read, by_name[MASK].read)
         paint, legend = _painter(array, kind, sample)
 
         def draw(frame: int, size: Size) -> Picture:
@@ -85,6 +89,13 @@ def stage_panels(arrays: Iterable[StoredArray], sample: Sequence[int]) -> list[P
         return Panel(array.name, expected, draw, legend, kind in ("borders", "regions"))
 
     return [panel(array, kind) for array in by_name.values() if (kind := array.kind)]
+
+
+def objects_panel(ids: Reader, mask: Reader) -> Panel:
+    def draw(frame: int, size: Size) -> Picture:
+        return drawing.objects(ids(frame), mask(frame), size)
+
+    return Panel(IDS, GUIDES[IDS].expected, draw, legends.OBJECTS, over_frame=True)
 
 
 def _painter(array: StoredArray, kind: Kind, sample: Sequence[int]) -> tuple[Painter, Legend]:
@@ -102,8 +113,8 @@ def _painter(array: StoredArray, kind: Kind, sample: Sequence[int]) -> tuple[Pai
             return partial(drawing.heat, scale=scale), legends.heat_legend(scale)
         case "borders":
             return drawing.borders, legends.BORDERS
-        case "regions":
-            return drawing.regions, legends.MASK if array.name == "masks.mask" else legends.NOT_ZERO
+        case _:
+            return drawing.regions, legends.MASK if array.name == MASK else legends.NOT_ZERO
 
 
 def background_panel(read: Callable[[int], np.ndarray | None]) -> Panel:

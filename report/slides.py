@@ -1,7 +1,7 @@
 """The pictures behind a slider: as many frames as a size limit allows."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -54,6 +54,24 @@ def draw_slides(
     shown = sorted(drawn_frames)
     most_wanted = shown.index(next(iter(drawn_frames)))
     return Slides(panels, (width, height), [drawn_frames[frame] for frame in shown], most_wanted)
+
+
+def with_brief_slides(
+    slides: Slides,
+    titles: Collection[str],
+    frames: Iterable[int],
+    label: Callable[[int], str],
+    limits: Limits,
+) -> Slides:
+    """Add those of `frames` that it lacks, cheaply: with only the panels of these titles."""
+    present = {each["frame"] for each in slides.frames}
+    if not (lacking := [frame for frame in frames if frame not in present]):
+        return slides
+    panels = [p if p.title in titles else replace(p, draw=lambda *_: None) for p in slides.panels]
+    added = draw_slides(panels, lacking, label, slides.size, replace(limits, side=max(slides.size)))
+    merged = [*slides.frames, *(each | {"brief": True} for each in added.frames)]
+    merged.sort(key=lambda each: each["frame"])
+    return replace(slides, frames=merged, start=merged.index(slides.frames[slides.start]))
 
 
 def spread(frames: Sequence[int], most: int) -> list[int]:

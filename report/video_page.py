@@ -9,10 +9,12 @@ from statistics import mean
 
 import numpy as np
 
+from ..configs.exports import ExportOptions
 from ..errors import InputError, UsageError
 from ..media.colour import convert
 from ..media.documents import Document
 from ..media.exports import full_mask
+from ..media.exports.segmentation import events_of
 from ..media.sources import Source
 from ..scoring.metrics import contour_accuracy, region_similarity
 from ..scoring.true_masks import Truth, truth_around, truth_in
@@ -23,15 +25,19 @@ from ..tasks.pipeline import Pipeline
 from ..tasks.threads import one_thread
 from ..vision import default
 from . import parts
+from .events import ListedEvent
 from .page import Page, Viewer
-from .panels import Panel, background_panel, frame_panel, stage_panels, truth_panel
+from .panels import IDS, Panel, background_panel, frame_panel, stage_panels, truth_panel
 from .plots import MOST_POINTS, Plot
-from .slides import Limits, Slides, draw_slides, spread
+from .slides import Limits, Slides, draw_slides, spread, with_brief_slides
 from .tables import number
 
 LIMITS = Limits(frames=120, side=512, size=6_000_000)
+EVENT_LIMITS = Limits(frames=500, side=512, size=6_000_000)
+"""For the events that those leave out, which show only the frame and its objects."""
+MOST_EVENTS = 5000
 MOST_MARKED_FRAMES = 12
-"""Frames that are shown ahead of the rest because the user gave their mask, or few are labelled."""
+"""Frames that are shown ahead of the rest: the given ones, the few labelled ones, and events."""
 MASKS_PER_READ = 16
 SCALE_SAMPLE = 16
 """Frames that set the panels' scales."""
@@ -47,12 +53,21 @@ def check_reports(names: Sequence[str], out: Path, truth: Path | None = None) ->
 
 
 @one_thread()
-def write_report(pipeline: Pipeline, store: Store, out: Path, truth: Path | None = None) -> Path:
-    """Write the page of a finished video. `truth` is a folder of masks named like the frames."""
+def write_report(
+    pipeline: Pipeline,
+    store: Store,
+    out: Path,
+    truth: Path | None = None,
+    events: ExportOptions | None = None,
+) -> Path:
+    """Write the page of a finished video. `truth` is a folder of masks named like the frames.
+
+    `events` has the settings of events, where they are not the defaults.
+    """
 
     def describe() -> Page:
         video = _Video(pipeline.source, pipeline, store, StoredSegmentation(store, pipeline.ids))
-        return video.page(*video.judge(truth))
+        return video.page(*video.judge(truth), events or ExportOptions())
 
     page = parts.with_repairs(pipeline, store, describe)
     return _document(pipeline.source.name, out).write(page.as_html())
@@ -97,7 +112,7 @@ class _Video:
             logging.getLogger("motionmask").warning(f"{self.source.name}: no scores. {error}")
             return None, {}
 
-    def page(self, truth: Truth | None, scores: parts.Scores) -> Page:
+    def page(self, truth: Truth | None, scores: parts.Scores, options: ExportOptions) -> Page:
         settings = self.pipeline.settings
         frames, (width, height) = self.result.frames, self.result.size
         areas, cuts = dict(zip(frames, self._areas(), strict=True)), self._cuts()
@@ -112,9 +127,16 @@ class _Video:
         if consensus := self._built_in("consensus"):
             figures["camera"] = _camera_shares(consensus.read("camera", range(len(frames))))
         notes = [
-            f"The slider holds at most {LIMITS.frames} frames and {LIMITS.size / 1e6:g} MB. The "
-            f"plots cover all frames; beyond {MOST_POINTS}, by each stretch's lowest and highest."
+            f"The slider has every stage of up to {LIMITS.frames} frames, and a frame of each "
+            f"event. The plots cover all frames; beyond {MOST_POINTS}, by each stretch's extremes."
         ]
+        events = []
+        if "objects" in self.pipeline.ids:
+            found = events_of(self.result, options)
+            events = [ListedEvent.of(each, frames, areas) for each in found[:MOST_EVENTS]]
+            figures["events"] = str(len(found))
+            if len(found) > MOST_EVENTS:
+                notes.append(f"The first {MOST_EVENTS} events are listed. --export events has all.")
         if truth:
             place = "/".join(truth.folder.parts[-3:])
             notes.append(f"Ground truth from {place}. Frames scored: {len(scores)}.")
@@ -123,18 +145,18 @@ class _Video:
             means = map(mean, zip(*scores.values(), strict=True))
             figures |= dict(zip("JF", map(number, means), strict=True))
         plots += self._own_plots(cuts)
-        slides = self._slides(truth, scores)
+        slides = self._slides(truth, scores, [each.frame for each in events])
         return Page(
             self.source.name,
             f"{width}×{height} · frames {frames[0]} to {frames[-1]} · preset {settings.preset}",
             figures,
-            [Viewer("Stages", "", slides, plots)],
+            [Viewer("Stages", "", slides, plots, events)],
             costs=parts.stage_costs([self.pipeline], self.store),
             settings=settings,
             notes=notes,
         )
 
-    def _slides(self, truth: Truth | None, scores: parts.Scores) -> Slides:
+    def _slides(self, truth: Truth | None, scores: parts.Scores, events: list[int]) -> Slides:
         frames, times = self.result.frames, self.result.times()
         read = parts.frame_reader(
             self.store.result(self.pipeline.ids["frames"]), "image", self.pipeline
@@ -147,6 +169,7 @@ class _Video:
                 parts.stored_arrays(self.pipeline, self.store), spread(frames, SCALE_SAMPLE)
             ),
         ]
+        panels.sort(key=lambda panel: panel.title not in ("frame", IDS))  # The result comes first.
         labelled = sorted(t for t in truth.labelled if t in frames) if truth else []
 
         def compare(frame: int) -> tuple[np.ndarray, np.ndarray, str] | None:
@@ -167,9 +190,12 @@ class _Video:
             *parts.worst_frames(scores),
             *spread(self.given, MOST_MARKED_FRAMES),
             *spread(sparse, MOST_MARKED_FRAMES),
+            *spread(events, MOST_MARKED_FRAMES),
             *spread(frames, LIMITS.frames),
         ]
-        return draw_slides(panels, wanted, label, box.size, LIMITS)
+        slides = draw_slides(panels, wanted, label, box.size, LIMITS)
+        others = spread(events, len(events))
+        return with_brief_slides(slides, ("frame", IDS), others, label, EVENT_LIMITS)
 
     def _built_in(self, stage: str) -> Result | None:
         """A user's stage of that name may write other arrays."""

@@ -11,6 +11,7 @@ class Viewer {
     this.button = root.querySelector(".play");
     this.label = root.querySelector("output");
     this.panels = root.querySelectorAll(".panel");
+    this.events = root.querySelectorAll(".events button");
     this.plots = [...root.querySelectorAll(".plot")].map((plot) => ({
       area: plot.querySelector(":scope > svg"),
       cursor: plot.querySelector(".cursor"),
@@ -28,6 +29,20 @@ class Viewer {
         enlarge(panel.classList.contains("enlarged") ? null : panel);
       });
     }
+    this.events.forEach((button, i) => {
+      button.addEventListener("click", () => {
+        this.goToFrame(Number(button.dataset.frame), root.querySelector(".events .jump"));
+      });
+      // Tab stops at only one of them, as there may be thousands.
+      button.addEventListener("focus", () => {
+        for (const each of this.events) each.tabIndex = each === button ? 0 : -1;
+      });
+      button.addEventListener("keydown", (event) => {
+        const next = this.events[i + { ArrowUp: -1, ArrowDown: 1 }[event.key]];
+        if (next) event.preventDefault();
+        next?.focus();
+      });
+    });
     for (const plot of this.plots) {
       for (const type of ["pointerdown", "pointermove"]) {
         plot.area.addEventListener(type, (event) => event.buttons && this.seek(plot, event));
@@ -53,15 +68,19 @@ class Viewer {
   show(index) {
     this.root.querySelectorAll(".jump").forEach((notice) => (notice.textContent = ""));
     this.slider.value = index;
-    const { frame, label, pictures } = this.stills[this.index];
+    const { frame, label, pictures, brief } = this.stills[this.index];
     this.label.textContent = label;
     this.slider.setAttribute("aria-valuetext", label);
     this.panels.forEach((panel, i) => {
       panel.querySelector(".own").src = (pictures[i] ?? pictures[0]).url;
       panel.querySelector(".under")?.setAttribute("src", pictures[0].url);
-      panel.querySelector(".note").textContent = pictures[i]?.note ?? panel.dataset.absent;
+      const absent = brief ? "not drawn for this frame" : panel.dataset.absent;
+      panel.querySelector(".note").textContent = pictures[i]?.note ?? absent;
       panel.classList.toggle("absent", !pictures[i]);
     });
+    for (const button of this.events) {
+      button.ariaCurrent = frame >= button.dataset.first && frame <= button.dataset.last;
+    }
     for (const { cursor, first, length } of this.plots) {
       for (const end of ["x1", "x2"]) {
         cursor.setAttribute(end, `${(100 * (frame - first)) / length}%`);

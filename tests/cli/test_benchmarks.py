@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from clips import moving_square, read_video, write_frames
@@ -37,6 +38,33 @@ def test_evaluate_scores_the_masks_that_it_writes(pipeline, dataset):
     given = pipeline("evaluate", dataset, "-o", "given", "--first-mask", "--json", *HU)
     assert set(given.computed) == {"diffusion", "masks"}
     assert given.json["sequences"]["one"]["frames"] == scores["sequences"]["one"]["frames"] - 1
+
+
+def test_tracks_are_exported_scored_and_swept(pipeline):
+    frames, masks = moving_square(6)
+    write_frames("set/square/img1", frames)
+    Path("set/square/gt").mkdir()
+    boxes = [cv2.boundingRect(mask.astype(np.uint8)) for mask in masks]
+    rows = [(t, 1, x + 1, y + 1, w, h, 1) for t, (x, y, w, h) in enumerate(boxes, 1)]
+    np.savetxt("set/square/gt/gt.txt", rows, "%d", ",")
+
+    scores = pipeline("evaluate", "set", "-o", "out", "--json", *HU).json["MOT"]
+    again = pipeline("evaluate", "set", "-o", "again", "--predictions", "out/mot", "--json").json
+    assert (scores["IDF1"], scores["ids"]) == (1, 1)
+    assert again["MOT"] == scores
+    pipeline("sweep", "set", "--grid", "masks.radius=0,8", "-o", "swept", *HU)
+    assert Path("swept/sweep.csv").read_text().startswith("masks.radius,score,HOTA,IDF1,MOTA,")
+
+
+def test_davis_2017_scores_the_exported_objects(pipeline):
+    frames, masks = moving_square(6)
+    write_frames("set/JPEGImages/480p/square", frames)
+    write_frames("set/Annotations_unsupervised/480p/square", masks)
+    Path("set/ImageSets/2017").mkdir(parents=True)
+
+    scores = pipeline("evaluate", "set", "-o", "out", "--json", *HU).json
+    assert scores["sequences"]["square"]["objects"]["1"]["match"] == 1
+    assert scores["J&F"] > 0.5
 
 
 def test_a_missing_prediction_is_an_error_that_names_the_file(command, dataset):

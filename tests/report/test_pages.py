@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from motionmask.cli.app import app
+from motionmask.configs.exports import ExportOptions
 from motionmask.configs.load import PRESETS
 from motionmask.errors import InputError, UsageError
 from motionmask.media.search import find_sources
@@ -74,6 +75,14 @@ def computed(path, store, settings, **options):
 
 def report(path, store, out, truth=None, settings=HU, **options):
     return write_report(computed(path, store, settings, **options), store, out, truth)
+
+
+def overwrite(pipeline, store, stage, **arrays):
+    step = pipeline.steps[stage]
+    result = store.result(step.id)
+    arrays = {name: result.read(name, range(8)) for name in step.writes} | arrays
+    entries = [{name: each[frame] for name, each in arrays.items()} for frame in range(8)]
+    result.write(range(8), entries, step.writes, 8)
 
 
 def run(*arguments):
@@ -149,8 +158,8 @@ def test_a_picture_is_enlarged_and_closed_by_keyboard(visit, store, dataset, tmp
             page.keyboard.press(key)
         return [each.bounding_box()["width"] > 2 * small for each in (first, second)]
 
-    page.get_by_role("slider").focus()
-    assert enlarged_after("Tab", "Enter") == [True, False]
+    second.focus()
+    assert enlarged_after("Shift+Tab", "Enter") == [True, False]
     assert enlarged_after("Tab", "Space") == [False, True]
     assert enlarged_after("Escape") == [False, False]
     expect(second).to_be_focused()
@@ -207,9 +216,10 @@ def test_keys_steer_the_sequence_in_view_or_else_scroll_a_table(visit, tmp_path)
     assert stepped() == ["d"]
 
 
-def test_a_plot_shows_which_frames_have_pictures(visit, store, dataset, tmp_path, monkeypatch):
+def test_a_plot_shows_which_frames_have_pictures(visit, store, tmp_path, monkeypatch):
     monkeypatch.setattr(video_page, "LIMITS", replace(video_page.LIMITS, frames=2))
-    page = visit(report(write_frames(tmp_path / "clip", FRAMES), store, tmp_path / "out"))
+    pipeline = computed(write_frames(tmp_path / "clip", FRAMES), store, HU)
+    page = visit(write_report(pipeline, store, tmp_path, events=ExportOptions(min_event=60)))
     plot = page.locator(".plot > svg")
     assert "pictures of 2 of its 8 frames" in texts(page, ".viewer h2")[0]
     assert [mark.get_attribute("x1") for mark in plot.locator(".sample").all()] == [
@@ -251,16 +261,38 @@ def test_a_measure_that_is_not_official_says_so(visit, command):
     assert "each object" in texts(visit(Path("out/report.html").absolute()), ".caveat")[0]
 
 
+def test_a_click_on_an_event_shows_its_objects(visit, tmp_path, monkeypatch):
+    monkeypatch.setattr(video_page, "LIMITS", replace(video_page.LIMITS, frames=1))
+    store = Store.in_memory()
+    pipeline = computed(write_frames(tmp_path / "clip", FRAMES), store, HU)
+    ids = np.zeros((8, 64, 96), np.uint8)
+    ids[1:3, 20:40, 10:30], ids[2, 20:40, 60:80] = 1, 2
+    ids[5:, 20:40, 10:30], ids[6, 20:50, 10:30] = 7, 7
+    overwrite(pipeline, store, "objects", id=ids)
+    overwrite(pipeline, store, "masks", mask=ids > 0)
+    options = ExportOptions(min_event=0, event_gap=0)
+    page = visit(write_report(pipeline, store, tmp_path / "out", events=options))
+    events = page.get_by_role("navigation", name="Events").get_by_role("button")
+
+    assert figures(page)["events"] == "2"
+    assert texts(events, ".quiet") == ["frames 1 to 2", "frames 5 to 7"]
+    assert texts(events, ".key") == ["1", "2", "7"]
+    assert texts(page, "output") == ["frame 2 · 00002.png"]
+    assert texts(page, ".note")[1] == "id 1, 2"
+    events.last.click()  # Beyond the slider's own limit.
+    assert texts(page, "output") == ["frame 6 · 00006.png"]
+    assert texts(page, ".note")[1:3] == ["id 7", "not drawn for this frame"]
+    assert np.array_equal(painted(page, "objects.id")[22:, 20], ids[6, 22:, 20] > 0)
+    assert [each.get_attribute("aria-current") for each in events.all()] == ["false", "true"]
+    page.get_by_role("slider").focus()
+    for key in ("Tab", "ArrowUp", "Enter"):
+        page.keyboard.press(key)
+    assert texts(page, "output") == ["frame 2 · 00002.png"]
+
+
 def test_a_page_names_the_cameras_and_shows_the_background_where_there_is_one(visit, tmp_path):
     store, settings = Store.in_memory(), load_settings(overrides={"frames.enlarge": 1})
     pipeline = computed(write_frames(tmp_path / "clip", FRAMES), store, settings)
-
-    def overwrite(stage, **arrays):
-        step = pipeline.steps[stage]
-        result = store.result(step.id)
-        arrays = {name: result.read(name, range(8)) for name in step.writes} | arrays
-        entries = [{name: each[frame] for name, each in arrays.items()} for frame in range(8)]
-        result.write(range(8), entries, step.writes, 8)
 
     def show():
         return visit(write_report(pipeline, store, tmp_path / "out"))
@@ -268,8 +300,10 @@ def test_a_page_names_the_cameras_and_shows_the_background_where_there_is_one(vi
     assert "background.colour" not in texts(show(), ".panel b")
     colours = store.result(pipeline.ids["background"]).read("colour", range(8)).copy()
     colours[2] = 200
-    overwrite("background", known=[0, 0, *[1] * 6], age=[0, 0, *range(6)], colour=colours)
-    overwrite("consensus", camera=[2, 2, *[0] * 6])
+    overwrite(
+        pipeline, store, "background", known=[0, 0, *[1] * 6], age=[0, 0, *range(6)], colour=colours
+    )
+    overwrite(pipeline, store, "consensus", camera=[2, 2, *[0] * 6])
 
     page = show()
     picture = page.get_by_alt_text("background.colour", exact=True)
@@ -302,6 +336,7 @@ def test_slider_keys_plot_and_play_move_through_the_stored_masks(visit, store, t
         cursor = page.locator(".cursor").get_attribute("x1")
         assert float(cursor.rstrip("%")) == pytest.approx(100 * frame / 7)
 
+    page.get_by_role("slider").fill("0")
     assert_at(0)
     page.keyboard.press("ArrowRight")
     assert_at(1)
@@ -348,7 +383,7 @@ def test_part_of_a_video_with_a_cut_a_given_mask_and_sparse_truth(visit, store, 
 
 def test_one_frame(visit, store, tmp_path):
     page = visit(report(write_frames(tmp_path / "still", FRAMES[:1]), store, tmp_path / "out"))
-    assert figures(page) == {"frames": "1", "shots": "1", "mean area": "0.0%"}
+    assert figures(page) == {"frames": "1", "shots": "1", "mean area": "0.0%", "events": "0"}
 
 
 def test_names_stay_text_in_a_videos_page(visit, store, tmp_path):

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from motionmask.media.overlay import NO_OBJECT, object_colour
 from motionmask.report import drawing
+from motionmask.report.events import clock
 from motionmask.report.guides import GUIDES
 from motionmask.report.page import Page, Viewer
 from motionmask.report.panels import StoredArray, frame_panel, stage_panels
@@ -82,6 +84,25 @@ def test_every_built_in_panel_says_what_it_should_look_like():
         for name, a in stage.writes.items()
     )
     assert {array.name for array in arrays if array.kind} == GUIDES.keys()
+
+
+def test_objects_have_the_previews_colours_and_specks_none():
+    ids, mask = np.zeros((100, 200), np.uint32), np.zeros((100, 200), np.uint8)
+    ids[60:, :50], ids[60:, 60:110], mask[60:, :170] = 256, 3_000_000_000, 1
+    arrays = {"masks.mask": mask, "objects.id": ids}
+    _, panel = stage_panels(
+        [StoredArray(name, "", ("y", "x"), a.dtype, [a].__getitem__) for name, a in arrays.items()],
+        [0],
+    )
+    picture = panel.draw(0, (400, 200))
+    shown = [tuple(pixel) for pixel in as_shown(picture)[160, [50, 170, 300], :3]]
+    assert shown == [object_colour(256), object_colour(3_000_000_000), NO_OBJECT]
+    assert as_shown(picture)[110:118, 50, 3].all()  # The label, above the object.
+    assert picture.note == "id 256, 3000000000"
+
+
+def test_times_read_as_in_a_player():
+    assert [clock(s) for s in (3.24, 59.96, 3723.2)] == ["0:03.2", "1:00.0", "1:02:03.2"]
 
 
 def test_comparison_tells_found_from_missed_and_extra():

@@ -1,0 +1,39 @@
+"""A video's events as a page lists them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..media.events import Event
+from ..media.overlay import object_colour
+from .drawing import Colour
+
+MOST_IDS = 6
+
+
+@dataclass(frozen=True)
+class ListedEvent:
+    event: Event
+    frame: int
+    """The one that stands for it."""
+
+    @classmethod
+    def of(cls, event: Event, frames: range, areas: Mapping[int, float]) -> "ListedEvent":
+        """It is shown where its mask is largest. At its ends, objects are half out of view."""
+        within = range(event.first_frame, event.last_frame + 1, frames.step)
+        return cls(event, max(within, key=areas.__getitem__))
+
+    @property
+    def time(self) -> str:
+        return f"{clock(self.event.start)} to {clock(self.event.end)}"
+
+    @property
+    def colours(self) -> dict[int, Colour]:
+        """Those of its first few objects, by id."""
+        return {each: object_colour(each) for each in sorted(self.event.ids)[:MOST_IDS]}
+
+
+def clock(seconds: float) -> str:
+    """As a player shows it: 0:03.2, or 1:02:03.2."""
+    minutes, tenths = divmod(round(10 * seconds), 600)
+    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{hours}:{tenths / 10:04.1f}"
