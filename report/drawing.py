@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ..media.overlay import objects_layer
+from ..media.overlay import object_colour, objects_layer
 
 Size = tuple[int, int]
 Colour = tuple[int, int, int]
@@ -21,7 +21,7 @@ MASK, BORDER = (255, 40, 110), (255, 255, 255)
 FOUND, EXTRA, MISSED = (70, 225, 170), (255, 70, 40), (50, 110, 255)
 NEGATIVE, ZERO, POSITIVE = (40, 110, 220), (15, 15, 20), (255, 235, 110)
 FILL_OPACITY = 145
-MOST_IDS_NAMED = 8
+MOST_IDS_NAMED = 24
 SLOWEST_FULL_COLOUR = 2
 """Pixels a frame. Without a floor, the noise of a still frame would look like motion."""
 
@@ -31,6 +31,8 @@ class Picture:
     image: Image.Image
     """RGB, or with transparency to lie over the frame."""
     note: str = ""
+    keys: Sequence[tuple[str, Colour]] = ()
+    """The colours of this frame alone, with their meaning."""
 
     def as_url(self) -> str:
         content = BytesIO()
@@ -109,12 +111,12 @@ def regions(mask: np.ndarray, size: Size) -> Picture:
 
 
 def objects(ids: np.ndarray, mask: np.ndarray, size: Size) -> Picture:
-    """(y, x) ids and their mask, as the preview draws them. The note names the ids."""
+    """(y, x) ids and their mask, as the preview draws them."""
     small = _sharply(ids.astype(np.uint32).view(np.int32), size).view(np.uint32)
     layer = objects_layer(small, _sharply(mask.astype(np.uint8), size) > 0)
-    present = [str(each) for each in np.unique(ids[ids > 0])]
-    named = ", ".join(present[:MOST_IDS_NAMED] + ["…"] * (len(present) > MOST_IDS_NAMED))
-    return Picture(Image.fromarray(layer), f"id {named}" if present else "no object")
+    present = np.unique(ids[ids > 0]).tolist()
+    keys = [(f"id {each}", object_colour(each)) for each in present[:MOST_IDS_NAMED]]
+    return Picture(Image.fromarray(layer), f"{len(present)} in this frame", keys)
 
 
 def boxes(drawn: Sequence[tuple[np.ndarray, Colour, str]], size: Size, note: str) -> Picture:

@@ -24,7 +24,7 @@ COMPARISON = Legend({"found": drawing.FOUND, "missed": drawing.MISSED, "extra": 
 BORDERS = Legend({"border": drawing.BORDER})
 NOT_ZERO = Legend({"not 0": drawing.MASK})
 MASK = Legend({"mask": drawing.MASK})
-OBJECTS = Legend({"mask with no id": NO_OBJECT}, remark="other colours: one for each id")
+OBJECTS = Legend({"mask with no id": NO_OBJECT})
 
 
 def flow_legend(full: float) -> Legend:

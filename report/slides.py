@@ -27,7 +27,7 @@ class Slides:
     """The first is the frame itself, which some others lie over."""
     size: Size
     frames: list[dict[str, Any]]
-    """For the page's script, in order: `frame`, `label`, and each panel's `url` and `note`."""
+    """For the page's script, in order: `frame`, `label`, and each panel's picture."""
     start: int
     """The index of the one that is shown first."""
 
@@ -46,7 +46,9 @@ def draw_slides(
     spent = 0
     for frame in list(dict.fromkeys(frames))[: limits.frames]:
         drawn = (panel.draw(frame, (width, height)) for panel in panels)
-        pictures = [each and {"url": each.as_url(), "note": each.note} for each in drawn]
+        pictures = [
+            each and {"url": each.as_url(), "note": each.note, "keys": each.keys} for each in drawn
+        ]
         spent += sum(len(picture["url"]) for picture in pictures if picture)
         if drawn_frames and spent > limits.size:
             break

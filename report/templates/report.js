@@ -76,6 +76,7 @@ class Viewer {
       panel.querySelector(".under")?.setAttribute("src", pictures[0].url);
       const absent = brief ? "not drawn for this frame" : panel.dataset.absent;
       panel.querySelector(".note").textContent = pictures[i]?.note ?? absent;
+      panel.querySelector(".of-frame").replaceChildren(...(pictures[i]?.keys ?? []).map(key));
       panel.classList.toggle("absent", !pictures[i]);
     });
     for (const button of this.events) {
@@ -118,6 +119,14 @@ class Viewer {
     this.timer = playing ? setInterval(() => this.show((this.index + 1) % count), step) : null;
     this.button.textContent = playing ? "Pause" : "Play";
   }
+}
+
+function key([name, colour]) {
+  const make = (className) => Object.assign(document.createElement("span"), { className });
+  const [entry, swatch] = [make("key"), make("swatch")];
+  swatch.style.background = `rgb(${colour})`;
+  entry.append(swatch, name);
+  return entry;
 }
 
 /** Enlarges one panel, or none. The one that changes stays in view. */

@@ -150,7 +150,7 @@ def test_settings_show_their_meaning_and_mark_what_was_changed(visit, store, dat
 
 def test_a_picture_is_enlarged_and_closed_by_keyboard(visit, store, dataset, tmp_path):
     page = visit(report(dataset / "frames" / "right", store, tmp_path))
-    first, second = (page.get_by_role("button", name="Enlarge").nth(i) for i in (0, 1))
+    first, second = (page.get_by_role("button", name="Enlarge").nth(i) for i in (2, 3))
     small = first.bounding_box()["width"]
 
     def enlarged_after(*keys):
@@ -173,7 +173,7 @@ def test_colours_and_lines_have_legends_and_fit_a_phone(visit, store, dataset, t
     page.set_viewport_size(PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
     for panel in page.locator(".panel").all()[1:]:
-        assert panel.locator(".legend").inner_text().strip()
+        assert panel.locator(".legend").last.inner_text().strip()
         assert "should" in panel.locator("small").inner_text().lower()
     for plot in page.locator(".plot").all():
         lines, keys = (
@@ -278,10 +278,10 @@ def test_a_click_on_an_event_shows_its_objects(visit, tmp_path, monkeypatch):
     assert texts(events, ".quiet") == ["frames 1 to 2", "frames 5 to 7"]
     assert texts(events, ".key") == ["1", "2", "7"]
     assert texts(page, "output") == ["frame 2 · 00002.png"]
-    assert texts(page, ".note")[1] == "id 1, 2"
+    assert texts(page, ".of-frame .key") == ["id 1", "id 2"]
     events.last.click()  # Beyond the slider's own limit.
     assert texts(page, "output") == ["frame 6 · 00006.png"]
-    assert texts(page, ".note")[1:3] == ["id 7", "not drawn for this frame"]
+    assert texts(page, ".note")[1:3] == ["1 in this frame", "not drawn for this frame"]
     assert np.array_equal(painted(page, "objects.id")[22:, 20], ids[6, 22:, 20] > 0)
     assert [each.get_attribute("aria-current") for each in events.all()] == ["false", "true"]
     page.get_by_role("slider").focus()

@@ -98,7 +98,7 @@ def test_objects_have_the_previews_colours_and_specks_none():
     shown = [tuple(pixel) for pixel in as_shown(picture)[160, [50, 170, 300], :3]]
     assert shown == [object_colour(256), object_colour(3_000_000_000), NO_OBJECT]
     assert as_shown(picture)[110:118, 50, 3].all()  # The label, above the object.
-    assert picture.note == "id 256, 3000000000"
+    assert picture.keys == [("id 256", shown[0]), ("id 3000000000", shown[1])]
 
 
 def test_times_read_as_in_a_player():
