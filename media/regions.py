@@ -29,14 +29,13 @@ class Region(NamedTuple):
 
 def split_objects(ids: np.ndarray) -> list[Region]:
     """The objects in (y, x) integer ids, of which 0 is none, in the order of their ids."""
-    if not ids.any():
-        return []
-    present = ids != 0
-    around = Box(*cv2.boundingRect(present.view(np.uint8)))
-    part, regions = ids[around.slices], []
-    for object_id in np.unique(ids[present]).tolist():
-        pixels = (part == object_id).view(np.uint8)
-        box = Box(*cv2.boundingRect(pixels))
-        place = box._replace(left=around.left + box.left, top=around.top + box.top)
-        regions.append(Region(object_id, place, pixels[box.slices].copy()))
+    places = np.flatnonzero(ids != 0)
+    places = places[np.argsort(ids.take(places), kind="stable")]
+    found, starts = np.unique(ids.take(places), return_index=True)
+    regions = []
+    for object_id, own in zip(found.tolist(), np.split(places, starts)[1:], strict=True):
+        rows, columns = np.divmod(own, ids.shape[1])
+        left, top = int(columns.min()), int(rows[0])
+        box = Box(left, top, int(columns.max()) - left + 1, int(rows[-1]) - top + 1)
+        regions.append(Region(object_id, box, (ids[box.slices] == object_id).view(np.uint8)))
     return regions

@@ -15,7 +15,7 @@ from ...vision.common import matting
 from ..regions import Region, split_objects
 from ..sources import Frame, Source, decode
 from .layout import Export
-from .segmentation import Segmentation, full_mask, full_objects, is_blank
+from .segmentation import Segmentation, full_mask, is_blank, objects_on
 
 _MATTE_REACH = 3  # Pixels at working size: about as far as outlines are off.
 _MATTE_NEIGHBOURS = 2  # Frames on each side that steady a matte.
@@ -43,13 +43,11 @@ class MaskedFrame:
 
     @cached_property
     def mask(self) -> np.ndarray:
-        if self.keep:
-            return self.objects > 0
-        return full_mask(self.segmentation, self.index, self.segmentation.size)
+        return self.objects > 0 if self.keep else self._whole_mask
 
     @cached_property
     def objects(self) -> np.ndarray:
-        ids = full_objects(self.segmentation, self.index, self.segmentation.size, self.keep)
+        ids = objects_on(self._whole_mask, self.segmentation, self.index, self.keep)
         return np.add(ids, self.id_offset, out=ids, where=ids > 0) if self.id_offset else ids
 
     @cached_property
@@ -60,6 +58,10 @@ class MaskedFrame:
         """Soft alpha, and the object's colours."""
         alpha, colours = self._steady_matte
         return matting.adjust(alpha, choke=choke, feather=feather), colours
+
+    @cached_property
+    def _whole_mask(self) -> np.ndarray:
+        return full_mask(self.segmentation, self.index, self.segmentation.size)
 
     @cached_property
     def _reach(self) -> int:

@@ -11,6 +11,7 @@ from ..area import Box
 from ..events import Event, find_events
 
 _MOST_IDS_NAMED = 20
+_NEIGHBOURS = (0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)
 
 
 class Segmentation(Protocol):
@@ -114,53 +115,69 @@ def full_score(
     else:
         small, box = np.asarray(segmentation.score(index), np.float32), segmentation.box
         score = cv2.resize(small, box.size, interpolation=cv2.INTER_LINEAR)
-        score = _in_frame(score, box, size, cv2.BORDER_CONSTANT)
-    return score * (_nearest_ids(segmentation, index, size, keep) > 0) if keep else score
+        margins = box.top, size[1] - box.top - box.height, box.left, size[0] - box.left - box.width
+        if any(margins):
+            score = cv2.copyMakeBorder(score, *margins, cv2.BORDER_CONSTANT)
+    return score * (objects_on(score > 0, segmentation, index, keep) > 0) if keep else score
 
 
 def full_mask(
     segmentation: Segmentation, index: int, size: tuple[int, int], keep: Sequence[int] = ()
 ) -> np.ndarray:
     """The (y, x) bool mask at the source's `size`, of the objects in `keep` if any are named."""
-    if is_blank(segmentation, index, keep):
+    if keep:
+        return full_objects(segmentation, index, size, keep) > 0
+    if is_blank(segmentation, index):
         return np.zeros(size[::-1], bool)
-    return full_score(segmentation, index, size, keep) >= 0.5
+    return full_score(segmentation, index, size) >= 0.5
 
 
 def full_objects(
     segmentation: Segmentation, index: int, size: tuple[int, int], keep: Sequence[int] = ()
 ) -> np.ndarray:
     """The (y, x) uint32 object ids at `size`. They cover `full_mask`, but for its specks."""
-    if not ids_in(segmentation, index, keep):
+    if is_blank(segmentation, index, keep):
         return np.zeros(size[::-1], np.uint32)
-    return _nearest_ids(segmentation, index, size, keep) * full_mask(segmentation, index, size)
+    return objects_on(full_mask(segmentation, index, size), segmentation, index, keep)
 
 
-def _nearest_ids(
-    segmentation: Segmentation, index: int, size: tuple[int, int], keep: Sequence[int]
+def objects_on(
+    pixels: np.ndarray, segmentation: Segmentation, index: int, keep: Sequence[int] = ()
 ) -> np.ndarray:
-    """The id of the mask's nearest pixel, everywhere: the enlarged outline may lie further out."""
+    """Give each of the (y, x) bool `pixels` of the source the id of the mask's nearest pixel."""
+    mask, box, places = segmentation.mask(index), segmentation.box, np.flatnonzero(pixels)
+    objects = np.zeros(pixels.shape, np.uint32)
+    if places.size and mask.any():
+        rows, columns = np.divmod(places, pixels.shape[1])
+        rows = _working_places(pixels.shape[0], box.top, box.height, mask.shape[0])[rows]
+        columns = _working_places(pixels.shape[1], box.left, box.width, mask.shape[1])[columns]
+        ids = segmentation.objects(index).take(_nearest_in(mask, rows, columns))
+        objects.ravel()[places] = ids * np.isin(ids, keep) if keep else ids
+    return objects
+
+
+def _working_places(count: int, first: int, length: int, working_length: int) -> np.ndarray:
+    """The working pixel under each source pixel, along one axis. A given mask may pass the box."""
+    places = (np.arange(count) - first + 0.5) * (working_length / length)
+    return places.astype(np.intp).clip(0, working_length - 1)
+
+
+def _nearest_in(mask: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The flat index of the mask's pixel that is nearest to each of these."""
     import cv2
 
-    ids, mask = segmentation.objects(index), segmentation.mask(index)
-    present = ids[mask].astype(np.uint32)
-    if keep:
-        present *= np.isin(present, keep)
-    if not present.size or present.min() == present.max():
-        return np.full(size[::-1], present.max(initial=0), np.uint32)
-    # OpenCV numbers the mask's pixels from 1, in the same order as `present`.
-    _, nearest = cv2.distanceTransformWithLabels(
-        (~mask).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
-    )
-    filled = present.take(nearest - 1).view(np.int32)  # The same bits, in a type that OpenCV has.
-    enlarged = cv2.resize(filled, segmentation.box.size, interpolation=cv2.INTER_NEAREST_EXACT)
-    # A user's own mask may reach beyond the box.
-    return _in_frame(enlarged, segmentation.box, size, cv2.BORDER_REPLICATE).view(np.uint32)
-
-
-def _in_frame(values: np.ndarray, box: Box, size: tuple[int, int], border: int) -> np.ndarray:
-    import cv2
-
-    left, top, width, height = box
-    margins = top, size[1] - top - height, left, size[0] - left - width
-    return cv2.copyMakeBorder(values, *margins, border) if any(margins) else values
+    nearest = rows * mask.shape[1] + columns
+    outside = np.flatnonzero(~mask.take(nearest))
+    # An enlarged outline lies at most one pixel further out, which spares the search below.
+    for down, across in _NEIGHBOURS:
+        beside = rows[outside] + down, columns[outside] + across
+        nearest[outside] = np.ravel_multi_index(beside, mask.shape, mode="clip")
+        outside = outside[~mask.take(nearest[outside])]
+    if outside.size:
+        # OpenCV numbers the mask's pixels from 1, row by row.
+        _, numbers = cv2.distanceTransformWithLabels(
+            (~mask).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+        )
+        chosen = numbers[rows[outside], columns[outside]].astype(np.intp)
+        nearest[outside] = np.flatnonzero(mask)[chosen - 1]
+    return nearest

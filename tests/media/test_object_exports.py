@@ -68,6 +68,15 @@ def test_an_enlarged_speck_does_not_join_the_only_object():
     assert (ids[:20].max(), ids[30, 20]) == (0, 300)
 
 
+def test_what_a_given_mask_adds_goes_to_the_nearest_object():
+    given = IDS[0] > 0
+    given[70, 120:150] = given[48:90, 20] = True
+    result = KnownResult([IDS[0]], shrink=4, given_masks={0: given})
+    ids = full_objects(result, 0, result.size)
+    assert np.array_equal(ids > 0, given)
+    assert (ids[70, 149], ids[89, 20]) == (LARGE, 300)
+
+
 def test_keep_takes_large_ids_and_drops_specks(clip):
     assert np.array_equal(pngs(run(clip, "masks", keep=[LARGE]) / "masks/clip") > 0, IDS == LARGE)
 

@@ -118,6 +118,7 @@ def test_python_gets_the_ids_scores_and_tables_that_are_exported(command):
 
     kept = motionmask.segment("clip.mp4", keep=1, **ARGUMENTS)
     assert np.array_equal(kept.mask, result.objects == 1)
+    assert np.array_equal(kept.mask, kept.score >= 0.5)
     with pytest.raises(motionmask.InputError, match="no object 99"):
         motionmask.segment("clip.mp4", keep=[1, 99], **ARGUMENTS)
 

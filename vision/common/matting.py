@@ -114,7 +114,7 @@ def _disc(radius: int) -> np.ndarray:
 
 def _without_pinholes(mask: np.ndarray, *, largest: int) -> np.ndarray:
     _, holes, stats, _ = cv2.connectedComponentsWithStats((~mask).view(np.uint8), connectivity=4)
-    return mask | (stats[:, cv2.CC_STAT_AREA] <= largest)[holes]
+    return mask | (stats[:, cv2.CC_STAT_AREA] <= largest)[holes.astype(np.intp)]
 
 
 def _depth(mask: np.ndarray) -> np.ndarray:
