@@ -1,7 +1,7 @@
 """The pictures behind a slider: as many frames as a size limit allows."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ class Slides:
     """The first is the frame itself, which some others lie over."""
     size: Size
     frames: list[dict[str, Any]]
-    """For the page's script, in order: `frame`, `label`, and each panel's `url` and `note`."""
+    """For the page's script, in order: `frame`, `label`, and each panel's picture."""
     start: int
     """The index of the one that is shown first."""
 
@@ -46,7 +46,9 @@ def draw_slides(
     spent = 0
     for frame in list(dict.fromkeys(frames))[: limits.frames]:
         drawn = (panel.draw(frame, (width, height)) for panel in panels)
-        pictures = [each and {"url": each.as_url(), "note": each.note} for each in drawn]
+        pictures = [
+            each and {"url": each.as_url(), "note": each.note, "keys": each.keys} for each in drawn
+        ]
         spent += sum(len(picture["url"]) for picture in pictures if picture)
         if drawn_frames and spent > limits.size:
             break
@@ -54,6 +56,24 @@ def draw_slides(
     shown = sorted(drawn_frames)
     most_wanted = shown.index(next(iter(drawn_frames)))
     return Slides(panels, (width, height), [drawn_frames[frame] for frame in shown], most_wanted)
+
+
+def with_brief_slides(
+    slides: Slides,
+    titles: Collection[str],
+    frames: Iterable[int],
+    label: Callable[[int], str],
+    limits: Limits,
+) -> Slides:
+    """Add those of `frames` that it lacks, cheaply: with only the panels of these titles."""
+    present = {each["frame"] for each in slides.frames}
+    if not (lacking := [frame for frame in frames if frame not in present]):
+        return slides
+    panels = [p if p.title in titles else replace(p, draw=lambda *_: None) for p in slides.panels]
+    added = draw_slides(panels, lacking, label, slides.size, replace(limits, side=max(slides.size)))
+    merged = [*slides.frames, *(each | {"brief": True} for each in added.frames)]
+    merged.sort(key=lambda each: each["frame"])
+    return replace(slides, frames=merged, start=merged.index(slides.frames[slides.start]))
 
 
 def spread(frames: Sequence[int], most: int) -> list[int]:
