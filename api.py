@@ -224,8 +224,9 @@ def _as_dataset(run: VideoRun) -> xr.Dataset:
     assert pipeline
     store_given(pipeline, run.tally.length, run.store)
     result = StoredSegmentation(run.store, pipeline.ids)
-    # An output folder with several ranges shows their ids with an offset.
-    keep = [(each - 1) % IDS_PER_RANGE + 1 for each in run.request.keep or ()]
+    keep = run.request.keep or []
+    if run.exports:  # An output folder with several ranges shows their ids with an offset.
+        keep = [(each - 1) % IDS_PER_RANGE + 1 for each in keep]
     check_kept(result, keep, run.name)
 
     def lazy(enlarge: Callable[..., np.ndarray], dtype: str, meaning: str) -> xr.Variable:

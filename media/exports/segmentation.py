@@ -11,6 +11,7 @@ from ..area import Box
 from ..events import Event, find_events
 
 _MOST_IDS_NAMED = 20
+_SURE_AREA = 100  # Working pixels. A smaller object may vanish at the source's size.
 _NEIGHBOURS = (0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)
 
 
@@ -78,7 +79,19 @@ def is_blank(segmentation: Segmentation, index: int, keep: Collection[int] = ())
 
 
 def events_of(segmentation: Segmentation, options: ExportOptions) -> list[Event]:
-    ids = (ids_in(segmentation, index, options.keep) for index in segmentation.frames)
+    """The events of the objects in `options.keep`. It reads no picture."""
+
+    def shown(index: int) -> list[int]:
+        if not segmentation.mask(index).any():
+            return []
+        objects = segmentation.objects(index)
+        ids, areas = np.unique(objects[objects > 0], return_counts=True)
+        if (areas < _SURE_AREA).any():
+            objects = full_objects(segmentation, index, segmentation.size)
+            ids = np.unique(objects[objects > 0])
+        return [each for each in ids.tolist() if not options.keep or each in options.keep]
+
+    ids = map(shown, segmentation.frames)
     return find_events(segmentation.frames, segmentation.times(), ids, options)
 
 

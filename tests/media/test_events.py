@@ -11,7 +11,7 @@ from results import SPECK, KnownResult
 
 from motionmask.configs.exports import ExportOptions, parse_exports
 from motionmask.media.events import find_events
-from motionmask.media.exports import export, is_current
+from motionmask.media.exports import events_of, export, is_current
 from motionmask.media.search import find_sources
 
 FRAMES = [np.full((33, 49, 3), 8 * at, np.uint8) for at in range(30)]
@@ -71,6 +71,17 @@ def test_the_table_counts_objects_but_no_specks_and_needs_no_source(tmp_path):
     header = "first_frame,last_frame,start,end,objects"
     assert table() == [header, "103,106,10.3,10.7,2", "114,118,11.4,11.9,1"]
     assert table(keep=[2]) == [header, "105,106,10.5,10.7,1"]
+
+
+def test_an_object_that_vanishes_at_the_sources_size_makes_no_event():
+    class Faint(KnownResult):
+        def score(self, index):
+            return super().score(index) * 0.51
+
+    labels = np.zeros((32, 48), np.uint8)
+    labels[8:10, 8:10] = 1
+    plain, faint = (kind([labels] * 9, shrink=2) for kind in (KnownResult, Faint))
+    assert [len(events_of(each, ExportOptions())) for each in (plain, faint)] == [1, 0]
 
 
 @pytest.mark.parametrize(("name", "codec"), [("a.mp4", "aac"), ("a.avi", "pcm_s16le")])

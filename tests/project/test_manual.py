@@ -26,7 +26,13 @@ def section(page, title):
 
 
 @pytest.mark.parametrize(
-    "title", ["Cut out a subject", "Mask moving things for COLMAP", "Correct a result"]
+    "title",
+    [
+        "Cut out a subject",
+        "Mask moving things for COLMAP",
+        "Correct a result",
+        "Find and count what passes",
+    ],
 )
 def test_shell_recipes(pipeline, title):
     clip(length=8)
