@@ -91,9 +91,9 @@ def flow_unit(pairs: Iterable[tuple[Path, Path]]) -> float:
     return float(np.mean(seconds))
 
 
-def warm_up(folder: Path, *options: object) -> None:
+def warm_up(folder: Path, *options: object, length: int = 12) -> None:
     """Fill Numba's cache and create Prefect's database, which only a first run ever pays for."""
-    clip = write_clip(folder / "warm.mp4", 12, (96, 64))
+    clip = write_clip(folder / "warm.mp4", length, (96, 64))
     measure("segment", clip, "-o", folder / "warm", "--store", folder / "warm-store", *options)
 
 

@@ -1,8 +1,8 @@
 """One input, and its frames: a video file, a stack or a folder of pictures, or arrays in memory."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
 from typing import Self
@@ -136,12 +136,18 @@ class Source:
 
 @dataclass(frozen=True)
 class Frame:
-    image: np.ndarray
-    """(y, x, 3) uint8 RGB, upright, with square pixels."""
+    render: Callable[[Size | None], np.ndarray]
+    """Gives it as (y, x, 3) uint8 RGB, upright, with square pixels: at a size, or at its own."""
     time: float
     """Seconds since the source's first frame."""
     duration: float = 1 / FOLDER_RATE
     """Seconds for which the source says to show it."""
+    size: Size | None = None
+
+    @cached_property
+    def image(self) -> np.ndarray:
+        """At `size`. It is made on first use, since that costs more than decoding."""
+        return self.render(self.size)
 
 
 def frame_size(source: Source) -> Size:
@@ -199,7 +205,7 @@ def decode(
     Damage raises InputError once the sound frames before it have been yielded.
     """
     read = _read_arrays if source.arrays else _read_folder if source.images else _read_file
-    frames = read(source, slice(start, stop, step), size)
+    frames = read(source, slice(start, stop, step))
     for index, frame in zip(count(start, step), frames):
         file = index if source.images else 0
         if not source.is_unchanged(file):  # Or new pixels would go under the old bytes' key.
@@ -208,7 +214,7 @@ def decode(
             )
         if index >= start + MAX_FRAMES * step:
             raise too_long(source)
-        yield replace(frame, duration=frame.duration * step)
+        yield replace(frame, duration=frame.duration * step, size=size)
 
 
 def resize(image: np.ndarray, size: Size | None) -> np.ndarray:
@@ -220,19 +226,19 @@ def resize(image: np.ndarray, size: Size | None) -> np.ndarray:
     return cv2.resize(image, size, interpolation=method)
 
 
-def _read_file(source: Source, taken: slice, size: Size | None) -> Iterator[Frame]:
+def _read_file(source: Source, taken: slice) -> Iterator[Frame]:
     levels = source.survey.levels
     if source.is_stack:
         for values, time, duration in read_stack(source.path, taken, 1 / FOLDER_RATE, bool(levels)):
-            yield Frame(resize(to_rgb(values, levels), size), time, duration)
+            yield Frame(partial(resize, to_rgb(values, levels)), time, duration)
         return
     from .video import read_frames
 
-    for image, time, duration in read_frames(source.path, taken, size, levels):
-        yield Frame(image, float(time), float(duration))
+    for render, time, duration in read_frames(source.path, taken, levels):
+        yield Frame(render, float(time), float(duration))
 
 
-def _read_folder(source: Source, taken: slice, size: Size | None) -> Iterator[Frame]:
+def _read_folder(source: Source, taken: slice) -> Iterator[Frame]:
     full_size, levels = frame_size(source), source.survey.levels
     for index in range(len(source.images))[taken]:
         path = source.images[index]
@@ -245,17 +251,19 @@ def _read_folder(source: Source, taken: slice, size: Size | None) -> Iterator[Fr
             way_out = f" --frames 0:{index} takes the frames before it." if index else ""
             raise InputError(f"{error}{way_out}") from error
         _check_same_size(source, full_size, path, (image.shape[1], image.shape[0]))
-        yield Frame(resize(image, size), index / FOLDER_RATE)
+        yield Frame(partial(resize, image), index / FOLDER_RATE)
 
 
-def _read_arrays(source: Source, taken: slice, size: Size | None) -> Iterator[Frame]:
+def _read_arrays(source: Source, taken: slice) -> Iterator[Frame]:
     import cv2
 
-    size = size or frame_size(source)
-    method = cv2.INTER_AREA if size < frame_size(source) else cv2.INTER_CUBIC
+    def render(image: np.ndarray, size: Size | None) -> np.ndarray:
+        size = size or frame_size(source)
+        method = cv2.INTER_AREA if size < frame_size(source) else cv2.INTER_CUBIC
+        return cv2.resize(image, size, interpolation=method)
+
     for index in range(len(source.arrays))[taken]:
-        image = cv2.resize(source.arrays[index], size, interpolation=method)
-        yield Frame(image, index / ARRAY_RATE)
+        yield Frame(partial(render, source.arrays[index]), index / ARRAY_RATE)
 
 
 def _check_same_size(source: Source, expected: Size, path: File, found: Size) -> None:

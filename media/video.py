@@ -1,10 +1,11 @@
 """Reading a video file's frames as a player shows them."""
 
-from collections import deque
-from collections.abc import Generator, Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from itertools import islice
 
 import av
@@ -77,26 +78,30 @@ def has_two_frames(path: File) -> bool:
 
 
 def read_frames(
-    path: File, taken: slice, size: tuple[int, int] | None, levels: Levels | None = None
-) -> Iterator[tuple[np.ndarray, Fraction, Fraction]]:
-    """Each frame's upright RGB image, its time since the first frame and its duration.
+    path: File, taken: slice, levels: Levels | None = None
+) -> Iterator[tuple[Callable[[tuple[int, int] | None], np.ndarray], Fraction, Fraction]]:
+    """For each frame a function that gives its upright RGB image, its time and its duration.
 
-    All have the first frame's size, unless `size` is given.
+    The function takes a size, or None for that of the first frame. Times count from that frame.
     """
-    scaler = VideoReformatter()
+    scalers: dict[object, VideoReformatter] = defaultdict(VideoReformatter)
+
+    def render(decoded: _Decoded, size: tuple[int, int] | None) -> np.ndarray:
+        frame, info = decoded.frame, decoded.info
+        width, height = (size or info.size)[:: -1 if info.transpose else 1]
+        if levels:
+            frame = av.VideoFrame.from_ndarray(to_rgb(_deep_values(frame), levels), "rgb24")
+        elif frame.colorspace not in _READABLE_MATRICES or "BT.709" in info.corrections:
+            frame.colorspace = info.colours[0]
+        frame = scalers[size].reformat(
+            frame, width, height, "rgb24", interpolation=PRECISE_AREA, threads=1
+        )
+        return _upright(frame.to_ndarray(), info)
+
     # Seeks are not exact in every format, so the frames before those taken are decoded too.
     with closing(_decode(path)) as frames:
         for decoded in islice(_deinterlaced(frames), taken.start, taken.stop, taken.step):
-            frame, info = decoded.frame, decoded.info
-            width, height = (size or info.size)[:: -1 if info.transpose else 1]
-            if levels:
-                frame = av.VideoFrame.from_ndarray(to_rgb(_deep_values(frame), levels), "rgb24")
-            elif frame.colorspace not in _READABLE_MATRICES or "BT.709" in info.corrections:
-                frame.colorspace = info.colours[0]
-            frame = scaler.reformat(
-                frame, width, height, "rgb24", interpolation=PRECISE_AREA, threads=1
-            )
-            yield _upright(frame.to_ndarray(), info), decoded.time, decoded.duration
+            yield partial(render, decoded), decoded.time, decoded.duration
 
 
 def read_deep_frames(path: File, taken: slice) -> Iterator[np.ndarray]:

@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +50,7 @@ class Result:
         self._path = f"results/{result_id}"
         self._markers = f"done/{result_id}"
         self._layouts: dict[str, Layout] = {}
+        self._idle_chunks: dict[int, np.ndarray] = {}
 
     def done(self) -> list[range]:
         """The pieces that are stored whole, in order. Those of different releases may overlap."""
@@ -63,6 +65,28 @@ class Result:
 
     def done_frames(self) -> list[int]:
         return sorted({frame for piece in self.done() for frame in piece})
+
+    def skips(self, frame: int) -> bool:
+        """Whether the frame is idle, and the stage holds zeros there."""
+        if self._idle is None:
+            return False
+        step = self._idle.layout("idle").chunk_shape[0]
+        if (index := frame // step) not in self._idle_chunks:
+            self._idle_chunks[index] = self._idle.read(
+                "idle", range(index * step, index * step + step)
+            )
+        return bool(self._idle_chunks[index][frame % step] == 1)
+
+    def skipped_frames(self) -> list[int]:
+        if self._idle is None or not (known := self._idle.done_frames()):
+            return []
+        return np.flatnonzero(self._idle.read("idle", known)).tolist()
+
+    @cached_property
+    def _idle(self) -> "Result | None":
+        """The result that says which frames this one skips."""
+        described = self.attributes()
+        return Result(self._objects, described["skips"]) if "skips" in described else None
 
     def length(self) -> int | None:
         """The video's number of frames, where `mark_length` has recorded it."""
@@ -128,18 +152,21 @@ class Result:
         """Frames of an array along the first axis, with scaled integers as float32.
 
         Chunks are fetched one by one, since Zarr would read a missing one as the fill value.
+        Idle frames that the stage skips have no chunk, and are zeros.
         """
         layout = self.layout(name)
         shape, step = layout.chunk_shape, layout.chunk_shape[0]
-        values = np.empty((len(frames), *shape[1:]), np.float32 if layout.scale else layout.dtype)
+        values = np.zeros((len(frames), *shape[1:]), np.float32 if layout.scale else layout.dtype)
         bad = []
         for index, group in groupby(enumerate(frames), key=lambda pair: pair[1] // step):
             places, wanted = zip(*group, strict=True)
+            if self._idle_chunks and all(map(self.skips, wanted)):
+                continue
             try:
                 content = self._objects.get(self._chunk(name, shape, index)).bytes()
                 chunk = decode_chunk(memoryview(content), layout)
             except (FileNotFoundError, ValueError):
-                bad += wanted
+                bad += () if all(map(self.skips, wanted)) else wanted
                 continue
             stored = chunk if step == 1 else chunk[np.mod(wanted, step)]
             target = values[places[0] : places[-1] + 1]
@@ -157,9 +184,11 @@ class Result:
         entries: Iterable[Mapping[str, ArrayLike]],
         arrays: Mapping[str, Array],
         length: int | None,
+        active: Sequence[range] | None = None,
     ) -> float:
         """Store one entry for each of `frames`, and then mark them done. Safe to repeat.
 
+        If only some frames are `active`, the chunks that have none of those are left out.
         Returns the CPU seconds that making and storing the entries took. The marker keeps them.
         """
         if any(frames.start % schema.frames_per_chunk for schema in arrays.values()):
@@ -167,11 +196,17 @@ class Result:
         started = time.process_time()
         pending: dict[str, list[np.ndarray]] = {name: [] for name in arrays}
         metadata: dict[str, dict[str, Any]] = {}
+        chunks = {
+            step: {frame // step for each in active or [frames] for frame in each}
+            for step in {schema.frames_per_chunk for schema in arrays.values()}
+        }
         for frame, entry in zip(frames, entries, strict=True):
             for name, schema in arrays.items():
+                if frame // schema.frames_per_chunk not in chunks[schema.frames_per_chunk]:
+                    continue
                 batch = pending[name]
                 batch.append(schema.encode(entry[name]))
-                if frame == frames.start:
+                if name not in metadata:
                     wanted = schema.metadata((length or OPEN_ENDED, *batch[0].shape))
                     metadata[name] = self._begin_array(name, wanted)
                 if frame == frames[-1] or len(batch) == schema.frames_per_chunk:

@@ -67,7 +67,7 @@ def verify(store: Store, entry: Entry) -> list[str]:
                 for start in piece[::step]:
                     result.read(name, range(start, min(start + step, piece.stop)))
         except CorruptChunk as damage:
-            result.unmark(damage)
+            store.result(damage.result_id).unmark(damage)
             problems.append(damage.what)
     return problems
 

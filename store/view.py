@@ -47,6 +47,7 @@ def open_tree(store: Store, result_ids: Iterable[str]) -> xr.DataTree:
         done = result.done_frames()
         if not done:
             continue
+        done = sorted({*done, *result.skipped_frames()})
         names = [name for name in described[result_id]["arrays"] if name != "time"]
         node = xr.Dataset(
             {name: _variable(result, name, done) for name in names},

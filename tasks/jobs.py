@@ -10,7 +10,7 @@ from ..store.store import Store
 from .pipeline import Step
 from .stage import Entry, Outputs
 from .stage_inputs import Reader, StageInputs
-from .units import Piece, Timeline
+from .units import Piece, Timeline, without
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class Job:
     def wants_gpu(self) -> bool:
         return any(step.gpu for step, _ in self.pieces)
 
-    def run(self, store: Store) -> list[Work]:
-        reader = Reader(store)
+    def run(self, store: Store, reader: Reader | None = None) -> list[Work]:
+        reader = reader or Reader(store)
         length = self.timeline.length if self.timeline.complete else None
         done = []
         for step, piece in self.pieces:
@@ -48,8 +48,9 @@ class Job:
                 continue
             inputs = StageInputs(reader, step.inputs, piece, self.timeline, {step.name: step.id})
             entries = _entries(step, inputs, result)
-            seconds = result.write(piece.frames, entries, step.writes, length)
-            done.append(Work(step.name, len(piece.frames), seconds))
+            kept = without([piece.frames], (step.skips_idle and self.timeline.idle) or ())
+            seconds = result.write(piece.frames, entries, step.writes, length, kept)
+            done.append(Work(step.name, sum(map(len, kept)), seconds))
         return done
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import takewhile
+from math import gcd
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,10 @@ from .source import identify
 from .stage import Outputs, Stage
 from .stage_inputs import StageInputs
 from .stages.frames import AREA_ARRAYS, Frames
+from .stages.idle import SHOTS_FROM_IDLE
 from .stages.imported_flow import imported_flow
 from .survey import chosen_content, frames_content, surveyed
-from .units import Blocks, Unit, Windows
+from .units import Blocks, Piece, Timeline, Unit, Windows
 
 Span = tuple[int, int | None]
 """The first frame to take, and the one to stop at."""
@@ -47,10 +49,29 @@ class Step:
     gpu: bool
     reads_frames: bool
     """Whether it may read their pixels. Every step has them among its inputs, for their size."""
+    skips_idle: bool = False
+
+    def split(self, timeline: Timeline) -> list[Piece]:
+        if not self.skips_idle:
+            return self.unit.split(timeline)
+        return [] if timeline.idle is None else self.unit.split_active(timeline)
+
+    @property
+    def idle_stride(self) -> int:
+        """One in so many idle blocks is read. 0 if none is, or if it does not skip them."""
+        return self.unit.idle_stride if self.skips_idle and isinstance(self.unit, Windows) else 0
+
+    @property
+    def read_stages(self) -> list[str]:
+        """Those of which it needs the frames of its context, and not only their size."""
+        needs_frames = self.reads_frames or isinstance(self.unit, Blocks)
+        stages = map(stage_of, self.inputs.values())
+        return [name for name in stages if name != "given" and (name != "frames" or needs_frames)]
 
     @property
     def description(self) -> dict[str, Any]:
-        return describe(self.name, self.version, self.settings, self.inputs, self.writes)
+        described = describe(self.name, self.version, self.settings, self.inputs, self.writes)
+        return described | ({"skips": self.inputs["idle"]} if self.skips_idle else {})
 
 
 @dataclass(frozen=True)
@@ -86,7 +107,32 @@ class Pipeline:
     def products(self) -> list[str]:
         """The stages that the exports read, and those of the user's that nothing else reads."""
         read = {result_id for step in self.steps.values() for result_id in step.inputs.values()}
-        return [n for n, step in self.steps.items() if n in self.exported or step.id not in read]
+        kept = [*self.exported, "idle"]
+        return [n for n, step in self.steps.items() if n in kept or step.id not in read]
+
+    @cached_property
+    def on_demand(self) -> dict[str, int]:
+        """The stages that are read only where something happens, each with its readers' stride.
+
+        They are computed for the active frames, and for what is read around those.
+        """
+        strides: dict[str, int] = {}
+        products = self.products
+        for name, step in reversed(list(self.steps.items())):
+            readers = [each for each in self.steps.values() if name in each.read_stages]
+            is_sparse = all(each.skips_idle or each.name in strides for each in readers)
+            if "idle" in self.steps and is_sparse and name not in products and not step.skips_idle:
+                strides[name] = gcd(*(reader.idle_stride for reader in readers))
+        return strides
+
+    @cached_property
+    def samplers(self) -> dict[str, int]:
+        """Those of them that the decoder computes in idle blocks, so that it stores no frames."""
+        return {
+            name: stride
+            for name, stride in self.on_demand.items()
+            if stride and "frames" in self.on_demand and name not in self.settings.user_stages
+        }
 
     @property
     def intermediates(self) -> list[str]:
@@ -144,14 +190,27 @@ def make_pipeline(
     ids: dict[str, str] = {}
     steps: dict[str, Step] = {}
     contents: list[object] = [video_key]
+    labelled: dict[str, bool] = {}
+    """By id, the results that depend on a solver, and whether they skip idle frames."""
 
     def result_id(name: str, *parts: Any) -> str:
         return f"{video_key}/{name}-{key_of(video_key, name, *parts)}"
 
     for name, stage in settings.stages.items():
+        if name == "shots" and "idle" in ids:
+            stage = SHOTS_FROM_IDLE
         section = stage.pin(settings.sections[name])
         values, unit = section.model_dump(mode="json"), stage.unit_for(section)
         inputs = _inputs(stage, unit, ids)
+        # A user's mask, solver or filter may mark something in frames that look idle.
+        solved = [labelled[each] for each in inputs.values() if each in labelled]
+        if (
+            skips_idle := stage.skips_idle
+            and "idle" in ids
+            and "given" not in inputs
+            and all(solved)
+        ):
+            inputs["idle"] = ids["idle"]
         compute, writes = partial(_compute, stage.compute, section), stage.writes
         content = {**stage.former_settings, **values}
         if name == "frames":
@@ -171,6 +230,8 @@ def make_pipeline(
             unit, content = replace(unit, gap=gap), [content, gap]
         key = result_id(name, stage.version, content, span if name == "frames" else inputs)
         ids[name] = ids[stage.role or name] = key
+        if solved or (stage.role or name) in ("scores", "masks", "objects"):
+            labelled[key] = skips_idle
         reads_frames = "frames" in stage.reads or bool(user_stage)
         steps[name] = Step(
             name,
@@ -183,6 +244,7 @@ def make_pipeline(
             compute,
             stage.gpu,
             reads_frames,
+            skips_idle,
         )
         if name == "frames" and masks:
             keys = [(frame, key_of_array(mask)) for frame, mask in masks.items()]

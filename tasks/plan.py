@@ -4,16 +4,16 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from graphlib import TopologicalSorter
 
 import numpy as np
 
-from ..store.keys import stage_of
 from ..store.result import CorruptChunk
 from ..store.store import Store
 from .jobs import Job
 from .pipeline import Pipeline
-from .units import Piece, Timeline, Windows, covers, union
+from .units import Piece, Timeline, WholeVideo, Windows, covers, touches, union, without
 
 Part = tuple[str, range]
 """A stage, and the frames of one of its pieces."""
@@ -28,6 +28,8 @@ class Plan:
     """What can be computed from what is stored, each job with the jobs that it waits for."""
     undecoded: list[range]
     """The blocks of frames that the rest waits for."""
+    samples: list[Job]
+    """The jobs in idle blocks that the rest waits for. They run where the video is decoded."""
     stages: set[str]
     """The stages that it computes some of."""
 
@@ -36,61 +38,71 @@ class Progress:
     """How far the store has got with one pipeline, at one moment."""
 
     def __init__(self, pipeline: Pipeline, store: Store) -> None:
-        self._steps = steps = pipeline.steps
+        self._pipeline, self._store, self._steps = pipeline, store, (steps := pipeline.steps)
         # The length first: it is marked last, so the markers listed after it are all there.
         length = store.result(steps["frames"].id).length()
         self.done = {name: store.result(step.id).done() for name, step in steps.items()}
-        self.damage: CorruptChunk | None = None
-        """What was found on reading the cuts. They count as missing, though still marked."""
-        cuts = None
-        if length and self.done["shots"]:
-            try:
-                shots = store.result(steps["shots"].id).read("shot", range(length))
-                cuts = (np.flatnonzero(np.diff(shots)) + 1).tolist()
-            except CorruptChunk as damage:
-                self.done["shots"], self.damage = [], damage
-        # The frames' size outlasts their chunks, but not the deletion of the whole result.
-        self._knows_size = bool(
-            self.done["frames"] or store.result(steps["frames"].id).array_names()
-        )
+        self.damage: list[CorruptChunk] = []
+        """What was found on reading the cuts and the idle frames. They count as missing."""
+        shots, flags = self._read("shots", "shot", length), self._read("idle", "idle", length)
+        cuts = None if shots is None else (np.flatnonzero(np.diff(shots)) + 1).tolist()
+        idle = None if "idle" in steps else []
+        if flags is not None:
+            edges = np.flatnonzero(np.diff(flags, prepend=0, append=0)).reshape(-1, 2)
+            idle = [range(*pair) for pair in edges.tolist()]
         decoded = max((block.stop for block in self.done["frames"]), default=0)
-        self.timeline = Timeline(length or decoded, length is not None, cuts, list(pipeline.given))
-        self._pieces = {name: step.unit.split(self.timeline) for name, step in steps.items()}
+        self.timeline = Timeline(
+            length or decoded, length is not None, cuts, list(pipeline.given), idle
+        )
         # By frames and not by markers, which another block size would have cut differently.
         self._covered = {name: union(done) for name, done in self.done.items()}
-        self._stored = {
-            (name, piece.frames)
-            for name, pieces in self._pieces.items()
-            for piece in pieces
-            if covers(self._covered[name], piece.frames)
-        }
+        self._split: dict[object, list[Piece]] = {}
+        self._wanted_frames: dict[str, list[range]] = {}
+        self._known_shapes: dict[str, bool] = {}
 
     @property
     def fingerprint(self) -> int:
-        return hash(frozenset(self._stored))
+        return hash(tuple(map(tuple, self._covered.values())))
+
+    @property
+    def is_scanned(self) -> bool:
+        """Whether the length and the idle stretches are known."""
+        return self.timeline.complete and self.timeline.idle is not None
 
     def frames_done(self, stage: str) -> int:
-        return sum(map(len, self._covered[stage]))
+        """Those that are stored, and the idle ones that need not be."""
+        lacking = without(self._wanted(stage), self._covered[stage])
+        return self.timeline.length - sum(map(len, lacking))
+
+    def frames_stored(self, stage: str) -> int:
+        left_out = self._steps[stage].skips_idle and self.timeline.idle
+        return sum(map(len, without(self._covered[stage], left_out or ())))
 
     def finished(self, *stages: str) -> bool:
         length = self.timeline.length
-        return self.timeline.complete and all(self.frames_done(name) == length for name in stages)
+        return self.is_scanned and all(self.frames_done(name) == length for name in stages)
 
     def missing(self, stages: Iterable[str]) -> list[Part]:
         return self.still_missing(
-            (name, piece.frames) for name in stages for piece in self._pieces[name]
+            (name, piece.frames)
+            for name in stages
+            for lacking in [without(self._wanted(name), self._covered[name])]
+            for piece in (self._pieces(name) if lacking else ())
+            if touches(lacking, piece.frames)
         )
 
     def still_missing(self, parts: Iterable[Part]) -> list[Part]:
-        return [part for part in parts if part not in self._stored]
+        return [part for part in parts if not self._is_stored(part)]
 
     def plan(self, goals: Iterable[Part]) -> Plan:
         """Work back from these missing parts to all that they lack."""
-        needs = {part: inputs - self._stored for part, inputs in self._work_back(goals).items()}
+        reads = self._work_back(goals)
+        needs = {part: set(self.still_missing(inputs)) for part, inputs in reads.items()}
         blocks = (frames for name, frames in needs if name == "frames" and frames)
         return Plan(
             jobs=self._bundle(needs),
             undecoded=sorted(blocks, key=lambda block: block.start),
+            samples=[self._job([part]) for part in needs if self._is_sample(part)],
             stages={name for name, _ in needs},
         )
 
@@ -122,7 +134,7 @@ class Progress:
         while unvisited:
             if (part := unvisited.pop()) not in reads:
                 reads[part] = set(self._reads(part))
-                unvisited += reads[part] - self._stored
+                unvisited += self.still_missing(reads[part])
         return reads
 
     def _bundle(self, needs: Mapping[Part, set[Part]]) -> dict[Job, set[Job]]:
@@ -130,7 +142,8 @@ class Progress:
         rounds: dict[Part, int] = {}
         for part in TopologicalSorter(needs).static_order():
             name, frames = part
-            if name != "frames" and frames and needs[part] <= rounds.keys():
+            is_decoded = name in ("frames", "idle") or self._is_sample(part)
+            if not is_decoded and frames and needs[part] <= rounds.keys():
                 rounds[part] = max((rounds[n] + (n[1] != frames) for n in needs[part]), default=0)
         order = list(self._steps)
         bundles: dict[tuple[int, range], list[Part]] = defaultdict(list)
@@ -140,38 +153,100 @@ class Progress:
         job_of: dict[Part, Job] = {}
         jobs: dict[Job, set[Job]] = {}
         for parts in bundles.values():
-            pieces = tuple((self._steps[part[0]], self._piece(part)) for part in parts)
-            job = Job(pieces, self.timeline)
+            job = self._job(parts)
             job_of |= dict.fromkeys(parts, job)
             jobs[job] = {job_of[need] for part in parts for need in needs[part]} - {job}
         return jobs
 
+    def _job(self, parts: Iterable[Part]) -> Job:
+        return Job(
+            tuple((self._steps[part[0]], self._piece(part)) for part in parts), self.timeline
+        )
+
     def _reads(self, part: Part) -> Iterator[Part]:
         name, frames = part
-        if name == "frames" or not frames:
+        if name in ("frames", "idle") or not frames or self._is_sample(part):
             return
         piece, step = self._piece(part), self._steps[name]
-        for stage in map(stage_of, step.inputs.values()):
-            if stage == "frames" and isinstance(step.unit, Windows) and not step.reads_frames:
-                yield from () if self._knows_size else self._covering(stage, frames[:1])
-            elif stage != "given":
-                yield from self._covering(stage, piece.context)
+        context = [piece.context]
+        if step.skips_idle:
+            readable = self.timeline.sampled(step.idle_stride) if step.idle_stride else self._active
+            context = without(context, without(context, readable))
+        for stage in step.read_stages:
+            parts = [part for each in context for part in self._covering(stage, each)]
+            yield from parts or self._for_shapes(stage)
+        if "frames" not in step.read_stages and not isinstance(step.unit, WholeVideo):
+            yield from self._for_shapes("frames", context[0].start)
         if "shots" in step.inputs and self.timeline.cuts is None:
             yield "shots", NOT_YET  # A job takes its cuts from the plan, so it waits for the next.
         if piece.carried:
             yield from self._covering(name, piece.carried)
 
+    def _for_shapes(self, stage: str, frame: int = 0) -> list[Part]:
+        """A piece from this frame on, unless the arrays' shapes are known. Those outlast chunks."""
+        if stage not in self._known_shapes:
+            step = self._steps[stage]
+            self._known_shapes[stage] = bool(self.done[stage]) or step.writes.keys() <= set(
+                self._store.result(step.id).array_names()
+            )
+        if self._known_shapes[stage]:
+            return []
+        return [(stage, self._pieces(stage)[self._index(stage, frame)].frames)]
+
     def _covering(self, stage: str, frames: range) -> list[Part]:
+        pieces = self._pieces(stage)
         first, last = self._index(stage, frames[0]), self._index(stage, frames[-1])
-        if last == len(self._pieces[stage]):
+        # Once a stage that skips idle frames has pieces, it has them all.
+        if last == len(pieces) and not (pieces and self._steps[stage].skips_idle):
             return [(stage, NOT_YET)]
-        return [(stage, piece.frames) for piece in self._pieces[stage][first : last + 1]]
+        found = (piece.frames for piece in pieces[first : last + 1])
+        return [(stage, each) for each in found if each.start < frames.stop]
+
+    def _is_stored(self, part: Part) -> bool:
+        name, frames = part
+        return bool(frames) and covers(self._covered[name], frames)
+
+    def _is_sample(self, part: Part) -> bool:
+        return part[0] in self._pipeline.samplers and touches(self.timeline.idle or (), part[1])
+
+    def _wanted(self, stage: str) -> list[range]:
+        """The frames that a stage has when it is finished."""
+        if stage not in self._wanted_frames:
+            stride = self._pipeline.on_demand.get(stage)
+            if stride is None and not self._steps[stage].skips_idle:
+                self._wanted_frames[stage] = [range(self.timeline.length)]
+            else:
+                self._wanted_frames[stage] = (
+                    self.timeline.sampled(stride) if stride else self._active
+                )
+        return self._wanted_frames[stage]
+
+    @cached_property
+    def _active(self) -> list[range]:
+        return self.timeline.active
+
+    def _pieces(self, stage: str) -> list[Piece]:
+        step = self._steps[stage]
+        if (kind := (step.unit, step.skips_idle)) not in self._split:
+            self._split[kind] = step.split(self.timeline)
+        return self._split[kind]
 
     def _piece(self, part: Part) -> Piece:
-        return self._pieces[part[0]][self._index(part[0], part[1].start)]
+        return self._pieces(part[0])[self._index(part[0], part[1].start)]
 
     def _index(self, stage: str, frame: int) -> int:
-        return bisect_right(self._pieces[stage], frame, key=lambda piece: piece.frames.stop)
+        return bisect_right(self._pieces(stage), frame, key=lambda piece: piece.frames.stop)
+
+    def _read(self, stage: str, array: str, length: int | None) -> np.ndarray | None:
+        """All of one array, if its stage is done."""
+        if not (length and self.done.get(stage)):
+            return None
+        try:
+            return self._store.result(self._steps[stage].id).read(array, range(length))
+        except CorruptChunk as damage:
+            self.done[stage] = []
+            self.damage.append(damage)
+            return None
 
 
 def wanted_stages(pipeline: Pipeline, store: Store, progress: Progress) -> list[str]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from graphlib import TopologicalSorter
+from itertools import chain, islice
 from math import inf
 from typing import TypeVar
 
@@ -16,11 +17,12 @@ from ..store.leases import holders
 from ..store.result import CorruptChunk
 from ..store.store import Store
 from ..store.upkeep import remove
-from .ingest import decode_frames, scan_shots, store_given
+from .ingest import decode_frames, scan_idle, scan_shots, store_given
 from .jobs import Job, Work
 from .pipeline import Pipeline
-from .plan import Part, Progress
-from .units import BLOCK, Windows, touches, union
+from .plan import Part, Plan, Progress
+from .stages.idle import REACH
+from .units import BLOCK, Windows, covers, touches, union, without
 from .workers import Workers
 
 T = TypeVar("T")
@@ -61,6 +63,9 @@ class Tally:
 
     length: int = 0
     stored: dict[str, int] = field(default_factory=dict)
+    """With the idle frames that need not be."""
+    skipped: dict[str, int] = field(default_factory=dict)
+    """Those idle frames."""
     computed: Counter[str] = field(default_factory=Counter)
     seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
 
@@ -69,6 +74,7 @@ class Tally:
         progress = Progress(pipeline, store)
         self.length = progress.timeline.length
         self.stored = {name: progress.frames_done(name) for name in pipeline.steps}
+        self.skipped = {n: done - progress.frames_stored(n) for n, done in self.stored.items()}
         return progress
 
     def add(self, done: list[Work]) -> None:
@@ -94,20 +100,49 @@ class Loop:
 
     def ingest(self) -> None:
         """Decode the video, and meanwhile analyse the blocks that have arrived."""
-        self._decode(None, lambda progress: progress.missing(self.pipeline.analysis))
+        analysis = self.pipeline.analysis
+        if "idle" not in self.pipeline.steps or (before := self._look()).done["idle"]:
+            self._analyse_during(
+                self._submit_decoding(decode_frames), lambda now: now.missing(analysis)
+            )
+            return
+        if "frames" not in self.pipeline.on_demand:
+            self._analyse_during(self._submit_scan("all"), lambda now: now.missing(analysis))
+            return
+
+        def active(now: Progress) -> list[Part]:
+            """The scan stores the active frames and those in their reach, and no others."""
+            stored = union(
+                [*without(now.done["frames"], union(before.done["frames"])), range(-REACH, 0)]
+            )
+            return [
+                (name, frames)
+                for name, frames in now.missing(analysis)
+                if covers(stored, range(frames.start - REACH, frames.stop + REACH))
+            ]
+
+        self._analyse_during(self._submit_scan("active"), active)
 
     def scan(self) -> None:
-        """Find the video's length and its cuts, and store no frame."""
-        self.tally.add(self._submit_decoding(scan_shots, self.pipeline.steps["shots"]).result())
+        """Find the video's length, its idle stretches and its cuts, and store no frame."""
+        if "idle" not in self.pipeline.steps:
+            self.tally.add(self._submit_decoding(scan_shots, self.pipeline.steps["shots"]).result())
+            return
+        if not self._look().is_scanned:
+            self.tally.add(self._submit_scan("none").result())
+        progress = self._look()
+        self._advance(progress, progress.missing(["shots"]))
 
     def complete(self, stages: Collection[str]) -> None:
         """Compute what these stages lack, and whatever that needs."""
         while not (progress := self._look()).finished(*stages):
             self._count_attempt(progress)
-            if progress.timeline.complete:
+            if progress.is_scanned:
                 self._advance(progress, progress.missing({"shots", *stages}))
             else:
                 self.ingest()
+        if "frames" in self.pipeline.on_demand and progress.finished(*self.pipeline.steps):
+            self._drop_idle_frames(progress)
         store_given(self.pipeline, progress.timeline.length, self.store)
 
     def complete_by_stretches(self) -> None:
@@ -151,7 +186,7 @@ class Loop:
 
     def _look(self) -> Progress:
         progress = self.tally.look(self.pipeline, self.store)
-        if damage := progress.damage:
+        for damage in progress.damage:
             self.store.result(damage.result_id).unmark(damage)
         return progress
 
@@ -165,17 +200,18 @@ class Loop:
     def _advance(self, progress: Progress, goals: list[Part]) -> None:
         store_given(self.pipeline, progress.timeline.length, self.store)
         plan = progress.plan(goals)
-        if plan.undecoded:
-            self._decode(plan.undecoded, lambda now: now.still_missing(goals))
+        if plan.undecoded or plan.samples:
+            self._analyse_during(
+                self._submit_blocks(progress, plan), lambda now: now.still_missing(goals)
+            )
             return
         for step in self.pipeline.steps.values():
             self.store.result(step.id).seal(progress.timeline.length)
         self._run(plan.jobs)
 
-    def _decode(self, blocks: list[range] | None, goals: Callable[[Progress], list[Part]]) -> None:
-        # The worker that decoded the blocks before these may have kept its place in the video.
-        affinity = self.pipeline.video_key if blocks else None
-        decoding = self._submit_decoding(decode_frames, blocks, affinity=affinity)
+    def _analyse_during(
+        self, decoding: Future[list[Work]], goals: Callable[[Progress], list[Part]]
+    ) -> None:
         frames, planned_for = self.store.result(self.pipeline.ids["frames"]), None
         while not wait([decoding], DECODING_POLL_SECONDS).done:
             if frames.done() != planned_for:
@@ -184,15 +220,32 @@ class Loop:
                 self._run(progress.plan(goals(progress)).jobs)
         self.tally.add(decoding.result())
 
+    def _submit_scan(self, keep: str) -> Future[list[Work]]:
+        steps = self.pipeline.steps
+        samplers = self.pipeline.samplers.items() if keep == "active" else ()
+        sampled = [(steps[name], stride) for name, stride in samplers]
+        return self._submit_decoding(scan_idle, steps["idle"], keep, sampled)
+
+    def _submit_blocks(self, progress: Progress, plan: Plan) -> Future[list[Work]]:
+        """The blocks on the way are stored too, unless they are idle: a decoder cannot go back."""
+        blocks = set(plan.undecoded)
+        if blocks:
+            way = range(plan.undecoded[0].start, plan.undecoded[-1].start)
+            for active in without([way], progress.timeline.idle or ()):
+                blocks.update(range(start, start + BLOCK) for start in active[::BLOCK])
+        # The worker that decoded the blocks before these may have kept its place in the video.
+        affinity = self.pipeline.video_key
+        return self._submit_decoding(decode_frames, list(blocks), plan.samples, affinity=affinity)
+
     def _submit_decoding(
-        self, function: Callable[..., list[Work]], argument: object, affinity: str | None = None
+        self, function: Callable[..., list[Work]], *arguments: object, affinity: str | None = None
     ) -> Future[list[Work]]:
         source, span, frames = (
             self.pipeline.source,
             self.pipeline.span,
             self.pipeline.steps["frames"],
         )
-        job = partial(function, source, span, frames, self.store, argument)
+        job = partial(function, source, span, frames, self.store, *arguments)
         return self.workers.submit("decode", job, reads=[source], affinity=affinity)
 
     def _run(self, jobs: Mapping[Job, set[Job]]) -> None:
@@ -227,7 +280,7 @@ class Loop:
 
     def _measure(self, progress: Progress) -> None:
         for name in self.pipeline.intermediates if self.allowance.size < inf else ():
-            if count := progress.frames_done(name):
+            if count := progress.frames_stored(name):
                 stored = self.store.result(self.pipeline.steps[name].id).size()
                 self._frame_bytes[name] = MARGIN * stored / count
 
@@ -236,7 +289,10 @@ class Loop:
     ) -> list[Part]:
         """The first parts: as many as keep the workers busy, or as the allowance has room for."""
         start = min(frames.start for _, frames in missing)
-        stops = range(start + BLOCK, start + 1 + STRETCH_PER_WORKER * self.workers.count(), BLOCK)
+        ahead = without([range(start, progress.timeline.length)], progress.timeline.idle or ())
+        ends = (frame + BLOCK for active in ahead for frame in active[::BLOCK])
+        most = STRETCH_PER_WORKER * self.workers.count() // BLOCK
+        stops = list(islice(chain(ends, [progress.timeline.length]), most))
         fitting = bisect_right(
             stops,
             self.allowance.size,
@@ -302,6 +358,11 @@ class Loop:
         for name, frames in parts:
             if name == "frames":
                 self._decoded_ahead.pop(frames, None)
+
+    def _drop_idle_frames(self, progress: Progress) -> None:
+        """Those that were stored only for the analysis beside them, unless a run wanted all."""
+        if progress.frames_stored("frames") < progress.timeline.length:
+            self._drop("frames", progress, progress.timeline.active, progress.timeline.length)
 
     def _drop_unneeded(self, progress: Progress, missing: list[Part]) -> None:
         """Delete the intermediates that no missing part will read, up to well beyond the first."""

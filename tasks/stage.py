@@ -64,6 +64,8 @@ class Stage(Generic[S]):
     """Settles what the settings leave open, such as a model's revision, before they are keyed."""
     gpu: bool = False
     """Whether it belongs on a worker with a GPU, where there is one."""
+    skips_idle: bool = False
+    """Whether it holds zeros in idle frames, which are then neither computed nor stored."""
     former_settings: Mapping[str, Any] = field(default_factory=dict)
     """Settings that it no longer has. Their defaults stay in its key, so old results are found."""
 

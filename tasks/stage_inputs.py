@@ -1,7 +1,7 @@
 """What a stage may read."""
 
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from ..media.area import Box
 from ..store.result import Result
 from ..store.store import Store
-from .units import Piece, Timeline, overlap
+from .units import Piece, Timeline, overlap, touches
 
 CACHED_READS = 64
 """Enough for the stages of one block to share every frame that they read."""
@@ -29,6 +29,19 @@ class Reader:
             return values[0]
 
         self.frame = frame
+
+
+class DecodedReader(Reader):
+    """Takes the images of one result from a decoder, and not from the store."""
+
+    def __init__(self, store: Store, frames_id: str, image: Callable[[int], np.ndarray]) -> None:
+        super().__init__(store)
+        stored = self.frame
+        self.frame = lambda result_id, array, index: (
+            image(index)
+            if (result_id, array) == (frames_id, "image")
+            else stored(result_id, array, index)
+        )
 
 
 class StageInputs:
@@ -98,6 +111,11 @@ class StageInputs:
         bounds = [0, *self._timeline.cuts, self._timeline.length]
         index = bisect_right(bounds, frame)
         return overlap(range(bounds[index - 1], bounds[index]), self.context)
+
+    def is_idle(self, frame: int) -> bool:
+        """Whether the stage skips this frame. Only a unit that spans idle stretches meets any."""
+        idle = self._timeline.idle if "idle" in self._readable else None
+        return touches(idle or (), range(frame, frame + 1))
 
     def given(self) -> dict[int, np.ndarray]:
         """The user's masks in the context by frame, boolean, at working size. Needs "given"."""

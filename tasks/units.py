@@ -1,9 +1,9 @@
 """How a stage's work is cut into pieces."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, starmap
 from math import ceil
 from typing import Literal
 
@@ -35,6 +35,17 @@ class Timeline:
     """The first frames of all shots but the first, once they are known."""
     given: Sequence[int] = ()
     """The frames whose masks the user gave."""
+    idle: Sequence[range] | None = ()
+    """The idle stretches, in order, once they are known. Each is whole blocks."""
+
+    @property
+    def active(self) -> list[range]:
+        return without([range(self.length)], self.idle or ())
+
+    def sampled(self, stride: int) -> list[range]:
+        """The active frames, and every `stride`th block of the idle ones."""
+        video = range(self.length)
+        return union([*self.active, *(video[at : at + BLOCK] for at in video[:: stride * BLOCK])])
 
 
 @dataclass(frozen=True)
@@ -59,6 +70,19 @@ class Blocks:
             if timeline.complete or start + BLOCK + reach <= timeline.length
         ]
 
+    def split_active(self, timeline: Timeline) -> list[Piece]:
+        """Only the blocks that are not idle, which reach into no idle frame."""
+        reach = self.reach * self.gap
+        return [
+            Piece(
+                frames=active[start : start + BLOCK],
+                context=active[max(0, start - reach) : start + BLOCK + reach],
+                gap=self.gap,
+            )
+            for active in timeline.active
+            for start in range(0, len(active), BLOCK)
+        ]
+
 
 @dataclass(frozen=True)
 class Windows:
@@ -72,14 +96,25 @@ class Windows:
     length: int
     margin: int
     chain: Literal["forward", "from given"] | None = None
+    idle_stride: int = 0
+    """If set, an idle stretch ends no window, and one in so many of its blocks is read."""
 
     def split(self, timeline: Timeline) -> list[Piece]:
+        return self._split(timeline, ())
+
+    def split_active(self, timeline: Timeline) -> list[Piece]:
+        """Without `idle_stride`, an idle stretch parts the windows as a cut does."""
+        if not self.idle_stride:
+            return self._split(timeline, timeline.idle or ())
+        active = timeline.active
+        return [piece for piece in self.split(timeline) if touches(active, piece.frames)]
+
+    def _split(self, timeline: Timeline, left_out: Sequence[range]) -> list[Piece]:
         if timeline.cuts is None:
             return []
-        pieces = []
-        for start, stop in pairwise([0, *timeline.cuts, timeline.length]):
-            shot = range(start, stop)
-            origins = {"forward": [start], "from given": timeline.given, None: []}[self.chain]
+        pieces, shots = [], starmap(range, pairwise([0, *timeline.cuts, timeline.length]))
+        for shot in without(shots, left_out):
+            origins = {"forward": [shot.start], "from given": timeline.given, None: []}[self.chain]
             pieces += _chain(self._cover(shot), [frame for frame in origins if frame in shot])
         return pieces
 
@@ -102,6 +137,8 @@ class WholeVideo:
     def split(self, timeline: Timeline) -> list[Piece]:
         video = range(timeline.length)
         return [Piece(video, video)] if timeline.complete else []
+
+    split_active = split
 
 
 Unit = Blocks | Windows | WholeVideo
@@ -132,6 +169,18 @@ def touches(merged: Sequence[range], frames: range) -> bool:
     """Whether a `union` holds any of these frames."""
     index = bisect_right(merged, frames.start, key=lambda each: each.stop)
     return index < len(merged) and merged[index].start < frames.stop
+
+
+def without(ranges: Iterable[range], merged: Sequence[range]) -> list[range]:
+    """What is left of each of these ranges outside a `union`."""
+    left = []
+    for each in ranges:
+        start, index = each.start, bisect_right(merged, each.start, key=lambda gap: gap.stop)
+        while index < len(merged) and merged[index].start < each.stop:
+            left.append(range(start, merged[index].start))
+            start, index = merged[index].stop, index + 1
+        left.append(range(start, each.stop))
+    return [each for each in left if each]
 
 
 def _chain(windows: list[Piece], origins: list[int]) -> list[Piece]:

@@ -158,7 +158,7 @@ class VideoRun:
         stages = {
             name: {
                 "computed": tally.computed[name],
-                "cached": max(0, stored - tally.computed[name]),
+                "cached": max(0, stored - tally.skipped[name] - tally.computed[name]),
                 "seconds": round(tally.seconds[name], 3),
             }
             for name, stored in tally.stored.items()

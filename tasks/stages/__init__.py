@@ -3,10 +3,10 @@
 from typing import Any
 
 from ..stage import Stage
-from . import best, common, default, fixed, frames, hu, objects, zhang
+from . import best, common, default, fixed, frames, hu, idle, objects, zhang
 
 STAGES: dict[str, Stage[Any]] = {
     stage.name: stage
-    for module in (frames, common, hu, zhang, default, fixed, best, objects)
+    for module in (frames, idle, common, hu, zhang, default, fixed, best, objects)
     for stage in module.STAGES
 }

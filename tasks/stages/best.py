@@ -230,6 +230,7 @@ STAGES = [
             )
         },
         compute=compute_views,
+        skips_idle=True,
         unit=lambda settings: Windows(settings.window, settings.margin, chain="from given"),
     ),
     Stage(
@@ -247,6 +248,7 @@ STAGES = [
             for level, (_, stride) in _LEVELS.items()
         },
         compute=compute_embeddings,
+        skips_idle=True,
         pin=models.pin,
         gpu=True,
     ),
@@ -263,6 +265,7 @@ STAGES = [
             "untracked": Array((), "uint8", "1 where motion that has no track stays in the mask"),
         },
         compute=compute_tracks,
+        skips_idle=True,
         unit=lambda settings: Windows(settings.window, settings.margin, chain="from given"),
         gpu=True,
     ),
@@ -273,6 +276,7 @@ STAGES = [
         reads=("frames", "views", "embeddings", "tracks", "scores"),
         writes={"score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 63)},
         compute=compute_infill,
+        skips_idle=True,
         unit=Blocks(reach=1),
         role="scores",
         gpu=True,

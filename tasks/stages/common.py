@@ -161,6 +161,7 @@ STAGES = [
             "mask": Array(("y", "x"), "uint8", "1 on what moves, 0 elsewhere"),
         },
         compute=compute_masks,
+        skips_idle=True,
         former_settings={"ignore": []},
     ),
 ]

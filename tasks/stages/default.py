@@ -308,6 +308,7 @@ STAGES = [
             "steered": Array((), "uint8", "1 in a shot that has a mask of the user's"),
         },
         compute=compute_consensus,
+        skips_idle=True,
         unit=lambda settings: Windows(settings.window, settings.margin, chain="from given"),
         role="scores",
     ),
@@ -318,6 +319,7 @@ STAGES = [
         reads=("frames", "superpixels", "scores"),
         writes={"score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 31)},
         compute=compute_outline,
+        skips_idle=True,
         role="scores",
     ),
 ]

@@ -15,6 +15,8 @@ from .common import HalvingSettings, SmallArray
 
 _RUN = 32
 """Frames that share one stored background."""
+_IDLE_STRIDE = 4
+"""One in so many idle blocks gives a snapshot."""
 _FREE_DISPLACEMENT = 0.03
 """If the view moves by more, parallax may pass for an object. So motion must confirm each."""
 
@@ -48,45 +50,55 @@ def take_snapshots(inputs: StageInputs, settings: Snapshots) -> Outputs:
 
 
 def compute_background(inputs: StageInputs, settings: Background) -> Outputs:
-    times = inputs.context[-inputs.context.start % BLOCK :: BLOCK]
+    blocks = inputs.context[-inputs.context.start % BLOCK :: BLOCK]
+    times = [t for t in blocks if t % (_IDLE_STRIDE * BLOCK) == 0 or not inputs.is_idle(t)]
     # Straight from the store, since a window of them would not fit in memory.
-    picture = lru_cache(16)(lambda index: inputs.stack("snapshots.image", times[index:][:1])[0])
-    shape = inputs.read("snapshots.image", inputs.frames.start).shape
+    picture = lru_cache(16)(
+        lambda index: inputs.stack("snapshots.image", range(times[index], times[index] + 1))[0]
+    )
+    active = next(frame for frame in inputs.frames if not inputs.is_idle(frame))
+    shape = inputs.read("snapshots.image", active).shape
     blank = {"colour": np.zeros(shape, np.uint8), "noise": np.zeros((*shape[:2], 2), np.float32)}
     unknown = {**blank, "known": False, "age": 0, "homography": np.eye(3), "displacement": 0}
 
     frame = inputs.frames.start
-    enough = len(times) * BLOCK >= settings.least_frames
+    enough = len(blocks) * BLOCK >= settings.least_frames
     for stretch in fixed.alignment.find_stretches(picture, len(times) if enough else 0):
         first, last = min(stretch), max(stretch)
         start = times[first] if first else inputs.context.start
         frames = overlap(range(start, times[last] + BLOCK), inputs.frames)
-        if frames and (last - first + 1) * BLOCK >= settings.least_frames:
+        if frames and times[last] - times[first] + BLOCK >= settings.least_frames:
             yield from [unknown] * (frames.start - frame)
-            yield from _stretch_entries(stretch, picture, times, frames, shape, blank)
+            yield from _stretch_entries(inputs, stretch, picture, times, frames, unknown)
             frame = frames.stop
     yield from [unknown] * (inputs.frames.stop - frame)
 
 
 def _stretch_entries(
+    inputs: StageInputs,
     stretch: "fixed.alignment.Stretch",
     picture: Callable[[int], np.ndarray],
-    times: range,
+    times: list[int],
     frames: range,
-    shape: tuple[int, ...],
-    blank: Entry,
+    unknown: Entry,
 ) -> Iterator[Entry]:
-    indices = np.array(list(stretch))
+    indices, shape = np.array(list(stretch)), np.shape(unknown["colour"])
+    taken = np.take(times, indices)
 
     def nearest(frame: int) -> int:
-        return int(np.abs(times.start + BLOCK * indices - frame).argmin())
+        return int(np.abs(taken - frame).argmin())
 
     backgrounds = fixed.background.backgrounds_over_time(picture, stretch)
     farthest = max(fixed.alignment.displacement(shape, each) for each in stretch.values())
+    start = frames.start
     for frame in frames:
-        age = (frame - frames.start) % _RUN
+        if inputs.is_idle(frame):
+            start = frame + 1
+            yield unknown
+            continue
+        age = (frame - start) % _RUN
         yield {
-            **(blank if age else backgrounds[nearest(frame + _RUN // 2)]._asdict()),
+            **(unknown if age else backgrounds[nearest(frame + _RUN // 2)]._asdict()),
             "known": True,
             "age": age,
             "homography": stretch[int(indices[nearest(frame)])],
@@ -200,7 +212,10 @@ STAGES = [
             ),
         },
         compute=compute_background,
-        unit=lambda settings: Windows(4 * settings.horizon, settings.horizon),
+        skips_idle=True,
+        unit=lambda settings: Windows(
+            4 * settings.horizon, settings.horizon, idle_stride=_IDLE_STRIDE
+        ),
     ),
     Stage(
         name="subtraction",
@@ -211,6 +226,7 @@ STAGES = [
             "used": Array((), "uint8", "1 if the score is from the background, 0 if from motion"),
         },
         compute=compute_subtraction,
+        skips_idle=True,
         unit=Windows(5 * _RUN, _RUN),
         role="scores",
     ),

@@ -102,12 +102,32 @@ def shot_entries(frames: Iterable[tuple[np.ndarray, float]], settings: Shots) ->
             times.append(time)
             yield image
 
-    changes = common.shots.frame_changes(images())
+    return numbered_shots(common.shots.frame_changes(images()), times, settings)
+
+
+def numbered_shots(changes: np.ndarray, times: Iterable[float], settings: Shots) -> list[Entry]:
     shots = common.shots.number_shots(
         changes, change=settings.change, suddenness=settings.suddenness
     )
     return [{"shot": shots[i], "change": changes[i], "time": time} for i, time in enumerate(times)]
 
+
+SHOTS = Stage(
+    name="shots",
+    version=1,
+    settings=Shots,
+    reads=("frames",),
+    writes={
+        "shot": Array((), "int32", "the frame's shot, from 0", frames_per_chunk=4096),
+        "change": Array(
+            (), "float32", "unexplained change since the frame before", frames_per_chunk=4096
+        ),
+        # Again, because this result stays when the frames are dropped.
+        "time": replace(FRAMES_ARRAYS["time"], frames_per_chunk=4096),
+    },
+    compute=find_shots,
+    unit=WholeVideo(),
+)
 
 STAGES = [
     Stage(
@@ -118,20 +138,5 @@ STAGES = [
         writes=FRAMES_ARRAYS,
         compute=lambda *_: (),  # A video is decoded in order, so `ingest` writes this, not a job.
     ),
-    Stage(
-        name="shots",
-        version=1,
-        settings=Shots,
-        reads=("frames",),
-        writes={
-            "shot": Array((), "int32", "the frame's shot, from 0", frames_per_chunk=4096),
-            "change": Array(
-                (), "float32", "unexplained change since the frame before", frames_per_chunk=4096
-            ),
-            # Again, because this result stays when the frames are dropped.
-            "time": replace(FRAMES_ARRAYS["time"], frames_per_chunk=4096),
-        },
-        compute=find_shots,
-        unit=WholeVideo(),
-    ),
+    SHOTS,
 ]

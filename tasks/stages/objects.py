@@ -57,6 +57,7 @@ STAGES = [
             "last_id": Array((), "uint8", "The id handed out last, by the window's end"),
         },
         compute=follow_objects,
+        skips_idle=True,
         unit=lambda settings: Windows(settings.window, settings.memory + 1, chain="forward"),
     )
 ]

@@ -19,6 +19,16 @@ def hide_outside(image: np.ndarray, area: np.ndarray) -> np.ndarray:
     return fill_outside(image, inner if inner.any() else area)
 
 
+def nearest_inside(area: np.ndarray) -> np.ndarray:
+    """For each pixel, the flat index of the nearest one in a (y, x) bool area, if that has any."""
+    if not area.any():
+        return np.arange(area.size).reshape(area.shape)
+    _, nearest = cv2.distanceTransformWithLabels(
+        (~area).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return np.flatnonzero(area)[nearest.astype(int) - 1]
+
+
 def fill_outside(values: np.ndarray, area: np.ndarray) -> np.ndarray:
     """Continue (y, x) or (y, x, channel) values smoothly beyond a (y, x) bool area.
 

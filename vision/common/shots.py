@@ -12,6 +12,9 @@ THUMBNAIL = (96, 64)
 CONTRAST_FLOOR = 8
 """Grey levels. In a flatter picture than this, noise would pass for change."""
 
+UNLIKE = 0.5
+"""Frames between which the change is larger are of different shots, or far apart."""
+
 NEIGHBOUR_FRAMES = 4
 """Frames to either side with which a change is compared."""
 
@@ -38,7 +41,7 @@ def frame_changes(images: Iterable[np.ndarray]) -> np.ndarray:
 
 def differ(image: np.ndarray, other: np.ndarray) -> bool:
     """Whether two frames are too unlike to be of one shot."""
-    return bool(frame_changes([image, other])[1] > 0.5)
+    return bool(frame_changes([image, other])[1] > UNLIKE)
 
 
 def number_shots(changes: np.ndarray, *, change: float, suddenness: float) -> np.ndarray:

@@ -5,6 +5,16 @@ from typing import TYPE_CHECKING
 from .. import import_on_use
 
 if TYPE_CHECKING:
-    from . import alignment, background, blobs, comparison, lighting, outlines, shadows, subtraction  # noqa: F401
+    from . import (  # noqa: F401
+        alignment,
+        background,
+        blobs,
+        comparison,
+        idle,
+        lighting,
+        outlines,
+        shadows,
+        subtraction,
+    )
 else:
     __getattr__ = import_on_use(__name__)
