@@ -98,9 +98,9 @@ class Watcher:
 
     @staticmethod
     def _distance(image: np.ndarray, lit: np.ndarray) -> np.ndarray:
-        """By channel, over 2×2 pixels. What is burnt out does not follow the light."""
+        """By channel, over 3×3 pixels. What is burnt out does not follow the light."""
         image, lit = (np.minimum(each, _SATURATED) for each in (image, cv2.convertScaleAbs(lit)))
-        return cv2.blur(cv2.absdiff(image, lit), (2, 2))
+        return cv2.blur(cv2.absdiff(image, lit), (3, 3))
 
     def _follow_idle(self) -> None:
         self._scene = self._lit = self._adapted(self._lit, None)
