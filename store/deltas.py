@@ -13,9 +13,6 @@ import numpy as np
 OFFSET = 128
 """Added to differences of two bytes, so that the high byte of a small one is always zero."""
 
-SHORTEST_SLICE = 400
-"""Adding slice to slice beats `cumsum` where the slices have at least this many values."""
-
 Axes = tuple[int, ...]
 
 
@@ -38,8 +35,9 @@ def delta_codecs(dims: Sequence[str], along: Sequence[str], dtype: np.dtype) -> 
     if along and dtype.itemsize > 1:
         offset = {"offset": -OFFSET, "scale": 1, "dtype": kind}
         codecs.append({"name": "numcodecs.fixedscaleoffset", "configuration": offset})
-    if "y" in along:  # Planes of rows, so that a row is added to the next in one step.
-        transpose(sorted(dims, key=lambda dim: dim in ("y", "x")))
+    # Planes of rows, so that a row is added to the next in one step.
+    if {"y", "row"} & set(along):
+        transpose(sorted(dims, key=lambda dim: dim in ("y", "x", "row", "column")))
     return codecs
 
 
@@ -69,8 +67,8 @@ class Deltas:
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         """The differences, contiguous in the order in which they are stored."""
-        if not self.passes:
-            return np.ascontiguousarray(values)
+        if not self.passes or not (self.offset or np.count_nonzero(values)):
+            return np.ascontiguousarray(values)  # Zeros are the same in any order.
         stored = values.transpose(self.order).copy()
         for axes in self.passes:
             _difference(stored.transpose(np.argsort(self.order)).transpose(axes))
@@ -82,11 +80,18 @@ class Deltas:
         stored = stored.reshape([shape[axis] for axis in self.order])
         if not self.passes:
             return stored
-        if self == _OF_IMAGES and stored.shape[:2] == (1, 3):
-            from .image_deltas import accumulate_image  # Numba is slow to import.
+        from . import kernels
 
-            return accumulate_image(stored[0])[np.newaxis]
-        values = (stored - self.offset).transpose(np.argsort(self.order))
+        back = np.argsort(self.order)
+        if self == _OF_IMAGES and stored.shape[:2] == (1, 3):
+            return kernels.accumulate_image(stored[0])[np.newaxis]
+        if self.passes == (self.order,):
+            values = kernels.accumulate_flat(stored.ravel(), self.offset)
+            return values.reshape(stored.shape).transpose(back)
+        if self.passes == ((*self.order[:-2], *self.order[:-3:-1]),):
+            values = kernels.accumulate_columns(stored.reshape(-1, *stored.shape[-2:]), self.offset)
+            return values.reshape(stored.shape).transpose(back)
+        values = (stored - self.offset).transpose(back)
         for axes in reversed(self.passes):
             _accumulate(values.transpose(axes))
         return values
@@ -108,12 +113,7 @@ def _difference(values: np.ndarray) -> None:
 
 def _accumulate(values: np.ndarray) -> None:
     """In place, the inverse of `_difference`."""
-    if values.strides[-1] > values.itemsize and values[..., 0].size >= SHORTEST_SLICE:
-        slices = np.moveaxis(values, -1, 0)
-        for previous, current in zip(slices, slices[1:], strict=False):  # noqa: RUF007
-            current += previous
-    else:
-        np.cumsum(values, axis=-1, dtype=values.dtype, out=values)
+    np.cumsum(values, axis=-1, dtype=values.dtype, out=values)
     if values.size > values.shape[-1]:
         carried = values[..., -1].copy(order="K")
         _accumulate(carried)

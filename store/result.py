@@ -85,7 +85,7 @@ class Result:
     @cached_property
     def _idle(self) -> "Result | None":
         """The result that says which frames this one skips."""
-        described = self.attributes()
+        described = self.description() or {}
         return Result(self._objects, described["skips"]) if "skips" in described else None
 
     def length(self) -> int | None:
@@ -103,6 +103,8 @@ class Result:
         """Delete the markers of what is damaged, so that it counts as missing."""
         bad = None if damage.frames is None else set(damage.frames)
         pieces = [piece for piece in self.done() if bad is None or not bad.isdisjoint(piece)]
+        if not pieces and self.description() is None:  # Only that says which frames are skipped.
+            pieces = self.done()[:1]
         length = [f"{self._markers}/length-{self.length()}"] if bad is None else []
         self._delete([*length, *map(self._marker, pieces)])
 
@@ -156,20 +158,22 @@ class Result:
         """
         layout = self.layout(name)
         shape, step = layout.chunk_shape, layout.chunk_shape[0]
-        values = np.zeros((len(frames), *shape[1:]), np.float32 if layout.scale else layout.dtype)
+        values = np.empty((len(frames), *shape[1:]), np.float32 if layout.scale else layout.dtype)
         bad = []
         for index, group in groupby(enumerate(frames), key=lambda pair: pair[1] // step):
             places, wanted = zip(*group, strict=True)
+            target = values[places[0] : places[-1] + 1]
             if self._idle_chunks and all(map(self.skips, wanted)):
+                target[:] = 0
                 continue
             try:
                 content = self._objects.get(self._chunk(name, shape, index)).bytes()
                 chunk = decode_chunk(memoryview(content), layout)
             except (FileNotFoundError, ValueError):
                 bad += () if all(map(self.skips, wanted)) else wanted
+                target[:] = 0
                 continue
             stored = chunk if step == 1 else chunk[np.mod(wanted, step)]
-            target = values[places[0] : places[-1] + 1]
             if layout.scale:
                 np.multiply(stored, layout.scale, out=target, dtype=np.float32)
             else:

@@ -47,10 +47,14 @@ class Array:
     def encode(self, values: ArrayLike) -> np.ndarray:
         if self.scale is None:
             return np.array(values, self.dtype)
+        from .kernels import quantise
+
         limits = np.iinfo(self.dtype)
         low, high = (limits.min + 1, limits.max) if limits.min else (0, limits.max - 1)
-        steps = np.asarray(np.asarray(values, np.float32) * np.float32(1 / self.scale))
-        return np.rint(steps, out=steps).clip(low, high, out=steps).astype(self.dtype)
+        reals = np.asarray(values, np.float32)
+        steps = np.empty(reals.shape, self.dtype)
+        quantise(reals.ravel(), *np.array([1 / self.scale, low, high], np.float32), steps.ravel())
+        return steps
 
     def metadata(self, shape: tuple[int, ...]) -> dict[str, Any]:
         """The array's `zarr.json`, with the attributes by which xarray decodes it."""

@@ -11,7 +11,7 @@ from ...vision import common, default, fixed
 from ..stage import Entry, Outputs, Stage, StageSettings
 from ..stage_inputs import StageInputs
 from ..units import BLOCK, Windows, overlap
-from .common import HalvingSettings, SmallArray
+from .common import HalvingSettings
 
 _RUN = 32
 """Frames that share one stored background."""
@@ -173,10 +173,11 @@ _PICTURE = ("row", "column", "channel")
 STAGES = [
     Stage(
         name="snapshots",
+        version=2,
         settings=Snapshots,
         reads=("frames",),
         writes={
-            "image": SmallArray(
+            "image": Array(
                 _PICTURE,
                 "uint8",
                 "RGB in every eighth frame, and else black",

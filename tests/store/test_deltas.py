@@ -27,7 +27,7 @@ RELEASED_IMAGE = replace(IMAGE, deltas=(), compressor="lz4")
 
 def noise(array, count, seed=0):
     """Values over the whole range, so that differences wrap around."""
-    sizes = {"y": 33, "x": 420, "superpixel": 37, "channel": 3}
+    sizes = {"y": 33, "x": 42, "row": 5, "column": 7, "superpixel": 37, "channel": 3}
     shape, limits = (count, *(sizes.get(dim, 2) for dim in array.dims)), np.iinfo(array.dtype)
     return np.random.default_rng(seed).integers(limits.min + 1, limits.max, shape, array.dtype)
 
