@@ -45,6 +45,8 @@ class StoredArray:
     dtype: np.dtype
     """As it is read, so scaled integers are floats."""
     read: Reader
+    idle: frozenset[int] = frozenset()
+    """The frames for which it was not computed."""
 
     @property
     def kind(self) -> Kind | None:
@@ -79,14 +81,17 @@ def stage_panels(arrays: Iterable[StoredArray], sample: Sequence[int]) -> list[P
     def panel(array: StoredArray, kind: Kind) -> Panel:
         if kind == "objects":
             return objects_panel(array.read, by_name[MASK].read)
-        paint, legend = _painter(array, kind, sample)
+        paint, legend = _painter(array, kind, [t for t in sample if t not in array.idle])
+        needed = [array, by_name[LABELS]] if array.dims == ("superpixel",) else [array]
 
-        def draw(frame: int, size: Size) -> Picture:
+        def draw(frame: int, size: Size) -> Picture | None:
+            if any(frame in each.idle for each in needed):
+                return None
             values = labels(frame) if array.name == LABELS else array.read(frame)
             return paint(values.take(labels(frame)) if values.ndim == 1 else values, size)
 
         expected = GUIDES[array.name].expected if array.name in GUIDES else array.description
-        return Panel(array.name, expected, draw, legend, kind in ("borders", "regions"))
+        return Panel(array.name, expected, draw, legend, kind in ("borders", "regions"), "idle")
 
     return [panel(array, kind) for array in by_name.values() if (kind := array.kind)]
 

@@ -29,12 +29,23 @@ def with_repairs(pipeline: Pipeline, store: Store, read: Callable[[], T]) -> T:
 
 def stored_arrays(pipeline: Pipeline, store: Store) -> Iterator[StoredArray]:
     """What the stages after `frames` have stored, in the order in which they ran."""
+    idle = idle_frames(pipeline, store)
     for stage, step in list(pipeline.steps.items())[1:]:
         result = store.result(step.id)
         for name, array in step.writes.items():
             dtype = np.dtype("float32" if array.scale else array.dtype)
             read = frame_reader(result, name, pipeline)
-            yield StoredArray(f"{stage}.{name}", array.description, array.dims, dtype, read)
+            lacks = idle if step.skips_idle or stage in pipeline.on_demand else frozenset()
+            yield StoredArray(f"{stage}.{name}", array.description, array.dims, dtype, read, lacks)
+
+
+def idle_frames(pipeline: Pipeline, store: Store) -> frozenset[int]:
+    """Those that show only the empty scene, counted as in the source."""
+    if "idle" not in pipeline.ids:
+        return frozenset()
+    result = store.result(pipeline.ids["idle"])
+    found = np.flatnonzero(result.read("idle", result.done_frames()))
+    return frozenset(pipeline.taken[index] for index in found.tolist())
 
 
 def frame_reader(result: Result, name: str, pipeline: Pipeline) -> Reader:

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from statistics import mean
 
@@ -38,6 +39,8 @@ EVENT_LIMITS = Limits(frames=500, side=512, size=6_000_000)
 MOST_EVENTS = 5000
 MOST_MARKED_FRAMES = 12
 """Frames that are shown ahead of the rest: the given ones, the few labelled ones, and events."""
+IDLE_PICTURE = np.full((1, 1, 3), 128, np.uint8)
+"""Stands in for an idle frame, which is not stored, where ground truth calls for showing one."""
 MASKS_PER_READ = 16
 SCALE_SAMPLE = 16
 """Frames that set the panels' scales."""
@@ -98,6 +101,10 @@ class _Video:
     def given(self) -> list[int]:
         return [self.result.frames[offset] for offset in self.pipeline.given]
 
+    @cached_property
+    def idle(self) -> frozenset[int]:
+        return parts.idle_frames(self.pipeline, self.store)
+
     def judge(self, folder: Path | None) -> tuple[Truth | None, parts.Scores]:
         """The ground truth, and the scores against it. Truth that nobody asked for cannot fail."""
         if folder:
@@ -126,6 +133,8 @@ class _Video:
         }
         if consensus := self._built_in("consensus"):
             figures["camera"] = _camera_shares(consensus.read("camera", range(len(frames))))
+        if self.idle:
+            figures["idle"] = f"{len(self.idle) / len(frames):.0%}"
         notes = [
             f"The slider has every stage of up to {LIMITS.frames} frames, and a frame of each "
             f"event. The plots cover all frames; beyond {MOST_POINTS}, by each stretch's extremes."
@@ -162,11 +171,21 @@ class _Video:
             self.store.result(self.pipeline.ids["frames"]), "image", self.pipeline
         )
         box = self.result.box
+        unstored = self.idle if "frames" in self.pipeline.on_demand else ()
+        stored = [frame for frame in frames if frame not in unstored]
+
+        def picture(frame: int) -> np.ndarray:
+            return (
+                IDLE_PICTURE
+                if frame in unstored
+                else convert(read(frame), self.source.survey.space)
+            )
+
         panels = [
-            frame_panel(lambda frame: convert(read(frame), self.source.survey.space)),
+            frame_panel(picture),
             *self._background_panels(),
             *stage_panels(
-                parts.stored_arrays(self.pipeline, self.store), spread(frames, SCALE_SAMPLE)
+                parts.stored_arrays(self.pipeline, self.store), spread(stored, SCALE_SAMPLE)
             ),
         ]
         panels.sort(key=lambda panel: panel.title not in ("frame", IDS))  # The result comes first.
@@ -181,7 +200,8 @@ class _Video:
         def label(frame: int) -> str:
             files = self.source.images
             detail = files[frame].name if files else f"{times[frames.index(frame)]:.2f} s"
-            return f"frame {frame} · {'given · ' * (frame in self.given)}{detail}"
+            kind = "given · " if frame in self.given else "idle · " * (frame in unstored)
+            return f"frame {frame} · {kind}{detail}"
 
         if labelled:
             panels.append(truth_panel(compare))
@@ -191,7 +211,7 @@ class _Video:
             *spread(self.given, MOST_MARKED_FRAMES),
             *spread(sparse, MOST_MARKED_FRAMES),
             *spread(events, MOST_MARKED_FRAMES),
-            *spread(frames, LIMITS.frames),
+            *spread(stored, LIMITS.frames),
         ]
         slides = draw_slides(panels, wanted, label, box.size, LIMITS)
         others = spread(events, len(events))

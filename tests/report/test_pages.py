@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from clips import moving_square, texture, write_frames, write_video
 from playwright.sync_api import expect
+from scenes import Sprite, film, line
 from typer.testing import CliRunner
 
 from motionmask.cli.app import app
@@ -288,6 +289,29 @@ def test_a_click_on_an_event_shows_its_objects(visit, tmp_path, monkeypatch):
     for key in ("Tab", "ArrowUp", "Enter"):
         page.keyboard.press(key)
     assert texts(page, "output") == ["frame 2 · 00002.png"]
+
+
+def test_idle_frames_are_left_out_unless_they_have_truth(visit, tmp_path):
+    away = [(-30, 36)]
+    path = away * 59 + line((-12, 30), (108, 40), 18) + away * 63
+    frames, _ = film(140, Sprite(path, radii=(13, 12)), size=(96, 72))
+    write_video(tmp_path / "clip.mp4", frames)
+    write_frames(tmp_path / "truth", [np.ones((72, 96), bool)], "00005.png")
+    settings = load_settings("fast", overrides={"frames.enlarge": 1, "consensus.rounds": 1})
+    page = visit(
+        report(tmp_path / "clip.mp4", Store.in_memory(), tmp_path, tmp_path / "truth", settings)
+    )
+
+    idle = int(figures(page)["idle"].rstrip("%"))
+    assert idle > 70
+    assert page.locator(".plot").first.locator("line.sample").count() == pytest.approx(
+        1 + 1.4 * (100 - idle), abs=1
+    )
+    assert texts(page, "output")[0].startswith("frame 5 · idle")
+    assert texts(page.locator(".panel", has_text="flow.forward"), ".note") == ["idle"]
+    page.locator(".events button").click()
+    assert 59 < int(texts(page, "output")[0].split()[1]) < 77
+    assert "idle" not in texts(page, ".note")
 
 
 def test_a_page_names_the_cameras_and_shows_the_background_where_there_is_one(visit, tmp_path):
