@@ -24,7 +24,8 @@ class Objects(StageSettings):
 
 
 def follow_objects(inputs: StageInputs, settings: Objects) -> Outputs:
-    last_id = int(inputs.read("objects.last_id", inputs.carried[-1])) if inputs.carried else 0
+    before = [frame for frame in inputs.carried if not inputs.is_idle(frame)]
+    last_id = int(inputs.read("objects.last_id", before[-1])) if before else 0
     linked = _link(inputs, settings, last_id)
     blank = np.zeros(inputs.read("masks.mask", inputs.frames.start).shape, np.uint32)
     for frame in inputs.frames:
@@ -62,8 +63,7 @@ def _link(
 
 
 def _read_cells(inputs: StageInputs, frame: int) -> "tracking.cells.Cells":
-    mask = inputs.read("masks.mask", frame)
-    if not mask.any():
+    if inputs.is_idle(frame) or not (mask := inputs.read("masks.mask", frame)).any():
         return tracking.cells.Cells.none()
     image, flow = inputs.read("frames.image", frame), inputs.read("flow.forward", frame)
     return tracking.cells.Cells.of(mask, image, flow)
@@ -77,9 +77,10 @@ STAGES = [
         reads=("frames", "flow", "masks", "given"),
         writes={
             "id": Array(("y", "x"), "uint32", "The object at each pixel, from 1, or 0 for none"),
-            "last_id": Array((), "uint32", "The number of objects up to this frame"),
+            "last_id": Array((), "uint32", "The highest id so far, or 0 in an idle frame"),
         },
         compute=follow_objects,
+        skips_idle=True,
         unit=lambda settings: Windows(settings.window, settings.window // 4, chain="forward"),
     )
 ]

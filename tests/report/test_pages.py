@@ -1,18 +1,22 @@
 """The pages, in a real browser."""
 
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from clips import moving_square, texture, write_frames, write_video
 from playwright.sync_api import expect
+from scenes import Sprite, film, line
 from typer.testing import CliRunner
 
 from motionmask.cli.app import app
+from motionmask.configs.exports import ExportOptions
 from motionmask.configs.load import PRESETS
 from motionmask.errors import InputError, UsageError
 from motionmask.media.search import find_sources
-from motionmask.report import benchmark_page
+from motionmask.report import benchmark_page, video_page
 from motionmask.report.video_page import check_reports, write_report
 from motionmask.store.store import Store
 from motionmask.tasks import models
@@ -24,6 +28,7 @@ from motionmask.tasks.stages.best import Embeddings
 HOSTILE = "<img src=x onerror=alert(1)>\"'{{7}}&amp;猫</script>"
 """With its slash, this names a folder within a folder."""
 FRAMES, MASKS = moving_square(8)
+PHONE = {"width": 390, "height": 800}
 HU = load_settings("hu2018")
 
 
@@ -73,6 +78,14 @@ def report(path, store, out, truth=None, settings=HU, **options):
     return write_report(computed(path, store, settings, **options), store, out, truth)
 
 
+def overwrite(pipeline, store, stage, **arrays):
+    step = pipeline.steps[stage]
+    result = store.result(step.id)
+    arrays = {name: result.read(name, range(8)) for name in step.writes} | arrays
+    entries = [{name: each[frame] for name, each in arrays.items()} for frame in range(8)]
+    result.write(range(8), entries, step.writes, 8)
+
+
 def run(*arguments):
     outcome = CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False)
     assert outcome.exit_code == 0, outcome.output
@@ -114,7 +127,7 @@ def test_every_preset_shows_its_own_stages(visit, store, dataset, tmp_path, pres
     wanted = {"frame", "flow.forward", "superpixels.labels", "masks.mask", "mask against truth"}
     assert set(texts(page, ".panel b")) > wanted | {f"{name}.score" for name in solvers}
     assert texts(page, ".table tbody td:first-child") == list(settings.sections)
-    shown = zip(texts(page, ".settings dt"), texts(page, ".settings dd"), strict=True)
+    shown = zip(texts(page, ".settings dt"), texts(page, ".settings .value"), strict=True)
     assert {name: json.loads(value) for name, value in shown} == {
         f"{stage}.{name}": value
         for stage, values in settings.as_dict().items()
@@ -122,16 +135,188 @@ def test_every_preset_shows_its_own_stages(visit, store, dataset, tmp_path, pres
     }
 
 
+def test_settings_show_their_meaning_and_mark_what_was_changed(visit, store, dataset, tmp_path):
+    size = HU.sections["superpixels"].size
+    same = {"diffusion.iterations": HU.sections["diffusion"].iterations}
+    settings = load_settings("hu2018", overrides={"superpixels.size": 8, **same})
+    page = visit(report(dataset / "frames" / "right", store, tmp_path, settings=settings))
+
+    assert texts(page, ".changed dt") == ["superpixels.size"]
+    assert texts(page, ".changed .default") == [f"Changed from {size}"]
+    expect(page.get_by_role("link", name="1 setting changed")).to_be_visible()
+    meanings = page.locator(".settings .meaning").all_inner_texts()  # As rendered.
+    assert len(meanings) == sum(map(len, settings.as_dict().values()))
+    assert all(meanings)
+
+
+def test_a_picture_is_enlarged_and_closed_by_keyboard(visit, store, dataset, tmp_path):
+    page = visit(report(dataset / "frames" / "right", store, tmp_path))
+    first, second = (page.get_by_role("button", name="Enlarge").nth(i) for i in (2, 3))
+    small = first.bounding_box()["width"]
+
+    def enlarged_after(*keys):
+        for key in keys:
+            page.keyboard.press(key)
+        return [each.bounding_box()["width"] > 2 * small for each in (first, second)]
+
+    second.focus()
+    assert enlarged_after("Shift+Tab", "Enter") == [True, False]
+    assert enlarged_after("Tab", "Space") == [False, True]
+    assert enlarged_after("Escape") == [False, False]
+    expect(second).to_be_focused()
+    first.click()
+    assert enlarged_after("Space") == [True, False]
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+
+
+def test_colours_and_lines_have_legends_and_fit_a_phone(visit, store, dataset, tmp_path):
+    page = visit(report(dataset / "frames" / "right", store, tmp_path))
+    page.set_viewport_size(PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    for panel in page.locator(".panel").all()[1:]:
+        assert panel.locator(".legend").last.inner_text().strip()
+        assert "should" in panel.locator("small").inner_text().lower()
+    for plot in page.locator(".plot").all():
+        lines, keys = (
+            plot.locator(selector).evaluate_all(f"all => all.map(e => getComputedStyle(e).{paint})")
+            for selector, paint in [("polyline", "stroke"), (".key rect", "fill")]
+        )
+        assert lines == keys
+        assert len(set(keys)) == len(keys) > 0
+
+
+def test_keys_steer_the_sequence_in_view_or_else_scroll_a_table(visit, tmp_path):
+    root, out = tmp_path / "set", tmp_path / "out"
+    for name in "abcd":
+        write_frames(root / "frames" / name, FRAMES)
+        write_frames(root / "masks" / name, MASKS)
+    run("evaluate", root, "--predictions", root / "masks", "-o", out)
+    page = visit(out / "report.html")
+    page.set_viewport_size(PHONE)
+
+    def stepped():
+        before = texts(page, "output")
+        page.keyboard.press("ArrowRight")
+        return [
+            name
+            for name, *both in zip("abcd", before, texts(page, "output"), strict=True)
+            if both[0] != both[1]
+        ]
+
+    page.keyboard.press("Tab")
+    expect(page.locator("#viewer-1 .picture:visible")).to_be_in_viewport()
+    assert stepped() == []
+    page.wait_for_function("() => document.querySelector('.table').scrollLeft > 0")
+
+    page.get_by_label("Frame of a").focus()
+    assert stepped() == ["a"]
+    page.locator("#viewer-3").evaluate("viewer => viewer.scrollIntoView()")
+    expect(page.locator(".steered")).to_have_id("viewer-3")
+    assert stepped() == ["c"]
+    page.get_by_role("link", name="d", exact=True).click()
+    assert stepped() == ["d"]
+
+
+def test_a_plot_shows_which_frames_have_pictures(visit, store, tmp_path, monkeypatch):
+    monkeypatch.setattr(video_page, "LIMITS", replace(video_page.LIMITS, frames=2))
+    pipeline = computed(write_frames(tmp_path / "clip", FRAMES), store, HU)
+    page = visit(write_report(pipeline, store, tmp_path, events=ExportOptions(min_event=60)))
+    plot = page.locator(".plot > svg")
+    assert "pictures of 2 of its 8 frames" in texts(page, ".viewer h2")[0]
+    assert [mark.get_attribute("x1") for mark in plot.locator(".sample").all()] == [
+        "0.0%",
+        "100.0%",
+    ]
+
+    plot.click(position={"x": plot.bounding_box()["width"] * 5 / 7, "y": 50})
+    assert texts(page, "output") == ["frame 7 · 00007.png"]
+    assert texts(page, ".jump") == ["Frame 5 has no pictures here. Showing the nearest, 7."]
+    plot.click(position={"x": 2, "y": 50})
+    assert texts(page, ".jump") == [""]
+
+
+def test_tracks_open_on_the_frame_with_most_wrong_boxes(visit, tmp_path):
+    root, theirs = tmp_path / "set", tmp_path / "theirs"
+    write_frames(root / "walk" / "img1", FRAMES)
+    for folder in (root / "walk" / "gt", theirs):
+        folder.mkdir()
+    rows = [f"{t},1,11,21,20,30,1" for t in range(1, 9)]
+    (root / "walk" / "gt" / "gt.txt").write_text("\n".join(rows))
+    rows[5] = "6,1,61,21,20,30,1"
+    (theirs / "walk.txt").write_text("\n".join(rows))
+    run("evaluate", root, "--predictions", theirs, "-o", tmp_path / "out")
+    page = visit(tmp_path / "out" / "report.html")
+
+    assert (figures(page)["IDF1"], figures(page)["MOTA"]) == ("0.875", "0.750")
+    assert texts(page, "output") == ["frame 5 · 00005.png"]
+    assert texts(page, ".note")[-1] == "0 found, 1 missed, 1 extra"
+    sides = np.flatnonzero(painted(page, "boxes against truth")[35])
+    assert {10, 30, 60, 80} <= set(sides) <= {10, 11, 29, 30, 59, 60, 79, 80}
+
+
+def test_a_measure_that_is_not_official_says_so(visit, command):
+    write_frames("set/JPEGImages/clip", FRAMES[:2])
+    write_frames("set/GroundTruth/clip", MASKS[:2])
+    said = command("evaluate", "set", "--predictions", "set/GroundTruth", "-o", "out").out
+    assert "official measure" in " ".join(said.split())
+    assert "each object" in texts(visit(Path("out/report.html").absolute()), ".caveat")[0]
+
+
+def test_a_click_on_an_event_shows_its_objects(visit, tmp_path, monkeypatch):
+    monkeypatch.setattr(video_page, "LIMITS", replace(video_page.LIMITS, frames=1))
+    store = Store.in_memory()
+    pipeline = computed(write_frames(tmp_path / "clip", FRAMES), store, HU)
+    ids = np.zeros((8, 64, 96), np.uint8)
+    ids[1:3, 20:40, 10:30], ids[2, 20:40, 60:80] = 1, 2
+    ids[5:, 20:40, 10:30], ids[6, 20:50, 10:30] = 7, 7
+    overwrite(pipeline, store, "objects", id=ids)
+    overwrite(pipeline, store, "masks", mask=ids > 0)
+    options = ExportOptions(min_event=0, event_gap=0)
+    page = visit(write_report(pipeline, store, tmp_path / "out", events=options))
+    events = page.get_by_role("navigation", name="Events").get_by_role("button")
+
+    assert figures(page)["events"] == "2"
+    assert texts(events, ".quiet") == ["frames 1 to 2", "frames 5 to 7"]
+    assert texts(events, ".key") == ["1", "2", "7"]
+    assert texts(page, "output") == ["frame 2 · 00002.png"]
+    assert texts(page, ".of-frame .key") == ["id 1", "id 2"]
+    events.last.click()  # Beyond the slider's own limit.
+    assert texts(page, "output") == ["frame 6 · 00006.png"]
+    assert texts(page, ".note")[1:3] == ["1 in this frame", "not drawn for this frame"]
+    assert np.array_equal(painted(page, "objects.id")[22:, 20], ids[6, 22:, 20] > 0)
+    assert [each.get_attribute("aria-current") for each in events.all()] == ["false", "true"]
+    page.get_by_role("slider").focus()
+    for key in ("Tab", "ArrowUp", "Enter"):
+        page.keyboard.press(key)
+    assert texts(page, "output") == ["frame 2 · 00002.png"]
+
+
+def test_idle_frames_are_left_out_unless_they_have_truth(visit, tmp_path):
+    away = [(-30, 36)]
+    path = away * 59 + line((-12, 30), (108, 40), 18) + away * 63
+    frames, _ = film(140, Sprite(path, radii=(13, 12)), size=(96, 72))
+    write_video(tmp_path / "clip.mp4", frames)
+    write_frames(tmp_path / "truth", [np.ones((72, 96), bool)], "00005.png")
+    settings = load_settings("fast", overrides={"frames.enlarge": 1, "consensus.rounds": 1})
+    page = visit(
+        report(tmp_path / "clip.mp4", Store.in_memory(), tmp_path, tmp_path / "truth", settings)
+    )
+
+    idle = int(figures(page)["idle"].rstrip("%"))
+    assert idle > 70
+    assert page.locator(".plot").first.locator("line.sample").count() == pytest.approx(
+        1 + 1.4 * (100 - idle), abs=1
+    )
+    assert texts(page, "output")[0].startswith("frame 5 · idle")
+    assert texts(page.locator(".panel", has_text="flow.forward"), ".note") == ["idle"]
+    page.locator(".events button").click()
+    assert 59 < int(texts(page, "output")[0].split()[1]) < 77
+    assert "idle" not in texts(page, ".note")
+
+
 def test_a_page_names_the_cameras_and_shows_the_background_where_there_is_one(visit, tmp_path):
     store, settings = Store.in_memory(), load_settings(overrides={"frames.enlarge": 1})
     pipeline = computed(write_frames(tmp_path / "clip", FRAMES), store, settings)
-
-    def overwrite(stage, **arrays):
-        step = pipeline.steps[stage]
-        result = store.result(step.id)
-        arrays = {name: result.read(name, range(8)) for name in step.writes} | arrays
-        entries = [{name: each[frame] for name, each in arrays.items()} for frame in range(8)]
-        result.write(range(8), entries, step.writes, 8)
 
     def show():
         return visit(write_report(pipeline, store, tmp_path / "out"))
@@ -139,8 +324,10 @@ def test_a_page_names_the_cameras_and_shows_the_background_where_there_is_one(vi
     assert "background.colour" not in texts(show(), ".panel b")
     colours = store.result(pipeline.ids["background"]).read("colour", range(8)).copy()
     colours[2] = 200
-    overwrite("background", known=[0, 0, *[1] * 6], age=[0, 0, *range(6)], colour=colours)
-    overwrite("consensus", camera=[2, 2, *[0] * 6])
+    overwrite(
+        pipeline, store, "background", known=[0, 0, *[1] * 6], age=[0, 0, *range(6)], colour=colours
+    )
+    overwrite(pipeline, store, "consensus", camera=[2, 2, *[0] * 6])
 
     page = show()
     picture = page.get_by_alt_text("background.colour", exact=True)
@@ -173,6 +360,7 @@ def test_slider_keys_plot_and_play_move_through_the_stored_masks(visit, store, t
         cursor = page.locator(".cursor").get_attribute("x1")
         assert float(cursor.rstrip("%")) == pytest.approx(100 * frame / 7)
 
+    page.get_by_role("slider").fill("0")
     assert_at(0)
     page.keyboard.press("ArrowRight")
     assert_at(1)
@@ -219,7 +407,7 @@ def test_part_of_a_video_with_a_cut_a_given_mask_and_sparse_truth(visit, store, 
 
 def test_one_frame(visit, store, tmp_path):
     page = visit(report(write_frames(tmp_path / "still", FRAMES[:1]), store, tmp_path / "out"))
-    assert figures(page) == {"frames": "1", "shots": "1", "mean area": "0.0%"}
+    assert figures(page) == {"frames": "1", "shots": "1", "mean area": "0.0%", "events": "0"}
 
 
 def test_names_stay_text_in_a_videos_page(visit, store, tmp_path):
