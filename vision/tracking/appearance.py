@@ -1,7 +1,7 @@
 """What an object looks like: a histogram to recognise it by, and a template to find it in a blob.
 
-The template follows Senior et al. (2001): the share of recent views that cover each cell around
-the object's centre, and their mean colour there.
+The template holds the share of recent views that cover each cell around the object's centre, and
+their mean colour there.
 """
 
 from collections.abc import Sequence

@@ -149,7 +149,7 @@ def _regions(cells: Cells) -> list[np.ndarray]:
 
 
 def _cut_at_clefts(place: np.ndarray, members: np.ndarray) -> list[np.ndarray]:
-    """Part upright figures that touch, by the heights of their columns (Haritaoglu et al., 2000).
+    """Part upright figures that touch, by the heights of their columns.
 
     This only proposes objects. Pieces that never behave as two are joined again later.
     """

@@ -74,7 +74,7 @@ def paint(mask: np.ndarray, cells: Cells, ids: np.ndarray) -> np.ndarray:
     grid = cells.picture(ids.astype(np.uint32))
     count, regions = cv2.connectedComponents(_coverage(mask))
     is_labelled = np.bincount(regions[grid > 0], minlength=count) > 0
-    filled = fill_with_nearest(grid) * is_labelled[regions]
+    filled = fill_with_nearest(grid) * is_labelled[regions.astype(int)]
     step, (height, width) = _step(mask), mask.shape
     return filled.repeat(step, axis=1).repeat(step, axis=0)[:height, :width] * (mask > 0)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .blobs import Blob, Frame, members_by_label
 from .boxes import box_of, distance
-from .recognition import Homes, expected_homes, recognise
+from .recognition import expected_homes, recognise
 from .sharing import divide, locate
 from .track import Track
 
@@ -37,7 +37,9 @@ class Follower:
             return labels
         homes = expected_homes(self._tracks, frame)
         recognise(self._tracks, frame, homes)
-        owners, new = _by_blob(homes), []
+        touching = _grouped({number: frame.blobs[home].region for number, home in homes.items()})
+        homes = {n: homes[n] for each in touching.values() for n in self._without_minor(each)}
+        owners, new = _grouped(homes), []
         for home, members in self._gather_parts(frame, owners).items():
             if home in owners:
                 labels[members] = self._share(frame, members, owners[home])
@@ -56,13 +58,13 @@ class Follower:
             return labels
         homes = expected_homes({n: t for n, t in self._tracks.items() if n in later}, frame)
         revised = labels.copy()
-        for home, arriving in _by_blob(homes).items():
+        for home, arriving in _grouped(homes).items():
             members = frame.blobs[home].members
             present = list(members_by_label(labels[members]))
             for number in present:
                 if number not in self._tracks:
                     self._see(frame, number, np.flatnonzero(labels == number), alone=True)
-            revised[members] = self._share(frame, members, arriving + present)
+            revised[members] = self._share(frame, members, self._without_minor(arriving + present))
         self._learn(frame, revised)
         return revised
 
@@ -106,19 +108,22 @@ class Follower:
                     parts[index] = [index]
         return {h: np.concatenate([blobs[i].members for i in each]) for h, each in parts.items()}
 
-    def _share(self, frame: Frame, members: np.ndarray, numbers: list[int]) -> np.ndarray:
-        """The labels of a blob's cells. A template fits somewhere in any far larger object."""
+    def _without_minor(self, numbers: list[int]) -> list[int]:
+        """Of tracks that touch. A small template fits somewhere in any far larger object."""
         tracks = {number: self._tracks[number] for number in numbers}
         largest = max(track.area for track in tracks.values())
-        numbers = [
+        return [
             number
             for number, track in tracks.items()
             if track.area >= largest * (0.05 if track.has_travelled else 0.15)
         ]
+
+    def _share(self, frame: Frame, members: np.ndarray, numbers: list[int]) -> np.ndarray:
+        """The labels of a blob's cells."""
         if len(numbers) == 1:
             return np.array(numbers)
         place, colour, flow = self._take(frame, members)
-        sharing = [tracks[number] for number in numbers]
+        sharing = [self._tracks[number] for number in numbers]
         self._located.update(numbers)
         return np.take(numbers, divide(sharing, locate(sharing, place, colour, flow), place))
 
@@ -153,8 +158,9 @@ class Follower:
         track.see(*seen, alone=alone)
 
 
-def _by_blob(homes: Homes) -> dict[int, list[int]]:
-    owners = defaultdict(list)
-    for number, home in homes.items():
-        owners[home].append(number)
-    return dict(owners)
+def _grouped(places: Mapping[int, int]) -> dict[int, list[int]]:
+    """From the place of each track to the tracks in each place."""
+    groups = defaultdict(list)
+    for number, place in places.items():
+        groups[place].append(number)
+    return dict(groups)

@@ -53,7 +53,7 @@ def recognise(tracks: Mapping[int, Track], frame: Frame, homes: Homes) -> None:
             row += _LEAVING
     for row, column in zip(*linear_sum_assignment(costs.clip(max=1)), strict=True):
         number, home = spare[row], fresh[column]
-        old = homes.get(number)
+        old = homes.get(number, -1)
         is_last_of_group = old not in fresh and list(homes.values()).count(old) == 1
         if costs[row, column] < 1 and old != home and not is_last_of_group:
             for other in [n for n in homes if homes[n] == home]:

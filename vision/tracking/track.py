@@ -47,7 +47,7 @@ class Track:
     @property
     def has_travelled(self) -> bool:
         """Whether it has gone some way by itself, which a loose part of an object does not."""
-        return self._frames_alone >= 3 and np.hypot(*self._travel) > self.size / 2
+        return self._frames_alone >= 3 and float(np.linalg.norm(self._travel)) > self.size / 2
 
     @property
     def template(self) -> Template:
