@@ -84,6 +84,7 @@ class Follower:
         """The cells of each blob that has a track or starts one, with those of its loose parts."""
         blobs, parts = frame.blobs, {home: [home] for home in owners}
         boxes, areas = np.array([b.box for b in blobs]), np.array([b.area for b in blobs])
+        regions = np.array([blob.region for blob in blobs])
         # What shows of a half-hidden object may lie far apart, but within its expected outline.
         expected = [(h, box_of(self._tracks[n].footprint())) for h in owners for n in owners[h]]
         expected_in = np.array([home for home, _ in expected], int)
@@ -95,6 +96,7 @@ class Follower:
             if not (blob.is_steady or blob.is_large):
                 hosts = np.append(hosts, expected_in)
                 distances = np.append(distances, distance(blob.box, outlines))
+            distances[regions[hosts] == blob.region] = -1  # What it was cut from comes first.
             fits = distances <= self._gap * np.sqrt(areas[hosts] + blob.area)
             if blob.is_steady:
                 fits &= blob.area < _MINOR * areas[hosts]
