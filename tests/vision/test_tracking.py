@@ -48,6 +48,12 @@ def test_an_object_that_passes_behind_a_larger_one_keeps_its_id():
     assert follow(small, large) == [{2}, {1}]
 
 
+def test_objects_that_arrive_apart_and_then_stay_together_are_two():
+    parked = Figure([(60, 20)] * 80, (40, 40))
+    driver = Figure(walk((135, 24), (10, -4), (70, 0)), (24, 30), BLUE)
+    assert follow(parked, driver) == [{1}, {2}]
+
+
 def test_an_object_that_is_hidden_for_a_while_keeps_its_id():
     assert follow(Figure(walk((5, 20), (40, 4))), hidden=np.s_[10:25]) == [{1}]
 

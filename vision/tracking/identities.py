@@ -12,7 +12,7 @@ from .appearance import colour_distance, histogram
 from .blobs import Frame, is_large, members_by_label
 from .boxes import are_abreast, box_of, common_part, distance, sides
 
-_COMPARABLE = 0.2
+_COMPARABLE = 0.15
 """The least ratio of areas at which neither of two tracks is minor."""
 _CLEFT_PLACES = 4
 """A pole that cuts one object in two stays in place. The cleft between two moves along."""
@@ -111,12 +111,14 @@ def _total_area(life: _Life) -> int:
 
 def _frames_as_one(first: _Life, second: _Life, gap: float) -> int:
     """The frames in which two tracks are close, or 0 if they show themselves to be two objects."""
+    if _arrive_apart(first, second, gap):
+        return 0
     close = against = detached = 0
     clefts, clefts_between_figures = set(), set()
     for index in (both := first.keys() & second.keys()):
         a, b = first[index], second[index]
         size, apart = sqrt(a.area + b.area), distance(a.box, b.box)
-        are_comparable = min(a.area, b.area) > _COMPARABLE * max(a.area, b.area)
+        are_comparable = _are_comparable(a.area, b.area)
         if apart <= gap * size * (1 if are_comparable else 2):
             close += 1
         else:
@@ -131,6 +133,20 @@ def _frames_as_one(first: _Life, second: _Life, gap: float) -> int:
     walk_abreast = len(clefts_between_figures) >= _CLEFT_PLACES
     keep_apart = len(clefts) >= _CLEFT_PLACES and detached > 0.6 * len(both)
     return 0 if walk_abreast or keep_apart or against >= close else close
+
+
+def _arrive_apart(first: _Life, second: _Life, gap: float) -> bool:
+    """Whether two of a size start far from each other. A part comes out of its object."""
+    pairs = [(first[index], second[index]) for index in sorted(first.keys() & second.keys())[:3]]
+    largest = (max(each.area for each in life.values()) for life in (first, second))
+    return _are_comparable(*largest) and all(
+        distance(a.box, b.box) > gap * sqrt(a.area + b.area) and are_abreast(a.box, b.box)
+        for a, b in pairs
+    )
+
+
+def _are_comparable(first_area: int, second_area: int) -> bool:
+    return min(first_area, second_area) > _COMPARABLE * max(first_area, second_area)
 
 
 def _is_object(life: _Life, frames: Sequence[Frame]) -> bool:
