@@ -220,6 +220,7 @@ STAGES = [
     ),
     Stage(
         name="subtraction",
+        version=2,
         settings=Subtraction,
         reads=("frames", "background", "consensus", "scores"),
         writes={

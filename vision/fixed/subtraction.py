@@ -23,6 +23,8 @@ _SPECK = 1.9
 """The cue `solid` of three pixels square that differ by six times the noise."""
 _LARGEST_SPECK = 20
 """Pixels across."""
+_SWAY = 21
+"""Pixels across which a twig swings."""
 _GHOST_VOTE = -0.2
 _CLEAR_ODDS = 10
 """The log-odds that make a score of 1."""
@@ -63,10 +65,25 @@ def score_pixels(frame: Comparison, occupancy: Occupancy, *, bias: float, free: 
 def _specks(frame: Comparison, solid: np.ndarray) -> np.ndarray:
     """Objects too small for the cues, which look at a pixel's surroundings, on a calm ground."""
     is_core = (solid > _SPECK) & (cv2.blur(frame.noise[..., 0], (21, 21)) < _CALM / 2)
+    if is_core.any():
+        is_core &= ~_is_swaying(frame)
     changed = blobs.grow(solid > 1.2, 2).view(np.uint8)
     _, regions, stats, _ = cv2.connectedComponentsWithStats(changed)
     is_small = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1) <= _LARGEST_SPECK
     return blobs.grow(is_core & np.take(is_small, np.asarray(regions, int)), 1)
+
+
+def _is_swaying(frame: Comparison) -> np.ndarray:
+    """Where the frame shows only the colours of something restless nearby, such as a twig."""
+    near, scene = np.ones((_SWAY, _SWAY)), cv2.convertScaleAbs(frame.scene)
+    darkest, brightest = cv2.erode(scene, near), cv2.dilate(scene, near)
+    is_known = (
+        cv2.inRange(
+            frame.image, cv2.subtract(darkest, (_CALM,) * 4), cv2.add(brightest, (_CALM,) * 4)
+        )
+        > 0
+    )
+    return is_known & (cv2.dilate(frame.noise[..., 0], near) > _CALM / 2)
 
 
 def _objects(frame: Comparison, log_odds: np.ndarray, claimed: np.ndarray) -> np.ndarray:
@@ -89,8 +106,8 @@ def _fill_small_holes(mask: np.ndarray) -> np.ndarray:
 
 
 def _tighten(mask: np.ndarray, distance: np.ndarray) -> np.ndarray:
-    """A blurred edge lies at half of its height, however far that is above the noise."""
-    is_faint = 2 * distance < cv2.dilate(distance, np.ones((5, 5)))
+    """A blurred edge lies at about half of its height, however far that is above the noise."""
+    is_faint = distance < 0.6 * cv2.dilate(distance, np.ones((5, 5)))
     return mask & ~(is_faint & blobs.grow(~mask, 1))
 
 
