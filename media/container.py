@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
+from itertools import dropwhile
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 from av.container import InputContainer
@@ -55,7 +57,8 @@ def open_container(path: File) -> Iterator[InputContainer]:
 
 
 def video_stream(container: InputContainer, path: File) -> av.VideoStream:
-    for stream in container.streams.video:
+    # An animated AVIF begins with a still, and so do some recorders' files.
+    for stream in sorted(container.streams.video, key=lambda stream: stream.frames == 1):
         if not stream.disposition & Disposition.attached_pic:
             if stream.codec_context is None:
                 raise InputError(f"{path}: there is no decoder for its video. Convert it to H.264.")
@@ -89,6 +92,24 @@ def _why_unreadable(path: File) -> str:
     if b"#EXTM3U" in head or b"ffconcat" in head:
         return "a playlist, not a video. Give the video files that it names."
     return "not a video that can be decoded. Give an mp4, mov, mkv, webm, avi, ts or gif file."
+
+
+class Seek(NamedTuple):
+    """A quick way to some frame between two shares of a video's stated duration."""
+
+    earliest: float
+    latest: float
+
+    def apply(
+        self, container: InputContainer, frames: Iterator[av.VideoFrame]
+    ) -> Iterator[av.VideoFrame]:
+        """`frames` are the container's, and must not have begun."""
+        first, last = ((container.start_time or 0) + at * (container.duration or 0) for at in self)
+        try:
+            container.seek(round(last))
+        except FFmpegError:
+            return iter(())
+        return dropwhile(lambda frame: (frame.time or 0) * av.time_base < first, frames)
 
 
 class Clock:

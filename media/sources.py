@@ -65,6 +65,8 @@ class Source:
     survey: Survey = field(default=Survey((0, 0)), compare=False, repr=False)
     area: Area = field(default=Area(), compare=False, repr=False)
     """What the user wants analysed. A pipeline sets this and the survey."""
+    seek: tuple[float, float] | None = field(default=None, compare=False, repr=False)
+    """For a survey's look into a video: it then begins between these shares of its duration."""
 
     @classmethod
     def of_arrays(cls, frames: Iterable[np.ndarray]) -> Self:
@@ -198,6 +200,8 @@ def decode(
 
     Damage raises InputError once the sound frames before it have been yielded.
     """
+    if source.seek:  # The size may have changed by then.
+        size = size or source.survey.size
     read = _read_arrays if source.arrays else _read_folder if source.images else _read_file
     frames = read(source, slice(start, stop, step), size)
     for index, frame in zip(count(start, step), frames):
@@ -226,9 +230,11 @@ def _read_file(source: Source, taken: slice, size: Size | None) -> Iterator[Fram
         for values, time, duration in read_stack(source.path, taken, 1 / FOLDER_RATE, bool(levels)):
             yield Frame(resize(to_rgb(values, levels), size), time, duration)
         return
+    from .container import Seek
     from .video import read_frames
 
-    for image, time, duration in read_frames(source.path, taken, size, levels):
+    seek = source.seek and Seek(*source.seek)
+    for image, time, duration in read_frames(source.path, taken, size, levels, seek):
         yield Frame(image, float(time), float(duration))
 
 

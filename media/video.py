@@ -17,7 +17,7 @@ from av.video.reformatter import Interpolation, VideoReformatter
 
 from ..errors import InputError
 from .colour import BT709, UNSPECIFIED
-from .container import DECODER_LIMITS, Clock, open_container, sound_tracks, video_stream
+from .container import DECODER_LIMITS, Clock, Seek, open_container, sound_tracks, video_stream
 from .damage import CorruptVideo, Inspector
 from .depth import Levels, to_rgb
 from .files import File
@@ -77,15 +77,20 @@ def has_two_frames(path: File) -> bool:
 
 
 def read_frames(
-    path: File, taken: slice, size: tuple[int, int] | None, levels: Levels | None = None
+    path: File,
+    taken: slice,
+    size: tuple[int, int] | None,
+    levels: Levels | None = None,
+    seek: Seek | None = None,
 ) -> Iterator[tuple[np.ndarray, Fraction, Fraction]]:
     """Each frame's upright RGB image, its time since the first frame and its duration.
 
-    All have the first frame's size, unless `size` is given.
+    All have the first frame's size, unless `size` is given. With `seek`, frames and times
+    count from where that lands.
     """
     scaler = VideoReformatter()
     # Seeks are not exact in every format, so the frames before those taken are decoded too.
-    with closing(_decode(path)) as frames:
+    with closing(_decode(path, seek)) as frames:
         for decoded in islice(_deinterlaced(frames), taken.start, taken.stop, taken.step):
             frame, info = decoded.frame, decoded.info
             width, height = (size or info.size)[:: -1 if info.transpose else 1]
@@ -115,11 +120,12 @@ def _has_chroma(layout: av.VideoFormat) -> bool:
 
 
 def _deinterlaced(frames: Iterator[_Decoded]) -> Iterator[_Decoded]:
-    """One whole picture for each frame, if the video begins with an interlaced one."""
-    first = next(frames)
-    if "deinterlaced" not in first.info.corrections:
+    """One whole picture for each frame. A broadcast may turn interlaced at any frame."""
+    for first in frames:
+        if first.frame.interlaced_frame:
+            break
         yield first
-        yield from frames
+    else:
         return
     deinterlacer = _Deinterlacer(first)
     try:
@@ -183,7 +189,7 @@ def _upright(image: np.ndarray, info: VideoInfo) -> np.ndarray:
     return np.ascontiguousarray(image)
 
 
-def _decode(path: File) -> Generator[_Decoded, None, None]:
+def _decode(path: File, seek: Seek | None = None) -> Generator[_Decoded, None, None]:
     """Every frame with a usable time. Yields at least one, or raises InputError."""
     inspector = Inspector(path)
     with ExitStack() as stack:
@@ -200,7 +206,8 @@ def _decode(path: File) -> Generator[_Decoded, None, None]:
 
         clock, count, first, last, first_stamp = Clock(time_base), 0, None, None, 0
         try:
-            for frame in inspector.frames(container, stream):
+            frames = inspector.frames(container, stream)
+            for frame in seek.apply(container, frames) if seek else frames:
                 ticks = step if is_avi else frame.duration or step
                 stamp = clock.tick(frame.dts if is_avi else frame.pts, ticks)
                 if first is None:
