@@ -1,6 +1,6 @@
 """A look at a source before it is keyed, for all that decides how its frames are read."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import chain, islice
@@ -15,7 +15,17 @@ from .area import Box
 from .colour import wide_space
 from .depth import find_levels
 from .images import is_deep, read_pixels
-from .sources import MAX_FRAMES, Size, Source, Survey, decode, frame_size, stated_length, too_long
+from .sources import (
+    MAX_FRAMES,
+    Frame,
+    Size,
+    Source,
+    Survey,
+    decode,
+    frame_size,
+    stated_length,
+    too_long,
+)
 from .stacks import read_stack
 
 T = TypeVar("T")
@@ -24,10 +34,14 @@ _LEVEL_SAMPLES = 64
 """Frames from which the range of values is taken."""
 _BAR_SAMPLES, _MOST_BAR_SPACING = 200, 8
 _HIGH_RATE, _USUAL_RATE = 95, 30
+_LATER_LOOKS = 0.5, 0.25, 0.75
+"""Where among the frames slow motion is looked for, if they begin at normal speed."""
+_LEAST_LATER_GAP = 6
+"""A smaller one is also found in a lull of ordinary footage, whose motion shows without it."""
 
 
 def survey(source: Source, taken: range) -> Survey:
-    """The first few frames settle most sources. One with bars or a narrow range is read through.
+    """A few frames settle most sources. One with bars or a narrow range is read through.
 
     Damage after the first frame only ends the look. Decoding reports it, if it gets that far.
     """
@@ -43,7 +57,8 @@ def survey(source: Source, taken: range) -> Survey:
         size = common.pace.thumbnail_size(source.box.size)
     except InputError as error:  # Only the area can be at fault, and it knows no source.
         raise InputError(f"{source.path}: {error}") from None
-    return replace(source.survey, gap=_gap(source, taken[:: common.pace.SPACING], size))
+    gap = _first_gap(source, taken, size) or _later_gap(source, taken[:count], length, size)
+    return replace(source.survey, gap=gap)
 
 
 def _read_headers(source: Source, length: int) -> Survey:
@@ -87,18 +102,38 @@ def _picture(source: Source, taken: range) -> Box | None:
     return found and Box(*found)
 
 
-def _gap(source: Source, samples: range, size: Size) -> int:
-    decoded = decode_analysed(source, samples.start, samples.stop, size, step=samples.step)
-    with closing(decoded):
-        frames = _until_damage(decoded)
+def _first_gap(source: Source, taken: range, size: Size) -> int | None:
+    """None if it begins at normal speed."""
+    with closing(_pace_samples(source, taken, size)) as frames:
         first = list(islice(frames, 2))
         gap = common.pace.find_gap(frame.image for frame in chain(first, frames))
     # A high rate needs no motion at the start to show it.
     seconds = first[1].time - first[0].time if len(first) == 2 else 0
     rate = common.pace.SPACING / seconds if seconds else 0
     if rate >= _HIGH_RATE:
-        gap = max(gap, min(round(rate / _USUAL_RATE), common.pace.MOST_GAP))
+        gap = max(gap or 1, min(round(rate / _USUAL_RATE), common.pace.MOST_GAP))
     return gap
+
+
+def _later_gap(source: Source, taken: range, length: int, size: Size) -> int:
+    """Phones save slow motion between stretches at normal speed. It then has most of the frames."""
+    span = common.pace.SPACING * (common.pace.LEAST_SAMPLES - 1) + 1
+    for share in _LATER_LOOKS if len(taken) >= 2 * span else ():
+        look = taken[round(share * len(taken) - span / 2) :][:span]
+        if source.is_video:
+            earliest = look.start - len(taken) * taken.step / 16
+            source = replace(source, seek=(earliest / length, look.start / length))
+            look = range(0, span * look.step, look.step)
+        with closing(_pace_samples(source, look, size)) as frames:
+            gap = common.pace.find_gap(frame.image for frame in frames) or 1
+        if gap >= _LEAST_LATER_GAP:
+            return gap
+    return 1
+
+
+def _pace_samples(source: Source, taken: range, size: Size) -> Generator[Frame, None, None]:
+    step = taken.step * common.pace.SPACING
+    yield from _until_damage(decode_analysed(source, taken.start, taken.stop, size, step=step))
 
 
 def _until_damage(frames: Iterator[T]) -> Iterator[T]:

@@ -13,7 +13,7 @@ from ..store.keys import key_of
 from ..store.store import Store
 from .stages.frames import Frames
 
-VERSION = 1
+VERSION = 2
 """Raise it whenever a survey of the same bytes could find something else."""
 
 _JSON = TypeAdapter(Survey)

@@ -127,6 +127,25 @@ def test_only_slow_motion_and_high_rates_are_measured_over_a_gap(tmp_path):
     assert [gap(still), gap(swaying), gap(walking), gap(still, rate=240)] == [1, 1, 1, 8]
 
 
+@pytest.mark.parametrize(
+    ("name", "normal"),
+    [("a.mp4", (16, 16)), ("a.ts", (110, 8)), ("frames", (110, 8)), ("frames", (0, 220))],
+)
+def test_slow_motion_may_start_late_and_end_early(tmp_path, name, normal):
+    speeds = np.repeat([1.5, 0.08, 1.5], [normal[0], 100, normal[1]])
+    places = 40 + np.abs((np.cumsum(speeds) + 80) % 160 - 80)
+    scene, thing = texture(160, 120), texture(48, 44, seed=1)
+    frames = [scene.copy() for _ in places]
+    for frame, x in zip(frames, places, strict=True):
+        shift = np.array([[1, 0, x - 24], [0, 1, 40]])
+        cv2.warpAffine(thing, shift, (160, 120), frame, borderMode=cv2.BORDER_TRANSPARENT)
+    if name == "frames":
+        source = Source.of_arrays(frames)
+    else:
+        source = Source("a", write_video(tmp_path / name, frames, options={"g": "12"}))
+    assert plan(source).source.survey.gap >= 6
+
+
 def said_of(command, frames):
     run_inline(write_frames("frames", frames), load_settings("fast"), store="store")
     return command("segment", "frames", "--preset", "fast").err

@@ -9,6 +9,8 @@ import numpy as np
 
 SPACING = 8
 """Frames between the samples that `find_gap` takes."""
+LEAST_SAMPLES = 7
+"""Of a slow stretch in ordinary footage. Masks carry across a shorter one."""
 MOST_GAP = 16
 
 _AREA = 320 * 180
@@ -28,20 +30,23 @@ def thumbnail_size(size: tuple[int, ...]) -> tuple[int, int]:
     return max(32, round(size[0] * factor)), max(32, round(size[1] * factor))
 
 
-def find_gap(samples: Iterable[np.ndarray]) -> int:
-    """Over how many frames motion should be measured: 1, unless the video begins in slow motion.
+def find_gap(samples: Iterable[np.ndarray]) -> int | None:
+    """Over how many frames motion should be measured: more than 1 if these begin in slow motion.
 
     `samples` are RGB frames at `thumbnail_size`, `SPACING` frames apart. It is slow motion if
-    nothing in them is fast, and something large moves steadily against the background.
+    nothing in them is fast, and something large moves steadily against the background. None if
+    something is fast within the first `LEAST_SAMPLES`.
     """
     greys: list[np.ndarray] = []
     speeds, steady = [], []
     for image in islice(samples, _SAMPLES):
         greys.append(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
         if len(greys) >= 2:
-            speeds.append(_top_speed(*greys[-2:]) / SPACING)
-            if speeds[-1] > _SLOW:
-                return 1
+            if (speed := _top_speed(*greys[-2:]) / SPACING) > _SLOW:
+                if len(greys) <= LEAST_SAMPLES:
+                    return None
+                break
+            speeds.append(speed)
         if len(greys) >= 3:
             steady.append(_moves_steadily(*greys[-3:]))
     if not steady or np.mean(steady) < 0.5:
