@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from obstore.exceptions import BaseError
+from obstore.exceptions import BaseError, InvalidPathError
 from obstore.store import ObjectStore, S3Store
 from platformdirs import user_cache_path
 
@@ -37,6 +37,9 @@ CLIENT_OPTIONS = (
 
 KEY_VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_SKIP_SIGNATURE")
 SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+
+_ODD_PART = r"//|(^|/)\.\.?(/|$)|[\x00-\x1f\x7f]"
+"""What the storage library refuses in a key."""
 
 DISK_ADVICE = dict.fromkeys(
     (errno.ENOSPC, errno.EDQUOT),
@@ -64,7 +67,7 @@ class Url:
     def check(self) -> None:
         """Raise UsageError soon if the bucket cannot be listed: a typo is no outage."""
         try:
-            with storage_errors():
+            with storage_errors(), suppress(InvalidPathError):  # The server has answered.
                 next(iter(_connect(self, FIRST_CONTACT).list(chunk_size=1)), None)
         except (StorageError, FileNotFoundError) as error:
             advice = (
@@ -92,7 +95,7 @@ def locate(text: "str | os.PathLike[str] | Url") -> Location:
         raise UsageError(f"{scheme}:// addresses are not supported. Give a path or an s3:// URL.")
     if not re.fullmatch(r"[\w.-]+", bucket):
         raise UsageError("Write S3 URLs as s3://bucket/key, with credentials in AWS_* variables.")
-    if re.search(r"//|(^|/)\.\.?(/|$)|[\x00-\x1f\x7f]", key.strip("/")):
+    if re.search(_ODD_PART, key.strip("/")):
         raise _odd_key(key)
     return Url(bucket, key.strip("/"))
 
@@ -121,14 +124,55 @@ def storage_errors() -> Iterator[None]:
     """Shorten the storage library's errors, which quote replies that can hold credentials."""
     try:
         yield
+    except InvalidPathError as error:
+        raise _odd_key(_key_in(error)) from None
     except BaseError as error:
-        if key := re.search(r'invalid path: .*?"(.*)"', str(error)):
-            raise _odd_key(key[1]) from None
         for number, advice in DISK_ADVICE.items():
             if f"(os error {number})" in str(error):
                 cause = os.strerror(number)
                 raise StorageError(f"The store cannot be written: {cause}. {advice}") from None
         raise StorageError(f"Storage failed: {_redacted(error)}") from None
+
+
+def list_readable(objects: ObjectStore, prefix: str, skipped: dict[str, str]) -> "list[ObjectMeta]":
+    """All that can be listed under a prefix. `skipped` gains each odd key, and what it costs.
+
+    One such key fails a whole page of a listing. So this narrows it down to its folder, and lists
+    that from behind the key.
+    """
+    with suppress(InvalidPathError):
+        return list(objects.list(prefix).collect())
+    with suppress(InvalidPathError):
+        level = objects.list_with_delimiter(prefix)
+        folders = [each for each in level["common_prefixes"] if each != prefix]
+        if len(folders) < len(level["common_prefixes"]):
+            skipped["/"] = "the S3 client can read no key that begins with '/'"
+        below = (entry for each in folders for entry in list_readable(objects, each, skipped))
+        return [*level["objects"], *below]
+    offset = None
+    while True:
+        try:
+            return list(objects.list(prefix, offset=offset).collect())
+        except InvalidPathError as error:
+            key, passed = _key_in(error), offset
+            if (offset := _behind(key)) == passed:
+                raise  # The server ignores offsets.
+            skipped[repr(key)[1:-1]] = (
+                "the S3 client can read no key with '//', '.', '..' or a control character in its "
+                f"path, nor list what sorts before it in {prefix}/"
+            )
+
+
+def _behind(key: str) -> str:
+    """An offset just past all the keys that begin with the same odd part."""
+    odd = re.search(_ODD_PART, key)
+    stem = key[: odd.end()] if odd else key
+    return stem + " " if stem[-1] == "." else stem[:-1] + max(" ", chr(ord(stem[-1]) + 1))
+
+
+def _key_in(error: InvalidPathError) -> str:
+    quoted = re.search(r'Path "(.*?)"( contained|: Encountered)', str(error), re.DOTALL)
+    return quoted[1] if quoted else "?"
 
 
 def _odd_key(key: str) -> UsageError:

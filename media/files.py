@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, Literal
 from obstore.exceptions import PreconditionError
 
 from ..errors import InputError, UsageError
-from ..urls import Url, is_folder_marker, storage_errors
+from ..urls import Url, is_folder_marker, list_readable, storage_errors
 
 REQUEST_BYTES = 2**22
 
@@ -78,15 +78,21 @@ def check_unchanged(file: File, version: object) -> None:
 
 
 @storage_errors()
-def list_s3(url: Url) -> S3Path:
-    """The object at a URL, or else the tree under it."""
+def list_s3(url: Url, left_out: dict[str, str]) -> S3Path:
+    """The object at a URL, or else the tree under it. `left_out` gains what cannot be listed."""
     objects = Url(url.bucket).objects()
     with suppress(FileNotFoundError):
         if url.key and (entry := objects.head(url.key))["size"]:
             return _tree(url, {"": entry})
-    listing = [e for e in objects.list(url.key).collect() if not is_folder_marker(objects, e)]
-    if not listing:
+    skipped: dict[str, str] = {}
+    listing = list_readable(objects, url.key, skipped)
+    left_out |= {f"s3://{url.bucket}/{key}": reason for key, reason in skipped.items()}
+    listing = [entry for entry in listing if not is_folder_marker(objects, entry)]
+    if not listing and not skipped:
         raise UsageError(f"{url}: no such file, or an empty folder.")
+    if not listing:
+        key, reason = next(iter(skipped.items()))
+        raise UsageError(f"{url}: holds nothing readable. Rename '{key}': {reason}.")
     return _tree(url, {entry["path"].removeprefix(url.key).strip("/"): entry for entry in listing})
 
 
@@ -138,7 +144,12 @@ class _RangeReader(io.RawIOBase):
         options: Any = {"if_match": self._path.etag, "range": (start, stop)}
         try:
             reply = Url(url.bucket).objects().get(url.key, options=options)
-        except (FileNotFoundError, PreconditionError):
+        except FileNotFoundError:
+            raise InputError(
+                f"{url} was removed during the run, or its key begins with '/', which the S3 "
+                "client drops. Run the command again, or rename it."
+            ) from None
+        except PreconditionError:
             reply = None
         if reply is None or not self._is_as_listed(reply.meta):
             raise InputError(f"{url} changed during the run. Run the command again.")

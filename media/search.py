@@ -66,7 +66,7 @@ class Search:
             url.check()
         by_name: dict[str, Source] = {}
         for location in locations:
-            for source in self._sources_at(_open(location)):
+            for source in self._sources_at(_open(location, self.left_out)):
                 source = replace(source, name=printable(source.name))
                 # Letter case does not tell names apart on every disk.
                 other = by_name.setdefault(source.name.casefold(), source)
@@ -178,9 +178,9 @@ def _expand(location: Location) -> Iterator[Location]:
     yield from (location.parent / entry if isinstance(entry, Path) else entry for entry in entries)
 
 
-def _open(location: Location) -> File:
+def _open(location: Location, left_out: dict[str, str]) -> File:
     if isinstance(location, Url):
-        return list_s3(location)
+        return list_s3(location, left_out)
     # Not resolved, because a link is known to its user by its own name.
     path = Path(os.path.abspath(location))  # noqa: PTH100
     if not path.exists():

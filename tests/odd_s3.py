@@ -37,12 +37,19 @@ class _Handler(BaseHTTPRequestHandler):
         if "list-type" in query:
             prefix = query.get("prefix", [""])[0]
             when = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime(server.written_at))
-            rows = (
+            keys = [key for key in sorted(server.objects) if key.startswith(prefix)]
+            keys = [key for key in keys if key > query.get("start-after", [""])[0]]
+            deeper = [key for key in keys if "delimiter" in query and "/" in key[len(prefix) :]]
+            folders = sorted({key[: key.index("/", len(prefix)) + 1] for key in deeper})
+            rows = [
                 f"<Contents><Key>{escape(key)}</Key><Size>{len(content)}</Size><ETag>{ETAG}</ETag>"
                 f"<LastModified>{when}</LastModified></Contents>"
                 for key, content in sorted(server.objects.items())
-                if key.startswith(prefix)
-            )
+                if key in keys and key not in deeper
+            ]
+            rows += [
+                f"<CommonPrefixes><Prefix>{escape(f)}</Prefix></CommonPrefixes>" for f in folders
+            ]
             self._reply(200, f"<ListBucketResult>{''.join(rows)}</ListBucketResult>".encode())
         elif (content := server.objects.get(key)) is None:
             self._reply(404)

@@ -12,7 +12,7 @@ from services import s3_environment
 from motionmask import urls
 from motionmask.errors import InputError, UsageError
 from motionmask.media.exports.bucket import Bucket
-from motionmask.media.search import find_sources
+from motionmask.media.search import Search, find_sources
 from motionmask.store.store import Store
 from motionmask.tasks.source import identify
 from motionmask.urls import Url
@@ -44,12 +44,37 @@ def test_folder_markers_are_no_files_and_a_buckets_root_is_an_input(server):
     assert Bucket(Url("bucket")).list_tree(PurePosixPath("masks/a.zarr")) == []
 
 
+@pytest.mark.parametrize(
+    "odd", ["cam//a.mp4", "cam//", "cam/./a.mp4", "cam/../a.mp4", "cam/Icon\t", "cam/b/c//d.mp4"]
+)
+def test_an_odd_key_is_named_and_the_other_videos_are_taken(server, odd):
+    names = ["a", "cam/1" if "Icon" not in odd else "cam/a", "cam/b/e", "cam/z", "dog/a"]
+    server.objects = {f"{name}.mp4": b"1" for name in names} | {odd: b"2", "dog//a.mp4": b"3"}
+
+    search = Search()
+    assert [source.name for source in search.find(["s3://bucket"])] == names
+    assert list(search.left_out) == [f"s3://bucket/{repr(odd)[1:-1]}", "s3://bucket/dog//a.mp4"]
+    assert len(find_sources(["s3://bucket/cam"])) == 3
+
+
 @pytest.mark.parametrize("url", ["s3://bucket", "s3://bucket/cam", "s3://bucket/cam//a.mp4"])
-def test_a_key_with_two_slashes_is_named(server, command, url):
-    server.objects = {"cam//a.mp4": b"1", "cam/a.mp4": b"2"}
+def test_an_input_with_only_an_odd_key_is_refused(server, command, url):
+    server.objects = {"cam//a.mp4": b"1"}
     [line] = command("segment", url, expect=2).err.splitlines()
     assert "'cam//a.mp4'" in line
-    assert "Rename it" in line
+    assert "Rename" in line
+
+
+def test_a_key_that_begins_with_a_slash_fails_alone(server):
+    server.objects = {"/a.mp4": b"1", "b.mp4": b"3"}
+    first, second = find_sources(["s3://bucket"])
+    with pytest.raises(InputError, match="begins with '/'"):
+        first.path.open("rb").read()
+    assert second.path.open("rb").read() == b"3"
+
+    server.objects["cam//d.mp4"], search = b"4", Search()
+    assert [source.name for source in search.find(["s3://bucket"])] == ["b"]
+    assert list(search.left_out) == ["s3://bucket//", "s3://bucket/cam//d.mp4"]
 
 
 def test_objects_with_one_etag_share_no_key(server):
