@@ -9,6 +9,10 @@ Levels = tuple[float, float]
 
 _OUTLIERS = 0.1
 """Per cent of a frame's pixels, at either end, that may be faults of the sensor."""
+_NO_DATA = -9999, -32768
+"""As geographic and scientific programs mark it, besides NaN and the largest floats."""
+_TELEMETRY_ROWS = 4
+"""Thermal cameras write their own state into the first or the last rows."""
 
 
 def find_levels(frames: Iterable[np.ndarray]) -> Levels | None:
@@ -47,6 +51,10 @@ def _measured(frame: np.ndarray) -> np.ndarray:
     """The values less lone hot pixels, and less those that stand for no data or for saturation."""
     import cv2
 
-    values = cv2.medianBlur(np.nan_to_num(frame.astype(np.float32), posinf=0, neginf=0), 3)
+    has_data = (np.abs(frame) < np.float64(1e30)) & ~np.isin(frame, _NO_DATA)
+    values = cv2.medianBlur(np.where(has_data, frame, 0).astype(np.float32), 3)
+    picture = values[_TELEMETRY_ROWS:-_TELEMETRY_ROWS]
+    if picture.size and 0 < 4 * np.ptp(picture) < np.ptp(values):
+        values = picture
     inner = values[(values != 0) & (values != _white(frame))]
     return inner if inner.size and inner.min() < inner.max() else values.ravel()

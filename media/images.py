@@ -7,27 +7,28 @@ from contextlib import contextmanager
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeGuard, TypeVar
 
 import numpy as np
 from PIL import ExifTags, Image, ImageFile
-from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
+from PIL.TiffImagePlugin import BITSPERSAMPLE, PREFIXES
 
 from ..errors import InputError
 from .depth import to_rgb
 from .files import File
+from .tiff import Tiff, decode_page
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".pbm"}
 )
 MAX_SIDE = 8192
 MAX_DEEP_COLOUR_BYTES = 2**30
-"""A file of 16-bit colour is decoded from memory."""
+"""A file of 16-bit colour, or of compressed floats, is decoded from memory."""
 
 F = TypeVar("F", bound=File)
 
 # Pillow picks the format by content, and some of its other readers start outside programs.
-_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF")
+_FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "PPM", "GIF")
 _DEEP_GREY = ("I", "I;16", "I;16L", "I;16B", "F")
 _AMBIGUOUS_BORDER, _BACKGROUND_BORDER = 0.5, 0.7
 """Shares of a mask's border from which white may be, and is, its background."""
@@ -80,10 +81,18 @@ def _are_times(stems: list[str]) -> bool:
         return False
     if all(number == stem for number, stem in numbers) or len(wholes[0]) >= 9:  # Since 1970.
         return True
+    if any(len(digits) > 1 and digits.startswith("0") for digits in fractions):
+        return True
     counts = [int(digits) for digits in fractions]
-    return any(len(digits) > 1 and digits.startswith("0") for digits in fractions) or (
-        len(set(wholes)) > 1 and max(counts) > len(set(counts))
-    )
+    if len(set(wholes)) > 1:
+        return max(counts) > len(set(counts))
+    return _unevenness(float(f"0.{digits}") for digits in fractions) < _unevenness(counts)
+
+
+def _unevenness(numbers: Iterable[float]) -> float:
+    """The longest step between them over the shortest."""
+    steps = np.diff(sorted(set(numbers)))
+    return steps.max() / steps.min() if steps.size else 1
 
 
 def check_size(path: File, width: int, height: int) -> None:
@@ -113,10 +122,12 @@ def read_pixels(path: File, *, deep: bool = False) -> np.ndarray:
 
 
 def pixels(image: Image.Image, content: Callable[[], bytes] | None = None) -> np.ndarray:
-    """The current frame, upright: uint8 RGB, or (y, x) grey of more bits.
+    """The current frame, upright: uint8 RGB, or grey or RGB of more bits.
 
     Pillow keeps only the high byte of 16-bit colour. Given the file's `content`, OpenCV reads it.
     """
+    if _is_beyond_pillow(image):
+        return image.values()
     if content and _is_deep_colour(image):
         return _read_deep_colour(image, content())
     image = _upright(image)
@@ -130,7 +141,7 @@ def pixels(image: Image.Image, content: Callable[[], bytes] | None = None) -> np
 def is_deep(path: File) -> bool:
     """Whether it has more than 8 bits a channel. Reads only the header."""
     with opened(path) as image:
-        return image.mode in _DEEP_GREY or _is_deep_colour(image)
+        return image.mode in _DEEP_GREY or _is_beyond_pillow(image) or _is_deep_colour(image)
 
 
 def file_bytes(path: File) -> bytes:
@@ -140,31 +151,32 @@ def file_bytes(path: File) -> bytes:
 
 def check_deep_colour_size(image: Image.Image, path: File) -> None:
     size = path.stat().st_size if isinstance(path, Path) else path.size
-    if size > MAX_DEEP_COLOUR_BYTES and _is_deep_colour(image):
+    is_held = image.needs_whole_file if _is_beyond_pillow(image) else _is_deep_colour(image)
+    if size > MAX_DEEP_COLOUR_BYTES and is_held:
         raise InputError(
-            f"{path}: above the limit of 1 GiB for a stack in 16-bit colour. "
+            f"{path}: above the limit of 1 GiB for a stack in 16-bit colour or compressed floats. "
             "Split it, or save it as a folder of frames."
         )
+
+
+def _is_beyond_pillow(image: Image.Image) -> TypeGuard[Tiff]:
+    return isinstance(image, Tiff) and image.is_beyond_pillow
 
 
 def _is_deep_colour(image: Image.Image) -> bool:
     if image.mode not in ("RGB", "RGBA") or not isinstance(image, ImageFile.ImageFile):
         return False
-    if isinstance(image, TiffImageFile):
+    if isinstance(image, Tiff):
         return 16 in image.tag_v2.get(BITSPERSAMPLE, ())
     is_animated = getattr(image, "is_animated", False)
     return not is_animated and any(re.search(";16|65535", str(tile.args)) for tile in image.tile)
 
 
 def _read_deep_colour(image: Image.Image, content: bytes) -> np.ndarray:
-    import cv2
-
-    page, buffer = image.tell(), np.frombuffer(content, np.uint8)
-    decoded, pages = cv2.imdecodemulti(buffer, cv2.IMREAD_UNCHANGED, range=(page, page + 1))
-    if not decoded:
-        raise ValueError("its 16-bit colour does not decode")
     turn = _EXIF_TURNS.get(_orientation(image))
-    bands = [Image.fromarray(band) for band in cv2.split(pages[0])[2::-1]]
+    bands = [
+        Image.fromarray(band) for band in np.moveaxis(decode_page(content, image.tell()), 2, 0)
+    ]
     return np.dstack([np.asarray(b if turn is None else b.transpose(turn)) for b in bands])
 
 
@@ -289,7 +301,9 @@ def opened(path: File) -> Iterator[Image.Image]:
     try:
         with path.open("rb") as file:
             with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-                image = Image.open(file, formats=_FORMATS)
+                is_tiff = file.read(4) in PREFIXES
+                file.seek(0)
+                image = Tiff(file) if is_tiff else Image.open(file, formats=_FORMATS)
             check_size(path, *image.size)
             yield image
     except Image.DecompressionBombError as error:

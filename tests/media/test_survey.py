@@ -6,6 +6,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from clips import moving_square, texture, truncate, write_frames, write_video
 from PIL import Image
 from scenes import film
@@ -105,6 +106,57 @@ def test_12_bit_colour_keeps_its_low_bits(tmp_path, suffix):
     assert_alike_in_all_frames(images(tmp_path), np.array(FRAMES))
 
 
+COLOUR = np.array(FRAMES)
+RGB, PLANAR = {"photometric": "rgb"}, {"photometric": "rgb", "planarconfig": "separate"}
+TIFFS = {
+    "float colour": (COLOUR / np.float32(255), RGB),
+    "double colour": (COLOUR * 3.0, RGB | {"compression": "zlib"}),
+    "double": (GREY / 9, {}),
+    "half": (GREY.astype(np.float16), {}),
+    "signed bytes": ((GREY - np.int16(128)).astype(np.int8), {}),
+    "planes": (np.moveaxis(COLOUR, 3, 1) * np.uint16(16), PLANAR),
+    "big-endian": (GREY / np.float32(3), {"byteorder": ">", "compression": "zlib"}),
+    "one header": (GREY * np.uint16(4), {"imagej": True, "truncate": True, "byteorder": ">"}),
+    "turned": (np.rot90(GREY, 1, (1, 2)) / 9, {"extratags": [(274, 3, 1, 6, False)]}),
+}
+
+
+@pytest.mark.parametrize("kind", TIFFS)
+def test_scientific_tiffs_are_read_as_frames_and_as_stacks(tmp_path, kind):
+    values, options = TIFFS[kind]
+    (tmp_path / "frames").mkdir()
+    tifffile.imwrite(tmp_path / "a.tif", values, **options)
+    for index, frame in enumerate(values):
+        tifffile.imwrite(tmp_path / f"frames/{index}.tif", frame, **options)
+    original = COLOUR if values.ndim == 4 else np.stack([GREY] * 3, axis=3)
+    assert_alike_in_all_frames(images(tmp_path / "a.tif"), original)
+    assert np.array_equal(images(tmp_path / "frames"), images(tmp_path / "a.tif"))
+    with pytest.raises(InputError, match="truncated or damaged"):
+        images(truncate(tmp_path / "a.tif", 0.6))
+
+
+def test_float_colour_may_have_lzw(tmp_path):
+    pages = list(COLOUR[..., ::-1] / np.float32(255))
+    cv2.imwritemulti(str(tmp_path / "a.tif"), pages, [cv2.IMWRITE_TIFF_COMPRESSION, 5])
+    assert np.array_equal(images(tmp_path), COLOUR)
+
+
+@pytest.mark.parametrize("junk", ["telemetry", -9999, np.finfo(np.float32).min])
+def test_what_is_no_measurement_takes_no_contrast(tmp_path, junk):
+    values = GREY + np.float32(29000)
+    if junk == "telemetry":
+        values[:, -2:] = np.random.default_rng(0).integers(0, 2**16, (6, 2, 96))
+    else:
+        values[:, -12:] = junk
+    decoded = images(save_stack(tmp_path / "a.tif", values))
+    assert_alike_in_all_frames(decoded[:, :-12, :, 0], GREY[:, :-12])
+
+
+def test_an_animated_avif_is_read_past_its_still(tmp_path):
+    save_stack(tmp_path / "a.avif", FRAMES, speed=10, max_threads=1)
+    assert np.abs(images(tmp_path) - COLOUR.astype(int)).mean() < 5
+
+
 def test_thermal_counts_in_a_video_are_stretched(tmp_path):
     with av.open(str(tmp_path / "a.mkv"), "w") as container:
         stream = container.add_stream("ffv1", 25, width=96, height=64, pix_fmt="gray16le")
@@ -202,6 +254,13 @@ def test_interlaced_frames_show_their_first_field(tmp_path, codec):
     assert not has_its_old_key(path)
 
 
+def test_interlacing_may_start_late(tmp_path):
+    path, _ = interlaced(tmp_path / "a.ts", "libx264")
+    trailer = write_video(tmp_path / "b.ts", FRAMES)
+    (tmp_path / "c.ts").write_bytes(trailer.read_bytes() + path.read_bytes())
+    assert np.array_equal(images(tmp_path / "c.ts"), [*images(trailer), *images(path)])
+
+
 def test_the_sound_part_of_an_interlaced_video_is_usable(tmp_path):
     path = truncate(interlaced(tmp_path / "a.ts", "libx264")[0], 0.81)
     with pytest.raises(InputError, match="--frames 0:") as error:
@@ -246,6 +305,12 @@ def test_bars_are_found_after_a_fade_and_around_a_logo():
     frames = np.pad([0 * FRAMES[0], FRAMES[0] // 4, *FRAMES], [(0, 0), (0, 0), (40, 40), (0, 0)])
     frames[:, 4:14, 8:30] = 255
     assert plan(Source.of_arrays(frames)).source.box == (40, 0, 96, 64)
+
+
+def test_bars_may_have_the_noise_of_a_tape():
+    frames = np.pad(FRAMES, [(0, 0), (16, 16), (0, 0), (0, 0)], constant_values=16)
+    noisy = frames + np.random.default_rng(0).normal(0, 3, (6, 96, 96, 1))
+    assert plan(Source.of_arrays(noisy.clip(0, 255).astype("u1"))).source.box == (0, 16, 96, 64)
 
 
 def test_plain_scenery_is_no_bar():

@@ -88,7 +88,7 @@ class _Side:
         if 0 < self.depth < len(view) and len(self._contrasts) < _PATIENCE:
             distance = _distance(view[: self.depth + _REACH], _bar_colour(view))
             inner = distance[:, between[0] : distance.shape[1] - between[1]]
-            self._unevenness.append(float(np.percentile(distance[0], 90)))
+            self._unevenness.append(_unevenness(view))
             parts = inner if inner.size else distance, distance
             self._contrasts.append(np.array([np.percentile(p, [50, 97], axis=1) for p in parts]))
 
@@ -124,6 +124,15 @@ def _from_each_side(frame: np.ndarray, shrink: int) -> list[np.ndarray]:
 
 def _bar_colour(view: np.ndarray) -> np.ndarray:
     return np.median(view[0], axis=0).astype(np.int16)
+
+
+def _unevenness(view: np.ndarray) -> float:
+    """Of the outermost line. A tape's noise averages out along it, unlike a wall's shading."""
+    line, colour = view[:1].astype(np.float32), _bar_colour(view)
+    averaged = np.abs(cv2.blur(line, (25, 1)) - colour).max(axis=2)
+    return float(
+        min(np.percentile(_distance(view[:1], colour), 90), 2 * np.percentile(averaged, 90))
+    )
 
 
 def _distance(lines: np.ndarray, other: np.ndarray) -> np.ndarray:
