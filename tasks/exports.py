@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +16,7 @@ from ..store.keys import key_of, key_of_array, stage_of
 from ..store.store import Store
 from ..urls import Location
 from .pipeline import Pipeline
+from .source import released_keys
 from .stage_inputs import source_box
 
 
@@ -78,10 +80,16 @@ class Exports:
     def of(cls, pipeline: Pipeline, store: Store, options: ExportOptions, out: Location) -> Self:
         video, (start, stop) = pipeline.video_key, pipeline.span
         given = key_of([(at, key_of_array(mask)) for at, mask in pipeline.given_by_frame.items()])
-        stamps = tuple(filter(_may_be_stamp, store.result_ids(video)))
-        location = str(pipeline.source.path.resolve())
         origin = exports.Origin(
-            video, location, pipeline.settings_key, given, start, stop, stamps, pipeline.taken.step
+            video,
+            str(pipeline.source.path.resolve()),
+            pipeline.settings_key,
+            given,
+            start,
+            stop,
+            _stamps(store, [video, *released_keys(pipeline.source)]),
+            pipeline.taken.step,
+            partial(_all_stamps, store),
         )
         return cls(pipeline.source, pipeline.ids, options, out, origin)
 
@@ -124,8 +132,14 @@ class Exports:
         exports.export(self.source, result, self.options, self.out, self.origin, check_inputs)
 
 
-def _may_be_stamp(result_id: str) -> bool:
-    return stage_of(result_id) in ("objects", "masks")
+def _stamps(store: Store, videos: Sequence[str]) -> tuple[str, ...]:
+    ids = (each for video in videos for each in store.result_ids(video))
+    return tuple(each for each in ids if stage_of(each) in ("objects", "masks"))
+
+
+@lru_cache(maxsize=1)
+def _all_stamps(store: Store) -> tuple[str, ...]:
+    return _stamps(store, store.video_keys())
 
 
 def stamp_of(ids: Mapping[str, str]) -> str:

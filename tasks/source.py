@@ -9,6 +9,12 @@ from ..store.keys import key_of, key_of_array
 from ..store.store import Store
 
 
+def released_keys(source: Source) -> list[str]:
+    """Any other key that release 0.1 gave it, which went by the ETags alone."""
+    etags = [file.etag for file in source.files if isinstance(file, S3Path)]
+    return [key_of("etags", etags)] if etags else []
+
+
 def identify(source: Source, store: Store) -> tuple[Source, str]:
     """The source, pinned to its files as they are now, and their key."""
     if source.arrays:

@@ -1,6 +1,7 @@
 """What tells one run's exports from those of other videos, frames and settings."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from math import inf
 
 from .layout import Export
@@ -24,6 +25,8 @@ class Origin:
     stored_stamps: tuple[str, ...] = ()
     """The video's results in the store, one of which an earlier release may have exported."""
     step: int = 1
+    all_stamps: Callable[[], Sequence[str]] = field(default=tuple, compare=False)
+    """Lists those of every video in the store, which takes a request for each."""
 
     def covers(self, made: Provenance) -> bool:
         within = self.start <= made.start and made.stop <= (self.stop or inf)

@@ -3,12 +3,14 @@
 import json
 import logging
 import sys
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 
 from ...configs.exports import IDS_PER_RANGE, MAX_OBJECT_ID, SHOWING_IDS, ExportOptions
 from ...errors import UsageError
+from ..images import IMAGE_SUFFIXES, numeric_order
 from ..sources import Source
 from .layout import Export, every_export, list_exports, records_folder
 from .manifest import UNREADABLE, Manifest, Part, Provenance, read_manifest, write_record
@@ -73,6 +75,8 @@ class Records:
 
     def check_source(self) -> None:
         """Refuse another video of this name: one with other content, and in another place."""
+        if not self._video:
+            self._check_unrecorded_source()
         if self._video in ("", self.origin.video) or self.origin.location in self._locations:
             return
         for export in self._exports:
@@ -119,6 +123,32 @@ class Records:
             f"The output folder has {len(taken)} ranges of {self.source.name}, which use up all "
             "object ids. Choose another output folder."
         )
+
+    def _check_unrecorded_source(self) -> None:
+        """Release 0.1 recorded no source, but a hash of its result, which the store may hold."""
+        for export in (each for each in self._exports if each.kind == "masks"):
+            for part in self.manifest(export).parts:
+                if self._is_present(part) and self._is_of_another_video(export, part):
+                    raise UsageError(
+                        f"{self.output.locate(export.path)} was made from another video than "
+                        f"{self.source.path}, or before that was edited. Choose another output "
+                        "folder, rename the video, or delete the earlier exports."
+                    )
+
+    def _is_of_another_video(self, export: Export, part: Part) -> bool:
+        def matches(source: Source, stamps: Iterable[str]) -> bool:
+            made = replace(export, source=source)
+            return any(part.identity == made.identity(each, as_released=True) for each in stamps)
+
+        if matches(self.source, self.origin.stored_stamps):
+            return False
+        # The hash covers a folder's file names, of which the masks have kept the stems.
+        names: list[list[Path]] = [[]]
+        if (stems := {path.stem for path in part.paths}) != {i.stem for i in self.source.images}:
+            for suffix in IMAGE_SUFFIXES:
+                names.append(sorted((Path(stem + suffix) for stem in stems), key=numeric_order))
+        sources = [self.source, *(replace(self.source, images=tuple(each)) for each in names)]
+        return any(matches(source, self.origin.all_stamps()) for source in sources)
 
     def _read_source(self) -> None:
         try:

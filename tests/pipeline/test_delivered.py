@@ -207,6 +207,23 @@ def test_a_released_folder_gains_ranges_and_is_refreshed_where_its_options_are_k
     assert contents("out/tracks") == contents("fresh/tracks")
 
 
+@pytest.mark.parametrize("kind", ["video", "frames"])
+def test_a_released_folder_refuses_another_video_that_the_store_tells_apart(segment, kind):
+    def footage(day, length):
+        if kind == "video":
+            return clip(f"{day}/clip.mp4", length)
+        return write_frames(f"{day}/clip", moving_square(length)[0])
+
+    segment(first := footage("day1", 4))
+    as_released("out")
+    before = contents("out")
+
+    assert "another video than" in segment(footage("day2", 5), expect=2).err
+    assert contents("out") == before
+    segment(first, given={1: corner()})
+    assert contents("out/masks").keys() == {f"clip/0000{frame}.png" for frame in range(4)}
+
+
 def test_every_kept_object_must_be_there(segment):
     assert "no object 99" in segment(clip(length=6), "--keep", "1,99", expect=1).err
     assert contents("out") == {}
