@@ -26,7 +26,10 @@ _SOLID_SURVIVORS = 0.3
 _DEPTH_RANGE = 4
 """A still point's parallax is at most this many times the scene's upper quartile."""
 _TALLEST = 2.5
-"""Something that stands on the ground is at most this many times as tall as the picture."""
+"""Something that stands on the ground is at most this many times as tall as the picture.
+
+Where the ground shows beneath it, it is at most as tall as the picture.
+"""
 
 
 class Camera(IntEnum):
@@ -137,7 +140,8 @@ def _test_pair(
 
     # A plane alone leaves the epipole open, so there the claimed points help to find it.
     off_joint_line = _fit_jointly(start, end, scene[off_line[scene] <= 2 * scatter], claimed)
-    too_tall = (_TALLEST * np.maximum(footing, 1e-3)) ** -2
+    tallest = np.where(_is_above(start, start[scene], size), 1, _TALLEST)
+    too_tall = (tallest * np.maximum(footing, 1e-3)) ** -2
     on_the_plane = np.maximum(off_joint_line / tolerance, too_tall)
 
     unexplained = np.min([off_plane / noise, among_scenery, on_the_plane], axis=0)
@@ -145,6 +149,12 @@ def _test_pair(
     # A lens's distortion and a rolling shutter give a little of both in a pan.
     has_depth = bool(depth > 0.6 + 0.01 * shift or abs(shear) > 4 + 0.1 * shift)
     return Rigidity(np.log(unexplained + 0.5), np.log(off_plane / noise + 0.5), has_depth)
+
+
+def _is_above(points: np.ndarray, scene: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Whether some of the scene lies straight beneath each of the (point, 2) x and y."""
+    across, down = np.moveaxis((scene - points[:, None]) / size, -1, 0)
+    return np.count_nonzero((np.abs(across) < 0.05) & (down > 0.1), axis=1) >= 2
 
 
 def _shear(homography: np.ndarray, size: tuple[int, int]) -> complex:

@@ -17,8 +17,10 @@ _UNDECIDED = 0.6
 """The independent motion that neither a still point nor a moving one usually has."""
 _MOVING = 0.85
 """An object's points must average this much independent motion at some time."""
-_MOVING_AMID_PARALLAX = 1.25
-"""More, since edges that cross at different depths make corners that seem to move."""
+_MOVING_AMID_PARALLAX = 0.65
+_SCATTER_AMID_PARALLAX = 2.4
+"""Edges that cross at different depths make corners that seem to move. So an object's average
+must pass the former by this much, over the root of its number of points."""
 _SPAN = 24
 """The frames over which that average is taken."""
 _PRIOR_POINTS = 1.5
@@ -126,21 +128,20 @@ def without_scenery(
     presence, motion, weight = map(over_time, (graph.areas, tracks.motion, tracks.weight))
     is_whole = presence > presence.max(axis=1, keepdims=True) / 3
 
-    travels = np.mean(tracks.camera == Camera.TRAVELLING) > 0.25
-    least = _MOVING_AMID_PARALLAX if travels else _MOVING
-
     def passes(prior: float) -> np.ndarray:
         average = (motion + _PRIOR_POINTS * prior) / (weight + _PRIOR_POINTS)
-        return (is_whole & (average > least)).any(axis=1)
+        return (is_whole & (average > _MOVING)).any(axis=1)
 
-    moves, volumes = passes(prior=0), presence.sum(axis=1)
-    # What is blurred has no points, so it gets the benefit of the doubt, unless it is a speck
-    # beside scenery or the camera travels.
-    if not travels:
+    if np.mean(tracks.camera == Camera.TRAVELLING) > 0.25:
+        least = _MOVING_AMID_PARALLAX * weight + _SCATTER_AMID_PARALLAX * np.sqrt(weight.clip(1))
+        moves = (is_whole & (motion > least)).any(axis=1)
+    else:
+        # What is blurred has no points, so it gets the benefit of the doubt, unless it is a speck
+        # beside scenery.
+        moves, volumes = passes(prior=0), presence.sum(axis=1)
         is_speck = volumes < volumes[~moves].max(initial=0) / 3
-        moves |= passes(prior=2 * _MOVING) & (
-            ~is_speck | (volumes[moves].sum() > volumes.sum() / 2)
-        )
+        mostly_moving = volumes[moves].sum() > volumes.sum() / 2
+        moves |= passes(prior=2 * _MOVING) & (~is_speck | mostly_moving)
     kept = labels.copy()
     kept.ravel()[nodes] = moves[objects]
     return kept
