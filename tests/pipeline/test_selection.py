@@ -53,6 +53,13 @@ def test_what_is_ignored_cannot_change_a_mask(preset):
     )
 
 
+def test_an_ignored_band_from_the_border_to_the_object_costs_none_of_it():
+    masks, kept = segment(PANNING, {"frames.ignore": [[64, 0, 26, 55]]}), np.ones((120, 160), bool)
+    kept[:58, 61:93] = False
+    clean = overlaps(segment(PANNING) & kept, TRUTH & kept).mean()
+    assert overlaps(masks & kept, TRUTH & kept).mean() > clean - 0.04
+
+
 def test_no_mask_leaves_a_polygon_or_its_picture(tmp_path):
     corners = [20, 10, 150, 10, 150, 50, 50, 110, 20, 110]
     inside = cv2.fillPoly(np.zeros((120, 160), np.uint8), [np.reshape(corners, (-1, 2))], 255)

@@ -17,8 +17,8 @@ _UNDECIDED = 0.6
 """The independent motion that neither a still point nor a moving one usually has."""
 _MOVING = 0.85
 """An object's points must average this much independent motion at some time."""
-_MOVING_AMID_PARALLAX = 0.65
-_SCATTER_AMID_PARALLAX = 2.4
+_MOVING_AMID_PARALLAX = 0.45
+_SCATTER_AMID_PARALLAX = 2.8
 """Edges that cross at different depths make corners that seem to move. So an object's average
 must pass the former by this much, over the root of its number of points."""
 _SPAN = 24

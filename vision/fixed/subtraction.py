@@ -106,8 +106,8 @@ def _fill_small_holes(mask: np.ndarray) -> np.ndarray:
 
 
 def _tighten(mask: np.ndarray, distance: np.ndarray) -> np.ndarray:
-    """A blurred edge lies at about half of its height, however far that is above the noise."""
-    is_faint = distance < 0.6 * cv2.dilate(distance, np.ones((5, 5)))
+    """A blurred edge lies at half of its height, however far that is above the noise."""
+    is_faint = 2 * distance < cv2.dilate(distance, np.ones((5, 5)))
     return mask & ~(is_faint & blobs.grow(~mask, 1))
 
 
