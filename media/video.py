@@ -18,7 +18,7 @@ from av.video.reformatter import Interpolation, VideoReformatter
 
 from ..errors import InputError
 from .colour import BT709, UNSPECIFIED
-from .container import DECODER_LIMITS, Clock, open_container, sound_tracks, video_stream
+from .container import DECODER_LIMITS, Clock, Seek, open_container, sound_tracks, video_stream
 from .damage import CorruptVideo, Inspector
 from .depth import Levels, to_rgb
 from .files import File
@@ -78,11 +78,12 @@ def has_two_frames(path: File) -> bool:
 
 
 def read_frames(
-    path: File, taken: slice, levels: Levels | None = None
+    path: File, taken: slice, levels: Levels | None = None, seek: Seek | None = None
 ) -> Iterator[tuple[Callable[[tuple[int, int] | None], np.ndarray], Fraction, Fraction]]:
     """For each frame a function that gives its upright RGB image, its time and its duration.
 
     The function takes a size, or None for that of the first frame. Times count from that frame.
+    With `seek`, the first frame is the one on which that lands.
     """
     scalers: dict[object, VideoReformatter] = defaultdict(VideoReformatter)
 
@@ -99,7 +100,7 @@ def read_frames(
         return _upright(frame.to_ndarray(), info)
 
     # Seeks are not exact in every format, so the frames before those taken are decoded too.
-    with closing(_decode(path)) as frames:
+    with closing(_decode(path, seek)) as frames:
         for decoded in islice(_deinterlaced(frames), taken.start, taken.stop, taken.step):
             yield partial(render, decoded), decoded.time, decoded.duration
 
@@ -120,11 +121,12 @@ def _has_chroma(layout: av.VideoFormat) -> bool:
 
 
 def _deinterlaced(frames: Iterator[_Decoded]) -> Iterator[_Decoded]:
-    """One whole picture for each frame, if the video begins with an interlaced one."""
-    first = next(frames)
-    if "deinterlaced" not in first.info.corrections:
+    """One whole picture for each frame. A broadcast may turn interlaced at any frame."""
+    for first in frames:
+        if first.frame.interlaced_frame:
+            break
         yield first
-        yield from frames
+    else:
         return
     deinterlacer = _Deinterlacer(first)
     try:
@@ -188,7 +190,7 @@ def _upright(image: np.ndarray, info: VideoInfo) -> np.ndarray:
     return np.ascontiguousarray(image)
 
 
-def _decode(path: File) -> Generator[_Decoded, None, None]:
+def _decode(path: File, seek: Seek | None = None) -> Generator[_Decoded, None, None]:
     """Every frame with a usable time. Yields at least one, or raises InputError."""
     inspector = Inspector(path)
     with ExitStack() as stack:
@@ -205,7 +207,8 @@ def _decode(path: File) -> Generator[_Decoded, None, None]:
 
         clock, count, first, last, first_stamp = Clock(time_base), 0, None, None, 0
         try:
-            for frame in inspector.frames(container, stream):
+            frames = inspector.frames(container, stream)
+            for frame in seek.apply(container, frames) if seek else frames:
                 ticks = step if is_avi else frame.duration or step
                 stamp = clock.tick(frame.dts if is_avi else frame.pts, ticks)
                 if first is None:

@@ -53,6 +53,13 @@ def test_what_is_ignored_cannot_change_a_mask(preset):
     )
 
 
+def test_an_ignored_band_from_the_border_to_the_object_costs_none_of_it():
+    masks, kept = segment(PANNING, {"frames.ignore": [[64, 0, 26, 55]]}), np.ones((120, 160), bool)
+    kept[:58, 61:93] = False
+    clean = overlaps(segment(PANNING) & kept, TRUTH & kept).mean()
+    assert overlaps(masks & kept, TRUTH & kept).mean() > clean - 0.04
+
+
 def test_no_mask_leaves_a_polygon_or_its_picture(tmp_path):
     corners = [20, 10, 150, 10, 150, 50, 50, 110, 20, 110]
     inside = cv2.fillPoly(np.zeros((120, 160), np.uint8), [np.reshape(corners, (-1, 2))], 255)
@@ -125,6 +132,25 @@ def test_only_slow_motion_and_high_rates_are_measured_over_a_gap(tmp_path):
     swaying, _ = film(25, Sprite([(60 + 0.6 * np.sin(t * np.pi / 8 + 1.5), 60) for t in range(25)]))
     walking, _ = film(25, Sprite(line((40, 60), (64, 60), 25)))
     assert [gap(still), gap(swaying), gap(walking), gap(still, rate=240)] == [1, 1, 1, 8]
+
+
+@pytest.mark.parametrize(
+    ("name", "normal"),
+    [("a.mp4", (16, 16)), ("a.ts", (110, 8)), ("frames", (110, 8)), ("frames", (0, 220))],
+)
+def test_slow_motion_may_start_late_and_end_early(tmp_path, name, normal):
+    speeds = np.repeat([1.5, 0.08, 1.5], [normal[0], 100, normal[1]])
+    places = 40 + np.abs((np.cumsum(speeds) + 80) % 160 - 80)
+    scene, thing = texture(160, 120), texture(48, 44, seed=1)
+    frames = [scene.copy() for _ in places]
+    for frame, x in zip(frames, places, strict=True):
+        shift = np.array([[1, 0, x - 24], [0, 1, 40]])
+        cv2.warpAffine(thing, shift, (160, 120), frame, borderMode=cv2.BORDER_TRANSPARENT)
+    if name == "frames":
+        source = Source.of_arrays(frames)
+    else:
+        source = Source("a", write_video(tmp_path / name, frames, options={"g": "12"}))
+    assert plan(source).source.survey.gap >= 6
 
 
 def said_of(command, frames):
