@@ -12,6 +12,8 @@ from .appearance import histogram
 from .boxes import box_of, sides
 from .cells import Cells
 
+MINOR = 0.12
+"""A blob with less of a close one's area is a part of the same object."""
 _SMALLEST = 3
 """Cells in a blob. Smaller regions are ignored."""
 _LARGE = 0.005

@@ -5,14 +5,12 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from .blobs import Blob, Frame, members_by_label
+from .blobs import MINOR, Blob, Frame, members_by_label
 from .boxes import box_of, distance
 from .recognition import expected_homes, recognise
 from .sharing import divide, locate
 from .track import Track
 
-_MINOR = 0.12
-"""A blob with less of a close one's area is a part of the same object."""
 _FRAMES_TO_RETURN = 3
 """An object that has left the picture for longer is a new one when it comes back."""
 
@@ -99,7 +97,7 @@ class Follower:
             distances[regions[hosts] == blob.region] = -1  # What it was cut from comes first.
             fits = distances <= self._gap * np.sqrt(areas[hosts] + blob.area)
             if blob.is_steady:
-                fits &= blob.area < _MINOR * areas[hosts]
+                fits &= blob.area < MINOR * areas[hosts]
             return int(hosts[fits][distances[fits].argmin()]) if fits.any() else None
 
         for index in np.argsort(-areas, kind="stable").tolist():

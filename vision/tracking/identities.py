@@ -9,11 +9,11 @@ from math import sqrt
 import numpy as np
 
 from .appearance import colour_distance, histogram
-from .blobs import Frame, is_large, members_by_label
+from .blobs import MINOR, Frame, is_large, members_by_label
 from .boxes import are_abreast, box_of, common_part, distance, sides
 
-_COMPARABLE = 0.15
-"""The least ratio of areas at which neither of two tracks is minor."""
+_COMPARABLE = 0.2
+"""The least ratio of areas at which two tracks are of a size."""
 _CLEFT_PLACES = 4
 """A pole that cuts one object in two stays in place. The cleft between two moves along."""
 
@@ -119,7 +119,8 @@ def _frames_as_one(first: _Life, second: _Life, gap: float) -> int:
         a, b = first[index], second[index]
         size, apart = sqrt(a.area + b.area), distance(a.box, b.box)
         are_comparable = _are_comparable(a.area, b.area)
-        if apart <= gap * size * (1 if are_comparable else 2):
+        is_limb = min(a.area, b.area) < MINOR * max(a.area, b.area)
+        if apart <= gap * size * (2 if is_limb else 1):
             close += 1
         else:
             against += 4 if are_comparable or apart > 3 * gap * size else 1
