@@ -12,20 +12,21 @@ from .cues import gather_cues, measure_saliency
 from .spacetime import SuperpixelGraph
 from .tracked import Bundle, TrackEvidence, spread, weigh_tracks
 
-BIAS = 0.6
+BIAS = 0.72
 WEIGHTS = {
     "guess": 1,
-    "guess_on_path": 0.64,
-    "colour_distance": 0.61,
-    "change": 0.83,
-    "dark_motion": 6.8,
-    "texture": -0.54,
-    "still": -3.05,
-    "parallax": -2.9,
-    "close_up": 7.7,
+    "guess_on_path": 0.61,
+    "colour_distance": 0.68,
+    "change": 0.77,
+    "dark_motion": 7.29,
+    "texture": -0.67,
+    "still": -2.61,
+    "parallax": -3.65,
+    "close_up": 10.72,
 }
 """From `benchmarks/fit.py`."""
-
+_FULLER = 0.3
+"""Added to those log-odds, since the graph cut trims an object more readily than it grows one."""
 _CLEAR_ODDS = 3.5
 """The log-odds that make a belief of 1."""
 _CLAIMED = -0.5
@@ -46,7 +47,7 @@ class Evidence(NamedTuple):
         """
         if not self.cues:
             return np.zeros_like(self.activity.misfit)
-        log_odds = weighted_sum(self.cues, WEIGHTS, BIAS + bias)
+        log_odds = weighted_sum(self.cues, WEIGHTS, BIAS + _FULLER + bias)
         return log_odds / np.float32(_CLEAR_ODDS) * self.activity.active[:, None]
 
 
