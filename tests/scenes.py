@@ -1,5 +1,6 @@
 """Photographs with cut-outs that move over them: footage whose true masks are known."""
 
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -15,6 +16,7 @@ class Sprite(NamedTuple):
     radii: tuple = (19, 15)
 
 
+@cache
 def photograph(name, width):
     image = getattr(data, name)()
     height = round(image.shape[0] * width / image.shape[1])

@@ -66,12 +66,11 @@ class Watcher:
         if first is None:
             self._follow_idle()
             return []
-        at_end = self._differs(block[-1])
-        earlier = self._follow_active() if at_end else []
-        if not at_end:
-            self._follow_idle()
-        goes_on = at_end or any(map(self._differs, block[-margin:-1]))
-        return [*earlier, range(first - margin, frames.stop + margin * goes_on)]
+        if self._differs(block[-1]):
+            return [*self._follow_active(), range(first - margin, frames.stop + margin)]
+        self._follow_idle()
+        is_recent = any(map(self._differs, block[-margin:-1]))
+        return [range(first - margin, frames.stop + margin * is_recent)]
 
     def finish(self) -> list[range]:
         """The earlier frames that may have shown an object, given what differs at the end."""
@@ -84,17 +83,19 @@ class Watcher:
         return list(self._pasts(regions, doubtful))
 
     def _differs(self, image: np.ndarray) -> bool:
-        """Most frames match with one gain for each row. Only the others are lit in full."""
-        rows = self._lit.reshape(len(image), -1)
-        if self._is_clear:
-            sums = cv2.reduce(image.reshape(rows.shape), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32F)
-            gains = (sums + 1) / (cv2.reduce(rows, 1, cv2.REDUCE_SUM) + 1)
-            lit = (rows * gains.clip(0.7, 1.4)).reshape(image.shape)
+        """Whether the scene fails to match it, in every light that is tried."""
+        for lit in self._lights(image):
+            self._lit = lit
             if not (self._distance(image, lit) > self._tolerance).any():
-                self._lit = lit
                 return False
-        self._lit = relight(self._scene, image)
-        return bool((self._distance(image, self._lit) > self._tolerance).any())
+        return True
+
+    def _lights(self, image: np.ndarray) -> Iterator[np.ndarray]:
+        """The scene as it may be lit in this frame. Most frames need only a gain for each row."""
+        if self._is_clear:
+            yield (lit := _match_rows(self._scene, image))
+            yield _match_rows(relight(lit, image), image)
+        yield relight(self._scene, image)
 
     @staticmethod
     def _distance(image: np.ndarray, lit: np.ndarray) -> np.ndarray:
@@ -180,6 +181,15 @@ class Watcher:
         self._tolerance = cv2.addWeighted(
             noise, _NOISE_FACTOR, edges, _EDGE_SHARE, self._contrast, dtype=cv2.CV_8U
         )
+
+
+def _match_rows(scene: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """Exposure changes all rows, and a lamp that flickers changes bands of them."""
+    own, other = (
+        cv2.reduce(each.reshape(len(each), -1), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32F) + 1
+        for each in (scene, image)
+    )
+    return (scene.reshape(len(scene), -1) * (other / own).clip(0.7, 1.4)).reshape(scene.shape)
 
 
 def _any_channel(flags: np.ndarray) -> np.ndarray:

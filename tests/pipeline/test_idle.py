@@ -1,0 +1,203 @@
+"""Footage that is mostly idle, through the store and the commands."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from clips import write_video
+from commands import chunks
+from scenes import Sprite, film, line, overlaps
+
+import motionmask
+from motionmask.media.search import find_sources
+from motionmask.store.result import Result
+from motionmask.store.store import Store
+from motionmask.tasks import ingest
+from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.plan import Progress
+from motionmask.tasks.run import Loop
+from motionmask.tasks.settings import load_settings
+
+SMALL = {"frames.enlarge": 1, "consensus.rounds": 1}
+OPTIONS = ("--preset", "fast", *(f"--set={name}={value}" for name, value in SMALL.items()))
+LENGTH, ACTIVE = 140, range(56, 80)
+
+BRIGHTNESS = """
+from motionmask import Array, Stage
+
+def compute(inputs, settings):
+    for frame in inputs.frames:
+        image, mask = inputs.read("frames.image", frame), inputs.read("masks.mask", frame)
+        yield {"mean": image[mask == 0].mean()}
+
+STAGE = Stage(
+    name="brightness",
+    reads=["frames", "masks"],
+    writes={"mean": Array((), "float32", "Of the background")},
+    compute=compute,
+)
+"""
+
+
+def loop_on(clip, folder, *, overrides=(), stages=(), **options):
+    settings = load_settings("fast", overrides=SMALL | dict(overrides), stages=stages)
+    store = Store.open(folder)
+    return Loop(make_pipeline(find_sources([clip])[0], settings, store, **options), store)
+
+
+def solve(clip, folder, **options):
+    loop = loop_on(clip, folder, **options)
+    loop.complete(loop.pipeline.steps)
+    return loop
+
+
+def result_of(loop, stage):
+    return loop.store.result(loop.pipeline.ids[stage])
+
+
+def masks_of(loop):
+    return result_of(loop, "masks").read("mask", range(loop.tally.length)) > 0
+
+
+@pytest.fixture(scope="module")
+def solved(tmp_path_factory):
+    folder, away = tmp_path_factory.mktemp("idle"), [(-30, 36)]
+    path = away * 59 + line((-12, 30), (108, 40), 18) + away * 63
+    frames, [truth] = film(LENGTH, Sprite(path, radii=(13, 12)), size=(96, 72))
+    clip = write_video(folder / "clip.mp4", frames)
+    loop = solve(clip, folder / "store")
+    return SimpleNamespace(clip=clip, truth=truth, loop=loop, store=folder / "store")
+
+
+@pytest.fixture
+def store(solved, command):
+    return shutil.copytree(solved.store, "store")
+
+
+def test_idle_frames_are_neither_analysed_nor_stored(solved):
+    loop, masks = solved.loop, masks_of(solved.loop)
+
+    assert overlaps(masks, solved.truth)[62:74].min() > 0.7
+    assert not masks[~np.isin(range(LENGTH), ACTIVE)].any()
+    for stage in ("frames", "motion", "consensus", "masks", "objects"):
+        assert result_of(loop, stage).done_frames() == list(ACTIVE)
+    for stage in ("flow", "superpixels"):
+        assert result_of(loop, stage).done_frames() == list(range(48, 88))
+    assert result_of(loop, "subtraction").read("used", ACTIVE).all()
+
+
+def test_the_video_is_decoded_once(solved, tmp_path, monkeypatch):
+    calls, decode = [], ingest.decode_analysed
+    monkeypatch.setattr(
+        ingest, "decode_analysed", lambda *a, **k: calls.append(1) or decode(*a, **k)
+    )
+    loop = loop_on(solved.clip, tmp_path)
+    loop.ingest()
+    progress = Progress(loop.pipeline, loop.store)
+    plan = progress.plan(progress.missing(loop.pipeline.steps))
+
+    assert (len(calls), plan.undecoded, plan.samples) == (1, [], [])
+
+
+def test_the_view_names_the_idle_frames_and_opens_every_stage(solved):
+    tree = motionmask.open(solved.clip, "fast", settings=SMALL, store=solved.store).load()
+
+    assert set(tree.children) == set(solved.loop.pipeline.steps)
+    assert np.flatnonzero(tree["idle"]["idle"] == 0).tolist() == list(ACTIVE)
+    assert np.array_equal(tree["masks"]["mask"], masks_of(solved.loop))
+    assert tree["masks"].attrs["complete"]
+    assert tree["frames"].frame.values.tolist() == list(ACTIVE)
+
+
+def test_the_commands_find_nothing_missing(solved, store, command):
+    outcome = command("segment", solved.clip, "--json", *OPTIONS)
+    assert outcome.computed == {}
+    assert outcome.json["videos"][0]["stages"]["masks"]["cached"] == len(ACTIVE)
+    assert len(list(Path().glob("*/masks/clip/*.png"))) == LENGTH
+    assert "unfinished" not in command("segment", solved.clip, "--dry-run", *OPTIONS).out
+    command("cache", "verify")
+    command("report", solved.clip, "-o", "out", *OPTIONS)
+    assert Path("out/report/clip.html").is_file()
+    assert chunks(store) == chunks(solved.store)
+
+
+@pytest.mark.parametrize(
+    "lost", ["idle-*/idle/c.0", "masks-*/mask/c.60.0.0", "snapshots-*/image/c.32.0.0.0"]
+)
+def test_a_lost_chunk_is_not_taken_for_an_idle_one(solved, store, command, lost):
+    next(Path(store).glob(f"results/*/{lost}")).unlink()
+
+    command("cache", "verify", expect=1)
+    solve(solved.clip, store)
+
+    assert chunks(store) == chunks(solved.store)
+
+
+def test_a_run_that_dies_while_decoding_resumes(solved, tmp_path, monkeypatch):
+    write = Result.write
+
+    def dying(result, frames, *arguments):
+        if frames.start == 72:
+            raise KeyboardInterrupt
+        return write(result, frames, *arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Result, "write", dying)
+        solve(solved.clip, tmp_path)
+    solve(solved.clip, tmp_path)
+
+    assert chunks(tmp_path) == chunks(solved.store)
+
+
+def test_dropping_intermediates_gives_the_same_bytes(solved, tmp_path):
+    loop = loop_on(solved.clip, tmp_path)
+    loop.complete_by_stretches()
+    loop.drop_intermediates()
+
+    assert chunks(tmp_path).items() < chunks(solved.store).items()
+    assert np.array_equal(masks_of(loop), masks_of(solved.loop))
+    assert loop.tally.computed["frames"] < LENGTH / 2
+
+
+def test_a_mask_in_an_idle_stretch_is_followed_and_reuses_the_flow(solved, store):
+    cup = np.zeros((72, 96), bool)
+    cup[4:24, 60:90] = True
+    loop = solve(solved.clip, store, given={20: cup})
+
+    assert overlaps(masks_of(loop)[16:25], cup[None]).min() > 0.6
+    assert loop.tally.computed["flow"] == LENGTH - 40
+
+
+def test_a_stage_of_the_users_gets_true_frames(solved, store):
+    Path("brightness.py").write_text(BRIGHTNESS)
+    loop = solve(solved.clip, store, stages=["brightness:STAGE"])
+
+    assert np.ptp(result_of(loop, "brightness").read("mean", range(40))) < 1
+    assert result_of(loop, "brightness").read("mean", range(LENGTH)).min() > 50
+    assert set(+loop.tally.computed) == {"frames", "brightness"}
+
+
+def test_a_solver_that_does_not_skip_idle_frames_is_heeded_in_them(solved):
+    settings = solved.loop.pipeline.settings
+    own = replace(settings.stages["consensus"], skips_idle=False)
+    settings = replace(settings, stages={**settings.stages, "consensus": own})
+    pipeline = make_pipeline(solved.loop.pipeline.source, settings, Store.in_memory())
+
+    assert [name for name, step in pipeline.steps.items() if step.skips_idle] == ["background"]
+
+
+def test_the_model_of_best_sees_no_idle_frame():
+    stages = load_settings("best").stages
+    after_solver = list(stages)[list(stages).index("consensus") :]
+
+    assert all(stages[name].skips_idle for name in after_solver)
+
+
+def test_what_is_ignored_keeps_no_frame_active(solved, tmp_path):
+    loop = loop_on(solved.clip, tmp_path, overrides={"frames.ignore": [[0, 12, 96, 46]]})
+    loop.scan()
+
+    assert Progress(loop.pipeline, loop.store).timeline.idle == [range(8, LENGTH)]

@@ -1,0 +1,89 @@
+"""Which frames count as idle."""
+
+import numpy as np
+import pytest
+from scenes import Sprite, film, line
+
+from motionmask.tasks.stages.idle import Idle, IdleFinder
+
+AWAY, STOP = (-40, 60), (80, 60)
+
+
+def idle_frames(frames, **settings):
+    finder = IdleFinder(Idle(**settings), frames.shape[2:0:-1])
+    for start in range(0, len(frames), 8):
+        block = list(frames[start : start + 8])
+        finder.add(block, [0.0] * len(block))
+    return np.array([entry["idle"] for entry in finder.entries()])
+
+
+def scene(*parts, **sprite):
+    path = [point for part in parts for point in part]
+    frames, [truth] = film(len(path), Sprite(path, **sprite), noise=3)
+    return frames, truth.any(axis=(1, 2))
+
+
+def test_noise_flicker_and_slow_light_are_idle():
+    frames, _ = film(160, flicker=0.06, noise=5)
+    time, rows, columns = np.ogrid[:160, :120, :160]
+    bands = 1 + 0.08 * np.sin(rows / 9 + 2.1 * time)
+    dusk = 1 - 0.5 * time / 160 * columns / 160
+    lit = (frames * (bands * dusk)[..., None]).clip(0, 255).astype(np.uint8)
+
+    assert idle_frames(lit)[8:].all()
+
+
+@pytest.mark.parametrize("motion", [{"pan": (0.1, 0)}, {"pan": (0, 2)}, {"zoom": 1.002}], ids=str)
+def test_a_moving_camera_is_never_idle(motion):
+    assert not idle_frames(film(64, **motion)[0]).any()
+
+
+@pytest.mark.parametrize(
+    ("path", "radii"),
+    [
+        (line((-3, 30), (163, 40), 30), (2, 2)),
+        ([STOP], (19, 15)),
+        (line((-19, 60), (-9, 60), 100) + line((-9, 60), (-19, 60), 100), (19, 15)),
+        (line(AWAY, STOP, 10) + [STOP] * 200 + line(STOP, AWAY, 10), (19, 15)),
+        (line(AWAY, STOP, 10) + [STOP] * 200 + line(STOP, AWAY, 10), (3, 3)),
+    ],
+    ids=["small", "in one frame", "slow", "resting", "small and resting"],
+)
+def test_an_object_is_active_and_the_time_around_it_idle(path, radii):
+    frames, shown = scene([AWAY] * 63, path, [AWAY] * 64, radii=radii)
+    idle = idle_frames(frames)
+
+    # The slow one shows a pixel or two for its first and last frames.
+    clear = np.flatnonzero(shown)[slice(10, -10) if len(path) == 200 else slice(None)]
+    assert not idle[clear].any()
+    assert idle[:48].all()
+    assert idle[-48:].all()
+
+
+@pytest.mark.parametrize("after", [4, 160])
+def test_what_rests_from_the_first_frame_and_leaves_is_not_idle(after):
+    frames, shown = scene([STOP] * 240, line(STOP, AWAY, 10), [AWAY] * after)
+    idle = idle_frames(frames)
+
+    assert not idle[shown].any()
+    assert idle[320:].all()
+
+
+def test_what_rests_for_too_long_joins_the_scene():
+    frames, _ = scene([AWAY] * 160, line(AWAY, STOP, 10), [STOP] * 190)
+    idle = idle_frames(frames, rest=120)
+
+    assert not idle[165:285].any()
+    assert idle[:144].all()
+    assert idle[312:].all()
+
+
+def test_footage_is_idle_again_after_a_cut():
+    idle = idle_frames(np.concatenate([film(68)[0], film(68, photo="rocket")[0]]))
+
+    assert not idle[66:70].any()
+    assert idle[88:].all()
+
+
+def test_nothing_is_idle_if_that_is_switched_off():
+    assert not idle_frames(film(48)[0], skip=False).any()
