@@ -61,6 +61,7 @@ def check_events(found: list[tuple[int, int]], times: int = 1) -> bool:
     if len(found) != len(true):
         print(f"  events: {found}, and not {true}  MISSED")
         return False
+    print("  events:", ", ".join(f"{first}-{last}" for first, last in found[: len(EVENTS)]))
     pairs = zip(found, true, strict=True)
     worst = max(abs(a - b) for pair in pairs for a, b in zip(*pair, strict=True))
     return check(f"all {len(true)} events and no other; worst end in seconds", worst / RATE, 1)

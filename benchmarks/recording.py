@@ -1,4 +1,4 @@
-"""A generated 720p recording from a fixed camera, in which nothing happens nine tenths of the time."""
+"""A generated 720p recording from a fixed camera, which is idle nine tenths of the time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Event:
     name: str
     size: tuple[int, int]
     path: tuple[tuple[int, int, int], ...]
-    """Frames, each with the object's left and top. It is just out of sight in the first and last."""
+    """Frames, each with the object's left and top. It is just out of sight at both ends."""
 
     @property
     def frames(self) -> range:
@@ -37,8 +37,12 @@ EVENTS = [
     Event("walker", (90, 220), ((602, -90, 380), (703, WIDTH, 440))),
     Event("small", (14, 14), ((1811, 900, -14), (1912, WIDTH, 150))),
     Event("slow", (60, 120), ((2905, WIDTH, 120), (2975, WIDTH - 35, 120), (3046, WIDTH, 120))),
-    Event("resting", (80, 160), ((4103, 500, HEIGHT), (4123, 500, 480), (4244, 500, 480), (4264, 500, HEIGHT))),
-]  # fmt: skip
+    Event(
+        "resting",
+        (80, 160),
+        ((4103, 500, HEIGHT), (4123, 500, 480), (4244, 500, 480), (4264, 500, HEIGHT)),
+    ),
+]
 
 
 def write_recording(path: Path) -> None:

@@ -4,6 +4,7 @@ Any further arguments name GPUs, which get a worker each.
 Dask's workers import the main module again. As that is this one, users' scripts need no guard.
 """
 
+import gc
 import multiprocessing
 import os
 import shutil
@@ -18,6 +19,7 @@ if __name__ in ("__main__", "__mp_main__"):
     # The user's configuration files are meant for another cluster. `distributed` reads on import.
     dask.config.paths.clear()
     dask.config.refresh()
+    gc.set_threshold(10_000)  # Or imports spend a fifth of their time on looking for garbage.
 
 from dask.system import CPU_COUNT
 from distributed import LocalCluster, Security, Worker

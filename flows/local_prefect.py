@@ -3,6 +3,7 @@
 Prefect's own temporary server takes twice as long to start, and outlives a killed command.
 """
 
+import gc
 import os
 import socket
 import sys
@@ -40,10 +41,13 @@ def main(port: int, with_ui: bool) -> None:
             for leftover in home.glob("prefect.db*"):
                 leftover.unlink()
 
+        gc.disable()  # Imports leave no garbage, and looking for it takes a quarter of their time.
         import uvicorn
         from prefect.server.api.server import create_app
 
         app = create_app(ephemeral=not with_ui, final=True)
+        gc.freeze()
+        gc.enable()
         # The client retries nothing, so no idle connection may be closed under a request.
         config = uvicorn.Config(
             app, log_level="error", timeout_graceful_shutdown=1, timeout_keep_alive=3600

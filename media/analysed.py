@@ -8,7 +8,9 @@ from math import prod
 import numpy as np
 
 from ..vision import common
-from .sources import Frame, Size, Source, decode, resize
+from .area import Box
+from .scaling import resize, shrink
+from .sources import Frame, Size, Source, decode
 
 _MOST_HELD_PIXELS = 2560 * 1440
 """Larger frames are shrunk at once, since some dozens of frames may be held at a time."""
@@ -47,7 +49,7 @@ def decode_analysed(
         scale = np.divide(small, box.size)
         width, height = np.rint(scale * whole).astype(int).tolist()
         left, top = np.floor(scale * box[:2]).astype(int).tolist()
-        image = frame.render((width, height))[top : top + small[1], left : left + small[0]]
+        image = frame.render((width, height), rough=True)[Box(left, top, *small).slices]
         return image.reshape(-1, 3).take(nearest(small), axis=0) if source.area else image
 
     for frame in decode(source, start, stop, step=step):
@@ -55,7 +57,7 @@ def decode_analysed(
             yield AnalysedFrame(frame.time, partial(render, frame), partial(thumbnail, frame))
         else:
             image = render(frame)
-            yield AnalysedFrame(frame.time, image.view, partial(resize, image))
+            yield AnalysedFrame(frame.time, image.view, partial(shrink, image))
 
 
 def analysed_area(source: Source, size: tuple[int, ...]) -> np.ndarray:

@@ -15,6 +15,7 @@ from .colour import Space
 from .depth import Levels, to_rgb
 from .files import File, check_unchanged, version_of
 from .images import IMAGE_SUFFIXES, file_bytes, image_size, opened, pixels
+from .scaling import resize
 from .stacks import has_more_frames, read_stack, stack_length
 
 FOLDER_RATE = 24
@@ -136,8 +137,9 @@ class Source:
 
 @dataclass(frozen=True)
 class Frame:
-    render: Callable[[Size | None], np.ndarray]
-    """Gives it as (y, x, 3) uint8 RGB, upright, with square pixels: at a size, or at its own."""
+    render: Callable[..., np.ndarray]
+    """Gives it as (y, x, 3) uint8 RGB, upright, with square pixels: at a size, or at its own if
+    that is None. With `rough=True`, a small size costs less."""
     time: float
     """Seconds since the source's first frame."""
     duration: float = 1 / FOLDER_RATE
@@ -217,15 +219,6 @@ def decode(
         yield replace(frame, duration=frame.duration * step, size=size)
 
 
-def resize(image: np.ndarray, size: Size | None) -> np.ndarray:
-    import cv2
-
-    if size is None or size == image.shape[1::-1]:
-        return image
-    method = cv2.INTER_AREA if size[0] <= image.shape[1] else cv2.INTER_LINEAR
-    return cv2.resize(image, size, interpolation=method)
-
-
 def _read_file(source: Source, taken: slice) -> Iterator[Frame]:
     levels = source.survey.levels
     if source.is_stack:
@@ -257,8 +250,10 @@ def _read_folder(source: Source, taken: slice) -> Iterator[Frame]:
 def _read_arrays(source: Source, taken: slice) -> Iterator[Frame]:
     import cv2
 
-    def render(image: np.ndarray, size: Size | None) -> np.ndarray:
+    def render(image: np.ndarray, size: Size | None, rough: bool = False) -> np.ndarray:
         size = size or frame_size(source)
+        if rough:
+            return resize(image, size, rough)
         method = cv2.INTER_AREA if size < frame_size(source) else cv2.INTER_CUBIC
         return cv2.resize(image, size, interpolation=method)
 

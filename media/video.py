@@ -23,6 +23,7 @@ from .damage import CorruptVideo, Inspector
 from .depth import Levels, to_rgb
 from .files import File
 from .images import check_size
+from .scaling import shrink
 
 PRECISE_AREA = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
@@ -79,21 +80,24 @@ def has_two_frames(path: File) -> bool:
 
 def read_frames(
     path: File, taken: slice, levels: Levels | None = None
-) -> Iterator[tuple[Callable[[tuple[int, int] | None], np.ndarray], Fraction, Fraction]]:
+) -> Iterator[tuple[Callable[..., np.ndarray], Fraction, Fraction]]:
     """For each frame a function that gives its upright RGB image, its time and its duration.
 
     The function takes a size, or None for that of the first frame. Times count from that frame.
+    With `rough`, it shrinks the frame at a fraction of the cost.
     """
     scalers: dict[object, VideoReformatter] = defaultdict(VideoReformatter)
 
-    def render(decoded: _Decoded, size: tuple[int, int] | None) -> np.ndarray:
+    def render(decoded: _Decoded, size: tuple[int, int] | None, rough: bool = False) -> np.ndarray:
         frame, info = decoded.frame, decoded.info
         width, height = (size or info.size)[:: -1 if info.transpose else 1]
         if levels:
             frame = av.VideoFrame.from_ndarray(to_rgb(_deep_values(frame), levels), "rgb24")
         elif frame.colorspace not in _READABLE_MATRICES or "BT.709" in info.corrections:
             frame.colorspace = info.colours[0]
-        frame = scalers[size].reformat(
+        if rough and frame.format.name in ("yuv420p", "yuvj420p"):
+            frame = _shrunk(frame, (width, height))
+        frame = scalers[size, rough].reformat(
             frame, width, height, "rgb24", interpolation=PRECISE_AREA, threads=1
         )
         return _upright(frame.to_ndarray(), info)
@@ -102,6 +106,16 @@ def read_frames(
     with closing(_decode(path)) as frames:
         for decoded in islice(_deinterlaced(frames), taken.start, taken.stop, taken.step):
             yield partial(render, decoded), decoded.time, decoded.duration
+
+
+def _shrunk(frame: av.VideoFrame, size: tuple[int, int]) -> av.VideoFrame:
+    planes = [
+        shrink(np.ndarray((each.height, each.width), np.uint8, each, 0, (each.line_size, 1)), size)
+        for each in frame.planes
+    ]
+    small = av.VideoFrame.from_ndarray(np.stack(planes), frame.format.name.replace("420", "444"))
+    small.colorspace, small.color_range = frame.colorspace, frame.color_range
+    return small
 
 
 def read_deep_frames(path: File, taken: slice) -> Iterator[np.ndarray]:

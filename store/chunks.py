@@ -58,9 +58,9 @@ def encode_chunk(values: np.ndarray, metadata: Mapping[str, Any]) -> bytes:
     return packed + google_crc32c.value(packed).to_bytes(4, "little")
 
 
-def decode_chunk(content: memoryview, layout: Layout) -> np.ndarray:
+def decode_chunk(content: bytes, layout: Layout) -> np.ndarray:
     """Undo them. Raises ValueError if the checksum is wrong."""
-    packed, checksum = bytes(content[:-4]), int.from_bytes(content[-4:], "little")
+    packed, checksum = content[:-4], int.from_bytes(content[-4:], "little")
     if not packed or google_crc32c.value(packed) != checksum:
         raise ValueError("the checksum does not match")
     values = np.frombuffer(Blosc().decode(packed), layout.dtype.newbyteorder("<"))

@@ -8,13 +8,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from obstore.store import ObjectStore
+from obstore.store import LocalStore, ObjectStore
 
-from ..errors import MotionmaskError
+from ..errors import MotionmaskError, StorageError
 from .chunks import Layout, decode_chunk, encode_chunk, pad_chunk
 from .schema import Array
 
@@ -167,8 +168,8 @@ class Result:
                 target[:] = 0
                 continue
             try:
-                content = self._objects.get(self._chunk(name, shape, index)).bytes()
-                chunk = decode_chunk(memoryview(content), layout)
+                content = self._get(self._chunk(name, shape, index))
+                chunk = decode_chunk(content, layout)
             except (FileNotFoundError, ValueError):
                 bad += () if all(map(self.skips, wanted)) else wanted
                 target[:] = 0
@@ -232,8 +233,8 @@ class Result:
 
     def seconds(self) -> float:
         """The CPU time that the finished pieces took."""
-        markers = (self._objects.get(self._marker(piece)).bytes() for piece in self.done())
-        return sum(float(bytes(marker) or 0) for marker in markers)
+        markers = (self._get(self._marker(piece)) for piece in self.done())
+        return sum(float(marker or 0) for marker in markers)
 
     def size(self) -> int:
         """Bytes stored."""
@@ -256,6 +257,17 @@ class Result:
             metadata = self._metadata(path := f"{self._path}/{name}")
             metadata["attributes"]["scale_factor"] *= 1.0
             self._put_if_new(f"{path}/zarr.json", json.dumps(metadata).encode())
+
+    def _get(self, path: str) -> bytes:
+        """A small local file is read several times as fast without the storage library."""
+        if not isinstance(self._objects, LocalStore):
+            return bytes(self._objects.get(path).bytes())
+        try:
+            return Path(f"{self._objects.prefix}/{path}").read_bytes()
+        except (FileNotFoundError, IsADirectoryError):
+            raise FileNotFoundError(path) from None
+        except OSError as error:
+            raise StorageError(f"{error.filename} cannot be read: {error.strerror}.") from None
 
     def _delete(self, paths: Iterable[str]) -> None:
         for path in paths:
@@ -282,7 +294,7 @@ class Result:
     def _put_if_new(self, path: str, content: bytes) -> None:
         """Every job writes the same metadata, and reading is much cheaper than replacing."""
         with suppress(FileNotFoundError):
-            if self._objects.get(path).bytes() == content:
+            if self._get(path) == content:
                 return
         self._objects.put(path, content)
 
@@ -290,7 +302,7 @@ class Result:
         return f"{self._path}/{name}/c.{index}{'.0' * (len(shape) - 1)}"
 
     def _metadata(self, path: str) -> dict[str, Any]:
-        return json.loads(bytes(self._objects.get(f"{path}/zarr.json").bytes()))
+        return json.loads(self._get(f"{path}/zarr.json"))
 
     def _marker(self, frames: range) -> str:
         return f"{self._markers}/{frames.start:08d}-{frames.stop:08d}"

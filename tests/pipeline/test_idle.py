@@ -144,9 +144,10 @@ def test_a_run_that_dies_while_decoding_resumes(solved, tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return write(result, frames, *arguments)
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Result, "write", dying)
+    monkeypatch.setattr(Result, "write", dying)
+    with pytest.raises(KeyboardInterrupt):
         solve(solved.clip, tmp_path)
+    monkeypatch.undo()
     solve(solved.clip, tmp_path)
 
     assert chunks(tmp_path) == chunks(solved.store)
