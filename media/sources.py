@@ -66,6 +66,8 @@ class Source:
     survey: Survey = field(default=Survey((0, 0)), compare=False, repr=False)
     area: Area = field(default=Area(), compare=False, repr=False)
     """What the user wants analysed. A pipeline sets this and the survey."""
+    seek: tuple[float, float] | None = field(default=None, compare=False, repr=False)
+    """For a survey's look into a video: it then begins between these shares of its duration."""
 
     @classmethod
     def of_arrays(cls, frames: Iterable[np.ndarray]) -> Self:
@@ -206,6 +208,8 @@ def decode(
 
     Damage raises InputError once the sound frames before it have been yielded.
     """
+    if source.seek:  # The size may have changed by then.
+        size = size or source.survey.size
     read = _read_arrays if source.arrays else _read_folder if source.images else _read_file
     frames = read(source, slice(start, stop, step))
     for index, frame in zip(count(start, step), frames):
@@ -225,9 +229,11 @@ def _read_file(source: Source, taken: slice) -> Iterator[Frame]:
         for values, time, duration in read_stack(source.path, taken, 1 / FOLDER_RATE, bool(levels)):
             yield Frame(partial(resize, to_rgb(values, levels)), time, duration)
         return
+    from .container import Seek
     from .video import read_frames
 
-    for render, time, duration in read_frames(source.path, taken, levels):
+    seek = source.seek and Seek(*source.seek)
+    for render, time, duration in read_frames(source.path, taken, levels, seek):
         yield Frame(render, float(time), float(duration))
 
 
