@@ -63,10 +63,11 @@ class Step:
 
     @property
     def read_stages(self) -> list[str]:
-        """Those of which it needs the frames of its context, and not only their size."""
+        """Those of which its jobs wait for the frames of their context."""
         needs_frames = self.reads_frames or isinstance(self.unit, Blocks)
         stages = map(stage_of, self.inputs.values())
-        return [name for name in stages if name != "given" and (name != "frames" or needs_frames)]
+        known = ("given", "idle") if needs_frames else ("given", "idle", "frames")
+        return [name for name in stages if name not in known]
 
     @property
     def description(self) -> dict[str, Any]:
@@ -210,6 +211,8 @@ def make_pipeline(
             and "given" not in inputs
             and all(solved)
         ):
+            inputs["idle"] = ids["idle"]
+        if stage.locates_change and "idle" in ids:
             inputs["idle"] = ids["idle"]
         compute, writes = partial(_compute, stage.compute, section), stage.writes
         content = {**stage.former_settings, **values}

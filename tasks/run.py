@@ -22,7 +22,7 @@ from .jobs import Job, Work
 from .pipeline import Pipeline
 from .plan import Part, Plan, Progress
 from .stages.idle import REACH
-from .units import BLOCK, Windows, covers, touches, union, without
+from .units import BLOCK, Windows, touches, union, without
 from .workers import Workers
 
 T = TypeVar("T")
@@ -101,27 +101,20 @@ class Loop:
     def ingest(self) -> None:
         """Decode the video, and meanwhile analyse the blocks that have arrived."""
         analysis = self.pipeline.analysis
-        if "idle" not in self.pipeline.steps or (before := self._look()).done["idle"]:
-            self._analyse_during(
-                self._submit_decoding(decode_frames), lambda now: now.missing(analysis)
-            )
+        if "idle" not in self.pipeline.steps:
+            decoding = self._submit_decoding(decode_frames)
+            self._analyse_during(decoding, lambda now: now.missing(analysis))
             return
-        if "frames" not in self.pipeline.on_demand:
-            self._analyse_during(self._submit_scan("all"), lambda now: now.missing(analysis))
-            return
+        keep = "active" if "frames" in self.pipeline.on_demand else "all"
+        is_telling = keep == "active" and not self._look().done["frames"]
 
-        def active(now: Progress) -> list[Part]:
-            """The scan stores the active frames and those in their reach, and no others."""
-            stored = union(
-                [*without(now.done["frames"], union(before.done["frames"])), range(-REACH, 0)]
-            )
-            return [
-                (name, frames)
-                for name, frames in now.missing(analysis)
-                if covers(stored, range(frames.start - REACH, frames.stop + REACH))
-            ]
+        def before_idle(now: Progress) -> list[Part]:
+            """If only the scan has stored frames, the first gap is the first idle stretch."""
+            first = union(now.done["frames"])[:1] if is_telling else []
+            stop = first[0].stop - REACH if first and first[0].start == 0 else 0
+            return _before(stop, [part for part in now.missing(analysis) if part[0] != "shots"])
 
-        self._analyse_during(self._submit_scan("active"), active)
+        self._analyse_during(self._submit_scan(keep), before_idle)
 
     def scan(self) -> None:
         """Find the video's length, its idle stretches and its cuts, and store no frame."""

@@ -66,6 +66,8 @@ class Stage(Generic[S]):
     """Whether it belongs on a worker with a GPU, where there is one."""
     skips_idle: bool = False
     """Whether it holds zeros in idle frames, which are then neither computed nor stored."""
+    locates_change: bool = False
+    """Whether it asks for `StageInputs.changed_box`."""
     former_settings: Mapping[str, Any] = field(default_factory=dict)
     """Settings that it no longer has. Their defaults stay in its key, so old results are found."""
 

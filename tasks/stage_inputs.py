@@ -1,7 +1,7 @@
 """What a stage may read."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
@@ -116,6 +116,19 @@ class StageInputs:
         """Whether the stage skips this frame. Only a unit that spans idle stretches meets any."""
         idle = self._timeline.idle if "idle" in self._readable else None
         return touches(idle or (), range(frame, frame + 1))
+
+    def changed_box(self, frames: Sequence[int]) -> Box:
+        """At working size, the part outside which these frames show only the empty scene."""
+        height, width = self.area.shape
+        # Jobs run during the scan only up to the first idle frame, where the box is still whole.
+        if "idle" not in self._readable or self._timeline.idle is None:
+            return Box(0, 0, width, height)
+        corners = np.array([self.read("idle.box", frame) for frame in frames]).reshape(-1, 2, 2)
+        corners = corners[corners[:, 1].any(axis=1)] * (width, height)
+        if not len(corners):
+            return Box(0, 0, 0, 0)
+        first, last = np.floor(corners.min(axis=(0, 1))), np.ceil(corners.max(axis=(0, 1)))
+        return Box(*np.concatenate([first, last - first]).astype(int).tolist())
 
     def given(self) -> dict[int, np.ndarray]:
         """The user's masks in the context by frame, boolean, at working size. Needs "given"."""

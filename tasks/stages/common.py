@@ -82,7 +82,8 @@ def compute_flow(inputs: StageInputs, settings: Flow) -> Outputs:
     def towards(frame: int, other: int) -> np.ndarray:
         source = inputs.read("frames.image", frame)
         target = inputs.read("frames.image", other) if other in inputs.context else source
-        flow = common.flow.estimate_flow(source, target, **settings.model_dump())
+        box = inputs.changed_box([each for each in (frame, other) if each in inputs.context])
+        flow = common.flow.estimate_flow_within(source, target, box, **settings.model_dump())
         return common.area.fill_flow_outside(flow, inputs.area)
 
     for frame in inputs.frames:
@@ -128,6 +129,7 @@ STAGES = [
         reads=("frames",),
         writes=FLOW_ARRAYS,
         compute=compute_flow,
+        locates_change=True,
         unit=Blocks(reach=1),
     ),
     Stage(

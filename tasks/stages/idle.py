@@ -20,6 +20,11 @@ REACH = 2 * BLOCK
 _MARGIN = 3
 """Frames around any activity that count as active, for an object's first and last sliver."""
 
+_TRUSTED_AFTER = 4 * REACH
+"""Frames in a row that must match the scene, before it is used to say where things are."""
+
+_WHOLE = (0, 0, 1, 1)
+
 
 class Idle(StageSettings):
     """The stretches that show only the empty scene. Their masks are empty, and cost nothing."""
@@ -50,6 +55,8 @@ class IdleFinder:
         self._settings = settings
         self._changes: list[float] = []
         self._times: list[float] = []
+        self._boxes: list[np.ndarray] = []
+        self._calm_frames = 0
         self._watcher: fixed.idle.Watcher | None = None
         self._last: list[np.ndarray] = []
 
@@ -58,12 +65,14 @@ class IdleFinder:
         if self._settings.skip:
             self._watcher = self._watcher or self._new_watcher(thumbnails[0], frames.start)
         found = self._watcher.watch(thumbnails) if self._watcher else [frames]
+        self._boxes.append(self._locate(thumbnails, is_active=bool(found)))
         changes = np.zeros(len(frames))
         if found:
             changes = common.shots.frame_changes([*self._last, *thumbnails])[-len(frames) :]
             if self._watcher and changes.max() > common.shots.UNLIKE:
                 found += self._watcher.finish()
                 self._watcher = self._new_watcher(thumbnails[-1], frames.stop)
+                self._calm_frames = 0
             self._mark(found)
         self._changes += changes.tolist()
         self._times += times
@@ -79,8 +88,23 @@ class IdleFinder:
             for stretch in without([video], self.active or [range(BLOCK)])
             if len(stretch) > REACH * ((stretch.start > 0) + (stretch.stop < video.stop))
         ]
-        for frame, change, time in zip(video, self._changes, self._times, strict=True):
-            yield {"idle": covers(idle, range(frame, frame + 1)), "change": change, "time": time}
+        for frame, box in enumerate(np.concatenate(self._boxes)):
+            yield {
+                "idle": covers(idle, range(frame, frame + 1)),
+                "box": box,
+                "change": self._changes[frame],
+                "time": self._times[frame],
+            }
+
+    def _locate(self, thumbnails: Sequence[np.ndarray], *, is_active: bool) -> np.ndarray:
+        if not self._watcher or self._calm_frames < _TRUSTED_AFTER:
+            self._calm_frames = 0 if is_active else self._calm_frames + len(thumbnails)
+            return np.tile(_WHOLE, (len(thumbnails), 1))
+        boxes = np.zeros((len(thumbnails), 2, 2))
+        if is_active:
+            found = np.reshape([self._watcher.locate(each) for each in thumbnails], boxes.shape)
+            boxes = found.cumsum(axis=1) / self.size
+        return boxes.reshape(-1, 4)
 
     def _new_watcher(self, first: np.ndarray, start: int) -> "fixed.idle.Watcher":
         options = self._settings.model_dump(include={"contrast", "rest"})
@@ -102,11 +126,18 @@ SHOTS_FROM_IDLE = replace(SHOTS, reads=("idle",), compute=_number_shots)
 STAGES = [
     Stage(
         name="idle",
+        version=2,
         settings=Idle,
         reads=(),
         writes={
             "idle": Array(
                 (), "uint8", "1 if the frame shows only the empty scene", frames_per_chunk=4096
+            ),
+            "box": Array(
+                ("bound",),
+                "float32",
+                "Left, top, right and bottom of what may differ from the scene, from 0 to 1",
+                frames_per_chunk=4096,
             ),
             "change": SHOTS.writes["change"],
             "time": SHOTS.writes["time"],

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from math import inf
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
 import numpy as np
@@ -14,6 +14,9 @@ FlowMethod = Literal["smoothed-dis", "dis", "deepflow"]
 
 _STEPS = 32
 """Half-size flow is rounded to this many steps per pixel, which is beyond its accuracy."""
+
+_SURROUND = 40
+"""Pixels around what moves that the coarse levels of the flow's pyramid need."""
 
 
 def estimate_flow(
@@ -50,6 +53,30 @@ def estimate_flow(
     if method == "dis" and halved:
         return _repeat_pixels(planes, height, width)
     return resize_flow(planes, (height, width))
+
+
+def estimate_flow_within(
+    source: np.ndarray,
+    target: np.ndarray,
+    box: tuple[int, int, int, int],
+    *,
+    halve_from: float = inf,
+    **options: Any,
+) -> np.ndarray:
+    """As `estimate_flow`, where all that moves lies in a box: left, top, width and height."""
+    height, width = source.shape[:2]
+    flow = np.zeros((2, height, width), np.float32)
+    if not (box[2] and box[3]):
+        return flow
+    # Even bounds, so that halving pairs the same pixels.
+    left, top = (max(0, start - _SURROUND) // 2 * 2 for start in box[:2])
+    right, bottom = ((box[axis] + box[axis + 2] + _SURROUND + 1) // 2 * 2 for axis in (0, 1))
+    part = np.s_[top:bottom, left:right]
+    if source[part].size > source.size / 2:
+        return estimate_flow(source, target, halve_from=halve_from, **options)
+    halve_from = 0 if min(height, width) >= halve_from else inf
+    flow[:, *part] = estimate_flow(source[part], target[part], halve_from=halve_from, **options)
+    return flow
 
 
 def warp(values: np.ndarray, flow: np.ndarray) -> np.ndarray:

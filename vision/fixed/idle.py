@@ -72,6 +72,12 @@ class Watcher:
         is_recent = any(map(self._differs, block[-margin:-1]))
         return [range(first - margin, frames.stop + margin * is_recent)]
 
+    def locate(self, image: np.ndarray) -> tuple[int, int, int, int]:
+        """Left, top, width and height of all that differs in a frame of the last block."""
+        differs = _any_channel(self._distance(image, self._lit) > self._tolerance)
+        left, top, width, height = cv2.boundingRect(differs.view(np.uint8))
+        return left, top, width, height
+
     def finish(self) -> list[range]:
         """The earlier frames that may have shown an object, given what differs at the end."""
         if self._is_clear:
