@@ -110,9 +110,10 @@ class Loop:
 
         def before_idle(now: Progress) -> list[Part]:
             """If only the scan has stored frames, the first gap is the first idle stretch."""
-            first = union(now.done["frames"])[:1] if is_telling else []
-            stop = first[0].stop - REACH if first and first[0].start == 0 else 0
-            return _before(stop, [part for part in now.missing(analysis) if part[0] != "shots"])
+            stored = union(now.done["frames"])
+            if not (is_telling and len(stored) == 1 and stored[0].start == 0):
+                return []
+            return _before(stored[0].stop - REACH, now.missing({*analysis} - {"shots"}))
 
         self._analyse_during(self._submit_scan(keep), before_idle)
 

@@ -17,6 +17,7 @@ _RUN = 32
 """Frames that share one stored background."""
 _IDLE_STRIDE = 4
 """One in so many idle blocks gives a snapshot."""
+_FEWEST_SNAPSHOTS = 6
 _FREE_DISPLACEMENT = 0.03
 """If the view moves by more, parallax may pass for an object. So motion must confirm each."""
 
@@ -82,13 +83,13 @@ def _stretch_entries(
     frames: range,
     unknown: Entry,
 ) -> Iterator[Entry]:
-    indices, shape = np.array(list(stretch)), np.shape(unknown["colour"])
-    taken = np.take(times, indices)
+    def nearest(frame: int, among: np.ndarray) -> int:
+        return int(np.abs(among - frame).argmin())
 
-    def nearest(frame: int) -> int:
-        return int(np.abs(taken - frame).argmin())
-
-    backgrounds = fixed.background.backgrounds_over_time(picture, stretch)
+    even, shape = _evenly_in_time(stretch, times), np.shape(unknown["colour"])
+    backgrounds = fixed.background.backgrounds_over_time(picture, even)
+    homographies = list(stretch.values())
+    taken, taken_evenly = (np.take(times, list(each)) for each in (stretch, even))
     farthest = max(fixed.alignment.displacement(shape, each) for each in stretch.values())
     start = frames.start
     for frame in frames:
@@ -98,12 +99,23 @@ def _stretch_entries(
             continue
         age = (frame - start) % _RUN
         yield {
-            **(unknown if age else backgrounds[nearest(frame + _RUN // 2)]._asdict()),
+            **(unknown if age else backgrounds[nearest(frame + _RUN // 2, taken_evenly)]._asdict()),
             "known": True,
             "age": age,
-            "homography": stretch[int(indices[nearest(frame)])],
+            "homography": homographies[nearest(frame, taken)],
             "displacement": farthest,
         }
+
+
+def _evenly_in_time(
+    stretch: "fixed.alignment.Stretch", times: list[int]
+) -> "fixed.alignment.Stretch":
+    """Where much is idle, thin out the other snapshots too, or objects would be in most of them."""
+    even = {i: each for i, each in stretch.items() if times[i] % (_IDLE_STRIDE * BLOCK) == 0}
+    is_sparse = (
+        max(stretch) - min(stretch) < 0.8 * (times[max(stretch)] - times[min(stretch)]) / BLOCK
+    )
+    return even if is_sparse and len(even) >= _FEWEST_SNAPSHOTS else stretch
 
 
 class Comparisons:
