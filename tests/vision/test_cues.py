@@ -13,7 +13,8 @@ from motionmask.tasks.settings import load_settings
 from motionmask.tasks.stages.default import window_evidence
 from motionmask.vision.default.evidence import WEIGHTS
 from motionmask.vision.default.rigidity import measure_rigidity
-from motionmask.vision.default.spacetime import outer_edge
+from motionmask.vision.default.spacetime import SuperpixelGraph, link_matrix, outer_edge
+from motionmask.vision.default.tracked import TrackEvidence, without_scenery
 from motionmask.vision.fixed.background import Background
 from motionmask.vision.fixed.comparison import Comparison, Occupancy
 from motionmask.vision.fixed.subtraction import score_pixels
@@ -109,3 +110,16 @@ def test_a_speck_beside_a_restless_twig_of_its_colour_is_that_twig(twig_noise, f
     score = score_pixels(frame, Occupancy.of([frame]), bias=0, free=True)
 
     assert (score > 0.5).any() == found
+
+
+@pytest.mark.parametrize(("points_on_large", "kept"), [(0, [True, True]), (30, [False, False])])
+def test_a_small_blurred_object_is_doubted_only_beside_proven_scenery(points_on_large, kept):
+    """Two superpixels, large and small. Any points on the large one stand still."""
+    areas = np.tile(np.float32([10, 1]), (24, 1))
+    own = np.broadcast_to(np.arange(2)[:, None], (24, 2, 1))
+    links = [link_matrix(own, np.ones(own.shape), ahead=ahead) for ahead in (0, 1, -1)]
+    graph = SuperpixelGraph(np.ones((24, 2, 8)), np.ones((24, 2, 2)), areas, areas < 0, *links)
+    weight, none = np.float32([points_on_large, 0]) + 0 * areas, 0 * areas
+    tracks = TrackEvidence(weight, none, weight, none, weight, none, camera=np.zeros(24))
+
+    assert without_scenery(graph, areas > 0, tracks)[12].tolist() == kept

@@ -138,10 +138,10 @@ def without_scenery(
     else:
         # What is blurred has no points, so it gets the benefit of the doubt, unless it is a speck
         # beside scenery.
-        moves, volumes = passes(prior=0), presence.sum(axis=1)
-        is_speck = volumes < volumes[~moves].max(initial=0) / 3
-        mostly_moving = volumes[moves].sum() > volumes.sum() / 2
-        moves |= passes(prior=2 * _MOVING) & (~is_speck | mostly_moving)
+        moves, may_move = passes(prior=0), passes(prior=2 * _MOVING)
+        volumes = presence.sum(axis=1)
+        is_speck = volumes < volumes[~may_move].max(initial=0) / 3
+        moves |= may_move & (~is_speck | (volumes[moves].sum() > volumes.sum() / 2))
     kept = labels.copy()
     kept.ravel()[nodes] = moves[objects]
     return kept
