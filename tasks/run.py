@@ -55,6 +55,11 @@ class Allowance:
     size: float = inf
     spared: Mapping[str, list[range]] = field(default_factory=dict)
     """The frames that earlier runs stored, by stage."""
+    per_idle_frame: float = 0
+    """What each idle frame adds to the size: room that was set aside for its products."""
+
+    def room(self, progress: Progress) -> float:
+        return self.size + self.per_idle_frame * sum(map(len, progress.timeline.idle or ()))
 
 
 @dataclass
@@ -289,7 +294,7 @@ class Loop:
         stops = list(islice(chain(ends, [progress.timeline.length]), most))
         fitting = bisect_right(
             stops,
-            self.allowance.size,
+            self.allowance.room(progress),
             key=lambda at: self._size(progress, _before(at, missing), held),
         )
         return _before(stops[max(0, fitting - 1)], missing)
@@ -310,7 +315,7 @@ class Loop:
 
     def _window_to_split(self, progress: Progress, goals: list[Part]) -> Part | None:
         """The next window, if the goals have no room, or if it is long and needs no frames."""
-        is_tight = self._size(progress, goals) > self.allowance.size
+        is_tight = self._size(progress, goals) > self.allowance.room(progress)
         for window in progress.next_windows(goals):
             is_long = len(progress.context(window)) > LONG_WINDOW
             if is_tight or (is_long and not self.pipeline.steps[window[0]].reads_frames):

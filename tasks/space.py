@@ -33,7 +33,8 @@ BYTES_PER_PIXEL = {
     "background": 0.03,
     "points": 0.02,
     **dict.fromkeys(("masks", "outline", "subtraction", "infill"), 0.05),
-    **dict.fromkeys(("shots", "consensus", "objects"), 0.01),
+    **dict.fromkeys(("consensus", "objects"), 0.01),
+    **dict.fromkeys(("idle", "shots"), 0.0001),
 }
 OTHER_STAGES = 0.15
 """Of a working frame, in real footage, after compression. Frames are measured too."""
@@ -55,6 +56,12 @@ class Estimate:
         """The bytes that are still to come, by result."""
         missing = {name: max(0, self.length - self.stored.get(name, 0)) for name in stages}
         return {self.pipeline.steps[n].id: self.frame_bytes[n] * missing[n] for n in stages}
+
+    def per_idle_frame(self) -> float:
+        """The bytes of the products that a frame will not take if it turns out to be idle."""
+        steps = self.pipeline.steps
+        skipping = (name for name in self.pipeline.products if steps[name].skips_idle)
+        return 0 if self.stored.get("idle") else sum(self.frame_bytes[name] for name in skipping)
 
     def working_set(self) -> float:
         """The bytes of the intermediates that the windows need at once, and of a few frames."""
@@ -107,8 +114,8 @@ def _share_room(estimates: dict[VideoRun, Estimate], room: float, limit: float) 
     spare = room - _products(estimates)
     largest = max(estimate.working_set() for estimate in estimates.values())
     at_once = max(1, min(len(estimates), int(spare / max(2 * largest, 1))))
-    for run in estimates:
-        run.limit_to(Allowance(spare / at_once))
+    for run, estimate in estimates.items():
+        run.limit_to(Allowance(spare / at_once, per_idle_frame=estimate.per_idle_frame()))
 
     run = next(iter(estimates))
     if not run.request.drop_intermediates and any(each.is_computing() for each in estimates):
@@ -180,7 +187,8 @@ def _warn_of_full_disk(needed: float, store: Location, *, dropping: bool) -> Non
         _say(
             f"This run will not fit: it needs about {decimal(round(needed))}, and {store} "
             f"has {decimal(free)} free. Run `motionmask cache prune`,{way_out} or choose another "
-            "--store. Whatever is finished when the disk fills up is kept."
+            "--store. Whatever is finished when the disk fills up is kept. Idle frames, where the "
+            "preset skips them, take next to no room."
         )
 
 

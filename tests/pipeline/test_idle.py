@@ -23,7 +23,7 @@ from motionmask.tasks.settings import load_settings
 
 SMALL = {"frames.enlarge": 1, "consensus.rounds": 1}
 OPTIONS = ("--preset", "fast", *(f"--set={name}={value}" for name, value in SMALL.items()))
-LENGTH, ACTIVE = 140, range(56, 80)
+LENGTH, ACTIVE = 140, range(72, 96)
 
 BRIGHTNESS = """
 from motionmask import Array, Stage
@@ -65,7 +65,7 @@ def masks_of(loop):
 @pytest.fixture(scope="module")
 def solved(tmp_path_factory):
     folder, away = tmp_path_factory.mktemp("idle"), [(-30, 36)]
-    path = away * 59 + line((-12, 30), (108, 40), 18) + away * 63
+    path = away * 75 + line((-12, 30), (108, 40), 18) + away * 47
     frames, [truth] = film(LENGTH, Sprite(path, radii=(13, 12)), size=(96, 72))
     clip = write_video(folder / "clip.mp4", frames)
     loop = solve(clip, folder / "store")
@@ -80,13 +80,25 @@ def store(solved, command):
 def test_idle_frames_are_neither_analysed_nor_stored(solved):
     loop, masks = solved.loop, masks_of(solved.loop)
 
-    assert overlaps(masks, solved.truth)[62:74].min() > 0.7
+    assert overlaps(masks, solved.truth)[78:90].min() > 0.7
     assert not masks[~np.isin(range(LENGTH), ACTIVE)].any()
     for stage in ("frames", "motion", "consensus", "masks", "objects"):
         assert result_of(loop, stage).done_frames() == list(ACTIVE)
     for stage in ("flow", "superpixels"):
-        assert result_of(loop, stage).done_frames() == list(range(48, 88))
+        assert result_of(loop, stage).done_frames() == list(range(64, 104))
+    assert not result_of(loop, "flow").read("forward", range(96, 104)).any()
     assert result_of(loop, "subtraction").read("used", ACTIVE).all()
+
+
+def test_a_speck_that_rests_through_its_active_stretch_stays_out_of_the_background(tmp_path):
+    path = [(-9, 9)] * 100 + [(20, 12)] * 96 + [(-9, 9)] * 108
+    frames, [truth] = film(len(path), Sprite(path, radii=(2, 2)), photo="rocket", size=(96, 72))
+    loop = loop_on(write_video(tmp_path / "clip.mp4", frames), tmp_path / "store")
+    loop.complete(["background"])
+
+    [scene] = result_of(loop, "background").read("colour", [128]).astype(int)
+    empty, speck = (np.abs(scene - frames[at])[truth[128]].mean() for at in (0, 128))
+    assert empty < speck / 3
 
 
 def test_the_video_is_decoded_once(solved, tmp_path, monkeypatch):
@@ -125,7 +137,7 @@ def test_the_commands_find_nothing_missing(solved, store, command):
 
 
 @pytest.mark.parametrize(
-    "lost", ["idle-*/idle/c.0", "masks-*/mask/c.60.0.0", "snapshots-*/image/c.32.0.0.0"]
+    "lost", ["idle-*/idle/c.0", "masks-*/mask/c.80.0.0", "snapshots-*/image/c.32.0.0.0"]
 )
 def test_a_lost_chunk_is_not_taken_for_an_idle_one(solved, store, command, lost):
     next(Path(store).glob(f"results/*/{lost}")).unlink()
@@ -140,7 +152,7 @@ def test_a_run_that_dies_while_decoding_resumes(solved, tmp_path, monkeypatch):
     write = Result.write
 
     def dying(result, frames, *arguments):
-        if frames.start == 72:
+        if frames.start == 88:
             raise KeyboardInterrupt
         return write(result, frames, *arguments)
 

@@ -9,12 +9,16 @@ from motionmask.tasks.stages.idle import Idle, IdleFinder
 AWAY, STOP = (-40, 60), (80, 60)
 
 
-def idle_frames(frames, **settings):
+def entries(frames, **settings):
     finder = IdleFinder(Idle(**settings), frames.shape[2:0:-1])
     for start in range(0, len(frames), 8):
         block = list(frames[start : start + 8])
         finder.add(block, [0.0] * len(block))
-    return np.array([entry["idle"] for entry in finder.entries()])
+    return list(finder.entries())
+
+
+def idle_frames(frames, **settings):
+    return np.array([entry["idle"] for entry in entries(frames, **settings)])
 
 
 def scene(*parts, **sprite):
@@ -83,6 +87,15 @@ def test_footage_is_idle_again_after_a_cut():
 
     assert not idle[66:70].any()
     assert idle[88:].all()
+
+
+def test_an_object_is_located_once_the_scene_has_been_seen_empty():
+    frames, _ = scene([AWAY] * 8, [STOP], [AWAY] * 80, [STOP] * 2, [AWAY] * 5)
+    boxes = np.array([entry["box"] for entry in entries(frames)]) * (160, 120, 160, 120)
+
+    assert boxes[8].tolist() == [0, 0, 160, 120]
+    assert boxes[89] == pytest.approx([80 - 19, 60 - 15, 80 + 20, 60 + 16], abs=2)
+    assert not boxes[92].any()
 
 
 def test_nothing_is_idle_if_that_is_switched_off():

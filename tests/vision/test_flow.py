@@ -1,8 +1,15 @@
 import numpy as np
 import pytest
 from clips import moving_square, texture
+from scenes import Sprite, film
 
-from motionmask.vision.common.flow import estimate_flow, halve, halve_flow, resize_flow
+from motionmask.vision.common.flow import (
+    estimate_flow,
+    estimate_flow_within,
+    halve,
+    halve_flow,
+    resize_flow,
+)
 
 METHODS = ["smoothed-dis", "dis", "deepflow"]
 
@@ -49,3 +56,14 @@ def test_halving_gives_back_the_flow_that_dis_found_at_half_size(size):
     enlarged = estimate_flow(*frames[:2], method="dis", halve_from=64)
     assert np.ptp(found) > 1
     np.testing.assert_allclose(halve_flow(enlarged), found, atol=1 / 64)
+
+
+@pytest.mark.parametrize("halve_from", [64, 1000])
+def test_flow_within_a_box_finds_what_moves_there_and_is_zero_far_from_it(halve_from):
+    (first, second), [truth] = film(2, Sprite([(51, 41), (55, 43)]), size=(320, 240))
+    flow = estimate_flow_within(
+        first, second, (31, 25, 44, 34), method="dis", halve_from=halve_from
+    )
+
+    assert np.median(flow[:, truth[0]], axis=1) == pytest.approx([4, 2], abs=0.3)
+    assert not flow[:, 120:].any()
