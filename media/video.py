@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import av
 import cv2
@@ -109,9 +110,10 @@ def read_frames(
 
 
 def _shrunk(frame: av.VideoFrame, size: tuple[int, int]) -> av.VideoFrame:
+    layouts: list[Any] = list(frame.planes)
     planes = [
         shrink(np.ndarray((each.height, each.width), np.uint8, each, 0, (each.line_size, 1)), size)
-        for each in frame.planes
+        for each in layouts
     ]
     small = av.VideoFrame.from_ndarray(np.stack(planes), frame.format.name.replace("420", "444"))
     small.colorspace, small.color_range = frame.colorspace, frame.color_range

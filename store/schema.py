@@ -53,7 +53,8 @@ class Array:
         low, high = (limits.min + 1, limits.max) if limits.min else (0, limits.max - 1)
         reals = np.asarray(values, np.float32)
         steps = np.empty(reals.shape, self.dtype)
-        quantise(reals.ravel(), *np.array([1 / self.scale, low, high], np.float32), steps.ravel())
+        factor, low, high = np.array([1 / self.scale, low, high], np.float32)
+        quantise(reals.ravel(), factor, low, high, steps.ravel())
         return steps
 
     def metadata(self, shape: tuple[int, ...]) -> dict[str, Any]:

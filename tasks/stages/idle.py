@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import sqrt
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -120,7 +121,7 @@ def _number_shots(inputs: StageInputs, settings: Shots) -> Outputs:
     return numbered_shots(changes, times, settings)
 
 
-SHOTS_FROM_IDLE = replace(SHOTS, reads=("idle",), compute=_number_shots)
+SHOTS_FROM_IDLE: Stage[Any] = replace(SHOTS, reads=("idle",), compute=_number_shots)
 """Where a preset has `idle`, that measures the changes, and `shots` needs no frames."""
 
 STAGES = [
