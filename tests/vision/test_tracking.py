@@ -104,6 +104,15 @@ def test_specks_and_flickers_get_no_id_but_a_small_mover_does():
     assert follow(speck, flicker, insect) == [{0}, {0}, {1}]
 
 
+@pytest.mark.parametrize(("frames", "expected"), [(60, {1}), (20, {0})])
+def test_what_reaches_in_from_the_edge_for_long_is_no_speck(frames, expected):
+    masks = np.zeros((frames, 160, 240), bool)
+    for mask, reach in zip(masks, np.linspace(3, 8, frames).astype(int), strict=True):
+        mask[60:80, :reach] = True
+    image, flow = np.zeros((160, 240, 3), np.uint8), np.zeros((2, 160, 240), np.float32)
+    assert set(label([(mask, image, flow) for mask in masks])[masks].tolist()) == expected
+
+
 def test_nothing_in_a_given_mask_is_a_speck():
     assert follow(Figure([(20, 5)] * 10, (4, 4)), given=[6]) == [{1}]
 

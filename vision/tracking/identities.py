@@ -14,6 +14,8 @@ from .boxes import are_abreast, box_of, common_part, distance, sides
 
 _COMPARABLE = 0.2
 """The least ratio of areas at which two tracks are of a size."""
+_PEEKING, _LEAST_REACH = 40, 4
+"""Frames and cells for which something small must reach into the picture, to be an object."""
 _CLEFT_PLACES = 4
 """A pole that cuts one object in two stays in place. The cleft between two moves along."""
 
@@ -161,6 +163,11 @@ def _is_object(life: _Life, frames: Sequence[Frame]) -> bool:
     travel = _travel([life[index] for index in indices]) / max(sqrt(area), 5)
     if is_large(area, frames[indices[0]].cells):
         return streak >= min(len(frames) / 2, 3 if travel >= 1 else 12)
+    boxes = np.array([each.box for each in life.values()])
+    is_cut = (boxes[:, 0] == 0) | (boxes[:, 1] == frames[indices[0]].cells.shape)
+    # What the picture's edge cuts is of unknown size, and only its inner end can move.
+    if is_cut.any(axis=1).all() and np.ptp(boxes, axis=0).max() >= _LEAST_REACH:
+        travel = max(travel, streak / _PEEKING)
     return travel >= 1 and streak >= min(len(frames) / 2, 8)
 
 
