@@ -9,6 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..configs.corrections import (
+    Correction,
+    Mask,
+    check_count,
+    load_corrections,
+    parse_correction,
+)
 from ..configs.exports import OPTION_KINDS, ExportOptions, parse_exports
 from ..configs.sizes import parse_size
 from ..errors import InputError, UsageError
@@ -43,6 +50,8 @@ class Request:
     stages: list[str] | None = None
     frames: str | None = None
     masks: dict[int, str] | None = None
+    corrections: list[str | dict[str, Any]] | None = None
+    """In order. Each is the path of a corrections file, or one entry as such a file has it."""
     ignore: list[list[int] | str] | None = None
     roi: list[list[int] | str] | None = None
     step: int | None = None
@@ -109,7 +118,27 @@ class Request:
 
     @property
     def mask_files(self) -> dict[int, Path]:
-        return {frame: Path(file).expanduser() for frame, file in (self.masks or {}).items()}
+        files = {frame: Path(file).expanduser() for frame, file in (self.masks or {}).items()}
+        for each in self.read_corrections():
+            if isinstance(each, Mask):
+                files[each.frame] = Path(each.file).expanduser()
+        return files
+
+    def read_corrections(self) -> list[Correction]:
+        found: list[Correction] = []
+        for item in self.corrections or ():
+            if not isinstance(item, str):
+                found.append(parse_correction(item))
+                continue
+            path = Path(item).expanduser()
+            found += [
+                Mask(frame=each.frame, file=str(path.parent / Path(each.file).expanduser()))
+                if isinstance(each, Mask)
+                else each
+                for each in load_corrections(path)
+            ]
+        check_count(len(found))
+        return found
 
     def read_masks(self) -> dict[int, np.ndarray]:
         try:

@@ -1,0 +1,158 @@
+"""A user's corrections, and the file that holds them. Frames and pixels are the source's own."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from ..errors import UsageError
+
+VERSION = 1
+MOST_CORRECTIONS, MOST_VERTICES, MOST_BYTES = 10_000, 10_000, 50_000_000
+
+Frame = Annotated[int, Field(ge=0, le=10**8)]
+Coordinate = Annotated[float, Field(ge=-100_000, le=100_000)]
+"""Pixels from the left or the top edge. Pixel 0 reaches from 0 to just below 1."""
+Length = Annotated[float, Field(gt=0, le=100_000)]
+
+
+class _InFrame(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    frame: Frame
+
+
+class Place(_InFrame):
+    x: Coordinate
+    y: Coordinate
+
+
+class Point(Place):
+    """Picks the object at this place."""
+
+    kind: Literal["point"] = "point"
+
+
+class Not(Place):
+    """Removes the object at this place or, in a shot where something is picked, that part."""
+
+    kind: Literal["not"] = "not"
+
+
+class Box(Place):
+    """Picks the object that fills this box, of which x and y are the top left corner."""
+
+    kind: Literal["box"] = "box"
+    width: Length
+    height: Length
+
+
+class Stroke(_InFrame):
+    """Adds or removes all within `radius` of a line through the x and y in `path`."""
+
+    kind: Literal["paint", "erase"]
+    path: tuple[tuple[Coordinate, Coordinate], ...] = Field(min_length=1, max_length=MOST_VERTICES)
+    radius: float = Field(gt=0, le=5000)
+
+
+class Mask(_InFrame):
+    """A frame's true mask. In a corrections file, its path counts from that file's folder."""
+
+    kind: Literal["mask"] = "mask"
+    file: str = Field(min_length=1)
+
+
+class Merge(Place):
+    """Gives the object at this place the id of the one at `into`, throughout their shot."""
+
+    kind: Literal["merge"] = "merge"
+    into: Place
+
+
+class Split(Place):
+    """Gives the object at this place a new id, from this frame on."""
+
+    kind: Literal["split"] = "split"
+
+
+class Delete(Place):
+    """Takes the id at this place out of its shot's masks."""
+
+    kind: Literal["delete"] = "delete"
+
+
+Mark = Point | Not | Box | Stroke
+"""What is drawn on a frame, and followed through its shot."""
+IdEdit = Merge | Split | Delete
+Correction = Mark | Mask | IdEdit
+
+_ONE: TypeAdapter[Correction] = TypeAdapter(Annotated[Correction, Field(discriminator="kind")])
+
+
+def parse_correction(
+    entry: Mapping[str, Any] | Correction, name: str = "A correction"
+) -> Correction:
+    """Check one entry, as a file has it. `name` is what the message calls it."""
+    try:
+        return _ONE.validate_python(entry)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"][1:]))
+        reason = first["msg"].replace("Input should", "it should")
+        if first["type"].startswith("union_tag"):
+            field, reason = (
+                "kind",
+                "it should be point, box, not, paint, erase, mask, merge, split or delete",
+            )
+        raise UsageError(
+            f"{name} is wrong{f' in {field!r:.60}' * bool(field)}: {reason}."
+        ) from None
+
+
+def as_entry(correction: Correction) -> dict[str, Any]:
+    """Plain values, as a file has them."""
+    return {"kind": correction.kind, **correction.model_dump(mode="json")}
+
+
+def load_corrections(path: Path) -> list[Correction]:
+    """A file's corrections in order, with the paths of masks as they are written there."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
+        if len(content) > MOST_BYTES:
+            raise UsageError(f"{path}: a corrections file holds at most {MOST_BYTES // 10**6} MB.")
+    except OSError as error:
+        raise UsageError(f"{path}: cannot read this corrections file: {error.strerror}.") from None
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid JSON: {error}.") from None
+    match document:
+        case {"version": int(version)} if version > VERSION:
+            raise UsageError(
+                f"{path} has version {version}, and this motionmask reads {VERSION}. Upgrade it."
+            )
+        case {"version": 1, "corrections": list(entries), **others} if not others:
+            check_count(len(entries))
+            return [
+                parse_correction(entry, f"{path}: correction {number}")
+                for number, entry in enumerate(entries, 1)
+            ]
+    raise UsageError(
+        f'{path} must hold {{"version": {VERSION}, "corrections": [...]}} and no more.'
+    )
+
+
+def save_corrections(path: Path, corrections: Iterable[Correction]) -> None:
+    """One correction a line, which suits git. A kill leaves the old file or the new one."""
+    lines = ",".join(f"\n  {json.dumps(as_entry(each))}" for each in corrections)
+    draft = path.with_name(f".{path.name}.part")
+    draft.write_text(f'{{"version": {VERSION}, "corrections": [{lines}\n]}}\n', "utf-8")
+    draft.replace(path)
+
+
+def check_count(count: int) -> None:
+    if count > MOST_CORRECTIONS:
+        raise UsageError(f"There are {count} corrections. The limit is {MOST_CORRECTIONS}.")
