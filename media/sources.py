@@ -15,6 +15,7 @@ from .colour import Space
 from .depth import Levels, to_rgb
 from .files import File, check_unchanged, version_of
 from .images import IMAGE_SUFFIXES, file_bytes, image_size, opened, pixels
+from .scaling import resize
 from .stacks import has_more_frames, read_stack, stack_length
 
 FOLDER_RATE = 24
@@ -65,6 +66,8 @@ class Source:
     survey: Survey = field(default=Survey((0, 0)), compare=False, repr=False)
     area: Area = field(default=Area(), compare=False, repr=False)
     """What the user wants analysed. A pipeline sets this and the survey."""
+    seek: tuple[float, float] | None = field(default=None, compare=False, repr=False)
+    """For a survey's look into a video: it then begins between these shares of its duration."""
 
     @classmethod
     def of_arrays(cls, frames: Iterable[np.ndarray]) -> Self:
@@ -136,8 +139,9 @@ class Source:
 
 @dataclass(frozen=True)
 class Frame:
-    render: Callable[[Size | None], np.ndarray]
-    """Gives it as (y, x, 3) uint8 RGB, upright, with square pixels: at a size, or at its own."""
+    render: Callable[..., np.ndarray]
+    """Gives it as (y, x, 3) uint8 RGB, upright, with square pixels: at a size, or at its own if
+    that is None. With `rough=True`, a small size costs less."""
     time: float
     """Seconds since the source's first frame."""
     duration: float = 1 / FOLDER_RATE
@@ -204,6 +208,8 @@ def decode(
 
     Damage raises InputError once the sound frames before it have been yielded.
     """
+    if source.seek:  # The size may have changed by then.
+        size = size or source.survey.size
     read = _read_arrays if source.arrays else _read_folder if source.images else _read_file
     frames = read(source, slice(start, stop, step))
     for index, frame in zip(count(start, step), frames):
@@ -217,24 +223,17 @@ def decode(
         yield replace(frame, duration=frame.duration * step, size=size)
 
 
-def resize(image: np.ndarray, size: Size | None) -> np.ndarray:
-    import cv2
-
-    if size is None or size == image.shape[1::-1]:
-        return image
-    method = cv2.INTER_AREA if size[0] <= image.shape[1] else cv2.INTER_LINEAR
-    return cv2.resize(image, size, interpolation=method)
-
-
 def _read_file(source: Source, taken: slice) -> Iterator[Frame]:
     levels = source.survey.levels
     if source.is_stack:
         for values, time, duration in read_stack(source.path, taken, 1 / FOLDER_RATE, bool(levels)):
             yield Frame(partial(resize, to_rgb(values, levels)), time, duration)
         return
+    from .container import Seek
     from .video import read_frames
 
-    for render, time, duration in read_frames(source.path, taken, levels):
+    seek = source.seek and Seek(*source.seek)
+    for render, time, duration in read_frames(source.path, taken, levels, seek):
         yield Frame(render, float(time), float(duration))
 
 
@@ -257,8 +256,10 @@ def _read_folder(source: Source, taken: slice) -> Iterator[Frame]:
 def _read_arrays(source: Source, taken: slice) -> Iterator[Frame]:
     import cv2
 
-    def render(image: np.ndarray, size: Size | None) -> np.ndarray:
+    def render(image: np.ndarray, size: Size | None, rough: bool = False) -> np.ndarray:
         size = size or frame_size(source)
+        if rough:
+            return resize(image, size, rough)
         method = cv2.INTER_AREA if size < frame_size(source) else cv2.INTER_CUBIC
         return cv2.resize(image, size, interpolation=method)
 

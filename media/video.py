@@ -18,11 +18,12 @@ from av.video.reformatter import Interpolation, VideoReformatter
 
 from ..errors import InputError
 from .colour import BT709, UNSPECIFIED
-from .container import DECODER_LIMITS, Clock, open_container, sound_tracks, video_stream
+from .container import DECODER_LIMITS, Clock, Seek, open_container, sound_tracks, video_stream
 from .damage import CorruptVideo, Inspector
 from .depth import Levels, to_rgb
 from .files import File
 from .images import check_size
+from .scaling import shrink
 
 PRECISE_AREA = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
@@ -78,30 +79,43 @@ def has_two_frames(path: File) -> bool:
 
 
 def read_frames(
-    path: File, taken: slice, levels: Levels | None = None
-) -> Iterator[tuple[Callable[[tuple[int, int] | None], np.ndarray], Fraction, Fraction]]:
+    path: File, taken: slice, levels: Levels | None = None, seek: Seek | None = None
+) -> Iterator[tuple[Callable[..., np.ndarray], Fraction, Fraction]]:
     """For each frame a function that gives its upright RGB image, its time and its duration.
 
-    The function takes a size, or None for that of the first frame. Times count from that frame.
+    The function takes a size, or None for that of the first frame. With `rough`, it shrinks the
+    frame at a fraction of the cost. Times count from the first frame, or from where `seek` lands.
     """
     scalers: dict[object, VideoReformatter] = defaultdict(VideoReformatter)
 
-    def render(decoded: _Decoded, size: tuple[int, int] | None) -> np.ndarray:
+    def render(decoded: _Decoded, size: tuple[int, int] | None, rough: bool = False) -> np.ndarray:
         frame, info = decoded.frame, decoded.info
         width, height = (size or info.size)[:: -1 if info.transpose else 1]
         if levels:
             frame = av.VideoFrame.from_ndarray(to_rgb(_deep_values(frame), levels), "rgb24")
         elif frame.colorspace not in _READABLE_MATRICES or "BT.709" in info.corrections:
             frame.colorspace = info.colours[0]
-        frame = scalers[size].reformat(
+        if rough and frame.format.name in ("yuv420p", "yuvj420p"):
+            frame = _shrunk(frame, (width, height))
+        frame = scalers[size, rough].reformat(
             frame, width, height, "rgb24", interpolation=PRECISE_AREA, threads=1
         )
         return _upright(frame.to_ndarray(), info)
 
     # Seeks are not exact in every format, so the frames before those taken are decoded too.
-    with closing(_decode(path)) as frames:
+    with closing(_decode(path, seek)) as frames:
         for decoded in islice(_deinterlaced(frames), taken.start, taken.stop, taken.step):
             yield partial(render, decoded), decoded.time, decoded.duration
+
+
+def _shrunk(frame: av.VideoFrame, size: tuple[int, int]) -> av.VideoFrame:
+    planes = [
+        shrink(np.ndarray((each.height, each.width), np.uint8, each, 0, (each.line_size, 1)), size)
+        for each in frame.planes
+    ]
+    small = av.VideoFrame.from_ndarray(np.stack(planes), frame.format.name.replace("420", "444"))
+    small.colorspace, small.color_range = frame.colorspace, frame.color_range
+    return small
 
 
 def read_deep_frames(path: File, taken: slice) -> Iterator[np.ndarray]:
@@ -120,11 +134,12 @@ def _has_chroma(layout: av.VideoFormat) -> bool:
 
 
 def _deinterlaced(frames: Iterator[_Decoded]) -> Iterator[_Decoded]:
-    """One whole picture for each frame, if the video begins with an interlaced one."""
-    first = next(frames)
-    if "deinterlaced" not in first.info.corrections:
+    """One whole picture for each frame. A broadcast may turn interlaced at any frame."""
+    for first in frames:
+        if first.frame.interlaced_frame:
+            break
         yield first
-        yield from frames
+    else:
         return
     deinterlacer = _Deinterlacer(first)
     try:
@@ -188,7 +203,7 @@ def _upright(image: np.ndarray, info: VideoInfo) -> np.ndarray:
     return np.ascontiguousarray(image)
 
 
-def _decode(path: File) -> Generator[_Decoded, None, None]:
+def _decode(path: File, seek: Seek | None = None) -> Generator[_Decoded, None, None]:
     """Every frame with a usable time. Yields at least one, or raises InputError."""
     inspector = Inspector(path)
     with ExitStack() as stack:
@@ -205,7 +220,8 @@ def _decode(path: File) -> Generator[_Decoded, None, None]:
 
         clock, count, first, last, first_stamp = Clock(time_base), 0, None, None, 0
         try:
-            for frame in inspector.frames(container, stream):
+            frames = inspector.frames(container, stream)
+            for frame in seek.apply(container, frames) if seek else frames:
                 ticks = step if is_avi else frame.duration or step
                 stamp = clock.tick(frame.dts if is_avi else frame.pts, ticks)
                 if first is None:
