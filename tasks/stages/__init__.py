@@ -3,10 +3,10 @@
 from typing import Any
 
 from ..stage import Stage
-from . import best, common, default, fixed, frames, hu, idle, objects, zhang
+from . import best, common, default, fixed, frames, hu, id_edits, idle, objects, selection, zhang
 
 STAGES: dict[str, Stage[Any]] = {
     stage.name: stage
-    for module in (frames, idle, common, hu, zhang, default, fixed, best, objects)
+    for module in (frames, idle, common, hu, zhang, default, fixed, selection, best, objects, id_edits)
     for stage in module.STAGES
 }

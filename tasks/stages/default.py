@@ -11,7 +11,7 @@ from ..stage import Entry, Outputs, Stage, StageSettings, WindowSettings
 from ..stage_inputs import StageInputs
 from ..units import Blocks, Windows
 from .common import HalvingSettings, SmallArray
-from .labels import fixed_scores, superpixel_count
+from .labels import superpixel_count
 from .points import POINTS, read_bundles
 
 _NEIGHBOURS = 8
@@ -205,11 +205,9 @@ def window_evidence(
 
 def compute_consensus(inputs: StageInputs, settings: Consensus) -> Outputs:
     graph, evidence = window_evidence(inputs, settings)
-    fixed = fixed_scores(inputs, "consensus")
     labels = default.consensus.find_consensus(
         graph,
         evidence,
-        fixed,
         **settings.model_dump(include={"bias", "rounds", "smoothness", "pause"}),
     )
     belief = evidence.belief(settings.bias).clip(-1, 1)
@@ -219,7 +217,6 @@ def compute_consensus(inputs: StageInputs, settings: Consensus) -> Outputs:
             "score": labels[index],
             "belief": belief[index],
             "camera": evidence.tracks.camera[index],
-            "steered": not np.isnan(fixed).all(),
         }
 
 
@@ -311,20 +308,19 @@ STAGES = [
     POINTS,
     Stage(
         name="consensus",
-        version=3,
+        version=4,
         settings=Consensus,
-        reads=("superpixels", "motion", "looks", "points", "shots", "given"),
+        reads=("superpixels", "motion", "looks", "points", "shots"),
         writes={
             "score": Array(("superpixel",), "uint8", "1 on objects, 0 elsewhere", scale=1),
             "belief": Array(
                 ("superpixel",), "int8", "What motion alone says, from −1 to 1", scale=1 / 100
             ),
             "camera": Array((), "uint8", "The camera: 0 fixed, 1 shaking, 2 turning, 3 travelling"),
-            "steered": Array((), "uint8", "1 in a shot that has a mask of the user's"),
         },
         compute=compute_consensus,
         skips_idle=True,
-        unit=lambda settings: Windows(settings.window, settings.margin, chain="from given"),
+        unit=lambda settings: Windows(settings.window, settings.margin),
         role="scores",
     ),
     Stage(

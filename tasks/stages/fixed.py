@@ -115,7 +115,7 @@ class Comparisons:
 
     def applies(self, frame: int) -> bool:
         read, kinds = self._inputs.read, default.rigidity.Camera
-        if not read("background.known", frame) or read("consensus.steered", frame):
+        if not read("background.known", frame):
             return False
         if frame - int(read("background.age", frame)) not in self._inputs.context:
             return False

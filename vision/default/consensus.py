@@ -9,15 +9,14 @@ from scipy import ndimage, sparse
 from ..common.mincut import min_cut
 from .evidence import Evidence
 from .forest import forest_vote
-from .persistence import keep_paused, propagate_fixed
+from .persistence import keep_paused
 from .spacetime import SuperpixelGraph, apply
 from .tracked import without_scenery
 
 _TEMPORAL_WEIGHT = 3
 """Of links between frames, against those within a frame."""
-_FIXED_WEIGHT = 2
 _FOREST_WEIGHT = 3
-"""These two weigh the propagated fixed labels and the forest's vote against the belief."""
+"""Of the forest's vote, against the belief."""
 _GROWTH = 1.1
 """The weight of lying near the last round's objects."""
 _TREES = 16
@@ -27,7 +26,6 @@ _SAMPLES_PER_FRAME = 30
 def find_consensus(
     graph: SuperpixelGraph,
     evidence: Evidence,
-    fixed: np.ndarray,
     *,
     bias: float,
     rounds: int,
@@ -37,22 +35,13 @@ def find_consensus(
     """Which superpixels belong to objects, (frame, superpixel) bool.
 
     Each round trains a random forest on the last round's labels, and combines its vote with the
-    motion in a minimum cut over space and time. `fixed` is (frame, superpixel): the labels to keep,
-    in 0–1, and NaN in the frames to be solved. `bias` is added to the log-odds, and `pause` is
+    motion in a minimum cut over space and time. `bias` is added to the log-odds, and `pause` is
     in frames.
     """
-    free, active = np.isnan(fixed), evidence.activity.active[:, None]
-    prior = evidence.belief(bias)
-    propagated = propagate_fixed(graph, fixed)
-    # Where nothing moves, appearance alone must not make an object.
-    allowed = active | (propagated > 0.2)
+    active, prior = evidence.activity.active[:, None], evidence.belief(bias)
     links = sparse.csr_array(smoothness * (graph.spatial + _TEMPORAL_WEIGHT * graph.temporal))
 
-    def with_fixed(belief: np.ndarray) -> np.ndarray:
-        combined = belief.clip(-1, 1) * active + _FIXED_WEIGHT * propagated
-        return np.where(free, combined.clip(-1, 1), 2 * fixed - 1)
-
-    labels = with_fixed(prior) > 0
+    labels = prior > 0
     for index in range(rounds):
         if not labels.any():
             break
@@ -60,16 +49,16 @@ def find_consensus(
         difference, visibility = evidence.background.subtract(graph, labels)
         belief = _favour_near(prior, near) if index else prior.clip(-1, 1)
         belief += _background_cue(belief, difference, visibility, labels, near)
-        belief = with_fixed(belief)
+        belief = belief.clip(-1, 1) * active
 
         targets = _training_targets(belief, labels, active) if index else belief
         features = _features(graph, labels, difference, evidence.activity.change)
         votes = _vote(graph, features, labels, targets)
-        labels = _cut(graph, links, _unary_scores(belief, votes, allowed, fixed))
-    if free.all():  # The user may pick something that never moves.
-        labels = without_scenery(graph, labels, evidence.tracks)
-    kept = keep_paused(graph, labels, evidence.activity.resting, frames=pause)
-    return np.where(free, kept, labels)
+        scores = (belief + _FOREST_WEIGHT * votes) / (1 + _FOREST_WEIGHT)
+        # Where nothing moves, appearance alone must not make an object.
+        labels = _cut(graph, links, np.where(active, scores, -1))
+    labels = without_scenery(graph, labels, evidence.tracks)
+    return keep_paused(graph, labels, evidence.activity.resting, frames=pause)
 
 
 def _favour_near(belief: np.ndarray, near: np.ndarray) -> np.ndarray:
@@ -147,14 +136,6 @@ def _vote(
         samples=_SAMPLES_PER_FRAME * max(len(labels), 30),
     )
     return 2 * votes.reshape(labels.shape) - 1
-
-
-def _unary_scores(
-    belief: np.ndarray, votes: np.ndarray, allowed: np.ndarray, fixed: np.ndarray
-) -> np.ndarray:
-    """What each superpixel gains by being an object. Infinite scores enforce the fixed labels."""
-    scores = np.where(allowed, (belief + _FOREST_WEIGHT * votes) / (1 + _FOREST_WEIGHT), -1)
-    return np.where(np.isnan(fixed), scores, np.where(fixed > 0.5, np.inf, -np.inf))
 
 
 def _cut(graph: SuperpixelGraph, links: sparse.csr_array, scores: np.ndarray) -> np.ndarray:

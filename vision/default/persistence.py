@@ -1,4 +1,4 @@
-"""Labels that last from frame to frame without motion: fixed labels, and objects at rest."""
+"""Keeping the labels of objects at rest."""
 
 from functools import partial
 from itertools import pairwise
@@ -9,31 +9,8 @@ from numba import njit
 from ..common.union_find import find_root
 from .spacetime import SuperpixelGraph
 
-_LEAK = 0.01
-"""Damps each step along the flow. A reliable link weighs about 1."""
 _PAUSE_PER_MOVING_FRAME = 3
 """A superpixel is kept for this many still frames for each frame in which it has moved."""
-
-
-def propagate_fixed(graph: SuperpixelGraph, fixed: np.ndarray) -> np.ndarray:
-    """Propagate fixed labels along the flow: from −1, surely background, to 1, surely object.
-
-    `fixed` is (frame, superpixel) in 0–1, and NaN in frames to be solved. What comes into view
-    later, or is reached only by unreliable flow, fades to 0.
-    """
-    is_fixed = ~np.isnan(fixed[:, 0])
-    frames = range(len(fixed))
-    total = np.zeros(fixed.shape, np.float32)
-    for order in (frames, frames[::-1]):
-        propagated = np.zeros_like(total)
-        propagated[is_fixed] = 2 * fixed[is_fixed] - 1
-        for before, frame in pairwise(order):
-            if not is_fixed[frame] and propagated[before].any():
-                propagated[frame] = graph.linked_mean(
-                    graph.temporal, frame, before, propagated[before], leak=_LEAK
-                )
-        total += propagated
-    return total.clip(-1, 1)
 
 
 def keep_paused(

@@ -1,0 +1,135 @@
+"""The object, or the part of one, that a click or a box means in its own frame."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from numba import njit
+
+from ..common.cues import Cues, weighted_sum
+from .nodes import Nodes, nearest
+
+Prompt = Literal["moving", "still", "box"]
+"""A click on something that the automatic result has, a click on anything else, or a box."""
+
+WEIGHTS: dict[Prompt, tuple[dict[str, float], float]] = {}
+"""With the bias. From `benchmarks/fit_corrections.py`."""
+
+_SMOOTHNESS = 2.0
+_LARGEST_PART = 0.7
+"""As a share of all that is selected."""
+
+
+def log_odds(prompt: Prompt, cues: Cues) -> np.ndarray:
+    return weighted_sum(cues, *WEIGHTS[prompt])
+
+
+Judge = Callable[[Prompt, Cues], np.ndarray]
+
+
+def object_at(nodes: Nodes, clicked: np.ndarray, judge: Judge = log_odds) -> np.ndarray:
+    """The labels of the object that has the `clicked` superpixel."""
+    is_moving = (clicked & nodes.moving).any()
+    cues = _cues(nodes, clicked, outside=nodes.on_border & ~nodes.grow(clicked, 2))
+    gains = judge("moving" if is_moving else "still", cues)
+    if is_moving and nodes.has_background:
+        gains[~nodes.moving] = -np.inf
+    gains[clicked] = np.inf
+    return nodes.parts_with(nodes.cut(gains, _SMOOTHNESS), clicked)
+
+
+def object_in(nodes: Nodes, box: np.ndarray, judge: Judge = log_odds) -> np.ndarray:
+    """The labels of the object that fills the superpixels of a `box`."""
+    low, high = nodes.centres[box].min(axis=0) - 0.5, nodes.centres[box].max(axis=0) + 0.5
+    radius = np.hypot(*((2 * nodes.centres - low - high) / (high - low)).T).clip(max=2)
+    outside = ~box & (nodes.grow(box, 3) | nodes.on_border)
+    # The middle of the box may be a gap, such as that between two legs.
+    promise = nodes.moving - radius + 0.3 * np.log(nodes.distance(outside, nodes.colour_rises) + 3)
+    core = np.arange(len(box)) == np.where(box, promise, -np.inf).argmax()
+    gains = judge("box", _cues(nodes, core, outside) | {"radius": radius})
+    if nodes.has_background and nodes.area(box & nodes.moving) > nodes.area(box) / 4:
+        box = box & nodes.moving
+    gains[~box], gains[core] = -np.inf, np.inf
+    return nodes.parts_with(nodes.cut(gains, _SMOOTHNESS), core)
+
+
+def part_at(nodes: Nodes, clicked: np.ndarray, selected: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """The part of the `selected` superpixels around the `clicked` one, with none that is `kept`.
+
+    It grows along like colour and motion, and ends where it hangs least on the rest for its size.
+    """
+    steps = nodes.colour_rises + 0.3 + 60 * nodes.steps(nodes.velocity)
+    within = selected[:, None] & selected[nodes.neighbours]
+    distance = nodes.distance(clicked, np.where(within, steps, np.inf))
+    limit = distance[kept & selected & ~clicked].min(initial=distance.max())
+    order = np.argsort(distance, kind="stable")[: max(1, np.count_nonzero(distance < limit))]
+    rank = np.full(len(distance), len(order))
+    rank[order] = np.arange(len(order))
+    ties = (within * nodes.contacts / (1 + (steps / 7) ** 2) ** 2)[order]
+    # Each further superpixel cuts its ties to those after it, and mends those to the ones before.
+    cut = (ties * np.sign(rank[nodes.neighbours[order]] - rank[order, None])).sum(axis=1).cumsum()
+    share = nodes.areas[order].cumsum() / nodes.area(selected)
+    cost = (np.maximum(cut, 0) + 0.01) / (np.minimum(share, 1 - share) + 1e-6)
+    return rank <= np.where(share <= _LARGEST_PART, cost, np.inf).argmin()
+
+
+def _cues(nodes: Nodes, inside: np.ndarray, outside: np.ndarray) -> Cues:
+    """From a superpixel that is `inside` the object, and from those that are surely `outside`."""
+    around = nodes.blur(inside[:, None], np.ones((1, 1)), times=2)[:, 0] * nodes.areas
+    around += 1e-9 * inside
+    blob = nodes.parts_with(nodes.moving, inside).astype(np.float32)
+    distance = nearest(nodes.centres, nodes.centres[inside])
+    by_colour = np.log(nodes.distance(inside, nodes.colour_rises + 0.3) + 5)
+    from_outside = nodes.distance(outside, nodes.colour_rises)
+    stands_out = _bottlenecks(nodes.neighbours, nodes.contacts, from_outside, inside)
+    beyond = nodes.traits[outside]
+    misfit = np.average(nodes.misfit, weights=around)
+    return {
+        "blob": blob,
+        "moving": nodes.moving.astype(np.float32),
+        "belief": nodes.belief,
+        "distance": np.log1p(distance),
+        "distance_in_blob": blob * np.log1p(distance),
+        "distance_by_size": np.minimum(distance / (np.sqrt(blob @ nodes.areas) + 3), 3),
+        "by_colour": by_colour,
+        "by_colour_in_blob": blob * by_colour,
+        "from_outside": np.log(from_outside + 3),
+        "stands_out": np.minimum(stands_out / 20, 1) * ~nodes.moving,
+        "unlike_outside": np.log(nearest(nodes.traits, beyond[:: 1 + len(beyond) // 400]) + 2),
+        "lower_misfit": np.log((nodes.misfit + 0.03) / (misfit + 0.03)).clip(max=0),
+        **_cues_from_motion(nodes, inside, np.average(nodes.velocity, 0, around), blob),
+    }
+
+
+def _cues_from_motion(
+    nodes: Nodes, inside: np.ndarray, velocity: np.ndarray, blob: np.ndarray
+) -> Cues:
+    """`velocity` is the object's."""
+    speed, difference = np.hypot(*nodes.velocity.T), np.hypot(*(nodes.velocity - velocity).T)
+    scale = np.hypot(*velocity) + 0.05
+    by_motion = nodes.distance(inside, nodes.steps(nodes.velocity) / scale + 0.005)
+    alike = ((speed + 0.02) / (speed + difference + 0.04)).astype(np.float32)
+    return {
+        "by_motion_in_blob": blob * np.log(by_motion + 0.2),
+        "like_motion": alike,
+        "like_motion_on_way": _bottlenecks(nodes.neighbours, nodes.contacts, alike, inside),
+        "other_motion": nodes.moving * np.log1p(difference / scale),
+    }
+
+
+@njit(cache=True, nogil=True)
+def _bottlenecks(
+    neighbours: np.ndarray, contacts: np.ndarray, values: np.ndarray, seeds: np.ndarray
+) -> np.ndarray:
+    """The lowest value on the way from a seed to each node, by the way on which that is highest."""
+    best = values * seeds
+    waiting = list(np.flatnonzero(seeds))
+    done = 0
+    while done < len(waiting):
+        node, done = waiting[done], done + 1
+        for side in range(neighbours.shape[1]):
+            other = neighbours[node, side]
+            if contacts[node, side] > 0.2 and min(best[node], values[other]) > best[other]:
+                best[other] = min(best[node], values[other])
+                waiting.append(other)
+    return best
