@@ -14,6 +14,7 @@ import numpy as np
 import xarray as xr
 from PIL import Image
 
+from .configs.corrections import as_entry, mark_from, parse_correction
 from .configs.exports import IDS_PER_RANGE
 from .errors import InputError, UsageError
 from .flows.launch import launch
@@ -45,6 +46,10 @@ if TYPE_CHECKING:
 Name = str | PathLike[str]
 """A path or an s3:// URL."""
 Masks = Mapping[int, Name | np.ndarray]
+Marks = Sequence[Sequence[float]] | Sequence[float] | np.ndarray
+"""One or several of (frame, x, y), or for boxes of (frame, x, y, width, height)."""
+Corrections = Name | Sequence[Mapping[str, Any]]
+"""A corrections file, or its entries."""
 Region = Name | Sequence[int] | Sequence[Sequence[int]] | np.ndarray
 """Left, top, width and height; or a polygon's corners; or the path of a mask picture."""
 Regions = Region | Sequence[Region]
@@ -63,6 +68,10 @@ def segment(
     roi: Regions = (),
     ignore: Regions = (),
     masks: Masks | None = None,
+    points: Marks = (),
+    boxes: Marks = (),
+    nots: Marks = (),
+    corrections: Corrections = (),
     flow: Name | None = None,
     keep: int | Iterable[int] = (),
     out: Name | None = None,
@@ -85,7 +94,8 @@ def segment(
 
     The keywords are the command's options. `settings` has overrides such as
     `{"diffusion.iterations": 3}`, `stages` the import paths of your own stages, and `masks` the
-    true masks of any frames, as files or arrays. Files are written only if `out` names a folder.
+    true masks of any frames, as files or arrays. `points` and `nots` are (frame, x, y), and `boxes`
+    (frame, x, y, width, height). Files are written only if `out` names a folder.
 
     The result's `mask`, `objects` and `score` are (frame, y, x), at the source's size, and read
     lazily. With `dry_run`, it has instead what each stage would compute, and why.
@@ -96,6 +106,7 @@ def segment(
         request = replace(
             _request(source, preset, settings, config, stages, frames, step, roi, ignore),
             masks=_save_masks(masks, Path(folder)),
+            corrections=_corrections(corrections, points, boxes, nots),
             flow=_text(flow),
             keep=np.ravel(list(keep) if isinstance(keep, Iterable) else keep).tolist(),
             out=_text(out),
@@ -137,14 +148,28 @@ def segment_frames(
     roi: Regions = (),
     ignore: Regions = (),
     masks: Masks | None = None,
+    points: Marks = (),
+    boxes: Marks = (),
+    nots: Marks = (),
+    corrections: Corrections = (),
 ) -> np.ndarray:
     """Find what moves in uint8 frames, RGB or grey, with no store on disk, server or cluster.
 
     Returns a boolean array, (frame, y, x).
     """
     source, store = Source.of_arrays(frames), Store.in_memory()
-    chosen = _request("", preset, settings, config, stages, None, None, roi, ignore).load_settings()
-    pipeline = make_pipeline(source, chosen, store, given=_read_masks(masks), outputs=["masks"])
+    request = replace(
+        _request("", preset, settings, config, stages, None, None, roi, ignore),
+        corrections=_corrections(corrections, points, boxes, nots),
+    )
+    pipeline = make_pipeline(
+        source,
+        request.load_settings(),
+        store,
+        given=_read_masks(masks) | request.read_masks(),
+        corrections=request.read_corrections(),
+        outputs=["masks"],
+    )
     pipeline.check_given(frame_size(source))
     Loop(pipeline, store).complete(pipeline.steps)
     result = StoredSegmentation(store, pipeline.ids)
@@ -164,6 +189,10 @@ def open(
     roi: Regions = (),
     ignore: Regions = (),
     masks: Masks | None = None,
+    points: Marks = (),
+    boxes: Marks = (),
+    nots: Marks = (),
+    corrections: Corrections = (),
     flow: Name | None = None,
     store: Name | None = None,
 ) -> xr.DataTree:
@@ -176,6 +205,7 @@ def open(
         ids = [fspath(source)]
     else:
         request = _request(source, preset, settings, config, stages, frames, step, roi, ignore)
+        request = replace(request, corrections=_corrections(corrections, points, boxes, nots))
         ids = [each.id for each in _pipeline(request, masks, flow, results).steps.values()]
     tree = open_tree(results, ids)
     if not tree.children:
@@ -319,9 +349,34 @@ def _are_numbers(items: Any) -> bool:
 def _pipeline(request: Request, masks: Masks | None, flow: Name | None, store: Store) -> Pipeline:
     settings, sources = request.load_settings(), find_sources(request.inputs)
     _require_one(sources, request.inputs[0])
-    given, span = _read_masks(masks), request.span
-    folder = replace(request, flow=_text(flow)).flow_folder
-    return make_pipeline(sources[0], settings, store, span=span, given=given, flow_folder=folder)
+    return make_pipeline(
+        sources[0],
+        settings,
+        store,
+        span=request.span,
+        given=_read_masks(masks) | request.read_masks(),
+        corrections=request.read_corrections(),
+        flow_folder=replace(request, flow=_text(flow)).flow_folder,
+    )
+
+
+def _corrections(
+    corrections: Corrections, points: Marks, boxes: Marks, nots: Marks
+) -> list[str | dict[str, Any]]:
+    """As a request has them, and in the command's order."""
+    listed: list[str | dict[str, Any]] = []
+    if isinstance(corrections, str | PathLike):
+        listed.append(str(fspath(corrections)))
+    else:
+        listed += [as_entry(parse_correction(each)) for each in corrections or ()]
+    for kind, marks in {"box": boxes, "point": points, "not": nots}.items():
+        rows: Any = (
+            [marks] if not np.iterable(marks) or (len(marks) and _are_numbers(marks)) else marks
+        )
+        for row in rows:
+            numbers = list(map(float, row)) if _are_numbers(row) else []
+            listed.append(as_entry(mark_from(kind, numbers, f"The {kind} {row!r:.60}")))
+    return listed
 
 
 def _require_one(videos: Sequence[object], source: Name) -> None:

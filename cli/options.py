@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ..tasks.request import Request
 
 PIPELINE = "Pipeline"
+CORRECTIONS = "Corrections"
 EXPORTS = "Exports"
 DEFAULT_OUT = "motionmask-out"
 
@@ -93,7 +94,47 @@ Frames = Annotated[
 ]
 Masks = Annotated[
     list[str] | None,
-    Option("--mask", metavar="INDEX=FILE", help="The true mask of a frame. It steers its shot."),
+    Option(
+        "--mask",
+        metavar="INDEX=FILE",
+        help="The true mask of a frame. It picks what its shot shows.",
+        rich_help_panel=CORRECTIONS,
+    ),
+]
+Points = Annotated[
+    list[str] | None,
+    Option(
+        "--point",
+        metavar="FRAME:X,Y",
+        help="Pick the object at this source pixel. Its shot then shows only what is picked.",
+        rich_help_panel=CORRECTIONS,
+    ),
+]
+Boxes = Annotated[
+    list[str] | None,
+    Option(
+        "--box",
+        metavar="FRAME:X,Y,W,H",
+        help="Pick the object that fills this box.",
+        rich_help_panel=CORRECTIONS,
+    ),
+]
+Nots = Annotated[
+    list[str] | None,
+    Option(
+        "--not",
+        metavar="FRAME:X,Y",
+        help="Remove the object at this pixel or, where something is picked, that part.",
+        rich_help_panel=CORRECTIONS,
+    ),
+]
+Corrections = Annotated[
+    str | None,
+    Option(
+        metavar="FILE",
+        help="Points, boxes, masks, strokes and id edits, as `review` saves them.",
+        rich_help_panel=CORRECTIONS,
+    ),
 ]
 Ignore = Annotated[
     list[str] | None,
@@ -190,6 +231,10 @@ def make_request(
     stages: list[str] | None = None,
     *,
     masks: list[str] | None = None,
+    corrections: str | None = None,
+    points: list[str] | None = None,
+    boxes: list[str] | None = None,
+    nots: list[str] | None = None,
     ignore: list[str] | None = None,
     roi: list[str] | None = None,
     keep: list[str] | None = None,
@@ -206,6 +251,12 @@ def make_request(
         settings=parse_assignments(assignments or ()),
         stages=stages,
         masks=parse_mask_files(masks),
+        corrections=[
+            *filter(None, [corrections]),
+            *(parse_mark("box", text) for text in boxes or ()),
+            *(parse_mark("point", text) for text in points or ()),
+            *(parse_mark("not", text) for text in nots or ()),
+        ],
         ignore=[parse_region(text) for text in ignore or ()],
         roi=[parse_region(text) for text in roi or ()],
         keep=parse_numbers("--keep", *keep or ()),
@@ -223,6 +274,19 @@ def parse_mask_files(assignments: list[str] | None) -> dict[int, str]:
             raise UsageError(f"--mask is given twice for frame {int(match[1])}.")
         files[int(match[1])] = match[2]
     return files
+
+
+def parse_mark(kind: str, text: str) -> dict[str, Any]:
+    """An entry as a corrections file has it."""
+    from ..configs.corrections import as_entry, mark_from
+
+    is_box = kind == "box"
+    number = r"\s*(-?\d+\.?\d*)\s*"
+    match = re.fullmatch(r"\s*(\d{1,9})\s*:" + ",".join([number] * (4 if is_box else 2)), text)
+    if not match:
+        form = "FRAME:X,Y,W,H, such as 0:90,40,60,120" if is_box else "FRAME:X,Y, such as 0:120,80"
+        raise UsageError(f"--{kind} {text}: write it as {form}.")
+    return as_entry(mark_from(kind, list(map(float, match.groups())), f"--{kind} {text}"))
 
 
 def parse_region(text: str) -> list[int] | str:

@@ -1,7 +1,7 @@
 """A user's corrections, and the file that holds them. Frames and pixels are the source's own."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -65,7 +65,7 @@ class Mask(_InFrame):
 
 
 class Merge(Place):
-    """Gives the object at this place the id of the one at `into`, throughout their shot."""
+    """Gives the object at this place the id of the one at `into`, throughout the video."""
 
     kind: Literal["merge"] = "merge"
     into: Place
@@ -78,7 +78,7 @@ class Split(Place):
 
 
 class Delete(Place):
-    """Takes the id at this place out of its shot's masks."""
+    """Takes the id at this place out of all masks."""
 
     kind: Literal["delete"] = "delete"
 
@@ -89,6 +89,11 @@ IdEdit = Merge | Split | Delete
 Correction = Mark | Mask | IdEdit
 
 _ONE: TypeAdapter[Correction] = TypeAdapter(Annotated[Correction, Field(discriminator="kind")])
+
+
+def picks(correction: Correction) -> bool:
+    """Whether it makes its shot's result what was picked, and nothing else."""
+    return isinstance(correction, Point | Box | Mask)
 
 
 def parse_correction(
@@ -109,6 +114,14 @@ def parse_correction(
         raise UsageError(
             f"{name} is wrong{f' in {field!r:.60}' * bool(field)}: {reason}."
         ) from None
+
+
+def mark_from(kind: str, numbers: Sequence[float], name: str) -> Correction:
+    """A point, a not or a box, from its frame, x, y and any width and height."""
+    fields = ("frame", "x", "y", "width", "height")[: 5 if kind == "box" else 3]
+    if len(numbers) != len(fields):
+        raise UsageError(f"{name} must be ({', '.join(fields)}).")
+    return parse_correction({"kind": kind, **dict(zip(fields, numbers, strict=True))}, name)
 
 
 def as_entry(correction: Correction) -> dict[str, Any]:

@@ -35,6 +35,10 @@ class Box(NamedTuple):
         """Its rows and columns."""
         return np.s_[self.top : self.top + self.height, self.left : self.left + self.width]
 
+    def to_working(self, places: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """(..., 2) x and y of the source, in a (y, x) picture of this box."""
+        return (places - (self.left, self.top)) * np.divide(shape[1::-1], self.size)
+
 
 class _Picture(NamedTuple):
     """A mask in a form that is small enough to send to workers."""

@@ -50,12 +50,47 @@ class Result:
         self._objects = objects
         self._path = f"results/{result_id}"
         self._markers = f"done/{result_id}"
+        self._loans = f"{self._markers}/borrowed"
         self._layouts: dict[str, Layout] = {}
         self._idle_chunks: dict[int, np.ndarray] = {}
 
     def done(self) -> list[range]:
-        """The pieces that are stored whole, in order. Those of different releases may overlap."""
+        """The pieces that are stored whole, in order. They may overlap."""
+        lent = (piece for piece, _ in self._lent_pieces())
+        return sorted([*self.own_pieces(), *lent], key=lambda piece: (piece.start, piece.stop))
+
+    def own_pieces(self) -> list[range]:
+        """Those that it has not borrowed."""
         return [range(int(start), int(stop)) for start, stop in self._find_markers(r"(\d+)-(\d+)")]
+
+    def borrow(
+        self, lender: "Result", stretches: Iterable[range], arrays: Mapping[str, Array], length: int
+    ) -> None:
+        """Read these frames from another result of the video, for as long as that has them."""
+        for name, schema in arrays.items():
+            self._begin_array(name, schema.metadata((length, *lender.layout(name).chunk_shape[1:])))
+        for frames in stretches:
+            self._objects.put(
+                f"{self._loans}/{frames.start}-{frames.stop}.{lender.id.partition('/')[2]}", b""
+            )
+
+    def _lent_pieces(self) -> list[tuple[range, "Result"]]:
+        lenders: dict[str, tuple[Result, list[range]]] = {}
+        lent = []
+        for start, stop, name in self._find_markers(r"(\d+)-(\d+)\.(\w+-\w+)", self._loans):
+            if name not in lenders:
+                lender = Result(self._objects, f"{self.id.partition('/')[0]}/{name}")
+                lenders[name] = lender, lender.own_pieces()
+            lender, pieces = lenders[name]
+            for piece in pieces:
+                if frames := range(max(piece.start, int(start)), min(piece.stop, int(stop))):
+                    lent.append((frames, lender))
+        return lent
+
+    @cached_property
+    def _lenders(self) -> dict[int, "Result"]:
+        """By borrowed frame."""
+        return {frame: lender for frames, lender in self._lent_pieces() for frame in frames}
 
     def has(self, frames: range) -> bool:
         try:
@@ -103,9 +138,11 @@ class Result:
     def unmark(self, damage: CorruptChunk) -> None:
         """Delete the markers of what is damaged, so that it counts as missing."""
         bad = None if damage.frames is None else set(damage.frames)
-        pieces = [piece for piece in self.done() if bad is None or not bad.isdisjoint(piece)]
+        pieces = [piece for piece in self.own_pieces() if bad is None or not bad.isdisjoint(piece)]
         if not pieces and self.description() is None:  # Only that says which frames are skipped.
-            pieces = self.done()[:1]
+            pieces = self.own_pieces()[:1]
+        if bad is None:  # Its metadata is written anew when it borrows or computes.
+            self._delete(entry["path"] for entry in self._objects.list(self._loans).collect())
         length = [f"{self._markers}/length-{self.length()}"] if bad is None else []
         self._delete([*length, *map(self._marker, pieces)])
 
@@ -171,8 +208,14 @@ class Result:
                 content = self._get(self._chunk(name, shape, index))
                 chunk = decode_chunk(content, layout)
             except (FileNotFoundError, ValueError):
-                bad += () if all(map(self.skips, wanted)) else wanted
                 target[:] = 0
+                for place, frame in enumerate(wanted):
+                    if self.skips(frame):
+                        continue
+                    if lender := self._lenders.get(frame):
+                        target[place] = lender.read(name, [frame])[0]
+                    else:
+                        bad.append(frame)
                 continue
             stored = chunk if step == 1 else chunk[np.mod(wanted, step)]
             if layout.scale:
@@ -233,7 +276,7 @@ class Result:
 
     def seconds(self) -> float:
         """The CPU time that the finished pieces took."""
-        markers = (self._get(self._marker(piece)) for piece in self.done())
+        markers = (self._get(self._marker(piece)) for piece in self.own_pieces())
         return sum(float(marker or 0) for marker in markers)
 
     def size(self) -> int:
@@ -307,8 +350,8 @@ class Result:
     def _marker(self, frames: range) -> str:
         return f"{self._markers}/{frames.start:08d}-{frames.stop:08d}"
 
-    def _find_markers(self, pattern: str) -> list[tuple[str, ...]]:
-        listing = self._objects.list_with_delimiter(self._markers)["objects"]
+    def _find_markers(self, pattern: str, folder: str = "") -> list[tuple[str, ...]]:
+        listing = self._objects.list_with_delimiter(folder or self._markers)["objects"]
         matches = (re.fullmatch(pattern, entry["path"].rpartition("/")[2]) for entry in listing)
         return sorted(match.groups() for match in matches if match)
 

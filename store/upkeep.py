@@ -14,7 +14,7 @@ from .result import CorruptChunk
 from .store import Store
 
 # Nothing is deleted unless its whole name is one that we write. "#1" marks a write cut short.
-OUR_MARKER = re.compile(r"(\d+-\d+|length-\d+|used)(#\d+)?")
+OUR_MARKER = re.compile(r"(\d+-\d+|length-\d+|used|borrowed/\d+-\d+\.\w+-\w+)(#\d+)?")
 OUR_CONTENT = re.compile(r"((\w+/)?zarr\.json|\w+/c(\.\d+)+)(#\d+)?")
 
 

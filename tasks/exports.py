@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from ..configs.corrections import as_entry
 from ..configs.exports import ExportOptions
 from ..media import exports
 from ..media.files import check_unchanged, version_of
@@ -18,6 +19,10 @@ from ..urls import Location
 from .pipeline import Pipeline
 from .source import released_keys
 from .stage_inputs import source_box
+
+
+_FRINGE = 17
+"""The side of the square around a deleted pixel in which scores outside the mask go too."""
 
 
 class StoredSegmentation:
@@ -42,23 +47,53 @@ class StoredSegmentation:
         return self._results["shots"].read("shot", range(len(self.frames)))
 
     def score(self, index: int) -> np.ndarray:
-        return self._read("masks", "score", index)
+        score = self._read("masks", "score", index)
+        if (deleted := self._deleted(index)) is not None:
+            import cv2
+
+            fringe = cv2.dilate(deleted.view(np.uint8), np.ones((_FRINGE, _FRINGE))) > 0
+            score[fringe & ~self.mask(index)] = 0
+        return score
 
     def mask(self, index: int) -> np.ndarray:
         # Several exports ask in turn whether the same frame is empty.
         if (latest := self._latest_mask) is None or latest[0] != index:
-            latest = self._latest_mask = index, self._read("masks", "mask", index) > 0
+            mask, deleted = self._read("masks", "mask", index) > 0, self._deleted(index)
+            latest = self._latest_mask = index, mask if deleted is None else mask & ~deleted
         return latest[1]
 
     def objects(self, index: int) -> np.ndarray:
-        return self._read("objects", "id", index)
+        ids = self._read("objects", "id", index)
+        edited = ids.astype(np.uint32) if (edits := self._edits(index)) else ids
+        for stored, new in edits.items():
+            edited[ids == stored] = new
+        return edited
 
     def given(self, index: int) -> np.ndarray | None:
-        is_given = self.frames.index(index) in self._given
+        is_given = self.frames.index(index) in self._given and self._deleted(index) is None
         return self._read("given", "mask", index) > 0 if is_given else None
 
     def is_empty(self) -> bool:
         return not any(self.mask(index).any() for index in self.frames)
+
+    def _edits(self, index: int) -> dict[int, int]:
+        """What the user has made of some stored ids in this frame. 0 stands for deleted."""
+        if "id_edits" not in self._results:
+            return {}
+        pairs = zip(*self._edit_tables[:, self.frames.index(index)].tolist(), strict=True)
+        return {stored: new for stored, new in pairs if stored != new}
+
+    @cached_property
+    def _edit_tables(self) -> np.ndarray:
+        result, frames = self._results["id_edits"], range(len(self.frames))
+        return np.stack([result.read(name, frames) for name in ("stored", "edited")])
+
+    def _deleted(self, index: int) -> np.ndarray | None:
+        """The pixels of deleted objects, if the frame has any."""
+        if not (ids := [stored for stored, new in self._edits(index).items() if not new]):
+            return None
+        deleted = np.isin(self._read("objects", "id", index), ids)
+        return deleted if deleted.any() else None
 
     def _read(self, stage: str, array: str, index: int) -> np.ndarray:
         return self._results[stage].read(array, [self.frames.index(index)])[0]
@@ -79,7 +114,8 @@ class Exports:
     @classmethod
     def of(cls, pipeline: Pipeline, store: Store, options: ExportOptions, out: Location) -> Self:
         video, (start, stop) = pipeline.video_key, pipeline.span
-        given = key_of([(at, key_of_array(mask)) for at, mask in pipeline.given_by_frame.items()])
+        masks = [(at, key_of_array(mask)) for at, mask in pipeline.given_by_frame.items()]
+        given = key_of([*masks, *map(as_entry, pipeline.corrections_by_frame)])
         origin = exports.Origin(
             video,
             str(pipeline.source.path.resolve()),
@@ -144,4 +180,4 @@ def _all_stamps(store: Store) -> tuple[str, ...]:
 
 def stamp_of(ids: Mapping[str, str]) -> str:
     """The id of the last result that exports read, which fixes all the others."""
-    return ids.get("objects", ids["masks"])
+    return ids.get("id_edits") or ids.get("objects", ids["masks"])

@@ -13,6 +13,7 @@ from ..media.analysed import AnalysedFrame, analysed_area, decode_analysed
 from ..media.sources import Source
 from ..store.result import Result
 from ..store.store import Store
+from .corrections import places_of
 from .jobs import Job, Work
 from .pipeline import Pipeline, Span, Step, describe
 from .stage_inputs import DecodedReader
@@ -184,14 +185,15 @@ def _resume(result_id: str, start: int) -> Iterator[Block] | None:
 
 def store_given(pipeline: Pipeline, length: int, store: Store) -> None:
     """Put the user's masks where the workers can read them."""
+    last = max(places_of(pipeline.corrections), key=lambda each: each.frame, default=None)
+    if last and last.frame >= length:
+        taken, what = pipeline.taken, "mask" if last.frame in pipeline.given else "correction"
+        raise InputError(
+            f"{pipeline.source.name} ends at frame {taken[length - 1]}, so it cannot have a {what} "
+            f"for frame {taken[last.frame]}. Frames count from 0."
+        )
     if not pipeline.given:
         return
-    if (last := max(pipeline.given)) >= length:
-        taken = pipeline.taken
-        raise InputError(
-            f"{pipeline.source.name} ends at frame {taken[length - 1]}, so it cannot have a mask "
-            f"for frame {taken[last]}. Frames count from 0."
-        )
     result = store.result(pipeline.ids["given"])
     for frame in pipeline.given.keys() - result.done_frames():
         result.describe(describe("given", 1, {}, {"frames": pipeline.ids["frames"]}, GIVEN_ARRAYS))

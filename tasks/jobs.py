@@ -46,7 +46,8 @@ class Job:
             result = store.result(step.id)
             if result.has(piece.frames):  # By a worker that died later, or by another command.
                 continue
-            inputs = StageInputs(reader, step.inputs, piece, self.timeline, {step.name: step.id})
+            own = {step.name: step.id}
+            inputs = StageInputs(reader, step.inputs, piece, self.timeline, own, step.corrections)
             entries = _entries(step, inputs, result)
             kept = without([piece.frames], (step.skips_idle and self.timeline.idle) or ())
             seconds = result.write(piece.frames, entries, step.writes, length, kept)

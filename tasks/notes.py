@@ -23,6 +23,11 @@ def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterat
         for track in survey.unreadable_sound:
             yield f"sound track {track + 1} has no decoder, so the exported videos lack it."
 
+    if "id_edits" in pipeline.ids:
+        missed = store.result(pipeline.ids["id_edits"]).read("missed", range(len(result.frames)))
+        for index in np.flatnonzero(missed):
+            yield f"an id edit in frame {result.frames[index]} meets no object, and is left out."
+
     changes = store.result(pipeline.ids["shots"]).read("change", range(1, len(result.frames)))
     change, is_empty = np.median(changes) if changes.size else 0, result.is_empty()
     if change >= _UNRELIABLE or (is_empty and (change >= _LOST or _has_jumps(pipeline, store))):
@@ -32,10 +37,13 @@ def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterat
             f"time-lapse often are, so the masks are {'empty' if is_empty else 'unreliable'}. "
             f"Use {way_out}."
         )
+    elif is_empty and pipeline.corrections:
+        yield "the corrections leave every mask empty."
     elif is_empty:
+        option = "--point FRAME:X,Y or " * ("subtraction" in pipeline.steps)
         yield (
             "nothing moves, so every mask is empty. "
-            "To mark an object yourself, add --mask INDEX=FILE."
+            f"To mark an object yourself, add {option}--mask INDEX=FILE."
         )
 
 

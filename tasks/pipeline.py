@@ -6,31 +6,41 @@ from functools import cached_property, partial
 from itertools import takewhile
 from math import gcd
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..configs.corrections import Correction, Mark, Mask, as_entry, picks
 from ..errors import UsageError
 from ..media.sources import OPEN_END, Size, Source
-from ..store.keys import key_of, key_of_array, stage_of
+from ..store.keys import key_of, stage_of
 from ..store.schema import Array
 from ..store.store import Store
+from .corrections import (
+    by_frame,
+    in_order,
+    index_of,
+    lies_within,
+    places_of,
+    with_correcting_stages,
+)
 from .settings import Settings
 from .source import identify
 from .stage import Outputs, Stage
 from .stage_inputs import StageInputs
+from .stages import STAGES
 from .stages.frames import AREA_ARRAYS, Frames
 from .stages.idle import SHOTS_FROM_IDLE
 from .stages.imported_flow import imported_flow
 from .survey import chosen_content, frames_content, surveyed
-from .units import Blocks, Piece, Timeline, Unit, Windows
+from .units import Blocks, Piece, Timeline, Unit, WholeVideo, Windows
 
 Span = tuple[int, int | None]
 """The first frame to take, and the one to stop at."""
 
 ALL_FRAMES: Span = (0, None)
-EXPORTED = ("shots", "masks", "objects")
-"""The stages that the exports read."""
+EXPORTED = ("shots", "masks", "objects", "id_edits")
+"""The stages that the exports read, if there are such."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,16 @@ class Step:
     reads_frames: bool
     """Whether it may read their pixels. Every step has them among its inputs, for their size."""
     skips_idle: bool = False
+    corrections: tuple[Correction, ...] = ()
+    """Those on which its result depends, with their frames by index."""
+    uncorrected: str = ""
+    """The id of the result that it repeats in the shots that have none."""
+    family: str = ""
+    """Shared by the results that differ only by corrections, if those act within their shots."""
+
+    @cached_property
+    def correction_keys(self) -> list[list[Any]]:
+        return [[each.frame, key_of(as_entry(each))] for each in self.corrections]
 
     def split(self, timeline: Timeline) -> list[Piece]:
         if not self.skips_idle:
@@ -71,6 +91,8 @@ class Step:
     @property
     def description(self) -> dict[str, Any]:
         described = describe(self.name, self.version, self.settings, self.inputs, self.writes)
+        if self.family:
+            described |= {"family": self.family, "corrections": self.correction_keys}
         return described | ({"skips": self.inputs["idle"]} if self.skips_idle else {})
 
 
@@ -88,6 +110,8 @@ class Pipeline:
     """The result that each name and role stands for, after the last stage."""
     settings_key: str
     """Of the video and all stages with their settings, whichever frames and masks are taken."""
+    corrections: tuple[Correction, ...] = ()
+    """All of them in order, masks too, with their frames by index."""
 
     @property
     def taken(self) -> range:
@@ -98,6 +122,11 @@ class Pipeline:
     def given_by_frame(self) -> dict[int, np.ndarray]:
         """The user's masks, by the source's frame numbers."""
         return {self.taken[offset]: mask for offset, mask in self.given.items()}
+
+    @property
+    def corrections_by_frame(self) -> list[Correction]:
+        """Those that are no masks, by the source's frame numbers."""
+        return [by_frame(e, self.taken) for e in self.corrections if not isinstance(e, Mask)]
 
     @property
     def exported(self) -> list[str]:
@@ -151,19 +180,38 @@ class Pipeline:
         return self.steps["embeddings"].settings["precision"] if runs_model else None
 
     def check_given(self, size: Size) -> None:
-        """Refuse masks of another size than the source, or of frames that are not taken."""
+        """Refuse masks and corrections that fit neither the source nor the frames taken."""
         name, (start, stop) = self.source.name, self.span
         stop = min(filter(None, (stop, self.source.length)), default=None)
-        for offset, mask in self.given.items():
-            frame = start + offset * self.taken.step
-            if offset < 0 or (stop and frame >= stop):
+        for each in places_of(self.corrections):
+            frame = start + each.frame * self.taken.step
+            what = "a mask" if isinstance(each, Mask) else "a correction"
+            if each.frame < 0 or (stop and frame >= stop):
                 taken = f"{start} to {stop - 1}" if stop else f"from {start} on"
-                raise UsageError(f"Frame {frame} has a mask, but the frames of {name} run {taken}.")
+                raise UsageError(f"Frame {frame} has {what}, but the frames of {name} run {taken}.")
+            if not lies_within(each, size):
+                raise UsageError(
+                    f"Frame {frame} has a correction outside the picture: {name} is "
+                    f"{size[0]}×{size[1]}. Give X and Y in its own pixels."
+                )
+        for frame, mask in self.given_by_frame.items():
             if mask.shape != size[::-1]:
                 raise UsageError(
                     f"The mask of frame {frame} is {mask.shape[1]}×{mask.shape[0]}, but {name} "
                     f"is {size[0]}×{size[1]}. Save the mask at the video's size."
                 )
+
+
+class _Declared(NamedTuple):
+    """A stage with its settings, before it is joined to what it reads."""
+
+    stage: Stage[Any]
+    values: dict[str, Any]
+    content: Any
+    """What its key has besides its inputs."""
+    unit: Unit
+    compute: Callable[[StageInputs], Outputs]
+    is_users: bool
 
 
 def make_pipeline(
@@ -173,10 +221,11 @@ def make_pipeline(
     *,
     span: Span = ALL_FRAMES,
     given: Mapping[int, np.ndarray] | None = None,
+    corrections: Sequence[Correction] = (),
     flow_folder: Path | None = None,
     outputs: Sequence[str] = EXPORTED,
 ) -> Pipeline:
-    """Work out every key. `given` has the user's masks by source frame.
+    """Work out every key. `given` has the user's masks by source frame, which `corrections` lack.
 
     It leaves out the stages that neither `outputs` nor the user's own stages need.
     """
@@ -185,37 +234,30 @@ def make_pipeline(
     assert isinstance(frames, Frames)
     if flow_folder and frames.step > 1:
         raise UsageError("--flow leads from each frame to the next, so it cannot go with --step.")
-    masks = _by_index(given or {}, span[0], frames.step)
+    taken = range(span[0], OPEN_END, frames.step)
+    masks = {index_of(frame, taken): mask for frame, mask in sorted((given or {}).items())}
+    ordered = in_order(masks, corrections, taken)
     source = surveyed(source, video_key, span, frames, store)
-    ids: dict[str, str] = {}
-    steps: dict[str, Step] = {}
+    declared: list[_Declared] = []
     contents: list[object] = [video_key]
-    labelled: dict[str, bool] = {}
-    """By id, the results that depend on a solver, and whether they skip idle frames."""
 
-    def result_id(name: str, *parts: Any) -> str:
-        return f"{video_key}/{name}-{key_of(video_key, name, *parts)}"
-
-    for name, stage in settings.stages.items():
-        if name == "shots" and "idle" in ids:
+    for stage in with_correcting_stages(settings.stages):
+        if stage.takes:
+            if any(isinstance(each, stage.takes) for each in ordered):
+                if stage.name in settings.stages:
+                    raise UsageError(f"Corrections need the name of your stage {stage.name}.")
+                compute = partial(_compute, stage.compute, section := stage.settings())
+                declared.append(_Declared(stage, {}, {}, stage.unit_for(section), compute, False))
+            continue
+        if (name := stage.name) == "shots" and "idle" in settings.stages:
             stage = SHOTS_FROM_IDLE
         section = stage.pin(settings.sections[name])
         values, unit = section.model_dump(mode="json"), stage.unit_for(section)
-        inputs = _inputs(stage, unit, ids)
-        # A user's mask, solver or filter may mark something in frames that look idle.
-        solved = [labelled[each] for each in inputs.values() if each in labelled]
-        if (
-            skips_idle := stage.skips_idle
-            and "idle" in ids
-            and "given" not in inputs
-            and all(solved)
-        ):
-            inputs["idle"] = ids["idle"]
-        compute, writes = partial(_compute, stage.compute, section), stage.writes
+        compute = partial(_compute, stage.compute, section)
         content = {**stage.former_settings, **values}
         if name == "frames":
             content = frames_content(source, frames)
-            writes = {**writes, **(AREA_ARRAYS if source.area else {})}
+            stage = replace(stage, writes={**stage.writes, **(AREA_ARRAYS if source.area else {})})
         if user_stage := settings.user_stages.get(name):
             compute = partial(user_stage.compute, settings=values)
             content = [values, user_stage.name, user_stage.code]
@@ -228,33 +270,94 @@ def make_pipeline(
         contents.append([name, stage.version, chosen])
         if isinstance(unit, Blocks) and unit.follows_pace and (gap := source.survey.gap) > 1:
             unit, content = replace(unit, gap=gap), [content, gap]
+        declared.append(_Declared(stage, values, content, unit, compute, bool(user_stage)))
+
+    steps, ids = _join(declared, video_key, span, ordered)
+    if ordered:
+        plain = [each for each in declared if not each.stage.takes]
+        steps = _with_families(declared, steps, _join(plain, video_key, span, ())[0])
+    wanted = [ids[name] for name in ("shots", "id_edits", *outputs) if name in ids]
+    needed = _needed(steps, [*wanted, *(steps[name].id for name in settings.user_stages)])
+    steps = {name: step for name, step in steps.items() if step.id in needed}
+    ids = {name: key for name, key in ids.items() if key in needed or name == "given"}
+    if "selection" not in steps and any(isinstance(each, Mark) for each in ordered):
+        solver = (
+            f"Preset {settings.preset}" if "subtraction" not in settings.stages else "Your solver"
+        )
+        raise UsageError(
+            f"{solver} takes masks and id edits, but no points, boxes or strokes. "
+            "Use --mask, or the preset default, fast or best."
+        )
+    return Pipeline(source, video_key, span, masks, settings, steps, ids, key_of(contents), ordered)
+
+
+def _join(
+    declared: Sequence[_Declared], video_key: str, span: Span, corrections: Sequence[Correction]
+) -> tuple[dict[str, Step], dict[str, str]]:
+    """The steps, and the result that each name and role stands for after the last."""
+    ids: dict[str, str] = {}
+    steps: dict[str, Step] = {}
+    labelled: dict[str, bool] = {}
+    """By id, the results that depend on a solver, and whether they skip idle frames."""
+    taken_by: dict[str, set[int]] = {}
+    """By id, the places in `corrections` of those on which a result depends."""
+
+    def result_id(name: str, *parts: Any) -> str:
+        return f"{video_key}/{name}-{key_of(video_key, name, *parts)}"
+
+    for stage, values, content, unit, compute, is_users in declared:
+        name, inputs = stage.name, _inputs(stage, unit, ids)
+        own = [i for i, each in enumerate(corrections) if isinstance(each, stage.takes or ())]
+        taken = sorted(set(own).union(*(taken_by[each] for each in inputs.values())))
+        # A user's correction, solver or filter may mark something in frames that look idle.
+        adds = any(picks(corrections[i]) or corrections[i].kind == "paint" for i in taken)
+        solved = [labelled[each] for each in inputs.values() if each in labelled]
+        if skips_idle := stage.skips_idle and "idle" in ids and not adds and all(solved):
+            inputs["idle"] = ids["idle"]
+        content = [as_entry(corrections[i]) for i in own] or content
         key = result_id(name, stage.version, content, span if name == "frames" else inputs)
         ids[name] = ids[stage.role or name] = key
+        taken_by[key] = set(taken)
         if solved or (stage.role or name) in ("scores", "masks", "objects"):
             labelled[key] = skips_idle
-        reads_frames = "frames" in stage.reads or bool(user_stage)
         steps[name] = Step(
             name,
             key,
             inputs,
             stage.version,
             values,
-            writes,
+            stage.writes,
             unit,
             compute,
             stage.gpu,
-            reads_frames,
+            "frames" in stage.reads or is_users,
             skips_idle,
+            tuple(corrections[i] for i in taken),
         )
+        masks = {i: each for i, each in enumerate(corrections) if isinstance(each, Mask)}
         if name == "frames" and masks:
-            keys = [(frame, key_of_array(mask)) for frame, mask in masks.items()]
-            ids["given"] = result_id("given", key, keys)
+            ids["given"] = result_id("given", key, [(m.frame, m.file) for m in masks.values()])
+            taken_by[ids["given"]] = set(masks)
+    return steps, ids
 
-    wanted = [*(ids[name] for name in outputs), *(steps[name].id for name in settings.user_stages)]
-    needed = _needed(steps, [ids["shots"], *wanted])
-    steps = {name: step for name, step in steps.items() if step.id in needed}
-    ids = {name: key for name, key in ids.items() if key in needed or name == "given"}
-    return Pipeline(source, video_key, span, masks, settings, steps, ids, key_of(contents))
+
+def _with_families(
+    declared: Sequence[_Declared], steps: Mapping[str, Step], plain: Mapping[str, Step]
+) -> dict[str, Step]:
+    """Name the relatives of each corrected step. `plain` has the steps without corrections."""
+    related = dict(steps)
+    versions = [stage.version for stage in STAGES.values() if stage.corrects]
+    users = {each.stage.name for each in declared if each.is_users}
+    for stage, *_ in declared:
+        step, repeated = steps[stage.name], stage.corrects or stage.name
+        read = [related[name] for name in step.read_stages]
+        # A user's stage may look across cuts.
+        stays_in_shot = not {stage.name, repeated} & users and not isinstance(step.unit, WholeVideo)
+        if step.corrections and stays_in_shot and all(e.family for e in read if e.corrections):
+            uncorrected = plain[repeated].id
+            family = key_of(uncorrected, versions)
+            related[stage.name] = replace(step, uncorrected=uncorrected, family=family)
+    return related
 
 
 def describe(
@@ -272,16 +375,6 @@ def describe(
         "inputs": dict(inputs),
         "arrays": list(arrays),
     }
-
-
-def _by_index(given: Mapping[int, np.ndarray], first: int, step: int) -> dict[int, np.ndarray]:
-    for frame in given:
-        if frame > first and (frame - first) % step:
-            raise UsageError(
-                f"Frame {frame} has a mask, but --step takes frames {first}, {first + step}, "
-                f"{first + 2 * step} and so on."
-            )
-    return {(frame - first) // step: mask for frame, mask in sorted(given.items())}
 
 
 def _inputs(stage: Stage[Any], unit: Unit, ids: Mapping[str, str]) -> dict[str, str]:

@@ -91,6 +91,9 @@ class Progress:
             if touches(lacking, piece.frames)
         )
 
+    def missing_within(self, stages: Iterable[str], frames: range) -> list[Part]:
+        return self.still_missing(part for name in stages for part in self._covering(name, frames))
+
     def still_missing(self, parts: Iterable[Part]) -> list[Part]:
         return [part for part in parts if not self._is_stored(part)]
 

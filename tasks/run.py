@@ -21,6 +21,7 @@ from .ingest import decode_frames, scan_idle, scan_shots, store_given
 from .jobs import Job, Work
 from .pipeline import Pipeline
 from .plan import Part, Plan, Progress
+from .sharing import borrow_shots
 from .stages.idle import REACH
 from .units import BLOCK, Windows, covers, touches, union, without
 from .workers import Workers
@@ -97,6 +98,7 @@ class Loop:
     _frame_bytes: dict[str, float] = field(default_factory=dict)
     _decoded_ahead: dict[range, str] = field(default_factory=dict)
     """Blocks that were decoded only for the inputs of a stage's windows, with that stage."""
+    _has_borrowed: bool = False
 
     def ingest(self) -> None:
         """Decode the video, and meanwhile analyse the blocks that have arrived."""
@@ -145,6 +147,12 @@ class Loop:
             self._drop_idle_frames(progress)
         store_given(self.pipeline, progress.timeline.length, self.store)
 
+    def complete_frames(self, stages: Collection[str], frames: range) -> None:
+        """Likewise for some frames of a scanned video, be they idle."""
+        while goals := (progress := self._look()).missing_within(stages, frames):
+            self._count_attempt(progress)
+            self._advance(progress, goals)
+
     def complete_by_stretches(self) -> None:
         """Compute the products a stretch at a time, dropping intermediates once they are used."""
         products = self.pipeline.products
@@ -153,7 +161,8 @@ class Loop:
             if not progress.finished("shots"):
                 self.scan()
                 continue
-            missing = progress.missing(products)
+            # The id edits wait for all ids, and would make one stretch of the whole video.
+            missing = progress.missing(set(products) - {"id_edits"}) or progress.missing(products)
             self._measure(progress)
             self._drop_unneeded(progress, missing)
             progress = self._look()
@@ -188,6 +197,11 @@ class Loop:
         progress = self.tally.look(self.pipeline, self.store)
         for damage in progress.damage:
             self.store.result(damage.result_id).unmark(damage)
+        is_due = self.pipeline.corrections and progress.is_scanned and progress.timeline.cuts
+        if is_due and self.store.writable and not self._has_borrowed:
+            self._has_borrowed = True
+            borrow_shots(self.pipeline, self.store, progress.timeline)
+            return self._look()
         return progress
 
     @contextmanager

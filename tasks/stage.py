@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import UnionType
 from typing import Any, Generic, TypeVar
 
 from numpy.typing import ArrayLike
@@ -68,6 +69,10 @@ class Stage(Generic[S]):
     """Whether it holds zeros in idle frames, which are then neither computed nor stored."""
     former_settings: Mapping[str, Any] = field(default_factory=dict)
     """Settings that it no longer has. Their defaults stay in its key, so old results are found."""
+    takes: UnionType | None = None
+    """The kinds of correction that it applies. Without any, it is left out."""
+    corrects: str | None = None
+    """The stage whose arrays it repeats in a shot that has none."""
 
     def __post_init__(self) -> None:
         # These become folders in the store, and parts of names such as "flow.forward".

@@ -1,12 +1,13 @@
 """What a stage may read."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
+from ..configs.corrections import Correction
 from ..media.area import Box
 from ..store.result import Result
 from ..store.store import Store
@@ -54,6 +55,7 @@ class StageInputs:
         piece: Piece,
         timeline: Timeline,
         own: Mapping[str, str] | None = None,
+        corrections: Sequence[Correction] = (),
     ) -> None:
         self.frames = piece.frames
         """The frames to compute."""
@@ -64,6 +66,7 @@ class StageInputs:
         self.gap = piece.gap
         """Frames over which to measure motion. More than 1 in slow motion, if the unit asks."""
         self._reader, self._timeline, self._declared = reader, timeline, list(ids)
+        self._corrections = corrections
         self._readable = {
             **{name: (result_id, piece.carried) for name, result_id in (own or {}).items()},
             **{name: (result_id, piece.context) for name, result_id in ids.items()},
@@ -107,10 +110,19 @@ class StageInputs:
     def shot(self, frame: int) -> range:
         """The frames of the context that no cut parts from this one. Needs "shots"."""
         self._result("shots", range(frame, frame + 1))
-        assert self._timeline.cuts is not None
-        bounds = [0, *self._timeline.cuts, self._timeline.length]
-        index = bisect_right(bounds, frame)
-        return overlap(range(bounds[index - 1], bounds[index]), self.context)
+        return overlap(self._whole_shot(frame), self.context)
+
+    def has(self, name: str) -> bool:
+        """Whether a stage that it reads writes an array, named as for `read`."""
+        stage, _, array = name.partition(".")
+        return array in self._result(stage).attributes()["arrays"]
+
+    def corrections(self, frame: int | None = None) -> list[Correction]:
+        """Those that it or an earlier stage takes, in order: all, or those of a frame's shot."""
+        if frame is None or not self._corrections:
+            return list(self._corrections)
+        shot = self._whole_shot(frame)
+        return [each for each in self._corrections if each.frame in shot]
 
     def is_idle(self, frame: int) -> bool:
         """Whether the stage skips this frame. Only a unit that spans idle stretches meets any."""
@@ -128,6 +140,12 @@ class StageInputs:
             for frame in self._timeline.given
             if frame in self.context
         }
+
+    def _whole_shot(self, frame: int) -> range:
+        assert self._timeline.cuts is not None
+        bounds = [0, *self._timeline.cuts, self._timeline.length]
+        index = bisect_right(bounds, frame)
+        return range(bounds[index - 1], bounds[index])
 
     def _result(self, stage: str, frames: range = range(0)) -> Result:
         if stage not in self._readable:

@@ -151,6 +151,8 @@ class WholeVideo:
     split_active = split
 
 
+WHOLE_SHOTS = Windows(10**9, 0)
+
 Unit = Blocks | Windows | WholeVideo
 
 

@@ -64,13 +64,14 @@ class VideoRun:
                 self.store,
                 span=request.span,
                 given=given,
+                corrections=request.read_corrections(),
                 flow_folder=request.flow_folder,
                 outputs=outputs,
             )
             self.source = source = pipeline.source
             if isinstance(source.path, Path) and self._is_new(pipeline):
                 probe(source)
-            if given:
+            if pipeline.corrections:
                 pipeline.check_given(frame_size(source))
             self.pipeline = pipeline
             if out:
@@ -96,7 +97,7 @@ class VideoRun:
         pipeline, exports = self.pipeline, self.exports
         assert pipeline
         is_needed = self.request.keep or (exports and exports.needs_objects())
-        if "objects" not in pipeline.ids or is_needed:
+        if "objects" not in pipeline.ids or "id_edits" in pipeline.ids or is_needed:
             return False
         out = exports and exports.out
         self.prepare(pipeline.settings, pipeline.given_by_frame, out, outputs=["masks"])

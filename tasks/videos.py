@@ -33,6 +33,8 @@ def plan_runs(request: Request, *, dry: bool = False) -> list[VideoRun]:
     sources = search.find(request.inputs)
     if given and len(sources) > 1:
         raise UsageError(f"--mask goes with one input, and there are {len(sources)}.")
+    if request.corrections and len(sources) > 1:
+        raise UsageError(f"Corrections go with one input, and there are {len(sources)}.")
     runs = [VideoRun(source, request, store) for source in sources]
     for run in runs:
         run.left_out = search.left_out

@@ -7,6 +7,18 @@ from . import best, common, default, fixed, frames, hu, id_edits, idle, objects,
 
 STAGES: dict[str, Stage[Any]] = {
     stage.name: stage
-    for module in (frames, idle, common, hu, zhang, default, fixed, selection, best, objects, id_edits)
+    for module in (
+        frames,
+        idle,
+        common,
+        hu,
+        zhang,
+        default,
+        fixed,
+        selection,
+        best,
+        objects,
+        id_edits,
+    )
     for stage in module.STAGES
 }

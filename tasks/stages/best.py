@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from ...configs.corrections import Mark, Mask, Not, Stroke, picks
 from ...store.schema import Array
 from ...vision import common, learned
 from .. import models
@@ -124,15 +125,30 @@ def compute_infill(inputs: StageInputs, settings: Infill) -> Outputs:
                 colour_sigma=_EDGE_SIGMA,
                 grey=False,
             )
-        if untracked[frame]:
+        if any(isinstance(e, Stroke) and e.frame == frame for e in inputs.corrections(frame)):
+            score = motion  # Which has the user's strokes, as they were drawn.
+        elif untracked[frame]:
             tracked = learned.blobs.touched(motion > 0.5, score > 0.5)
             score = np.maximum(score, motion * ~tracked)
         yield {"score": score}
 
 
+def _given(inputs: StageInputs) -> dict[int, np.ndarray]:
+    """The masks that prompt the model in place of all motion, by frame.
+
+    Points and boxes need none, since the scores hold only what they pick. But the model's own
+    prompts would bring back a part that the user removed from that.
+    """
+    corrections = inputs.corrections(inputs.frames.start)
+    is_shaped = any(isinstance(each, Mask | Not | Stroke) for each in corrections)
+    if not (is_shaped and any(map(picks, corrections))):
+        return {}
+    marked = {e.frame for e in corrections if isinstance(e, Mark) and e.frame in inputs.context}
+    return {t: inputs.read("scores.score", t) > 0.5 for t in sorted(marked)} | inputs.given()
+
+
 def _has_given_mask(inputs: StageInputs) -> bool:
-    """Whether the user gave a mask in this shot."""
-    return bool(inputs.carried or inputs.given())
+    return bool(inputs.carried or _given(inputs))
 
 
 def _keyframes(inputs: StageInputs) -> list[int]:
@@ -141,7 +157,7 @@ def _keyframes(inputs: StageInputs) -> list[int]:
     stride = BLOCK // 2 if _has_given_mask(inputs) else BLOCK
     while stride > 1 and len(inputs.context) < _FEWEST_KEYFRAMES * stride:
         stride //= 2
-    special = {inputs.context[0], inputs.context[-1], *inputs.given()}
+    special = {inputs.context[0], inputs.context[-1], *_given(inputs)}
     return [
         frame
         for frame in inputs.context
@@ -174,7 +190,7 @@ def _follow_given(inputs: StageInputs, keyframes: list[int]) -> dict[int, Entry]
     """Track from the user's masks, and from where the window before left off."""
     side = _model(inputs).size
     fixed = {t: inputs.read("tracks.logit", t) for t in keyframes if t in inputs.carried}
-    for frame, mask in inputs.given().items():
+    for frame, mask in _given(inputs).items():
         fixed[frame] = 2 * _SURE * (_in_view(inputs, frame, mask, side) - 0.5)
     followed = _follow(inputs, [frame for frame in keyframes if frame not in fixed], fixed)
     lost = not any(logits.max() > 0 for logits in fixed.values())

@@ -62,13 +62,18 @@ STAGES = [
         settings=IdEdits,
         reads=("objects",),
         writes={
-            "stored": Array(("edit",), "uint32", "0, and the ids that are edited", frames_per_chunk=4096),
-            "edited": Array(("edit",), "uint32", "What each becomes, or 0 if deleted", frames_per_chunk=4096),
-            "missed": Array((), "uint8", "1 if an edit in this frame found no object", frames_per_chunk=4096),
+            "stored": Array(
+                ("edit",), "uint32", "0, and the ids that are edited", frames_per_chunk=4096
+            ),
+            "edited": Array(
+                ("edit",), "uint32", "What each becomes, or 0 if deleted", frames_per_chunk=4096
+            ),
+            "missed": Array(
+                (), "uint8", "1 if an edit in this frame found no object", frames_per_chunk=4096
+            ),
         },
         compute=compute_id_edits,
         unit=WholeVideo(),
         takes=IdEdit,
-        corrects="objects",
     )
 ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...configs.corrections import Box, Correction, Mark, Mask, Not, Point, Stroke, picks
 from ...store.schema import Array
-from ...vision import common, default
+from ...vision import default
 from ..stage import Outputs, Stage, StageSettings
 from ..stage_inputs import StageInputs
 from ..units import BLOCK, WHOLE_SHOTS, overlap
@@ -100,7 +100,9 @@ class ShotReader:
             return default.redrawing.stroke_mask(place(np.array(mark.path)), radius, shape)
         corner = np.array([mark.x, mark.y])
         size = (mark.width, mark.height) if isinstance(mark, Box) else (0, 0)
-        (left, top), (right, bottom) = np.floor(place(np.array([corner, corner + size]))).astype(int)
+        (left, top), (right, bottom) = np.floor(place(np.array([corner, corner + size]))).astype(
+            int
+        )
         pixels = np.zeros(shape, bool)
         pixels[max(top, 0) : max(bottom + 1, 0), max(left, 0) : max(right + 1, 0)] = True
         return pixels
@@ -156,7 +158,11 @@ def compute_selection(inputs: StageInputs, settings: Selection) -> Outputs:
     selection = default.selection.select(reader.nodes, inputs.frames, reader.marks(corrections))
     nothing = np.zeros(superpixel_count(inputs), bool)
     for frame in inputs.frames:
-        labels = nothing.copy() if selection.picked or frame in selection.changed else reader.moving(frame)
+        labels = (
+            nothing.copy()
+            if selection.picked or frame in selection.changed
+            else reader.moving(frame)
+        )
         labels[selection.changed.get(frame, [])] = True
         yield {"score": labels}
 

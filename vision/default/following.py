@@ -159,7 +159,9 @@ class Follower:
             "rival_blob": moving * rival_share,
             "missed": (1 - moving) * history.missed,
             "belief": nodes.belief[near],
-            "stands_out": np.minimum(nodes.border_distance[near] / 20, 1) * (1 - moving) * (not self._exact),
+            "stands_out": np.minimum(nodes.border_distance[near] / 20, 1)
+            * (1 - moving)
+            * (not self._exact),
             "other_motion": self._other_motion(nodes, near),
             **self._cues_from_looks(nodes, near),
         }
@@ -217,7 +219,9 @@ class Follower:
         """The largest further region nearby that looks more like the object than like all else."""
         radius = 1 + (self._search_radius - 1) * (1 + 2 * nodes.moving)
         near = (gap < radius) & (nodes.areas > 0) & ~strangers
-        own, scene, rivals = zip(self._first, self._latest, *list(self._sightings)[::3], strict=True)
+        own, scene, rivals = zip(
+            self._first, self._latest, *list(self._sightings)[::3], strict=True
+        )
         to_own = nearest(nodes.traits[near], np.vstack([patch.traits for patch in own]))
         to_others = nearest(nodes.traits[near], np.vstack([*(p.traits for p in scene), *rivals]))
         likeness = np.full(len(near), -0.5, np.float32)

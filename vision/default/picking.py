@@ -53,7 +53,9 @@ def object_in(nodes: Nodes, box: np.ndarray, judge: Judge = log_odds) -> np.ndar
     return nodes.parts_with(nodes.cut(gains, _SMOOTHNESS), core)
 
 
-def part_at(nodes: Nodes, clicked: np.ndarray, selected: np.ndarray, kept: np.ndarray) -> np.ndarray:
+def part_at(
+    nodes: Nodes, clicked: np.ndarray, selected: np.ndarray, kept: np.ndarray
+) -> np.ndarray:
     """The part of the `selected` superpixels around the `clicked` one, with none that is `kept`.
 
     It grows along like colour and motion, and ends where it hangs least on the rest for its size.

@@ -1,4 +1,4 @@
-"""From a frame's corrected superpixels to its pixels, keeping what the automatic result drew well."""
+"""From corrected superpixels to pixels, keeping what the automatic result drew well."""
 
 from collections.abc import Callable
 
@@ -44,7 +44,11 @@ def redraw(
         return automatic
     if not has_background:
         score = refine(selected[labels])
-        return score if picked else np.where(_distance((added | removed)[labels]) < reach, score, automatic)
+        return (
+            score
+            if picked
+            else np.where(_distance((added | removed)[labels]) < reach, score, automatic)
+        )
     # Each pixel goes with the nearer of what stays and what goes, so thin limbs stay too.
     to_kept, to_removed = _distance((selected & moving)[labels]), _distance(removed[labels])
     score = automatic * (to_kept < to_removed)

@@ -75,19 +75,16 @@ class Selection:
 
     def __init__(self, nodes: Callable[[int], Nodes], shot: range, *, picked: bool) -> None:
         self._nodes, self._shot, self.picked = nodes, shot, picked
-        self._changed: dict[int, np.ndarray] = {}
+        self.changed: dict[int, np.ndarray] = {}
         """The selected superpixels by frame, as indices, so that a long shot fits in memory."""
         self._marks: dict[int, list[Mark]] = {}
 
-    def is_changed(self, frame: int) -> bool:
-        return frame in self._changed
-
     def labels(self, frame: int) -> np.ndarray:
         moving = self._nodes(frame).moving
-        if frame not in self._changed:
+        if frame not in self.changed:
             return moving & (not self.picked)
         labels = np.zeros_like(moving)
-        labels[self._changed[frame]] = True
+        labels[self.changed[frame]] = True
         return labels
 
     def correct(self, marks: list[Mark]) -> None:
@@ -116,15 +113,20 @@ class Selection:
         """Whether a change may pass a frame: not if it undoes most of an earlier mark there."""
         undone = labels != self.labels(frame)
         return not any(
-            mark.kind == "mask" or (mark.kind != "box" and undone[mark.covered].sum() > mark.covered.sum() / 2)
+            mark.kind == "mask"
+            or (mark.kind != "box" and undone[mark.covered].sum() > mark.covered.sum() / 2)
             for mark in self._marks.get(frame, ())
         )
 
-    def _add(self, start: int, way: int, added: np.ndarray, *, exact: bool) -> Iterator[tuple[int, np.ndarray]]:
+    def _add(
+        self, start: int, way: int, added: np.ndarray, *, exact: bool
+    ) -> Iterator[tuple[int, np.ndarray]]:
         for frame, found in self._follow(start, way, self._objects(start, added), exact=exact):
             yield frame, self.labels(frame) | found
 
-    def _remove(self, start: int, way: int, removed: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    def _remove(
+        self, start: int, way: int, removed: np.ndarray
+    ) -> Iterator[tuple[int, np.ndarray]]:
         previous = start
         for frame, found in self._follow(start, way, self._objects(start, removed), exact=False):
             nodes, labels = self._nodes(frame), self.labels(frame)
@@ -132,7 +134,9 @@ class Selection:
             yield frame, labels & ~_with_scraps(nodes, found & labels, labels, kept)
             previous = frame
 
-    def _amend(self, start: int, way: int, before: np.ndarray, *, is_mask: bool) -> Iterator[tuple[int, np.ndarray]]:
+    def _amend(
+        self, start: int, way: int, before: np.ndarray, *, is_mask: bool
+    ) -> Iterator[tuple[int, np.ndarray]]:
         """Follow the corrected objects anew, and take over the differences that the marks began."""
         nodes, after = self._nodes(start), self.labels(start)
         added, removed = after & ~before, before & ~after
@@ -181,10 +185,12 @@ class Selection:
         return any(mark.kind == "mask" for mark in self._marks.get(frame, ()))
 
     def _store(self, frame: int, labels: np.ndarray) -> None:
-        self._changed[frame] = np.flatnonzero(labels).astype(np.uint16)
+        self.changed[frame] = np.flatnonzero(labels).astype(np.uint16)
 
 
-def _with_scraps(nodes: Nodes, removed: np.ndarray, labels: np.ndarray, kept: np.ndarray) -> np.ndarray:
+def _with_scraps(
+    nodes: Nodes, removed: np.ndarray, labels: np.ndarray, kept: np.ndarray
+) -> np.ndarray:
     """Also the small pieces of the `labels` that are left beside it, unless they are `kept`."""
     left = labels & ~removed
     parts = nodes.components(left)
