@@ -20,7 +20,6 @@ from .pipeline import Pipeline
 from .source import released_keys
 from .stage_inputs import source_box
 
-
 _FRINGE = 17
 """The side of the square around a deleted pixel in which scores outside the mask go too."""
 

@@ -12,8 +12,34 @@ import numpy as np
 from ..common.cues import Cues, weighted_sum
 from .nodes import Nodes, nearest
 
-BIAS = 0.0
-WEIGHTS = {"flow": 1}
+BIAS = 1.51
+WEIGHTS = {
+    "flow": -0.51,
+    "history": 1.24,
+    "gap": -0.07,
+    "moving": 2.21,
+    "moving_at_first": 0.41,
+    "own_blob": -3.14,
+    "own_blob_agreed": 1.02,
+    "own_blob_gap": 0.91,
+    "own_blob_motion": 0.83,
+    "belief_agreed": 0.53,
+    "moving_after_guess": -0.24,
+    "guess": -0.38,
+    "rival": -0.4,
+    "rival_blob": -2.42,
+    "missed": 1.28,
+    "belief": 0.43,
+    "still_part": 0.99,
+    "other_motion": -1.21,
+    "unlike_own": -1.17,
+    "unlike_scene": 0.67,
+    "like_rival": 0.46,
+    "like_first": 0.59,
+    "like_exact_first": 0.82,
+    "unchanged": -0.84,
+    "unchanged_and_still": 2.12,
+}
 """From `benchmarks/fit_corrections.py`."""
 
 _SMOOTHNESS = 2.0
@@ -28,10 +54,13 @@ _SHRINKING, _SHRINKING_HIDDEN = 0.93, 0.99
 """The least share of its size that is left after a frame: in the open, and behind something."""
 _SEARCH_GROWTH, _WIDEST_SEARCH = 0.3, 5
 """The search's radius, by hidden frame and at most. For what moves it is three times as wide."""
-_LEAST_LIKENESS = 0.3
+_LEAST_LIKENESS, _LEAST_BLOB_LIKENESS = 0.3, -0.4
 _PATIENCE = 100
 """Frames for which an object that is out of sight is searched for."""
 _GUESS_TRUST = 0.5
+_STILL_PART, _SLOW = 1.8, 0.08
+"""Someone who stays in place may move only in part, which labelled clips rarely show. So below
+this speed, a click's object gets these further log-odds for what stands out with it."""
 
 
 class Patch(NamedTuple):
@@ -48,6 +77,7 @@ class Sighting(NamedTuple):
     """What lay around the object."""
     rivals: np.ndarray
     """Their traits."""
+    rival_area: float
 
 
 class History(NamedTuple):
@@ -89,6 +119,9 @@ class Follower:
         self._size = nodes.area(labels) + 1e-6
         self._recall = nodes.area(labels & nodes.moving) / self._size
         """The share of the object that the automatic result had at first."""
+        blobs = nodes.parts_with(nodes.moving, labels)
+        self._agreement = nodes.area(labels & blobs) / (nodes.area(labels | blobs) + 1e-6)
+        """Its intersection over union with what moved there."""
         self._age = self._frames_hidden = self._frames_gone = 0
 
     @property
@@ -101,10 +134,13 @@ class Follower:
         forecast = self._forecast(nodes)
         gap = nearest(nodes.centres, self._latest.own.places + self._path)
         near = nodes.grow(forecast.labels > 0.3, 3) | (gap < 3 + np.hypot(*self._shift))
+        near |= nodes.blob_mean(near) > 0.3
         near &= (nodes.areas > 0) & (self._frames_gone == 0)
         gains = np.full(len(near), -10, np.float32)
         if near.any():
             gains[near] = self.log_odds(self._cues(nodes, near, forecast, gap), near)
+        if self._frames_hidden:  # Or scenery of its colours would stand in for what is hidden.
+            gains -= 4 * self._recall**2 * ~nodes.moving * (1 - forecast.history.own)
         labels, history = nodes.cut(gains, _SMOOTHNESS), forecast.history
         strangers = self._find_strangers(nodes, labels, forecast, gap)
         if nodes.area(labels) < _PARTLY_HIDDEN * self._size:
@@ -119,7 +155,8 @@ class Follower:
 
     def log_odds(self, cues: Cues, near: np.ndarray) -> np.ndarray:
         """Of the superpixels that are `near` the object."""
-        return weighted_sum(cues, WEIGHTS, BIAS)
+        stays = np.exp(-np.hypot(*self._usual_shift) / _SLOW)
+        return weighted_sum(cues, WEIGHTS, BIAS) + _STILL_PART * stays * cues["still_part"]
 
     def _advance_paths(self) -> None:
         """The less of the object shows, the more it is taken to go on as it did."""
@@ -147,22 +184,34 @@ class Follower:
         moving, blobs = nodes.moving[near].astype(np.float32), nodes.blobs
         rival_area = np.bincount(blobs, nodes.areas * forecast.history.rival)
         rival_share = (rival_area / (np.bincount(blobs, nodes.areas) + 1e-6))[blobs[near]]
+        own_share = nodes.blob_mean(forecast.history.own)[near]
+        own_blob = moving * own_share / (own_share + 2 * rival_share + 0.02)
+        rivals = max(each.rival_area for each in (*self._sightings, self._latest))
+        own_blob *= np.exp(-3 * rivals / self._size)
+        still_part = np.zeros_like(moving)
+        if not self._exact:
+            contrast = nodes.bottlenecks(nodes.border_distance, forecast.labels > 0.7)
+            still_part = nodes.stands_alone(contrast, gap < 8)[near] * (1 - moving)
+        other_motion = self._other_motion(nodes, near)
         return {
             "flow": (2 * forecast.labels[near] - 1) * sure,
             "history": (2 * history.own - 1) * sure,
             "gap": np.log1p(gap[near]),
             "moving": moving,
             "moving_at_first": (2 * moving - 1) * self._recall,
+            "own_blob": own_blob,
+            "own_blob_agreed": own_blob * self._agreement**3,
+            "own_blob_gap": own_blob * np.log1p(gap[near]),
+            "own_blob_motion": own_blob * other_motion,
+            "belief_agreed": nodes.belief[near] * self._agreement**3,
             "moving_after_guess": (2 * moving - 1) * (not self._exact),
             "guess": np.full_like(moving, not self._exact),
             "rival": moving * history.rival,
             "rival_blob": moving * rival_share,
             "missed": (1 - moving) * history.missed,
             "belief": nodes.belief[near],
-            "stands_out": np.minimum(nodes.border_distance[near] / 20, 1)
-            * (1 - moving)
-            * (not self._exact),
-            "other_motion": self._other_motion(nodes, near),
+            "still_part": still_part,
+            "other_motion": other_motion,
             **self._cues_from_looks(nodes, near),
         }
 
@@ -182,7 +231,7 @@ class Follower:
             remembered = np.hstack([looks, place_weight * (places + path)])
             return np.log(nearest(np.hstack([traits, place_weight * centres]), remembered) + 2)
 
-        own, scene, rivals = zip(*self._sightings, self._latest, strict=True)
+        own, scene, rivals, _ = zip(*self._sightings, self._latest, strict=True)
         unlike_own = unlike(own, self._path, 1.5)
         unlike_rivals = np.log(nearest(traits, np.vstack(rivals[::2])) + 4)
         like_first = unlike([self._first.scene], self._camera_path, 0.3)
@@ -201,13 +250,12 @@ class Follower:
     def _find_strangers(
         self, nodes: Nodes, labels: np.ndarray, forecast: Forecast, gap: np.ndarray
     ) -> np.ndarray:
-        if not self._frames_hidden:
-            met = nodes.grow(labels | (gap < 1))
-        else:
-            known = nodes.blob_mean(forecast.strangers) > 0.5
-            from_hiding = (forecast.history.rival > 0.5) | (gap < self._search_radius)
-            met = nodes.grow(labels) | (from_hiding & ~known)
-        return nodes.moving & (nodes.blob_mean(met) == 0)
+        met = nodes.grow(labels | (gap < 1) if self._frames_gone < 2 else labels)
+        if self._frames_hidden:
+            enters = (nodes.blob_mean(nodes.on_border) > 0) & (forecast.history.rival < 0.5)
+            is_known = nodes.blob_mean(forecast.strangers) > 0.5
+            met |= ~is_known & ~(enters & (gap > self._search_radius))
+        return nodes.moving & (nodes.blob_mean(met & nodes.moving) == 0)
 
     @property
     def _search_radius(self) -> float:
@@ -216,26 +264,44 @@ class Follower:
     def _search(
         self, nodes: Nodes, labels: np.ndarray, gap: np.ndarray, strangers: np.ndarray
     ) -> np.ndarray:
-        """The largest further region nearby that looks more like the object than like all else."""
+        """More of the object: what is near and looks like it, or a whole blob that does."""
         radius = 1 + (self._search_radius - 1) * (1 + 2 * nodes.moving)
-        near = (gap < radius) & (nodes.areas > 0) & ~strangers
-        own, scene, rivals = zip(
-            self._first, self._latest, *list(self._sightings)[::3], strict=True
-        )
-        to_own = nearest(nodes.traits[near], np.vstack([patch.traits for patch in own]))
-        to_others = nearest(nodes.traits[near], np.vstack([*(p.traits for p in scene), *rivals]))
-        likeness = np.full(len(near), -0.5, np.float32)
-        likeness[near] = np.log((to_others + 2) / (to_own + 2)).clip(-1, 1)
-        likeness[near] -= np.maximum(to_own / 8 - 1, 0)
-        likeness += 0.1 * (2 * nodes.moving - 1) + 0.2 * (gap < 1)
-        found = nodes.cut(6 * (likeness - _LEAST_LIKENESS), _SMOOTHNESS) & ~labels
+        movers, near = nodes.moving & ~strangers, (gap < radius) & (nodes.areas > 0) & ~strangers
+        likeness = self._likeness(nodes, near | movers)
+        gains = np.where(near, likeness, -0.5) + 0.1 * (2 * nodes.moving - 1) + 0.2 * (gap < 1)
+        gains -= 0.5 * self._recall**2 * ~nodes.moving
+        found = nodes.cut(6 * (gains - _LEAST_LIKENESS), _SMOOTHNESS) & ~labels
         parts = nodes.components(found)
         found &= parts == np.bincount(parts, nodes.areas * found).argmax()
+        is_lost = nodes.area(labels) < _LEAST_FOUND * self._size
+        if is_lost and (blob := self._likeliest_blob(nodes, movers, likeness, gap)).any():
+            found = blob
         if nodes.area(found) < _LEAST_FOUND * self._size:
             return np.zeros_like(found)
-        if nodes.area(labels) < _LEAST_FOUND * self._size and np.median(gap[found]) > 1:
+        if is_lost and np.median(gap[found]) > 1:
             self._path = nodes.centres[found].mean(axis=0) - self._latest.own.places.mean(axis=0)
         return found
+
+    def _likeness(self, nodes: Nodes, near: np.ndarray) -> np.ndarray:
+        """Positive where a superpixel looks more like the object than like all else."""
+        sightings = self._first, self._latest, *list(self._sightings)[::3]
+        own, scene, rivals, _ = zip(*sightings, strict=True)
+        to_own = nearest(nodes.traits[near], np.vstack([patch.traits for patch in own]))
+        to_others = nearest(nodes.traits[near], np.vstack([*(p.traits for p in scene), *rivals]))
+        likeness = np.zeros(len(near), np.float32)
+        likeness[near] = np.log((to_others + 2) / (to_own + 2)).clip(-1, 1)
+        likeness[near] -= np.maximum(to_own / 8 - 1, 0)
+        return likeness
+
+    def _likeliest_blob(
+        self, nodes: Nodes, movers: np.ndarray, likeness: np.ndarray, gap: np.ndarray
+    ) -> np.ndarray:
+        """One that the object could have become and reached, or nothing."""
+        growth = np.abs(np.log(np.bincount(nodes.blobs, nodes.areas) / self._size + 1e-6))
+        is_within_reach = nodes.blob_mean(gap) < 2 + self._frames_hidden
+        fits = movers & (growth[nodes.blobs] < np.log(3)) & is_within_reach
+        merits = np.where(fits, nodes.blob_mean(likeness), -np.inf)
+        return (nodes.blobs == nodes.blobs[merits.argmax()]) & (merits > _LEAST_BLOB_LIKENESS)
 
     def _remember(self, nodes: Nodes, labels: np.ndarray, history: History) -> None:
         """Looks are learned only while the whole object shows, so not those of what hides it."""
@@ -256,9 +322,10 @@ class Follower:
     def _sighting(self) -> Sighting:
         nodes, labels = self._nodes, self._labels
         around = nodes.grow(labels, 5) & ~labels & (nodes.areas > 0)
-        rivals = nodes.traits[nodes.moving & ~nodes.grow(labels)]
+        rivals = nodes.moving & ~nodes.grow(labels)
         return Sighting(
             Patch(nodes.traits[labels], nodes.centres[labels] - self._path),
             Patch(nodes.traits[around], nodes.centres[around] - self._camera_path),
-            rivals[:: 1 + len(rivals) // 150],
+            nodes.traits[rivals][:: 1 + rivals.sum() // 150],
+            nodes.area(rivals),
         )

@@ -105,6 +105,16 @@ class Nodes:
         )
         return np.minimum(found, most).astype(np.float32)
 
+    def bottlenecks(self, values: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+        """The lowest value on the way from a seed, by the way on which that is highest."""
+        return _bottlenecks(self.neighbours, self.contacts, values, seeds)
+
+    def stands_alone(self, contrast: np.ndarray, around: np.ndarray) -> np.ndarray:
+        """From 0 to 1: how far a `border_distance` exceeds the clutter that lies `around`."""
+        scenery = self.border_distance[around & ~self.moving]
+        clutter = np.quantile(scenery, 0.7) if len(scenery) else np.inf
+        return np.clip(contrast / np.float32(2 * clutter + 5) - 1, 0, 1)
+
     def components(self, members: np.ndarray) -> np.ndarray:
         """A number for each connected part of the members. Every other node has its own."""
         linked = (self.contacts > 0) & members[:, None] & members[self.neighbours]
@@ -201,3 +211,20 @@ def _carry(before: Links, here: Links, values: np.ndarray) -> np.ndarray:
             for layer in range(values.shape[1]):
                 sums[target, layer] += weight * values[source, layer]
     return sums
+
+
+@njit(cache=True, nogil=True)
+def _bottlenecks(
+    neighbours: np.ndarray, contacts: np.ndarray, values: np.ndarray, seeds: np.ndarray
+) -> np.ndarray:
+    best = values * seeds
+    waiting = list(np.flatnonzero(seeds))
+    done = 0
+    while done < len(waiting):
+        node, done = waiting[done], done + 1
+        for side in range(neighbours.shape[1]):
+            other = neighbours[node, side]
+            if contacts[node, side] > 0.2 and min(best[node], values[other]) > best[other]:
+                best[other] = min(best[node], values[other])
+                waiting.append(other)
+    return best

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
-from numba import njit
 
 from ..common.cues import Cues, weighted_sum
 from .nodes import Nodes, nearest
@@ -12,7 +11,81 @@ from .nodes import Nodes, nearest
 Prompt = Literal["moving", "still", "box"]
 """A click on something that the automatic result has, a click on anything else, or a box."""
 
-WEIGHTS: dict[Prompt, tuple[dict[str, float], float]] = {}
+WEIGHTS: dict[Prompt, tuple[dict[str, float], float]] = {
+    "still": (
+        {
+            "blob": 0.0,
+            "moving": 0.6,
+            "belief": 0.0,
+            "distance": -1.35,
+            "distance_in_blob": 0.0,
+            "distance_by_size": 0.11,
+            "by_colour": -1.86,
+            "by_colour_in_blob": 0.0,
+            "from_outside": 0.86,
+            "stands_out": 1.18,
+            "stands_alone": -1.58,
+            "still_and_alone": 1.22,
+            "alone_by_colour": -0.17,
+            "unlike_outside": 1.01,
+            "lower_misfit": 0.81,
+            "by_motion_in_blob": 0.0,
+            "like_motion": 3.29,
+            "like_motion_on_way": 4.32,
+            "other_motion": -0.43,
+        },
+        -0.91,
+    ),
+    "box": (
+        {
+            "blob": -0.39,
+            "moving": 0.26,
+            "belief": -0.18,
+            "distance": -0.25,
+            "distance_in_blob": 1.18,
+            "distance_by_size": 0.4,
+            "by_colour": -1.03,
+            "by_colour_in_blob": -0.14,
+            "from_outside": 0.87,
+            "stands_out": -0.5,
+            "stands_alone": 0.71,
+            "still_and_alone": 1.09,
+            "alone_by_colour": -0.23,
+            "unlike_outside": 1.68,
+            "lower_misfit": 0.56,
+            "by_motion_in_blob": 0.26,
+            "like_motion": 6.84,
+            "like_motion_on_way": -3.55,
+            "other_motion": -0.26,
+            "radius": -1.57,
+        },
+        -2.21,
+    ),
+    "moving": (
+        {
+            "blob": -0.83,
+            "moving": 1.18,
+            "belief": 0.32,
+            "distance": -0.52,
+            "distance_in_blob": 0.87,
+            "distance_by_size": -1.04,
+            "by_colour": -1.81,
+            "by_colour_in_blob": 0.28,
+            "from_outside": 0.56,
+            "stands_out": 0.77,
+            "stands_alone": -0.01,
+            "still_and_alone": 0.78,
+            "alone_by_colour": 0.11,
+            "unlike_outside": 1.03,
+            "lower_misfit": -0.07,
+            "by_motion_in_blob": -0.66,
+            "like_motion": 0.87,
+            "like_motion_on_way": 0.32,
+            "other_motion": -1.19,
+        },
+        1.67,
+    ),
+}
 """With the bias. From `benchmarks/fit_corrections.py`."""
 
 _SMOOTHNESS = 2.0
@@ -83,7 +156,7 @@ def _cues(nodes: Nodes, inside: np.ndarray, outside: np.ndarray) -> Cues:
     distance = nearest(nodes.centres, nodes.centres[inside])
     by_colour = np.log(nodes.distance(inside, nodes.colour_rises + 0.3) + 5)
     from_outside = nodes.distance(outside, nodes.colour_rises)
-    stands_out = _bottlenecks(nodes.neighbours, nodes.contacts, from_outside, inside)
+    stands_out = nodes.bottlenecks(from_outside, inside)
     beyond = nodes.traits[outside]
     misfit = np.average(nodes.misfit, weights=around)
     return {
@@ -97,6 +170,9 @@ def _cues(nodes: Nodes, inside: np.ndarray, outside: np.ndarray) -> Cues:
         "by_colour_in_blob": blob * by_colour,
         "from_outside": np.log(from_outside + 3),
         "stands_out": np.minimum(stands_out / 20, 1) * ~nodes.moving,
+        "stands_alone": (alone := nodes.stands_alone(stands_out, distance < 12)),
+        "still_and_alone": alone * ~nodes.moving,
+        "alone_by_colour": alone * by_colour,
         "unlike_outside": np.log(nearest(nodes.traits, beyond[:: 1 + len(beyond) // 400]) + 2),
         "lower_misfit": np.log((nodes.misfit + 0.03) / (misfit + 0.03)).clip(max=0),
         **_cues_from_motion(nodes, inside, np.average(nodes.velocity, 0, around), blob),
@@ -114,24 +190,6 @@ def _cues_from_motion(
     return {
         "by_motion_in_blob": blob * np.log(by_motion + 0.2),
         "like_motion": alike,
-        "like_motion_on_way": _bottlenecks(nodes.neighbours, nodes.contacts, alike, inside),
+        "like_motion_on_way": nodes.bottlenecks(alike, inside),
         "other_motion": nodes.moving * np.log1p(difference / scale),
     }
-
-
-@njit(cache=True, nogil=True)
-def _bottlenecks(
-    neighbours: np.ndarray, contacts: np.ndarray, values: np.ndarray, seeds: np.ndarray
-) -> np.ndarray:
-    """The lowest value on the way from a seed to each node, by the way on which that is highest."""
-    best = values * seeds
-    waiting = list(np.flatnonzero(seeds))
-    done = 0
-    while done < len(waiting):
-        node, done = waiting[done], done + 1
-        for side in range(neighbours.shape[1]):
-            other = neighbours[node, side]
-            if contacts[node, side] > 0.2 and min(best[node], values[other]) > best[other]:
-                best[other] = min(best[node], values[other])
-                waiting.append(other)
-    return best
