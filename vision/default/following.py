@@ -212,6 +212,8 @@ class Follower:
             "belief": nodes.belief[near],
             "still_part": still_part,
             "other_motion": other_motion,
+            "left_behind": moving * self._left_behind(nodes, near),
+            "unsure": (2 * history.own - 1) * (1 - sure),
             **self._cues_from_looks(nodes, near),
         }
 
@@ -221,6 +223,12 @@ class Follower:
         spread = np.median(np.hypot(*parts.T)) if len(parts) else 0.2
         difference = np.hypot(*(nodes.residual[1 - self._direction, near] + self._shift).T)
         return np.log1p(difference / (spread + 0.03))
+
+    def _left_behind(self, nodes: Nodes, near: np.ndarray) -> np.ndarray:
+        """From 0 to 1: how much less it moves along the object's way than the object."""
+        along = -nodes.residual[1 - self._direction, near] @ self._shift
+        squared = self._shift @ self._shift
+        return np.clip((squared - along) / (squared + 0.01), 0, 1)
 
     def _cues_from_looks(self, nodes: Nodes, near: np.ndarray) -> Cues:
         traits, centres = nodes.traits[near], nodes.centres[near]
@@ -241,6 +249,7 @@ class Follower:
             "unlike_own": unlike_own,
             "unlike_scene": unlike(scene, self._camera_path, 1.5),
             "like_rival": nodes.moving[near] * np.clip(unlike_own - unlike_rivals, 0, 1),
+            "uncovered": np.maximum(2.4 - unlike(scene, self._camera_path, 4), 0),
             "like_first": like_first,
             "like_exact_first": like_first * self._exact,
             "unchanged": unchanged,

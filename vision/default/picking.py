@@ -89,6 +89,8 @@ WEIGHTS: dict[Prompt, tuple[dict[str, float], float]] = {
 """With the bias. From `benchmarks/fit_corrections.py`."""
 
 _SMOOTHNESS = 2.0
+_SCRAP = 0.25
+"""What is left beside an object, such as a hat, goes with it up to this share of its area."""
 _LARGEST_PART = 0.7
 """As a share of all that is selected."""
 
@@ -108,7 +110,8 @@ def object_at(nodes: Nodes, clicked: np.ndarray, judge: Judge = log_odds) -> np.
     if is_moving and nodes.has_background:
         gains[~nodes.moving] = -np.inf
     gains[clicked] = np.inf
-    return nodes.parts_with(nodes.cut(gains, _SMOOTHNESS), clicked)
+    found = nodes.parts_with(nodes.cut(gains, _SMOOTHNESS), clicked)
+    return with_scraps(nodes, found, nodes.moving & is_moving, kept=np.zeros_like(found))
 
 
 def object_in(nodes: Nodes, box: np.ndarray, judge: Judge = log_odds) -> np.ndarray:
@@ -146,6 +149,17 @@ def part_at(
     share = nodes.areas[order].cumsum() / nodes.area(selected)
     cost = (np.maximum(cut, 0) + 0.01) / (np.minimum(share, 1 - share) + 1e-6)
     return rank <= np.where(share <= _LARGEST_PART, cost, np.inf).argmin()
+
+
+def with_scraps(
+    nodes: Nodes, found: np.ndarray, labels: np.ndarray, kept: np.ndarray
+) -> np.ndarray:
+    """Also the small pieces of the `labels` that are left beside it, unless they are `kept`."""
+    left = labels & ~found
+    parts = nodes.components(left)
+    is_small = (np.bincount(parts, nodes.areas) < _SCRAP * nodes.area(found))[parts]
+    scraps = nodes.parts_with(left, nodes.grow(found)) & is_small
+    return found | (scraps & ~nodes.parts_with(left, kept, share=0.5))
 
 
 def _cues(nodes: Nodes, inside: np.ndarray, outside: np.ndarray) -> Cues:

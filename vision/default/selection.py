@@ -13,13 +13,10 @@ import numpy as np
 
 from .following import Follower
 from .nodes import BACKWARD, FORWARD, Nodes
-from .picking import object_at, object_in, part_at
+from .picking import object_at, object_in, part_at, with_scraps
 
 Kind = Literal["point", "box", "mask", "not", "paint", "erase"]
 PICKS = ("point", "box", "mask")
-
-_SCRAP = 0.25
-"""What is left beside a removed object goes with it, up to this share of its area."""
 
 
 class Mark(NamedTuple):
@@ -53,19 +50,26 @@ def apply_marks(
             labels = labels & ~part_at(nodes, covered, labels, kept)
         elif (covered & labels).any():
             removed = object_at(replace(nodes, moving=labels), covered) & labels
-            labels = labels & ~_with_scraps(nodes, removed, labels, kept)
+            labels = labels & ~with_scraps(nodes, removed, labels, kept)
         kept = kept | covered if kind in ("point", "paint") else kept
     return labels
 
 
 def select(nodes: Callable[[int], Nodes], shot: range, marks: Sequence[Mark]) -> "Selection":
-    selection = Selection(nodes, shot, picked=any(mark.kind in PICKS for mark in marks))
+    """Masks come first among the `marks`."""
+    picked, masks = any(m.kind in PICKS for m in marks), [m for m in marks if m.kind == "mask"]
+    selection, others = Selection(nodes, shot, picked=picked), marks[len(masks) :]
 
-    def turn(mark: Mark) -> tuple[int, bool, bool]:
-        """A mask, and an object that is removed whole, are followed apart from other marks."""
-        return mark.frame, mark.kind == "mask", mark.kind == "not" and not selection.picked
-
-    for _, together in groupby(marks, turn):
+    for mask in masks:
+        selection.correct([mask])
+    first = others[0] if masks and others else None
+    if first and first.kind == "point" and (first.covered & selection.labels(first.frame)).any():
+        # The masks then mend that object, and may show little of it.
+        selection, others = Selection(nodes, shot, picked=True), others[1:]
+        for mark in (first, *masks):
+            selection.correct([mark])
+    # An object that is removed whole is followed apart from other marks.
+    for _, together in groupby(others, lambda m: (m.frame, m.kind == "not" and not picked)):
         selection.correct(list(together))
     return selection
 
@@ -131,7 +135,7 @@ class Selection:
         for frame, found in self._follow(start, way, self._objects(start, removed), exact=False):
             nodes, labels = self._nodes(frame), self.labels(frame)
             kept = nodes.carry(self._nodes(previous), way, self.labels(previous))[0][:, 0] > 0.5
-            yield frame, labels & ~_with_scraps(nodes, found & labels, labels, kept)
+            yield frame, labels & ~with_scraps(nodes, found & labels, labels, kept)
             previous = frame
 
     def _amend(
@@ -186,14 +190,3 @@ class Selection:
 
     def _store(self, frame: int, labels: np.ndarray) -> None:
         self.changed[frame] = np.flatnonzero(labels).astype(np.uint16)
-
-
-def _with_scraps(
-    nodes: Nodes, removed: np.ndarray, labels: np.ndarray, kept: np.ndarray
-) -> np.ndarray:
-    """Also the small pieces of the `labels` that are left beside it, unless they are `kept`."""
-    left = labels & ~removed
-    parts = nodes.components(left)
-    is_small = (np.bincount(parts, nodes.areas) < _SCRAP * nodes.area(removed))[parts]
-    scraps = nodes.parts_with(left, nodes.grow(removed)) & is_small
-    return removed | (scraps & ~nodes.parts_with(left, kept, share=0.5))
