@@ -93,7 +93,9 @@ _ONE: TypeAdapter[Correction] = TypeAdapter(Annotated[Correction, Field(discrimi
 
 def picks(correction: Correction) -> bool:
     """Whether it makes its shot's result what was picked, and nothing else."""
-    return isinstance(correction, Point | Box | Mask)
+    return isinstance(correction, Point | Box) or (
+        isinstance(correction, Mask) and bool(correction.file)
+    )
 
 
 def parse_correction(

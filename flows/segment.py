@@ -51,6 +51,7 @@ def segment(
     stages: list[str] | None = None,
     frames: str | None = None,
     masks: dict[int, str] | None = None,
+    corrections: list[str | dict[str, Any]] | None = None,
     ignore: list[list[int] | str] | None = None,
     roi: list[list[int] | str] | None = None,
     step: int | None = None,

@@ -30,6 +30,8 @@ GUIDES = {
     "subtraction.score": Guide(
         "Should add objects at rest if the camera is fixed, and else repeat the panel before."
     ),
+    "selection.score": Guide("Should be bright on what the corrections keep, with stepped edges."),
+    "redrawing.score": Guide("Should be the same objects, with edges that follow the picture."),
     "infill.score": Guide("Should be whole objects with sharp edges, still parts included."),
     "edges.strength": Guide("Should be bright lines on outlines, whether they move or not."),
     "saliency.score": Guide("Should be brightest on what moves now. Holes and a halo are normal."),

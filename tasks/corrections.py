@@ -45,8 +45,14 @@ def by_frame(correction: P, taken: range) -> P:
 def in_order(
     masks: Mapping[int, np.ndarray], corrections: Sequence[Correction], taken: range
 ) -> tuple[Correction, ...]:
-    """As the stages take them: the masks first, each named by its content, and all by index."""
-    given = (Mask.model_construct(frame=at, file=key_of_array(masks[at])) for at in sorted(masks))
+    """As the stages take them: by index, and the masks first.
+
+    A mask's `file` is the key of its content, and nothing if it is empty.
+    """
+    given = (
+        Mask.model_construct(frame=at, file=key_of_array(mask) if mask.any() else "")
+        for at, mask in sorted(masks.items())
+    )
     return (*given, *(by_index(each, taken) for each in corrections if not isinstance(each, Mask)))
 
 

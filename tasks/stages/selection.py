@@ -155,7 +155,8 @@ def compute_selection(inputs: StageInputs, settings: Selection) -> Outputs:
         yield from ({"score": inputs.read("consensus.score", frame)} for frame in inputs.frames)
         return
     reader = ShotReader(inputs)
-    selection = default.selection.select(reader.nodes, inputs.frames, reader.marks(corrections))
+    marks, picked = reader.marks(corrections), any(map(picks, corrections))
+    selection = default.selection.select(reader.nodes, inputs.frames, marks, picked=picked)
     nothing = np.zeros(superpixel_count(inputs), bool)
     for frame in inputs.frames:
         labels = (

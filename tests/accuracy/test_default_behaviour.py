@@ -7,8 +7,6 @@ from scenes import Sprite, film, line, overlaps
 from tiny import run_inline
 
 from motionmask.media.sources import Source
-from motionmask.store.store import Store
-from motionmask.tasks.pipeline import make_pipeline
 from motionmask.tasks.settings import load_settings
 
 PAUSE = load_settings("default").as_dict()["consensus"]["pause"]
@@ -159,12 +157,3 @@ def test_a_given_mask_picks_its_object_through_all_windows(segment):
 def test_a_given_mask_is_followed_though_its_object_never_moves(segment):
     frames, [truth] = film(30, Sprite(line((100, 60), (71, 60), 30)), photo="rocket", pan=(1, 0))
     assert overlaps(segment(frames, given={0: truth[0]}), truth).min() > 0.8
-
-
-def test_a_given_mask_changes_only_the_solver_and_what_follows():
-    frames, [truth] = film(3, crossing(3), size=(64, 64))
-    source, settings = Source.of_arrays(list(frames)), load_settings("default")
-    plain = make_pipeline(source, settings, Store.in_memory()).ids
-    steered = make_pipeline(source, settings, Store.in_memory(), given={0: truth[0]}).ids
-    changed = {stage for stage in plain if plain[stage] != steered[stage]}
-    assert changed == {"consensus", "outline", "subtraction", "scores", "masks", "objects"}

@@ -12,9 +12,8 @@ import numpy as np
 from ..common.cues import Cues, weighted_sum
 from .nodes import Nodes, nearest
 
-BIAS = 1.51
+BIAS = 1.75
 WEIGHTS = {
-    "flow": -0.51,
     "history": 1.24,
     "gap": -0.07,
     "moving": 2.21,
@@ -34,13 +33,13 @@ WEIGHTS = {
     "other_motion": -1.21,
     "unlike_own": -1.17,
     "unlike_scene": 0.67,
-    "like_rival": 0.46,
     "like_first": 0.59,
     "like_exact_first": 0.82,
     "unchanged": -0.84,
     "unchanged_and_still": 2.12,
+    "left_behind": -2,
 }
-"""From `benchmarks/fit_corrections.py`."""
+"""From `benchmarks/fit_corrections.py`, but for the bias and `left_behind`, which are by hand."""
 
 _SMOOTHNESS = 2.0
 _PERSISTENCE = 0.8
@@ -59,8 +58,7 @@ _PATIENCE = 100
 """Frames for which an object that is out of sight is searched for."""
 _GUESS_TRUST = 0.5
 _STILL_PART, _SLOW = 1.8, 0.08
-"""Someone who stays in place may move only in part, which labelled clips rarely show. So below
-this speed, a click's object gets these further log-odds for what stands out with it."""
+"""As in `picking`: further log-odds for the still parts of a clicked object below this speed."""
 
 
 class Patch(NamedTuple):
@@ -194,7 +192,6 @@ class Follower:
             still_part = nodes.stands_alone(contrast, gap < 8)[near] * (1 - moving)
         other_motion = self._other_motion(nodes, near)
         return {
-            "flow": (2 * forecast.labels[near] - 1) * sure,
             "history": (2 * history.own - 1) * sure,
             "gap": np.log1p(gap[near]),
             "moving": moving,
@@ -213,7 +210,6 @@ class Follower:
             "still_part": still_part,
             "other_motion": other_motion,
             "left_behind": moving * self._left_behind(nodes, near),
-            "unsure": (2 * history.own - 1) * (1 - sure),
             **self._cues_from_looks(nodes, near),
         }
 
@@ -239,17 +235,13 @@ class Follower:
             remembered = np.hstack([looks, place_weight * (places + path)])
             return np.log(nearest(np.hstack([traits, place_weight * centres]), remembered) + 2)
 
-        own, scene, rivals, _ = zip(*self._sightings, self._latest, strict=True)
-        unlike_own = unlike(own, self._path, 1.5)
-        unlike_rivals = np.log(nearest(traits, np.vstack(rivals[::2])) + 4)
+        own, scene, *_ = zip(*self._sightings, self._latest, strict=True)
         like_first = unlike([self._first.scene], self._camera_path, 0.3)
         like_first -= unlike([self._first.own], self._path, 1.5)
         unchanged = np.maximum(2.2 - unlike([self._first.own, *own[::2]], self._path, 6), 0)
         return {
-            "unlike_own": unlike_own,
+            "unlike_own": unlike(own, self._path, 1.5),
             "unlike_scene": unlike(scene, self._camera_path, 1.5),
-            "like_rival": nodes.moving[near] * np.clip(unlike_own - unlike_rivals, 0, 1),
-            "uncovered": np.maximum(2.4 - unlike(scene, self._camera_path, 4), 0),
             "like_first": like_first,
             "like_exact_first": like_first * self._exact,
             "unchanged": unchanged,

@@ -16,6 +16,7 @@ from ..common.mincut import min_cut
 FORWARD, BACKWARD = 0, 1
 _COLOUR_SCALE = 7
 """The difference in colour at which a link keeps a quarter of its weight."""
+_SLOW = 0.15
 _TRAIT_WEIGHTS = np.array([0.5, 1, 1, 0.3, 0.6, 0.6, 0.4, 0.4], np.float32)
 
 
@@ -72,6 +73,11 @@ class Nodes:
         """(superpixel, 2), against the scene. A shot's first and last frame have one direction."""
         known = self.shares.any(axis=(1, 2))
         return (self.residual[0] * known[0] - self.residual[1] * known[1]) / max(known.sum(), 1)
+
+    @cached_property
+    def slowness(self) -> np.ndarray:
+        """1 at rest, and near 0 from a walking pace on."""
+        return np.exp(-np.hypot(*self.velocity.T) / _SLOW)
 
     @cached_property
     def border_distance(self) -> np.ndarray:

@@ -16,7 +16,6 @@ from .nodes import BACKWARD, FORWARD, Nodes
 from .picking import object_at, object_in, part_at, with_scraps
 
 Kind = Literal["point", "box", "mask", "not", "paint", "erase"]
-PICKS = ("point", "box", "mask")
 
 
 class Mark(NamedTuple):
@@ -55,9 +54,11 @@ def apply_marks(
     return labels
 
 
-def select(nodes: Callable[[int], Nodes], shot: range, marks: Sequence[Mark]) -> "Selection":
+def select(
+    nodes: Callable[[int], Nodes], shot: range, marks: Sequence[Mark], *, picked: bool
+) -> "Selection":
     """Masks come first among the `marks`."""
-    picked, masks = any(m.kind in PICKS for m in marks), [m for m in marks if m.kind == "mask"]
+    masks = [mark for mark in marks if mark.kind == "mask"]
     selection, others = Selection(nodes, shot, picked=picked), marks[len(masks) :]
 
     for mask in masks:
