@@ -250,8 +250,9 @@ def make_pipeline(
                 compute = partial(_compute, stage.compute, section := stage.settings())
                 declared.append(_Declared(stage, {}, {}, stage.unit_for(section), compute, False))
             continue
-        if (name := stage.name) == "shots" and "idle" in settings.stages:
-            stage = SHOTS_FROM_IDLE
+        name = stage.name
+        is_from_idle = name == "shots" and "idle" in settings.stages
+        stage: Stage[Any] = SHOTS_FROM_IDLE if is_from_idle else stage
         section = stage.pin(settings.sections[name])
         values, unit = section.model_dump(mode="json"), stage.unit_for(section)
         compute = partial(_compute, stage.compute, section)

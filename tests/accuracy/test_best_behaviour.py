@@ -6,6 +6,7 @@ import pytest
 from scenes import Sprite, film, line, overlaps
 from tiny import run_inline
 
+from motionmask.configs.corrections import Point, Stroke
 from motionmask.media.sources import Source
 from motionmask.tasks import models
 from motionmask.tasks.settings import load_settings
@@ -83,6 +84,15 @@ def test_a_given_mask_is_tracked_both_ways_through_all_windows():
     frames, [truth, _] = film(16, Sprite(line((30, 30), (90, 34), 16)), other, photo="rocket")
     clip = solve(frames, {"tracks.window": 8, "views.window": 8}, given={7: truth[7]})
     assert overlaps(tracked(clip), truth).min() > 0.88
+
+
+def test_a_point_picks_one_object_and_a_stroke_holds_in_its_frame():
+    other = Sprite(line((130, 92), (100, 90), 6), "chelsea")
+    frames, [truth, _] = film(6, Sprite(line((30, 30), (60, 34), 6)), other, photo="rocket")
+    erase = Stroke(kind="erase", frame=4, path=[(54, 33)], radius=3)
+    masks = masks_of(solve(frames, corrections=[Point(frame=1, x=36, y=31), erase]))
+    assert overlaps(masks, truth).min() > 0.8
+    assert not masks[4, 33, 54]
 
 
 def test_an_object_of_two_parts_stays_whole(sam):

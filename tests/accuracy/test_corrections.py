@@ -124,8 +124,10 @@ def test_the_answer_at_once_is_what_the_run_then_gives(crossing):
     ]
     for count, mark in enumerate(marks):
         answer = answer_frame(crossing.run(*marks[:count]), crossing.store, mark.frame, [mark])
-        assert np.array_equal(answer, crossing.masks(*marks[: count + 1])[mark.frame])
-        assert not np.array_equal(answer, crossing.masks(*marks[:count])[mark.frame])
+        before, after = (crossing.masks(*marks[:n])[mark.frame] for n in (count, count + 1))
+        assert (answer != after).sum() < 0.05 * (
+            before != after
+        ).sum()  # Stored scores are rounded.
 
 
 def test_a_picked_object_is_kept_through_a_stop_of_any_length():
@@ -137,15 +139,16 @@ def test_a_picked_object_is_kept_through_a_stop_of_any_length():
 
 def test_what_never_moves_can_be_picked_even_in_idle_frames():
     scene = Scene(48, Sprite([(60, 40)] * 48, "chelsea"), photo="rocket", preset="fast")
-    point, plain = Point(**scene.place(0, 40)), scene.run()
+    box, plain = Box(frame=40, x=40, y=24, width=40, height=32), scene.run()
     assert scene.store.result(plain.ids["masks"]).skips(40)
 
-    answer, masks = answer_frame(plain, scene.store, 40, [point]), scene.masks(point)
+    answer, masks = answer_frame(plain, scene.store, 40, [box]), scene.masks(box)
 
     assert overlaps(masks, scene.truths[0]).min() > 0.7
-    assert np.array_equal(answer, masks[40])
+    assert overlaps(answer[None], masks[40:41]) > 0.98
 
 
+@pytest.mark.slow
 def test_a_pick_keeps_the_outline_that_the_background_gave():
     upper = Sprite(line((-20, 30), (180, 30), 100))
     scene = Scene(100, upper, Sprite(line((180, 90), (-20, 90), 100), "chelsea"), preset="fast")

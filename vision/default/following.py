@@ -146,7 +146,9 @@ class Follower:
             labels |= found
             history = History(history.own * ~found + found, history.rival * ~found, history.missed)
         if nodes.has_background and nodes.area(labels & nodes.moving) > nodes.area(labels) / 2:
-            labels &= nodes.moving | (history.missed > 0.4)  # The background knows better.
+            # The background knows the outline better.
+            labels |= nodes.parts_with(nodes.moving & (history.rival < 0.6), labels, share=0.6)
+            labels &= nodes.moving | (history.missed > 0.4)
         self._strangers = strangers
         self._remember(nodes, labels, history)
         return labels

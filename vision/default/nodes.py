@@ -71,7 +71,7 @@ class Nodes:
     @cached_property
     def velocity(self) -> np.ndarray:
         """(superpixel, 2), against the scene. A shot's first and last frame have one direction."""
-        known = self.shares.any(axis=(1, 2))
+        known = np.array([each.any() for each in self.shares])
         return (self.residual[0] * known[0] - self.residual[1] * known[1]) / max(known.sum(), 1)
 
     @cached_property
