@@ -12,8 +12,9 @@ import numpy as np
 from ..common.cues import Cues, weighted_sum
 from .nodes import Nodes, nearest
 
-BIAS = 1.75
+BIAS = 1.51
 WEIGHTS = {
+    "flow": -0.51,
     "history": 1.24,
     "gap": -0.07,
     "moving": 2.21,
@@ -33,13 +34,14 @@ WEIGHTS = {
     "other_motion": -1.21,
     "unlike_own": -1.17,
     "unlike_scene": 0.67,
+    "like_rival": 0.46,
     "like_first": 0.59,
     "like_exact_first": 0.82,
     "unchanged": -0.84,
     "unchanged_and_still": 2.12,
     "left_behind": -2,
 }
-"""From `benchmarks/fit_corrections.py`, but for the bias and `left_behind`, which are by hand."""
+"""From `benchmarks/fit_corrections.py`, but for `left_behind`, which is by hand."""
 
 _SMOOTHNESS = 2.0
 _PERSISTENCE = 0.8
@@ -187,13 +189,15 @@ class Follower:
         own_share = nodes.blob_mean(forecast.history.own)[near]
         own_blob = moving * own_share / (own_share + 2 * rival_share + 0.02)
         rivals = max(each.rival_area for each in (*self._sightings, self._latest))
-        own_blob *= np.exp(-3 * rivals / self._size)
+        crowding = 1 - np.exp(-3 * rivals / self._size)
+        own_blob *= 1 - crowding
         still_part = np.zeros_like(moving)
         if not self._exact:
             contrast = nodes.bottlenecks(nodes.border_distance, forecast.labels > 0.7)
             still_part = nodes.stands_alone(contrast, gap < 8)[near] * (1 - moving)
         other_motion = self._other_motion(nodes, near)
         return {
+            "flow": (2 * forecast.labels[near] - 1) * sure,
             "history": (2 * history.own - 1) * sure,
             "gap": np.log1p(gap[near]),
             "moving": moving,
@@ -211,7 +215,7 @@ class Follower:
             "belief": nodes.belief[near],
             "still_part": still_part,
             "other_motion": other_motion,
-            "left_behind": moving * self._left_behind(nodes, near),
+            "left_behind": moving * self._left_behind(nodes, near) * crowding * (not self._exact),
             **self._cues_from_looks(nodes, near),
         }
 
@@ -237,12 +241,15 @@ class Follower:
             remembered = np.hstack([looks, place_weight * (places + path)])
             return np.log(nearest(np.hstack([traits, place_weight * centres]), remembered) + 2)
 
-        own, scene, *_ = zip(*self._sightings, self._latest, strict=True)
+        own, scene, rivals, _ = zip(*self._sightings, self._latest, strict=True)
+        unlike_own = unlike(own, self._path, 1.5)
+        unlike_rivals = np.log(nearest(traits, np.vstack(rivals[::2])) + 4)
         like_first = unlike([self._first.scene], self._camera_path, 0.3)
         like_first -= unlike([self._first.own], self._path, 1.5)
         unchanged = np.maximum(2.2 - unlike([self._first.own, *own[::2]], self._path, 6), 0)
         return {
-            "unlike_own": unlike(own, self._path, 1.5),
+            "unlike_own": unlike_own,
+            "like_rival": nodes.moving[near] * np.clip(unlike_own - unlike_rivals, 0, 1),
             "unlike_scene": unlike(scene, self._camera_path, 1.5),
             "like_first": like_first,
             "like_exact_first": like_first * self._exact,
