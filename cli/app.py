@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from ..errors import MotionmaskError, UsageError
 from ..urls import local_folder, storage_errors
@@ -245,6 +245,42 @@ def report(
         scheduler=scheduler,
     )
     raise Exit(0 if report_on(request, local_folder(out), truth, events) else 1)
+
+
+@app.command()
+def review(
+    video: Annotated[str, Argument(help="A video file or a folder of frames.", show_default=False)],
+    out: o.Out = o.DEFAULT_OUT,
+    corrections: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Read and save them here, not in DIR/corrections/NAME.json."),
+    ] = None,
+    port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1. 0 takes a free one.")] = 0,
+    browser: Annotated[bool, Option(help="Open the page, besides printing its address.")] = True,
+    frames: o.Frames = None,
+    masks: o.Masks = None,
+    ignore: o.Ignore = None,
+    roi: o.Roi = None,
+    step: o.Step = None,
+    preset: o.Preset = None,
+    config: o.Config = None,
+    assignments: o.Set = None,
+    stages: o.Stages = None,
+    flow: o.Flow = None,
+    store: o.StoreLocation = None,
+    store_limit: o.StoreLimit = None,
+) -> None:
+    """Open a local page on which to see the result, correct it, and export it."""
+    from . import reviewing
+
+    options = {"frames": frames, "step": step, "flow": flow, "store": store}
+    options |= {"ignore": ignore, "roi": roi, "store_limit": store_limit}
+    request = o.make_request([video], preset, config, assignments, stages, masks=masks, **options)
+    typed = {"preset": preset, "config": config, "set": assignments, "stage": stages, "mask": masks}
+    file = corrections and corrections.expanduser()
+    reviewing.review(
+        request, local_folder(out), file, typed | options, port=port, opens_browser=browser
+    )
 
 
 @app.command("config")

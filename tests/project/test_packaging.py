@@ -14,6 +14,7 @@ from tiny import HU, clip
 ROOT = Path(__file__).parents[2]
 LAYERS = [
     {"cli"},
+    {"review"},
     {"flows", "report"},
     {"tasks"},
     {"store", "vision", "media", "scoring"},

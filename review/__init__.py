@@ -1,0 +1,1 @@
+"""The page of `motionmask review`, and the local server behind it."""

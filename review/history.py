@@ -1,0 +1,141 @@
+"""A review's corrections with undo and redo, and its choice of exports. All is saved at once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ConfigDict
+
+from ..configs.corrections import Correction, load_corrections, save_corrections
+from ..errors import UsageError
+from ..media.exports.layout import name_hash
+from ..media.sources import RECORDS
+from ..tasks.pipeline import Pipeline
+
+MOST_STEPS = 200
+
+Corrections = tuple[Correction, ...]
+
+
+class ExportChoice(BaseModel):
+    """The fields are those of a `Request`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    exports: list[str] = []
+    keep: list[int] = []
+    background: str | None = None
+    margin: int | None = None
+    choke: float | None = None
+    feather: float | None = None
+    min_event: float | None = None
+    event_gap: float | None = None
+    event_padding: float | None = None
+
+
+class _Record(BaseModel):
+    video: str
+    location: str
+    corrections: list[Correction] = []
+    """Each only once, however many steps have it."""
+    steps: list[list[int]] = []
+    position: int = 0
+    choice: ExportChoice = ExportChoice()
+
+
+class History:
+    """The corrections file decides. An edit of it by another program becomes a step."""
+
+    def __init__(self, file: Path, record: Path, pipeline: Pipeline) -> None:
+        self.file, self._record = file, record
+        self._video, self._location = pipeline.video_key, str(pipeline.source.path.resolve())
+        self._steps: list[Corrections] = []
+        self._position = 0
+        self.choice = ExportChoice()
+
+    @classmethod
+    @contextmanager
+    def open(cls, pipeline: Pipeline, out: Path, file: Path | None = None) -> Iterator[Self]:
+        name = pipeline.source.name
+        record = out / RECORDS / "reviews" / f"{name_hash(name)}.json"
+        history = cls(file or out / "corrections" / f"{name}.json", record, pipeline)
+        for folder in (record.parent, history.file.parent):
+            folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(record.with_suffix(".lock")).acquire(blocking=False)
+        except Timeout:
+            raise UsageError(
+                f"{name} is being reviewed in {out} already. Use that page, or stop its command."
+            ) from None
+        with lock:
+            history._restore(is_named=bool(file))
+            history.reread()
+            yield history
+
+    @property
+    def corrections(self) -> Corrections:
+        return self._steps[self._position]
+
+    def neighbour(self, by: int) -> Corrections | None:
+        """What an undo (-1) or a redo (1) would lead to."""
+        at = self._position + by
+        return self._steps[at] if 0 <= at < len(self._steps) else None
+
+    def reread(self) -> None:
+        found = tuple(load_corrections(self.file)) if self.file.exists() else ()
+        if not self._steps or found != self.corrections:
+            self.push(found, is_written=self.file.exists())
+
+    def push(self, corrections: Corrections, *, is_written: bool = False) -> None:
+        steps = [*self._steps[: self._position + 1][-MOST_STEPS:], corrections]
+        self._go_to(steps, len(steps) - 1, is_written=is_written)
+
+    def move(self, by: int) -> None:
+        self._go_to(self._steps, self._position + by)
+
+    def choose(self, choice: ExportChoice) -> None:
+        self._save_record(self._steps, self._position, choice)
+        self.choice = choice
+
+    def _go_to(self, steps: list[Corrections], position: int, *, is_written: bool = False) -> None:
+        """A change that cannot be saved is not made."""
+        self._save_record(steps, position, self.choice)
+        if not is_written:
+            save_corrections(self.file, steps[position])
+        self._steps, self._position = steps, position
+
+    def _save_record(self, steps: list[Corrections], position: int, choice: ExportChoice) -> None:
+        # By identity, since hashing every stroke of every step would take long.
+        distinct = {id(each): each for step in steps for each in step}
+        numbers = {key: number for number, key in enumerate(distinct)}
+        record = _Record(
+            video=self._video,
+            location=ascii(self._location),
+            corrections=list(distinct.values()),
+            steps=[[numbers[id(each)] for each in step] for step in steps],
+            position=position,
+            choice=choice,
+        )
+        draft = self._record.with_suffix(".part")
+        draft.write_text(record.model_dump_json(), "utf-8")
+        draft.replace(self._record)
+
+    def _restore(self, *, is_named: bool) -> None:
+        """A record that is missing or damaged costs only the undo steps."""
+        record = None
+        with suppress(FileNotFoundError, ValueError, IndexError):
+            read = _Record.model_validate_json(self._record.read_bytes())
+            steps = [tuple(read.corrections[number] for number in step) for step in read.steps]
+            record = read, steps, steps[read.position]
+        if record is None:
+            return
+        read, steps, latest = record
+        if read.video == self._video or read.location == ascii(self._location):
+            self._steps, self._position, self.choice = steps, read.position, read.choice
+        elif latest and not is_named and self.file.exists():
+            raise UsageError(
+                f"{self.file} corrects {read.location}, another video of that name. "
+                "Choose another output folder, or name a file with --corrections."
+            )

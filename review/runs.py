@@ -1,0 +1,73 @@
+"""A review's runs: those of `segment`, planned for some corrections and run in this process."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..configs.corrections import Mask, as_entry
+from ..errors import UsageError
+from ..tasks.jobs import Work
+from ..tasks.request import Request
+from ..tasks.run import Tally
+from ..tasks.space import fit_into_store
+from ..tasks.video import VideoRun
+from ..tasks.videos import plan_runs, run_inline
+from .history import Corrections
+
+
+class Superseded(Exception):
+    """Ends a run whose result nobody waits for any more. What it has finished stays stored."""
+
+
+@dataclass
+class _StoppingTally(Tally):
+    is_wanted: Callable[[], bool] = lambda: True
+
+    def add(self, done: list[Work]) -> None:
+        super().add(done)
+        if not self.is_wanted():
+            raise Superseded
+
+
+def plan(request: Request) -> VideoRun:
+    """Raises whatever `segment` would refuse before any work."""
+    run, *others = plan_runs(request)
+    if others:
+        raise UsageError(f"A review takes one video, and there are {len(others) + 1}. Name one.")
+    if run.error:
+        raise run.error
+    return run
+
+
+def with_corrections(request: Request, corrections: Corrections, file: Path) -> Request:
+    """As if `file` held them, which it may not yet or no longer."""
+    entries = [
+        as_entry(each)
+        | (
+            {"file": str(file.parent / Path(each.file).expanduser())}
+            if isinstance(each, Mask)
+            else {}
+        )
+        for each in corrections
+    ]
+    return replace(request, corrections=[*entries])
+
+
+def carry_out(run: VideoRun, is_wanted: Callable[[], bool] = lambda: True) -> None:
+    """Within the store's limit. It raises the run's error, or `Superseded`."""
+    run.tally, run.error = _StoppingTally(is_wanted=is_wanted), None
+    if run.is_computing():
+        pipeline = run.pipeline
+        fit_into_store([run])
+        run.pipeline = pipeline  # The page needs the ids, which a tight store would leave out.
+    run_inline(run)
+    if run.error:
+        raise run.error
+
+
+def frames_left(run: VideoRun) -> dict[str, int]:
+    """By stage, in the order in which they run."""
+    tally = run.tally
+    # Intermediates that have been dropped again still count as done.
+    done = {name: max(count, tally.computed[name]) for name, count in dict(tally.stored).items()}
+    return {name: tally.length - count for name, count in done.items() if count < tally.length}

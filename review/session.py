@@ -1,0 +1,339 @@
+"""One video under review: the result on show, and the work that brings it up to date."""
+
+import logging
+import shlex
+import threading
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..configs.corrections import Correction, IdEdit, as_entry
+from ..configs.exports import FORMATS, OPTION_KINDS, ExportOptions
+from ..errors import MotionmaskError, UsageError
+from ..media.exports.layout import list_exports
+from ..media.search import printable
+from ..report.legends import OBJECTS
+from ..store.result import CorruptChunk
+from ..tasks.answer import answer_frame
+from ..tasks.exports import StoredSegmentation
+from ..tasks.notes import notes_on
+from ..tasks.request import Request
+from ..tasks.video import VideoRun
+from . import runs
+from .history import Corrections, ExportChoice, History
+from .pictures import Pictures, View
+from .timeline import Timeline
+
+
+@dataclass
+class Task:
+    """A run for some corrections, and what has come of it."""
+
+    run: VideoRun
+    corrections: Corrections
+    is_over: bool = False
+    error: str | None = None
+    _most_left: int = 0
+
+    def progress(self) -> dict[str, Any]:
+        left = runs.frames_left(self.run)
+        self._most_left = max(self._most_left, total := sum(left.values()))
+        share = 1 - total / self._most_left if self._most_left else 0
+        return {"stage": next(iter(left), ""), "share": share}
+
+
+@dataclass
+class Shown:
+    """A finished result."""
+
+    task: Task
+    segmentation: StoredSegmentation = field(init=False)
+    timeline: Timeline = field(init=False)
+    notes: list[str] | None = None
+
+    def __post_init__(self) -> None:
+        run = self.task.run
+        assert run.pipeline
+        self.pipeline, self.store = run.pipeline, run.store
+        self.segmentation = StoredSegmentation(run.store, run.pipeline.ids)
+        self.timeline = Timeline(run.pipeline, run.store)
+
+
+class Session:
+    """Any thread may call it. `work` computes, and needs a thread of its own."""
+
+    def __init__(
+        self,
+        request: Request,
+        out: Path,
+        typed: Mapping[str, object],
+        history: History,
+        first: Task,
+    ) -> None:
+        """`request` has neither corrections nor exports. `typed` are the options that made it."""
+        self._request, self._out, self._typed, self._history = request, out, typed, history
+        self._shown = Shown(first)
+        self._pictures = Pictures(first.run.source, self._shown.segmentation)
+        self._changed = threading.Condition()
+        self._wanted, self._revision, self._is_closed = first, 0, False
+        self._export: Task | None = None
+        self._answers: dict[int, np.ndarray] = {}
+        self._answering = threading.Lock()
+        if first.corrections != history.corrections:
+            self._want(self._plan(history.corrections))
+
+    def add(self, correction: Correction) -> None:
+        self._check(correction)
+        self._edit(lambda corrections: (*corrections, correction))
+
+    def remove(self, correction: Correction) -> None:
+        """The last one like it, since only that can be told from the others on the page."""
+
+        def without(corrections: Corrections) -> Corrections:
+            if correction not in corrections:
+                raise UsageError("That correction is gone already.")
+            at = len(corrections) - 1 - corrections[::-1].index(correction)
+            return corrections[:at] + corrections[at + 1 :]
+
+        self._edit(without)
+
+    def move(self, by: int) -> None:
+        """Undo by -1, or redo by 1."""
+        with self._changed:
+            self._history.reread()
+            if (corrections := self._history.neighbour(by)) is None:
+                raise UsageError(f"There is nothing to {'undo' if by < 0 else 'redo'}.")
+            task = self._plan(corrections)
+            self._history.move(by)
+            self._want(task)
+
+    def choose(self, choice: ExportChoice) -> None:
+        self._export_request(choice).export_options()
+        with self._changed:
+            self._history.choose(choice)
+            if self._export and self._export.is_over:
+                self._export = None
+
+    def export(self) -> None:
+        """It waits for the corrections that have been made by now."""
+        with self._changed:
+            if self._export and not self._export.is_over:
+                raise UsageError("The exports are being written already.")
+            request = self._export_request(self._history.choice)
+            self._export = self._plan(self._wanted.corrections, request)
+            self._changed.notify()
+
+    def command(self) -> str:
+        """The one that writes the chosen exports, from the folder in which the review began."""
+        choice = self._history.choice.model_dump(exclude_defaults=True)
+        lists = {"export": choice.pop("exports", ()), "keep": choice.pop("keep", ())}
+        options = {"out": self._out, **self._typed, "corrections": self._history.file}
+        options |= {name: ",".join(map(str, each)) for name, each in lists.items() if each}
+        words = [
+            word
+            for name, given in (options | choice).items()
+            for value in (given if isinstance(given, list) else [given])
+            if value is not None
+            for word in (f"--{name.replace('_', '-')}", str(value))
+        ]
+        [video] = self._request.inputs
+        video = f"./{video}" if video.startswith("-") else video
+        return printable(shlex.join(["motionmask", "segment", video, *words]))
+
+    def describe(self) -> dict[str, Any]:
+        """What no correction changes."""
+        segmentation, pipeline = self._shown.segmentation, self._shown.pipeline
+        return {
+            "name": printable(pipeline.source.name),
+            "preset": pipeline.settings.preset,
+            "size": segmentation.size,
+            "first": segmentation.frames.start,
+            "step": segmentation.frames.step,
+            "times": segmentation.times().round(4).tolist(),
+            "cuts": (np.flatnonzero(np.diff(segmentation.shots())) + 1).tolist(),
+            "legend": OBJECTS.keys,
+            "file": printable(str(self._history.file)),
+            "folder": printable(str(Path.cwd())),
+            "formats": FORMATS,
+            "options": OPTION_KINDS,
+        }
+
+    def state(self, known: int | None = None) -> dict[str, Any]:
+        """The corrections are left out if the page has them, as of the revision `known`."""
+        with self._changed:
+            shown, wanted, history = self._shown, self._wanted, self._history
+            state = {
+                "revision": self._revision,
+                "result": shown.segmentation.stamp,
+                "work": None if wanted.is_over else wanted.progress(),
+                "error": wanted.error,
+                "notes": shown.notes or [],
+                "filled": shown.timeline.filled,
+                "canUndo": history.neighbour(-1) is not None,
+                "canRedo": history.neighbour(1) is not None,
+                "choice": history.choice.model_dump(exclude_defaults=True),
+                "command": self.command(),
+                "export": self._export and self._export_state(self._export),
+            }
+            if known != self._revision:
+                state["corrections"] = list(map(as_entry, wanted.corrections))
+            return state
+
+    def timeline(self) -> dict[str, Any]:
+        return self._shown.timeline.as_json(self._options())
+
+    def picture(self, frame: int, view: View, *, draft: bool) -> dict[str, Any]:
+        shown = self._shown
+        self._check_frame(frame)
+        try:
+            answer = self._answer(shown, frame)
+            return self._pictures.draw(
+                shown.segmentation, frame, view, self._options(), draft=draft, answer=answer
+            )
+        except CorruptChunk as damage:
+            self._mend(damage)
+            raise UsageError("This frame's stored result is damaged. It is being mended.") from None
+
+    def work(self) -> None:
+        """Until `close`: first the corrections, then the exports, then the timeline."""
+        while True:
+            with self._changed:
+                job = self._changed.wait_for(self._next_job)
+            if self._is_closed:
+                return
+            assert job
+            job()
+
+    def close(self) -> None:
+        with self._changed:
+            self._is_closed = True
+            self._changed.notify()
+
+    def _next_job(self) -> Callable[[], None] | None:
+        if self._is_closed or not self._wanted.is_over:
+            return self._follow_corrections
+        if self._export and not self._export.is_over:
+            return self._write_exports
+        return self._fill_timeline if self._shown.notes is None else None
+
+    def _follow_corrections(self) -> None:
+        task = self._wanted
+
+        def compute() -> None:
+            runs.carry_out(task.run, lambda: self._wanted is task and not self._is_closed)
+            shown = Shown(task)
+            with self._changed:
+                self._shown, self._answers = shown, {}
+
+        _attempt(task, compute)
+
+    def _write_exports(self) -> None:
+        task = self._export
+        assert task
+        _attempt(task, lambda: runs.carry_out(task.run, lambda: not self._is_closed))
+
+    def _fill_timeline(self) -> None:
+        shown = self._shown
+        try:
+            for _ in shown.timeline.fill():
+                if self._next_job() != self._fill_timeline:
+                    return
+            shown.notes = list(notes_on(shown.pipeline, shown.store, ExportOptions()))
+        except Exception as error:
+            shown.notes = [f"the timeline is incomplete. {_explain(error)}"]
+            if isinstance(error, CorruptChunk):
+                self._mend(error)
+
+    def _mend(self, damage: CorruptChunk) -> None:
+        with self._changed:
+            if self._wanted.is_over and not self._wanted.error:
+                self._shown.store.result(damage.result_id).unmark(damage)
+                self._want(self._plan(self._wanted.corrections))
+
+    def _answer(self, shown: Shown, frame: int) -> np.ndarray | None:
+        """The frame's mask under the corrections that the result on show still lacks."""
+        with self._changed:
+            wanted, answers = self._wanted, self._answers
+        if wanted is shown.task or wanted.error:
+            return None
+        new = [
+            each
+            for each in wanted.corrections
+            if each.frame == frame
+            and not isinstance(each, IdEdit)
+            and each not in shown.task.corrections
+        ]
+        if new and frame not in answers:
+            with self._answering:
+                answers[frame] = answer_frame(shown.pipeline, shown.store, frame, new)
+        return answers.get(frame)
+
+    def _edit(self, change: Callable[[Corrections], Corrections]) -> None:
+        """What the pipeline refuses is not saved."""
+        with self._changed:
+            self._history.reread()
+            task = self._plan(change(self._history.corrections))
+            self._history.push(task.corrections)
+            self._want(task)
+
+    def _plan(self, corrections: Corrections, request: Request | None = None) -> Task:
+        request = runs.with_corrections(request or self._request, corrections, self._history.file)
+        self._shown.pipeline.source.check_unchanged()
+        return Task(runs.plan(request), corrections)
+
+    def _want(self, task: Task) -> None:
+        with self._changed:
+            self._wanted, self._answers = task, {}
+            self._revision += 1
+            self._changed.notify()
+
+    def _check(self, correction: Correction) -> None:
+        if correction.kind == "mask":
+            raise UsageError("The page reads no files. Give a mask with --mask.")
+        self._check_frame(correction.frame)
+
+    def _check_frame(self, frame: int) -> None:
+        if frame not in (frames := self._shown.segmentation.frames):
+            raise UsageError(f"Frame {frame} is not among those from {frames[0]} to {frames[-1]}.")
+
+    def _export_request(self, choice: ExportChoice) -> Request:
+        return replace(self._request, out=str(self._out), **choice.model_dump())
+
+    def _options(self) -> ExportOptions:
+        """Those that the cut-out and the events on the page follow."""
+        return ExportOptions().model_copy(
+            update=self._history.choice.model_dump(exclude_defaults=True, exclude={"exports"})
+        )
+
+    def _export_state(self, task: Task) -> dict[str, Any]:
+        exports = task.run.exports
+        assert exports
+        paths = [self._out / each.path for each in list_exports(exports.source, exports.options)]
+        return {
+            "isOver": task.is_over,
+            "isCurrent": task.corrections == self._wanted.corrections,
+            "error": task.error,
+            "paths": [printable(str(path)) for path in paths],
+        }
+
+
+def _attempt(task: Task, action: Callable[[], None]) -> None:
+    try:
+        action()
+    except runs.Superseded:
+        pass
+    except Exception as error:
+        task.error = _explain(error)
+    task.is_over = True
+
+
+def _explain(error: Exception) -> str:
+    """One line for the page. A bug leaves its traceback in the terminal."""
+    if isinstance(error, MotionmaskError | OSError):
+        return printable(str(error))
+    logging.getLogger("motionmask").warning("".join(traceback.format_exception(error)))
+    return printable(f"{type(error).__name__}: {error}")

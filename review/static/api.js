@@ -1,0 +1,15 @@
+// Requests to the server. A refusal is thrown with the server's own line.
+
+export class ServerLost extends Error {}
+
+async function request(path, options) {
+  const response = await fetch(`api/${path}`, options).catch(() => null);
+  if (!response || response.status === 403) {
+    throw new ServerLost("The server has stopped. Every earlier change is saved: run the command again to go on.");
+  }
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+export const get = (name, query = {}) => request(`${name}?${new URLSearchParams(query)}`);
+export const post = (name, body = {}) => request(name, { method: "POST", body: JSON.stringify(body) });

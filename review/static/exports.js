@@ -1,0 +1,117 @@
+// The dialog that chooses exports, writes them, and shows the same as a command.
+import { byId, element, quiet } from "./dom.js";
+import { state, video, watch } from "./state.js";
+import { send } from "./sync.js";
+
+const MEANINGS = {
+  masks: "black and white, always written",
+  objects: "masks with an id for each object",
+  preview: "the overlay, as a video",
+  cutout: "the objects, with alpha",
+  matte: "that alpha alone",
+  composite: "over another background",
+  colmap: "frames and masks for COLMAP",
+  nerfstudio: "the same for nerfstudio",
+  coco: "run-length masks",
+  yolo: "polygons, with the frames",
+  mot: "boxes, as in MOTChallenge",
+  tracks: "places and speeds, as tables",
+  events: "when something happens",
+};
+const OPTIONS = { // Label, and what holds if it is left empty.
+  keep: ["Only these ids", "all, or such as 1,3"],
+  background: ["Background", "colour, image or blur"],
+  margin: ["Margin, pixels", "1%"],
+  choke: ["Choke, pixels", "0"],
+  feather: ["Feather, pixels", "0"],
+  min_event: ["Shortest event, s", "0.2"],
+  event_gap: ["Join gaps up to, s", "2"],
+  event_padding: ["Padding, s", "0"],
+};
+const form = byId("choice"), field = name => form.elements[name];
+
+let refusal = "";
+
+function kindRow([kind, formats]) {
+  const box = element("input", { type: "checkbox", name: kind, checked: kind === "masks", disabled: kind === "masks" });
+  const format = element("select", { name: `${kind}:`, ariaLabel: `Format of ${kind}`, hidden: formats.length < 2 });
+  format.append(...formats.map(each => new Option(each)));
+  format.oninput = () => (box.checked = true);
+  return element("div", {}, element("label", {}, box, element("b", {}, kind), quiet(MEANINGS[kind] ?? "")), format);
+}
+
+function optionField([name, [label, placeholder]]) {
+  const type = ["keep", "background"].includes(name) ? "text" : "number";
+  return element("label", {}, label, element("input", { type, name, placeholder, step: "any" }));
+}
+
+const applies = name => video.options[name]?.some(kind => field(kind).checked) ?? true;
+
+function readChoice() {
+  const exports = Object.entries(video.formats).filter(([kind]) => field(kind).checked).map(([kind, [usual]]) =>
+    (field(`${kind}:`).value === usual ? kind : `${kind}:${field(`${kind}:`).value}`));
+  const choice = { exports: exports.filter(spec => spec !== "masks") };
+  for (const name of Object.keys(OPTIONS).filter(applies)) {
+    const text = field(name).value.trim();
+    if (text) choice[name] = name === "keep" ? text.split(/[\s,]+/).filter(Boolean) : text;
+  }
+  return choice;
+}
+
+function showChoice({ exports = [], ...options }) {
+  form.reset();
+  field("masks").checked = true;
+  for (const [kind, format] of exports.map(spec => spec.split(":"))) {
+    field(kind).checked = true;
+    if (format) field(`${kind}:`).value = format;
+  }
+  for (const [name, value] of Object.entries(options)) field(name).value = value;
+}
+
+async function submit(...requests) {
+  refusal = "";
+  try {
+    for (const request of requests) await send(...request);
+  } catch (error) {
+    refusal = error.message;
+  }
+  showOutcome();
+}
+
+function showOutcome() {
+  const { command, work, export: writing } = state.server, isBusy = Boolean(writing && !writing.isOver);
+  let text = "";
+  if (isBusy) text = work ? "Waiting for the corrections to be followed…" : "Writing…";
+  else if (writing) text = `${writing.isCurrent ? "Written" : "Written before the latest corrections"}:\n${writing.paths.join("\n")}`;
+  const error = refusal || writing?.error;
+  for (const [id, wanted] of [["written", error || text], ["command", command]]) {
+    if (byId(id).textContent !== wanted) byId(id).textContent = wanted;
+  }
+  byId("written").classList.toggle("failed", Boolean(error));
+  byId("write").ariaDisabled = isBusy;
+  for (const name of Object.keys(OPTIONS)) field(name).parentElement.hidden = !applies(name);
+}
+
+export function openExports() {
+  refusal = "";
+  showChoice(state.server.choice);
+  showOutcome();
+  byId("copy").textContent = "Copy";
+  byId("export").showModal();
+}
+
+export function startExports() {
+  byId("kinds").append(...Object.entries(video.formats).map(kindRow));
+  byId("options").append(...Object.entries(OPTIONS).map(optionField));
+  byId("folder").textContent = `to run in ${video.folder}`;
+  form.onchange = () => submit(["choose", readChoice()]);
+  form.onsubmit = event => {
+    event.preventDefault();
+    submit(["choose", readChoice()], ["export"]);
+  };
+  byId("copy").onclick = async () => {
+    await navigator.clipboard.writeText(state.server.command);
+    byId("copy").textContent = "Copied";
+  };
+  watch(["server"], showOutcome);
+}

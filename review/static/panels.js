@@ -1,0 +1,123 @@
+// The text around the frame: status, hints, transport, and the lists at the side.
+import { byId, clock, element, fill, plural, quiet, rgb, swatch } from "./dom.js";
+import { colourOf, nameOf, remove, select } from "./edits.js";
+import { SPEEDS, goTo } from "./player.js";
+import { frameAt, indexOf, length, state, update, video, watch } from "./state.js";
+
+const LISTED_DOUBTS = 12;
+const HINTS = {
+  select: "Click an object to merge, split or delete it. Scroll to zoom, and drag to pan.",
+  point: "Click an object to keep it. Its shot then has only what you have picked. A right click removes.",
+  not: "Click an object, or a part of a picked one, to remove it. A right click keeps.",
+  box: "Drag a box around an object to keep it. Its shot then has only what you have picked.",
+  paint: "Drag to add to the mask. The right button erases.",
+  erase: "Drag to take from the mask. The right button paints.",
+};
+const KEY_HINTS = {
+  select: "Enter selects the object there.",
+  point: "Enter keeps the object there.",
+  not: "Enter removes what is there.",
+  box: "Enter sets the first corner.",
+  paint: "Enter puts the brush down.",
+  erase: "Enter puts the eraser down.",
+};
+
+function showHint() {
+  const { tool, cursor, sketch, isMerging, selected } = state;
+  let hint = HINTS[tool];
+  if (isMerging) {
+    hint = `Merge object ${selected.id} into which? Click it in any frame of the shot, or press O and Enter. Escape cancels.`;
+  } else if (cursor?.byKeys) {
+    const next = sketch ? "Enter finishes, and Escape cancels." : KEY_HINTS[tool];
+    hint = `${Math.floor(cursor.x)}, ${Math.floor(cursor.y)} · W A S D move the crosshair. ${next}`;
+  }
+  byId("hint").textContent = byId("hint").title = hint;
+  byId("hint").classList.toggle("quiet", !isMerging);
+  byId("brush").hidden = !["paint", "erase"].includes(tool);
+}
+
+function showStatus() {
+  const { work, error, notes = [], export: writing } = state.server, isWriting = writing && !writing.isOver;
+  const following = work && `Following your corrections · ${Math.round(100 * work.share)}%`;
+  const rest = state.unanswered.length ? "Saving…" : isWriting ? "Writing exports…" : "Saved";
+  Object.assign(byId("status"), { textContent: state.isLost ? "Not connected" : following || rest, title: video.file });
+  byId("status").classList.toggle("busy", Boolean(work || isWriting));
+  Object.assign(byId("progress"), { hidden: !work || Boolean(state.isLost), value: work?.share ?? 0 });
+  const alert = state.isLost || (error ? `${error} The page shows the result from before. Undo, or remove that correction.` : "");
+  if (byId("alert").textContent !== alert) Object.assign(byId("alert"), { hidden: !alert, textContent: alert });
+  const sentences = notes.map(note => note[0].toUpperCase() + note.slice(1));
+  Object.assign(byId("notes"), { hidden: !notes.length, textContent: sentences.join(" ") });
+}
+
+function listObjects() {
+  const [width, height] = video.size;
+  fill(byId("objects"), (state.shown?.objects ?? []).map(object => element(
+    "button",
+    { ariaPressed: object.id === state.selected?.id, onclick: () => select(object) },
+    swatch(rgb(object.colour)),
+    object.isNew ? "New object" : `Object ${object.id}`,
+    quiet(`${(100 * object.area / (width * height)).toFixed(1)}%`),
+  )));
+}
+
+function listDoubts() {
+  fill(byId("doubts"), state.timeline.doubts.slice(0, LISTED_DOUBTS).map(index => {
+    const button = element("button", { ariaLabel: `Go to frame ${frameAt(index)}`, onclick: () => goTo(index) }, frameAt(index));
+    button.dataset.index = index;
+    return button;
+  }));
+}
+
+function listCorrections() {
+  byId("count").textContent = state.corrections.length || "";
+  fill(byId("corrections"), state.corrections.toReversed().map(each => {
+    const name = nameOf(each), where = `frame ${each.frame}`, index = indexOf(each.frame);
+    const button = element("button", { onclick: () => goTo(index) }, swatch(colourOf(each)), name, quiet(where));
+    button.dataset.index = index;
+    const label = `Take back ${name}, ${where}`;
+    return [button, element("button", { className: "drop", ariaLabel: label, title: label, onclick: () => remove(each) }, "✕")];
+  }));
+}
+
+function showPosition() {
+  const { index, shown } = state, isBehind = shown && shown.index !== index;
+  if (document.activeElement !== byId("frame")) byId("frame").value = frameAt(index);
+  byId("clock").textContent = `${clock(video.times[index])} / ${clock(video.times.at(-1))}`;
+  byId("viewer").ariaBusy = !shown || (isBehind && !state.isScrubbing);
+  for (const button of document.querySelectorAll("[data-index]")) button.ariaCurrent = Number(button.dataset.index) === index;
+}
+
+export function startPanels() {
+  document.title = `${video.name} · motionmask`;
+  byId("name").textContent = video.name;
+  byId("facts").textContent = `${video.size.join("×")} · ${plural(length, "frame")} · ${video.preset}`;
+  byId("legend").append(...Object.entries(video.legend).map(([name, fill]) =>
+    element("span", { className: "key" }, swatch(rgb(fill)), name)));
+
+  const frame = Object.assign(byId("frame"), { min: frameAt(0), max: frameAt(length - 1), step: video.step });
+  frame.onchange = () => frame.value && goTo(indexOf(frame.valueAsNumber));
+  frame.onblur = showPosition;
+  frame.onkeydown = event => {
+    if (event.key !== "Enter") return;
+    event.stopPropagation();
+    byId("viewer").focus();
+  };
+
+  const speed = byId("speed"), brush = byId("brush").control;
+  speed.append(...SPEEDS.map(each => new Option(`${each}×`, each)));
+  speed.onchange = () => update({ speed: Number(speed.value) });
+  watch(["speed"], () => (speed.value = state.speed));
+  brush.max = Math.max(20, Math.round(Math.max(...video.size) / 8));
+  brush.oninput = () => update({ radius: brush.valueAsNumber });
+  watch(["radius"], () => {
+    brush.value = state.radius;
+    brush.nextElementSibling.value = `${2 * state.radius} px`;
+  });
+
+  watch(["tool", "cursor", "sketch", "isMerging"], showHint);
+  watch(["server", "isLost", "unanswered"], showStatus);
+  watch(["shown", "selected"], listObjects);
+  watch(["timeline"], listDoubts);
+  watch(["corrections"], listCorrections);
+  watch(["index", "shown", "timeline", "corrections"], showPosition);
+}
