@@ -11,6 +11,7 @@ from operator import attrgetter
 from typing import cast
 
 import av
+import av.logging
 import numpy as np
 from av.container import InputContainer
 from av.error import FFmpegError
@@ -50,7 +51,8 @@ class FrameReader:
             if not self._source.is_unchanged(self._frames[index] if self._source.images else 0):
                 raise InputError(f"{self._source.path} has changed. Run the command again.")
             if index not in self._held:
-                self._decode_up_to(index)
+                with av.logging.Capture():  # A decoder complains of what a seek has passed over.
+                    self._decode_up_to(index)
             return self._held[index].render(size)
 
     def _decode_up_to(self, index: int) -> None:
@@ -61,6 +63,9 @@ class FrameReader:
                 decoder.close()
             self._next = max(0, index - self._lead(index))
             decoder = self._from(self._next)
+            if 0 < self._next < index:  # A deinterlacer lacks the frame before this one.
+                next(decoder, None)
+                self._next += 1
         for at in range(self._next, index + 1):
             if (frame := next(decoder, None)) is None:
                 raise InputError(f"{self._source.path} has no frame {self._frames[at]} any more.")
@@ -76,7 +81,7 @@ class FrameReader:
         return gap <= _NEAR or not self._can_seek
 
     def _lead(self, index: int) -> int:
-        """Frames to decode first: many for a step back, and else the one a deinterlacer needs."""
+        """Frames to decode first: many for a step back, and else one."""
         if not self._source.is_video:
             return 0
         return max(1, (self._most_held - 1) // self._frames.step * (index + 1 in self._held))

@@ -5,11 +5,11 @@ One pass over a result's masks finds these. The store keeps them, so later loads
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import partial
 from typing import Any
 
-import cv2
 import numpy as np
+from scipy.ndimage import median_filter
 
 from ..configs.exports import ExportOptions
 from ..media.events import find_events
@@ -24,14 +24,18 @@ from ..tasks.pipeline import Pipeline, describe
 VERSION = 1
 PIECE = 256
 MOST_OBJECTS = 256
+_Array = partial(Array, frames_per_chunk=PIECE)
 ARRAYS = {
-    "doubt": Array((), "float32", "How unsure the mask is, from 0 to 1", frames_per_chunk=PIECE),
-    "id": Array(("object",), "uint32", "The largest objects, then zeros", frames_per_chunk=PIECE),
+    "area": _Array((), "float32", "The share of the frame that is masked"),
+    "undecided": _Array((), "float32", "The mean distance of its scores from 0 or 1"),
+    "id": _Array(("object",), "uint32", "The largest objects, then zeros"),
 }
 
 MOST_DOUBTS = 50
+_LEAST_DOUBT = 0.01
 _DOUBTS_APART = 0.4
 """Seconds between two frames that are listed as in doubt."""
+_USUAL_AREA_FRAMES = 25
 _SMALL_AREA = 0.005
 """A share of the frame. It is added to every mask's area, or specks would be doubted most."""
 
@@ -47,7 +51,7 @@ class Timeline:
         self.length = len(segmentation.frames)
         self.filled = 0
         """The frames that are known so far, from the first on."""
-        self._doubt = np.zeros(self.length, np.float32)
+        self._area, self._undecided = np.zeros((2, self.length), np.float32)
         self._ids: list[list[int]] = [[]] * self.length
 
     def fill(self) -> Iterator[None]:
@@ -55,16 +59,28 @@ class Timeline:
         stored = set(self._stored.done())
         while self.filled < self.length:
             piece = range(self.filled, min(self.filled + PIECE, self.length))
-            doubt, ids = (piece in stored and self._read(piece)) or self._measure(piece)
-            self._doubt[piece.start : piece.stop] = doubt
+            area, undecided, ids = (piece in stored and self._read(piece)) or self._measure(piece)
+            self._area[piece], self._undecided[piece] = area, undecided
             for at in np.flatnonzero(ids[:, 0]).tolist():
                 self._ids[piece[at]] = ids[at][ids[at] > 0].tolist()
             self.filled = piece.stop
             yield
 
+    def doubt(self) -> np.ndarray:
+        """From 0 to 1, for the frames that are known.
+
+        It grows with the mask's undecided pixels, and as its area departs from that around it.
+        """
+        area = self._area[: self.filled]
+        shots = np.split(area, np.flatnonzero(np.diff(self._shots[: self.filled])) + 1)
+        usual = np.concatenate([median_filter(each, _USUAL_AREA_FRAMES) for each in shots])
+        departure = np.abs(area - usual) / (np.maximum(area, usual) + _SMALL_AREA)
+        undecided = self._undecided[: self.filled] / (area + _SMALL_AREA)
+        return (departure + np.minimum(undecided, 1)) / 2
+
     def as_json(self, options: ExportOptions) -> dict[str, Any]:
         """Frames are counted from the first one taken."""
-        ids = self._ids[: self.filled]
+        ids, doubt = self._ids[: self.filled], self.doubt()
         shown = [set(each) & set(options.keep) for each in ids] if options.keep else ids
         events = find_events(range(self.length), self._times, shown, options)
         return {
@@ -73,53 +89,42 @@ class Timeline:
                 {"id": each, "colour": object_colour(each), "spans": spans}
                 for each, spans in _spans(ids).items()
             ],
-            "doubt": np.rint(100 * self._doubt).astype(int).tolist(),
-            "doubts": least_sure(self._doubt, self._times),
+            "doubt": np.rint(100 * doubt).astype(int).tolist(),
+            "doubts": least_sure(doubt, self._times[: len(doubt)]),
         }
 
-    def _read(self, piece: range) -> tuple[np.ndarray, np.ndarray] | None:
+    def _read(self, piece: range) -> list[np.ndarray] | None:
         with suppress(CorruptChunk):
-            return self._stored.read("doubt", piece), self._stored.read("id", piece)
+            return [self._stored.read(name, piece) for name in ARRAYS]
         return None
 
-    def _measure(self, piece: range) -> tuple[np.ndarray, np.ndarray]:
-        segmentation, frames = self._segmentation, self._segmentation.frames
-        doubt = np.zeros(len(piece), np.float32)
+    def _measure(self, piece: range) -> list[np.ndarray]:
+        area, undecided = np.zeros((2, len(piece)), np.float32)
         ids = np.zeros((len(piece), MOST_OBJECTS), np.uint32)
-        mask_of = lru_cache(3)(lambda index: self._masks.read("mask", [index])[0] > 0)
         for at, index in enumerate(piece):
             if self._masks.skips(index):
                 continue
-            around = (each for each in (index - 1, index + 1) if 0 <= each < self.length)
-            others = [mask_of(each) for each in around if self._shots[each] == self._shots[index]]
-            if (mask := mask_of(index)).any():
-                objects = segmentation.objects(frames[index])
-                found, areas = np.unique(objects[objects > 0], return_counts=True)
-                largest = found[np.argsort(-areas, kind="stable")[:MOST_OBJECTS]]
+            frame = self._segmentation.frames[index]
+            score = self._segmentation.score(frame)
+            area[at] = np.count_nonzero(score > 0.5) / score.size
+            undecided[at] = np.minimum(score, 1 - score).mean()
+            if area[at]:
+                objects = self._segmentation.objects(frame)
+                found, sizes = np.unique(objects[objects > 0], return_counts=True)
+                largest = found[np.argsort(-sizes, kind="stable")[:MOST_OBJECTS]]
                 ids[at, : len(largest)] = largest
-            doubt[at] = doubt_of(segmentation.score(frames[index]), mask, others)
+        arrays = [area, undecided, ids]
+        entries = (dict(zip(ARRAYS, row, strict=True)) for row in zip(*arrays, strict=True))
         self._stored.describe(describe("timeline", VERSION, {}, self._inputs, ARRAYS))
-        entries = ({"doubt": one, "id": other} for one, other in zip(doubt, ids, strict=True))
         self._stored.write(piece, entries, ARRAYS, self.length)
-        return doubt, ids
-
-
-def doubt_of(score: np.ndarray, mask: np.ndarray, neighbours: list[np.ndarray]) -> float:
-    """The area that is undecided, or that comes or goes between frames, over the mask's own.
-
-    Motion moves a mask but keeps its area, so only a change of area counts.
-    """
-    areas = [np.count_nonzero(each) for each in (mask, *neighbours)]
-    undecided = cv2.sumElems(np.minimum(score, 1 - score))[0]
-    jump = max(abs(area - areas[0]) for area in areas)
-    return min(1, float(undecided + jump) / float(max(areas) + _SMALL_AREA * mask.size))
+        return arrays
 
 
 def least_sure(doubt: np.ndarray, times: np.ndarray) -> list[int]:
     """The frames most in doubt, the worst first, and no two of one moment."""
     left, found = doubt.copy(), []
-    while len(found) < MOST_DOUBTS and left[worst := int(left.argmax())] > 0:
-        found.append(worst)
+    while len(found) < MOST_DOUBTS and left.max(initial=0) >= _LEAST_DOUBT:
+        found.append(worst := int(left.argmax()))
         left[np.abs(times - times[worst]) <= _DOUBTS_APART] = 0
     return found
 

@@ -5,7 +5,7 @@ import { send } from "./sync.js";
 
 const MEANINGS = {
   masks: "black and white, always written",
-  objects: "masks with an id for each object",
+  objects: "an id for each object",
   preview: "the overlay, as a video",
   cutout: "the objects, with alpha",
   matte: "that alpha alone",

@@ -50,13 +50,12 @@ function showStatus() {
 }
 
 function listObjects() {
-  const [width, height] = video.size;
   fill(byId("objects"), (state.shown?.objects ?? []).map(object => element(
     "button",
     { ariaPressed: object.id === state.selected?.id, onclick: () => select(object) },
     swatch(rgb(object.colour)),
     object.isNew ? "New object" : `Object ${object.id}`,
-    quiet(`${(100 * object.area / (width * height)).toFixed(1)}%`),
+    quiet(`${object.area.toLocaleString("en")} px`),
   )));
 }
 

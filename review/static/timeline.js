@@ -100,7 +100,7 @@ function draw() {
 
   // Each column shows its worst frame, so that a single one still shows in an hour.
   const [top, height] = ROWS.Doubt, stride = Math.ceil(span / room()), listed = new Set(doubts.slice(0, 12));
-  const highest = Math.max(doubt[doubts[0]] ?? 0, 30), notice = colour("notice");
+  const highest = Math.max(doubt[doubts[0]] ?? 0, 20), notice = colour("notice");
   for (let first = Math.floor(start); first < Math.min(start + span, doubt.length); first += stride) {
     const values = doubt.slice(first, first + stride), worst = Math.max(...values), tall = height * worst / highest;
     const style = values.some((_, at) => listed.has(first + at)) ? notice : "#8a6d35";
