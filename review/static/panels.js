@@ -79,10 +79,9 @@ function listCorrections() {
 }
 
 function showPosition() {
-  const { index, shown } = state, isBehind = shown && shown.index !== index;
+  const { index } = state;
   if (document.activeElement !== byId("frame")) byId("frame").value = frameAt(index);
   byId("clock").textContent = `${clock(video.times[index])} / ${clock(video.times.at(-1))}`;
-  byId("viewer").ariaBusy = !shown || (isBehind && !state.isScrubbing);
   for (const button of document.querySelectorAll("[data-index]")) button.ariaCurrent = Number(button.dataset.index) === index;
 }
 
@@ -118,5 +117,9 @@ export function startPanels() {
   watch(["shown", "selected"], listObjects);
   watch(["timeline"], listDoubts);
   watch(["corrections"], listCorrections);
-  watch(["index", "shown", "timeline", "corrections"], showPosition);
+  watch(["index", "timeline", "corrections"], showPosition);
+  watch(["isLoading"], () => (byId("viewer").ariaBusy = state.isLoading));
+  watch(["index", "shown", "isScrubbing"], () => {
+    byId("viewer").classList.toggle("behind", state.shown?.index !== state.index && !state.isScrubbing);
+  });
 }

@@ -6,7 +6,7 @@ import { clamp, frameAt, indexAtTime, length, state, update, video, watch } from
 export const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16];
 const LONGEST_WAIT = 1; // Seconds. A pause in the recording is not sat through.
 
-let isLoading = false, isStale = false, playback = null;
+let isStale = false, playback = null;
 
 async function load(index, draft) {
   const { picture, objects } = await get("picture", { frame: frameAt(index), view: state.view, draft });
@@ -22,8 +22,8 @@ function complain(error) {
 /** One request at a time, and always for the latest wish, so that scrubbing builds no queue. */
 export async function refresh() {
   isStale = true;
-  if (isLoading || state.isPlaying) return;
-  isLoading = true;
+  if (state.isLoading || state.isPlaying) return;
+  update({ isLoading: true });
   while (isStale && !state.isPlaying) {
     isStale = false;
     const answered = state.unanswered.filter(mark => mark.isSaved);
@@ -34,7 +34,7 @@ export async function refresh() {
       complain(error);
     }
   }
-  isLoading = false;
+  update({ isLoading: false });
 }
 
 export function goTo(index) {

@@ -8,6 +8,7 @@ export const state = {
   index: 0,
   isPlaying: false,
   isScrubbing: false,
+  isLoading: false,
   speed: 1,
   view: "overlay",
   shown: null, // The picture on screen, with its index and objects.

@@ -1,0 +1,155 @@
+"""What is behind the page: long recordings, damage, and the saved history."""
+
+import base64
+import io
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pytest
+from clips import write_video
+from commands import wait_until
+from PIL import Image
+from reviews import LOWER, UPPER, two_shots
+from scenes import Sprite, film, line
+
+from motionmask.configs.corrections import Point, load_corrections, save_corrections
+from motionmask.errors import UsageError
+from motionmask.review import runs
+from motionmask.review.history import History
+from motionmask.review.session import Session, Task
+from motionmask.review.timeline import Timeline, least_sure
+from motionmask.store.result import Result
+from motionmask.store.upkeep import inventory, verify
+from motionmask.tasks.request import Request
+from motionmask.tasks.videos import holding
+
+ONE, TWO = (Point(frame=4, x=each.path[4][0], y=each.path[4][1]) for each in (UPPER, LOWER))
+
+
+def request_for(video, **options):
+    settings = {"frames.enlarge": 1}
+    return Request([str(video)], preset="fast", settings=settings, **options).resolved()
+
+
+@pytest.fixture
+def start(command):
+    """Opens a session. Nothing follows the corrections until `follow` is called."""
+    with ExitStack() as stack:
+
+        def open_session(request):
+            run = runs.plan(request)
+            stack.enter_context(holding([run]))
+            history = stack.enter_context(History.open(run.pipeline, Path("out")))
+            runs.carry_out(run)
+            session = Session(request, Path("out"), {}, history, Task(run, (), is_over=True))
+            stack.callback(session.close)
+            return session, run
+
+        yield open_session
+
+
+def follow(session):
+    threading.Thread(target=session.work, daemon=True).start()
+    settle(session)
+
+
+def settle(session):
+    length = len(session.describe()["times"])
+    wait_until(lambda: not (now := session.state())["work"] and now["filled"] == length, 0.02)
+    assert not session.state()["error"]
+
+
+def objects(session, frame):
+    return session.picture(frame, "overlay", draft=False)["objects"]
+
+
+@pytest.mark.parametrize("options", [{}, {"store_limit": "1MB"}], ids=["idle", "dropped"])
+def test_a_recording_without_stored_frames_can_be_seen_and_corrected(start, monkeypatch, options):
+    path = [(-40, 60)] * 150 + line((-20, 60), (180, 60), 24) + [(-40, 60)] * 126
+    frames, _ = film(len(path), Sprite(path))
+    session, run = start(request_for(write_video("clip.mp4", frames), **options))
+    assert 290 not in run.store.result(run.pipeline.ids["frames"]).done_frames()
+    follow(session)
+    for frame in (290, 162, 3):
+        content = session.picture(frame, "source", draft=False)["picture"].partition(",")[2]
+        shown = np.array(Image.open(io.BytesIO(base64.b64decode(content))), int)
+        assert np.abs(shown - frames[frame]).mean() < 6
+    [[first, last]] = session.timeline()["events"]
+    assert (first, last) == pytest.approx((152, 171), abs=3)
+
+    with monkeypatch.context() as patch:
+        read, names = Result.read, set()
+        patch.setattr(Result, "read", lambda r, name, at: names.add(r.id) or read(r, name, at))
+        again = Timeline(run.pipeline, run.store)
+        list(again.fill())
+    assert names.isdisjoint({run.pipeline.ids["masks"], run.pipeline.ids["objects"]})
+    assert again.as_json(run.request.export_options()) == session.timeline()
+    assert not any(verify(run.store, entry) for entry in inventory(run.store))
+
+    session.add(Point(frame=162, x=path[162][0], y=60))
+    assert len(objects(session, 162)) == 1
+    settle(session)
+    assert [len(objects(session, frame)) for frame in (157, 167, 290)] == [1, 1, 0]
+
+
+def test_the_frame_answers_before_the_shot_follows(start):
+    session, _ = start(request_for(write_video("clip.mp4", two_shots())))
+    session.add(ONE)
+    assert [len(objects(session, frame)) for frame in (4, 5)] == [1, 2]
+    assert session.state()["work"]
+    follow(session)
+    assert [len(objects(session, frame)) for frame in (4, 5)] == [1, 1]
+
+
+def test_a_damaged_result_is_mended(start):
+    session, run = start(request_for(write_video("clip.mp4", two_shots())))
+    follow(session)
+    before = objects(session, 5)
+    next(Path("store/results", run.pipeline.ids["masks"], "score").glob("c.5.*")).write_text("x")
+    with pytest.raises(UsageError, match="being mended"):
+        objects(session, 5)
+    settle(session)
+    assert objects(session, 5) == before
+
+
+def test_a_frame_that_loses_its_object_is_least_sure(command):
+    run = runs.plan(request_for(write_video("clip.mp4", two_shots())))
+    runs.carry_out(run)
+    step = run.pipeline.steps["masks"]
+    masks = run.store.result(step.id)
+    blank = {name: 0 * masks.read(name, [9])[0] for name in step.writes}
+    masks.write(range(9, 10), [blank], step.writes, run.tally.length)
+    timeline = Timeline(run.pipeline, run.store)
+    list(timeline.fill())
+    worst, *others = least_sure(timeline.doubt(), np.arange(run.tally.length) / 25)
+    assert worst == 9
+    assert all(abs(frame - 9) >= 10 for frame in others)
+
+
+def history_of(video, file=None):
+    return History.open(runs.plan(request_for(video)).pipeline, Path("out"), file)
+
+
+def test_an_edit_of_the_file_is_kept_and_can_be_undone(command):
+    video = write_video("clip.mp4", two_shots()[:2])
+    with history_of(video) as history:
+        history.push((ONE,))
+    save_corrections(history.file, [TWO])
+    with history_of(video) as history:
+        assert history.corrections == (TWO,)
+        history.move(-1)
+    assert load_corrections(history.file) == [ONE]
+
+    next(Path("out/.motionmask/reviews").glob("*.json")).write_text("{")
+    with history_of(video) as history:
+        assert (history.corrections, history.neighbour(-1)) == ((ONE,), None)
+
+
+def test_another_video_of_the_same_name_does_not_get_the_corrections(command):
+    with history_of(write_video("a/clip.mp4", two_shots()[:2])) as history:
+        history.push((ONE,))
+    other = write_video("b/clip.mp4", two_shots()[:3])
+    with pytest.raises(UsageError, match="another video"), history_of(other):
+        pass
