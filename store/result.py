@@ -8,13 +8,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from obstore.store import ObjectStore
+from obstore.store import LocalStore, ObjectStore
 
-from ..errors import MotionmaskError
+from ..errors import MotionmaskError, StorageError
 from .chunks import Layout, decode_chunk, encode_chunk, pad_chunk
 from .schema import Array
 
@@ -49,12 +50,47 @@ class Result:
         self._objects = objects
         self._path = f"results/{result_id}"
         self._markers = f"done/{result_id}"
+        self._loans = f"{self._markers}/borrowed"
         self._layouts: dict[str, Layout] = {}
         self._idle_chunks: dict[int, np.ndarray] = {}
 
     def done(self) -> list[range]:
-        """The pieces that are stored whole, in order. Those of different releases may overlap."""
+        """The pieces that are stored whole, in order. They may overlap."""
+        lent = (piece for piece, _ in self._lent_pieces())
+        return sorted([*self.own_pieces(), *lent], key=lambda piece: (piece.start, piece.stop))
+
+    def own_pieces(self) -> list[range]:
+        """Those that it has not borrowed."""
         return [range(int(start), int(stop)) for start, stop in self._find_markers(r"(\d+)-(\d+)")]
+
+    def borrow(
+        self, lender: "Result", stretches: Iterable[range], arrays: Mapping[str, Array], length: int
+    ) -> None:
+        """Read these frames from another result of the video, for as long as that has them."""
+        for name, schema in arrays.items():
+            self._begin_array(name, schema.metadata((length, *lender.layout(name).chunk_shape[1:])))
+        for frames in stretches:
+            self._objects.put(
+                f"{self._loans}/{frames.start}-{frames.stop}.{lender.id.partition('/')[2]}", b""
+            )
+
+    def _lent_pieces(self) -> list[tuple[range, "Result"]]:
+        lenders: dict[str, tuple[Result, list[range]]] = {}
+        lent = []
+        for start, stop, name in self._find_markers(r"(\d+)-(\d+)\.(\w+-\w+)", self._loans):
+            if name not in lenders:
+                lender = Result(self._objects, f"{self.id.partition('/')[0]}/{name}")
+                lenders[name] = lender, lender.own_pieces()
+            lender, pieces = lenders[name]
+            for piece in pieces:
+                if frames := range(max(piece.start, int(start)), min(piece.stop, int(stop))):
+                    lent.append((frames, lender))
+        return lent
+
+    @cached_property
+    def _lenders(self) -> dict[int, "Result"]:
+        """By borrowed frame."""
+        return {frame: lender for frames, lender in self._lent_pieces() for frame in frames}
 
     def has(self, frames: range) -> bool:
         try:
@@ -102,9 +138,11 @@ class Result:
     def unmark(self, damage: CorruptChunk) -> None:
         """Delete the markers of what is damaged, so that it counts as missing."""
         bad = None if damage.frames is None else set(damage.frames)
-        pieces = [piece for piece in self.done() if bad is None or not bad.isdisjoint(piece)]
+        pieces = [piece for piece in self.own_pieces() if bad is None or not bad.isdisjoint(piece)]
         if not pieces and self.description() is None:  # Only that says which frames are skipped.
-            pieces = self.done()[:1]
+            pieces = self.own_pieces()[:1]
+        if bad is None:  # Its metadata is written anew when it borrows or computes.
+            self._delete(entry["path"] for entry in self._objects.list(self._loans).collect())
         length = [f"{self._markers}/length-{self.length()}"] if bad is None else []
         self._delete([*length, *map(self._marker, pieces)])
 
@@ -167,11 +205,17 @@ class Result:
                 target[:] = 0
                 continue
             try:
-                content = self._objects.get(self._chunk(name, shape, index)).bytes()
-                chunk = decode_chunk(memoryview(content), layout)
+                content = self._get(self._chunk(name, shape, index))
+                chunk = decode_chunk(content, layout)
             except (FileNotFoundError, ValueError):
-                bad += () if all(map(self.skips, wanted)) else wanted
                 target[:] = 0
+                for place, frame in enumerate(wanted):
+                    if self.skips(frame):
+                        continue
+                    if lender := self._lenders.get(frame):
+                        target[place] = lender.read(name, [frame])[0]
+                    else:
+                        bad.append(frame)
                 continue
             stored = chunk if step == 1 else chunk[np.mod(wanted, step)]
             if layout.scale:
@@ -232,8 +276,8 @@ class Result:
 
     def seconds(self) -> float:
         """The CPU time that the finished pieces took."""
-        markers = (self._objects.get(self._marker(piece)).bytes() for piece in self.done())
-        return sum(float(bytes(marker) or 0) for marker in markers)
+        markers = (self._get(self._marker(piece)) for piece in self.own_pieces())
+        return sum(float(marker or 0) for marker in markers)
 
     def size(self) -> int:
         """Bytes stored."""
@@ -256,6 +300,17 @@ class Result:
             metadata = self._metadata(path := f"{self._path}/{name}")
             metadata["attributes"]["scale_factor"] *= 1.0
             self._put_if_new(f"{path}/zarr.json", json.dumps(metadata).encode())
+
+    def _get(self, path: str) -> bytes:
+        """A small local file is read several times as fast without the storage library."""
+        if not isinstance(self._objects, LocalStore):
+            return bytes(self._objects.get(path).bytes())
+        try:
+            return Path(f"{self._objects.prefix}/{path}").read_bytes()
+        except (FileNotFoundError, IsADirectoryError):
+            raise FileNotFoundError(path) from None
+        except OSError as error:
+            raise StorageError(f"{error.filename} cannot be read: {error.strerror}.") from None
 
     def _delete(self, paths: Iterable[str]) -> None:
         for path in paths:
@@ -282,7 +337,7 @@ class Result:
     def _put_if_new(self, path: str, content: bytes) -> None:
         """Every job writes the same metadata, and reading is much cheaper than replacing."""
         with suppress(FileNotFoundError):
-            if self._objects.get(path).bytes() == content:
+            if self._get(path) == content:
                 return
         self._objects.put(path, content)
 
@@ -290,13 +345,13 @@ class Result:
         return f"{self._path}/{name}/c.{index}{'.0' * (len(shape) - 1)}"
 
     def _metadata(self, path: str) -> dict[str, Any]:
-        return json.loads(bytes(self._objects.get(f"{path}/zarr.json").bytes()))
+        return json.loads(self._get(f"{path}/zarr.json"))
 
     def _marker(self, frames: range) -> str:
         return f"{self._markers}/{frames.start:08d}-{frames.stop:08d}"
 
-    def _find_markers(self, pattern: str) -> list[tuple[str, ...]]:
-        listing = self._objects.list_with_delimiter(self._markers)["objects"]
+    def _find_markers(self, pattern: str, folder: str = "") -> list[tuple[str, ...]]:
+        listing = self._objects.list_with_delimiter(folder or self._markers)["objects"]
         matches = (re.fullmatch(pattern, entry["path"].rpartition("/")[2]) for entry in listing)
         return sorted(match.groups() for match in matches if match)
 

@@ -89,8 +89,8 @@ class Windows:
     """Overlapping runs of at most `length` frames that never cross a cut.
 
     Each writes its middle and only reads its margins. Windows run side by side unless chained:
-    "forward" scans every shot from its start, and "from given" scans outwards from the user's
-    masks, in the shots that have any.
+    "forward" scans the whole video from its start, and "from given" scans outwards from the user's
+    masks, in the shots that have any. After a cut, "forward" carries only the last frame.
     """
 
     length: int
@@ -103,9 +103,19 @@ class Windows:
         return self._split(timeline, ())
 
     def split_active(self, timeline: Timeline) -> list[Piece]:
-        """Without `idle_stride`, an idle stretch parts the windows as a cut does."""
+        """Without `idle_stride`, an idle stretch parts the windows as a cut does.
+
+        Only "forward" windows span one that is shorter than their margin, and within a shot.
+        """
         if not self.idle_stride:
-            return self._split(timeline, timeline.idle or ())
+            spanned = min(self.margin, self.length // 4) if self.chain == "forward" else 0
+            ends = [range(at, at + 1) for at in (0, *(timeline.cuts or ()), timeline.length)]
+            parting = [
+                idle
+                for idle in timeline.idle or ()
+                if len(idle) >= spanned or touches(ends, range(idle.start, idle.stop + 1))
+            ]
+            return self._split(timeline, parting)
         active = timeline.active
         return [piece for piece in self.split(timeline) if touches(active, piece.frames)]
 
@@ -116,7 +126,7 @@ class Windows:
         for shot in without(shots, left_out):
             origins = {"forward": [shot.start], "from given": timeline.given, None: []}[self.chain]
             pieces += _chain(self._cover(shot), [frame for frame in origins if frame in shot])
-        return pieces
+        return _chain_shots(pieces) if self.chain == "forward" else pieces
 
     def _cover(self, shot: range) -> list[Piece]:
         margin = min(self.margin, self.length // 4)
@@ -140,6 +150,8 @@ class WholeVideo:
 
     split_active = split
 
+
+WHOLE_SHOTS = Windows(10**9, 0)
 
 Unit = Blocks | Windows | WholeVideo
 
@@ -197,3 +209,11 @@ def _chain(windows: list[Piece], origins: list[int]) -> list[Piece]:
         return replace(windows[i], carried=overlap(windows[i].context, neighbour.frames))
 
     return [continued(i) for i in range(len(windows))]
+
+
+def _chain_shots(windows: list[Piece]) -> list[Piece]:
+    """Let the first window of each shot continue from the last frame of the window before."""
+    return windows[:1] + [
+        replace(window, carried=window.carried or before.frames[-1:])
+        for before, window in pairwise(windows)
+    ]
