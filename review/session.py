@@ -5,13 +5,15 @@ import shlex
 import threading
 import traceback
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..configs.corrections import Correction, IdEdit, as_entry
+from ..configs.corrections import Correction, Mark, as_entry
 from ..configs.exports import FORMATS, OPTION_KINDS, ExportOptions
 from ..errors import MotionmaskError, UsageError
 from ..media.exports.layout import list_exports
@@ -27,6 +29,9 @@ from . import runs
 from .history import Corrections, ExportChoice, History
 from .pictures import Pictures, View
 from .timeline import Timeline
+
+ANSWER_PATIENCE = 1.5
+"""Seconds for which a picture waits for its answer. An idle frame must be analysed first."""
 
 
 @dataclass
@@ -46,21 +51,17 @@ class Task:
         return {"stage": next(iter(left), ""), "share": share}
 
 
-@dataclass
 class Shown:
     """A finished result."""
 
-    task: Task
-    segmentation: StoredSegmentation = field(init=False)
-    timeline: Timeline = field(init=False)
-    notes: list[str] | None = None
-
-    def __post_init__(self) -> None:
-        run = self.task.run
-        assert run.pipeline
-        self.pipeline, self.store = run.pipeline, run.store
-        self.segmentation = StoredSegmentation(run.store, run.pipeline.ids)
-        self.timeline = Timeline(run.pipeline, run.store)
+    def __init__(self, task: Task, earlier: "Shown | None" = None) -> None:
+        pipeline, store = task.run.pipeline, task.run.store
+        assert pipeline
+        self.task, self.pipeline, self.store = task, pipeline, store
+        self.segmentation = StoredSegmentation(store, pipeline.ids)
+        self.timeline = Timeline(pipeline, store, earlier and earlier.timeline)
+        self.notes: list[str] | None = None
+        """Set once the timeline is complete."""
 
 
 class Session:
@@ -81,8 +82,7 @@ class Session:
         self._changed = threading.Condition()
         self._wanted, self._revision, self._is_closed = first, 0, False
         self._export: Task | None = None
-        self._answers: dict[int, np.ndarray] = {}
-        self._answering = threading.Lock()
+        self._answers: dict[int, Future[np.ndarray | None]] = {}
         if first.corrections != history.corrections:
             self._want(self._plan(history.corrections))
 
@@ -170,6 +170,7 @@ class Session:
                 "revision": self._revision,
                 "result": shown.segmentation.stamp,
                 "work": None if wanted.is_over else wanted.progress(),
+                "answers": sum(each.done() for each in self._answers.values()),
                 "error": wanted.error,
                 "notes": shown.notes or [],
                 "filled": shown.timeline.filled,
@@ -187,10 +188,9 @@ class Session:
         return self._shown.timeline.as_json(self._options())
 
     def picture(self, frame: int, view: View, *, draft: bool) -> dict[str, Any]:
-        shown = self._shown
         self._check_frame(frame)
+        shown, answer = self._answer(frame)
         try:
-            answer = self._answer(shown, frame)
             return self._pictures.draw(
                 shown.segmentation, frame, view, self._options(), draft=draft, answer=answer
             )
@@ -225,7 +225,7 @@ class Session:
 
         def compute() -> None:
             runs.carry_out(task.run, lambda: self._wanted is task and not self._is_closed)
-            shown = Shown(task)
+            shown = Shown(task, self._shown)
             with self._changed:
                 self._shown, self._answers = shown, {}
 
@@ -254,23 +254,22 @@ class Session:
                 self._shown.store.result(damage.result_id).unmark(damage)
                 self._want(self._plan(self._wanted.corrections))
 
-    def _answer(self, shown: Shown, frame: int) -> np.ndarray | None:
-        """The frame's mask under the corrections that the result on show still lacks."""
+    def _answer(self, frame: int) -> tuple[Shown, np.ndarray | None]:
+        """The result on show, and the frame's mask under the marks which that still lacks."""
         with self._changed:
-            wanted, answers = self._wanted, self._answers
-        if wanted is shown.task or wanted.error:
-            return None
-        new = [
-            each
-            for each in wanted.corrections
-            if each.frame == frame
-            and not isinstance(each, IdEdit)
-            and each not in shown.task.corrections
-        ]
-        if new and frame not in answers:
-            with self._answering:
-                answers[frame] = answer_frame(shown.pipeline, shown.store, frame, new)
-        return answers.get(frame)
+            shown, wanted = self._shown, self._wanted
+            if wanted.is_over:
+                return shown, None
+            had = set(shown.task.corrections)
+            new = [c for c in wanted.corrections if isinstance(c, Mark) and c not in had]
+            if not any(mark.frame == frame for mark in new):
+                return shown, None
+            if frame not in self._answers:
+                self._answers[frame] = _start_answer(shown, frame, new)
+            answer = self._answers[frame]
+        with suppress(TimeoutError):
+            return shown, answer.result(ANSWER_PATIENCE)
+        return shown, None
 
     def _edit(self, change: Callable[[Corrections], Corrections]) -> None:
         """What the pipeline refuses is not saved."""
@@ -319,6 +318,22 @@ class Session:
             "error": task.error,
             "paths": [printable(str(path)) for path in paths],
         }
+
+
+def _start_answer(shown: Shown, frame: int, marks: list[Mark]) -> Future[np.ndarray | None]:
+    """In a thread that Ctrl-C need not wait for. A failure is left to the shot's run to report."""
+    answer: Future[np.ndarray | None] = Future()
+
+    def compute() -> None:
+        mask = None
+        try:
+            with suppress(MotionmaskError):
+                mask = answer_frame(shown.pipeline, shown.store, frame, marks)
+        finally:
+            answer.set_result(mask)
+
+    threading.Thread(target=compute, daemon=True).start()
+    return answer
 
 
 def _attempt(task: Task, action: Callable[[], None]) -> None:

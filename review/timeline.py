@@ -6,6 +6,8 @@ One pass over a result's masks finds these. The store keeps them, so later loads
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import zip_longest
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,8 @@ from scipy.ndimage import median_filter
 from ..configs.exports import ExportOptions
 from ..media.events import find_events
 from ..media.overlay import object_colour
-from ..store.keys import key_of
-from ..store.result import CorruptChunk
+from ..store.keys import key_of, stage_of
+from ..store.result import CorruptChunk, Result
 from ..store.schema import Array
 from ..store.store import Store
 from ..tasks.exports import StoredSegmentation
@@ -29,6 +31,7 @@ ARRAYS = {
     "area": _Array((), "float32", "The share of the frame that is masked"),
     "undecided": _Array((), "float32", "The mean distance of its scores from 0 or 1"),
     "id": _Array(("object",), "uint32", "The largest objects, then zeros"),
+    "share": _Array(("object",), "float32", "The share of the frame that each of them covers"),
 }
 
 MOST_DOUBTS = 50
@@ -41,10 +44,18 @@ _SMALL_AREA = 0.005
 
 
 class Timeline:
-    def __init__(self, pipeline: Pipeline, store: Store) -> None:
-        self._segmentation = segmentation = StoredSegmentation(store, pipeline.ids)
-        self._masks = store.result(pipeline.ids["masks"])
-        self._inputs = {name: pipeline.ids[name] for name in ("frames", "masks", "objects")}
+    """It measures the result before its id edits, so that those cost no further pass."""
+
+    def __init__(self, pipeline: Pipeline, store: Store, earlier: "Timeline | None" = None) -> None:
+        """`earlier` is that of the same pipeline with other corrections."""
+        ids = {name: key for name, key in pipeline.ids.items() if name != "id_edits"}
+        self._segmentation = segmentation = StoredSegmentation(store, ids)
+        self._edits = store.result(key) if (key := pipeline.ids.get("id_edits")) else None
+        self._masks, self._step = (
+            store.result(ids["masks"]),
+            pipeline.steps[stage_of(ids["objects"])],
+        )
+        self._inputs = {name: ids[name] for name in ("frames", "masks", "objects")}
         key = key_of(VERSION, segmentation.stamp)
         self._stored = store.result(f"{pipeline.video_key}/timeline-{key}")
         self._times, self._shots = segmentation.times(), segmentation.shots()
@@ -53,16 +64,19 @@ class Timeline:
         """The frames that are known so far, from the first on."""
         self._area, self._undecided = np.zeros((2, self.length), np.float32)
         self._ids: list[list[int]] = [[]] * self.length
+        self._earlier = earlier and (earlier._stored, self._first_difference(earlier))
 
     def fill(self) -> Iterator[None]:
         """Read or measure the frames that are not known yet. It yields after each piece."""
-        stored = set(self._stored.done())
         while self.filled < self.length:
             piece = range(self.filled, min(self.filled + PIECE, self.length))
-            area, undecided, ids = (piece in stored and self._read(piece)) or self._measure(piece)
-            self._area[piece], self._undecided[piece] = area, undecided
-            for at in np.flatnonzero(ids[:, 0]).tolist():
-                self._ids[piece[at]] = ids[at][ids[at] > 0].tolist()
+            area, undecided, ids, shares = _read(self._stored, piece) or self._make(piece)
+            ids = self._edited(ids, piece)
+            kept = (area - (shares * (ids == 0)).sum(axis=1)).clip(0)
+            self._area[piece] = kept
+            self._undecided[piece] = undecided * np.divide(kept, area, area * 0 + 1, where=area > 0)
+            for at in np.flatnonzero(ids.any(axis=1)).tolist():
+                self._ids[piece[at]] = sorted(set(ids[at][ids[at] > 0].tolist()))
             self.filled = piece.stop
             yield
 
@@ -93,14 +107,27 @@ class Timeline:
             "doubts": least_sure(doubt, self._times[: len(doubt)]),
         }
 
-    def _read(self, piece: range) -> list[np.ndarray] | None:
-        with suppress(CorruptChunk):
-            return [self._stored.read(name, piece) for name in ARRAYS]
-        return None
+    def _first_difference(self, other: "Timeline") -> int:
+        """The shots before the first that is corrected differently are the same in both."""
+        steps = self._step, other._step
+        if any(step.corrections and not step.family for step in steps):
+            return 0
+        pairs = zip_longest(*(sorted(s.corrections, key=attrgetter("frame")) for s in steps))
+        frames = (each.frame for pair in pairs if pair[0] != pair[1] for each in pair if each)
+        return int(np.searchsorted(self._shots, self._shots[min(frames, default=-1)]))
+
+    def _make(self, piece: range) -> list[np.ndarray]:
+        earlier, stop = self._earlier or (None, 0)
+        arrays = (earlier and piece.stop <= stop and _read(earlier, piece)) or self._measure(piece)
+        entries = (dict(zip(ARRAYS, row, strict=True)) for row in zip(*arrays, strict=True))
+        self._stored.describe(describe("timeline", VERSION, {}, self._inputs, ARRAYS))
+        self._stored.write(piece, entries, ARRAYS, self.length)
+        return arrays
 
     def _measure(self, piece: range) -> list[np.ndarray]:
         area, undecided = np.zeros((2, len(piece)), np.float32)
         ids = np.zeros((len(piece), MOST_OBJECTS), np.uint32)
+        shares = np.zeros(ids.shape, np.float32)
         for at, index in enumerate(piece):
             if self._masks.skips(index):
                 continue
@@ -111,13 +138,24 @@ class Timeline:
             if area[at]:
                 objects = self._segmentation.objects(frame)
                 found, sizes = np.unique(objects[objects > 0], return_counts=True)
-                largest = found[np.argsort(-sizes, kind="stable")[:MOST_OBJECTS]]
-                ids[at, : len(largest)] = largest
-        arrays = [area, undecided, ids]
-        entries = (dict(zip(ARRAYS, row, strict=True)) for row in zip(*arrays, strict=True))
-        self._stored.describe(describe("timeline", VERSION, {}, self._inputs, ARRAYS))
-        self._stored.write(piece, entries, ARRAYS, self.length)
-        return arrays
+                largest = np.argsort(-sizes, kind="stable")[:MOST_OBJECTS]
+                ids[at, : len(largest)] = found[largest]
+                shares[at, : len(largest)] = sizes[largest] / objects.size
+        return [area, undecided, ids, shares]
+
+    def _edited(self, ids: np.ndarray, piece: range) -> np.ndarray:
+        """Deleted ones become 0."""
+        if not (self._edits and ids.any()):
+            return ids
+        [stored], edited = self._edits.read("stored", piece[:1]), self._edits.read("edited", piece)
+        places = np.searchsorted(stored, ids).clip(max=len(stored) - 1)
+        return np.where(stored[places] == ids, np.take_along_axis(edited, places, axis=1), ids)
+
+
+def _read(result: Result, piece: range) -> list[np.ndarray] | None:
+    with suppress(CorruptChunk):
+        return [result.read(name, piece) for name in ARRAYS] if result.has(piece) else None
+    return None
 
 
 def least_sure(doubt: np.ndarray, times: np.ndarray) -> list[int]:
@@ -133,7 +171,7 @@ def _spans(ids: list[list[int]]) -> dict[int, list[list[int]]]:
     """Each object's stretches, as first and last frames, in the order in which they appear."""
     spans: dict[int, list[list[int]]] = {}
     for index, present in enumerate(ids):
-        for each in sorted(present):
+        for each in present:
             own = spans.setdefault(each, [])
             if own and own[-1][1] == index - 1:
                 own[-1][1] = index

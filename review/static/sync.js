@@ -30,7 +30,7 @@ async function accept({ corrections = state.corrections, ...server }) {
   const before = state.server, choice = JSON.stringify(server.choice);
   update({ server, corrections, isLost: false });
   const differs = field => JSON.stringify(before[field]) !== JSON.stringify(server[field]);
-  if (["result", "revision", "error", "choice"].some(differs)) refresh();
+  if (["result", "revision", "answers", "error", "choice"].some(differs)) refresh();
 
   const wanted = `${server.result} ${server.filled} ${choice}`;
   const isDue = server.filled === length || (server.filled && !(Date.now() - timelineOf.at < TIMELINE_POLL));

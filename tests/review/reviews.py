@@ -111,7 +111,8 @@ class Page:
     def pixel(self, canvas, x, y):
         read = """async (canvas, [x, y]) => {
             await new Promise(requestAnimationFrame);
-            const box = canvas.getBoundingClientRect(), copy = new OffscreenCanvas(1, 1).getContext("2d");
+            const box = canvas.getBoundingClientRect();
+            const copy = new OffscreenCanvas(1, 1).getContext("2d");
             copy.drawImage(canvas, Math.round(box.x - x), Math.round(box.y - y));
             return [...copy.getImageData(0, 0, 1, 1).data.slice(0, 3)];
         }"""

@@ -4,6 +4,7 @@ import base64
 import io
 import threading
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +12,22 @@ import pytest
 from clips import write_video
 from commands import wait_until
 from PIL import Image
-from reviews import LOWER, UPPER, two_shots
+from reviews import CUT, LATER, LENGTH, LOWER, UPPER, two_shots
 from scenes import Sprite, film, line
 
-from motionmask.configs.corrections import Point, load_corrections, save_corrections
+from motionmask.configs.corrections import (
+    Delete,
+    Not,
+    Point,
+    Split,
+    load_corrections,
+    save_corrections,
+)
 from motionmask.errors import UsageError
 from motionmask.review import runs
 from motionmask.review.history import History
 from motionmask.review.session import Session, Task
-from motionmask.review.timeline import Timeline, least_sure
+from motionmask.review.timeline import ARRAYS, Timeline, least_sure
 from motionmask.store.result import Result
 from motionmask.store.upkeep import inventory, verify
 from motionmask.tasks.request import Request
@@ -89,7 +97,6 @@ def test_a_recording_without_stored_frames_can_be_seen_and_corrected(start, monk
     assert not any(verify(run.store, entry) for entry in inventory(run.store))
 
     session.add(Point(frame=162, x=path[162][0], y=60))
-    assert len(objects(session, 162)) == 1
     settle(session)
     assert [len(objects(session, frame)) for frame in (157, 167, 290)] == [1, 1, 0]
 
@@ -97,10 +104,39 @@ def test_a_recording_without_stored_frames_can_be_seen_and_corrected(start, monk
 def test_the_frame_answers_before_the_shot_follows(start):
     session, _ = start(request_for(write_video("clip.mp4", two_shots())))
     session.add(ONE)
+    objects(session, 4)
+    wait_until(lambda: session.state()["answers"])
     assert [len(objects(session, frame)) for frame in (4, 5)] == [1, 2]
     assert session.state()["work"]
     follow(session)
     assert [len(objects(session, frame)) for frame in (4, 5)] == [1, 1]
+
+
+def test_the_timeline_follows_edits_and_reads_only_what_they_change(start, monkeypatch):
+    monkeypatch.setattr("motionmask.review.timeline.PIECE", 8)
+    for name, array in ARRAYS.items():
+        monkeypatch.setitem(ARRAYS, name, replace(array, frames_per_chunk=8))
+    session, _ = start(request_for(write_video("clip.mp4", two_shots())))
+    follow(session)
+    measure, measured = Timeline._measure, []
+    monkeypatch.setattr(Timeline, "_measure", lambda t, at: measured.extend(at) or measure(t, at))
+
+    def places(sprite, frame):
+        return {"frame": frame, "x": sprite.path[frame][0], "y": sprite.path[frame][1]}
+
+    for edit, frames in [
+        (Split(**places(UPPER, 9)), []),
+        (Delete(**places(LOWER, 2)), []),
+        (Not(**places(LATER, 2) | {"frame": CUT + 2}), range(CUT, LENGTH)),
+    ]:
+        before = session.timeline()["objects"]
+        session.add(edit)
+        settle(session)
+        lanes = session.timeline()["objects"]
+        assert (lanes != before, measured) == (True, list(frames))
+        for frame in range(LENGTH):
+            listed = {o["id"] for o in lanes if any(a <= frame <= b for a, b in o["spans"])}
+            assert listed == {each["id"] for each in objects(session, frame)}
 
 
 def test_a_damaged_result_is_mended(start):
