@@ -42,10 +42,12 @@ class _StateQuery(BaseModel):
 
 def listen(port: int) -> socket.socket:
     try:
-        return socket.create_server(("127.0.0.1", port))
+        listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         reason = os.strerror(error.errno or 0)
         raise UsageError(f"Port {port} cannot be used: {reason}. Choose another --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each answer waits 40 ms.
+    return listener
 
 
 def make_server(session: Session, token: str) -> uvicorn.Server:
