@@ -123,6 +123,9 @@ class Session:
         with self._changed:
             if self._export and not self._export.is_over:
                 raise UsageError("The exports are being written already.")
+            self._history.reread()  # Or the command would not give the same files.
+            if self._history.corrections != self._wanted.corrections:
+                self._want(self._plan(self._history.corrections))
             request = self._export_request(self._history.choice)
             self._export = self._plan(self._wanted.corrections, request)
             self._changed.notify()
@@ -249,7 +252,7 @@ class Session:
                 self._mend(error)
 
     def _mend(self, damage: CorruptChunk) -> None:
-        with self._changed:
+        with self._changed, suppress(MotionmaskError):
             if self._wanted.is_over and not self._wanted.error:
                 self._shown.store.result(damage.result_id).unmark(damage)
                 self._want(self._plan(self._wanted.corrections))
