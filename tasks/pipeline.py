@@ -83,10 +83,11 @@ class Step:
 
     @property
     def read_stages(self) -> list[str]:
-        """Those of which it needs the frames of its context, and not only their size."""
+        """Those of which its jobs wait for the frames of their context."""
         needs_frames = self.reads_frames or isinstance(self.unit, Blocks)
         stages = map(stage_of, self.inputs.values())
-        return [name for name in stages if name != "given" and (name != "frames" or needs_frames)]
+        known = ("given", "idle") if needs_frames else ("given", "idle", "frames")
+        return [name for name in stages if name not in known]
 
     @property
     def description(self) -> dict[str, Any]:
@@ -312,7 +313,8 @@ def _join(
         # A user's correction, solver or filter may mark something in frames that look idle.
         adds = any(picks(corrections[i]) or corrections[i].kind == "paint" for i in taken)
         solved = [labelled[each] for each in inputs.values() if each in labelled]
-        if skips_idle := stage.skips_idle and "idle" in ids and not adds and all(solved):
+        skips_idle = stage.skips_idle and "idle" in ids and not adds and all(solved)
+        if skips_idle or (stage.locates_change and "idle" in ids):
             inputs["idle"] = ids["idle"]
         content = [as_entry(corrections[i]) for i in own] or content
         key = result_id(name, stage.version, content, span if name == "frames" else inputs)
