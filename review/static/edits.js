@@ -32,13 +32,9 @@ export const remove = correction => send("remove", correction).catch(error => sa
 
 /** "undo" or "redo". It goes to the frame that changes, or the user would see nothing happen. */
 export async function travel(direction) {
-  const before = state.corrections;
-  try {
-    await send(direction);
-  } catch (error) {
-    return say(error.message);
-  }
-  const [shorter, longer] = [before, state.corrections].sort((a, b) => a.length - b.length);
+  const steps = await send(direction).catch(error => say(error.message));
+  if (!steps) return;
+  const [shorter, longer] = steps.sort((a, b) => a.length - b.length);
   const changed = longer.find((each, at) => JSON.stringify(each) !== JSON.stringify(shorter[at]));
   if (!changed) return;
   goTo(indexOf(changed.frame));

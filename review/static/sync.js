@@ -11,7 +11,9 @@ let queue = Promise.resolve(), timer, timelineOf = {};
 function inTurn(ask) {
   const done = queue.then(async () => {
     try {
+      const before = state.corrections;
       await accept(await ask());
+      return [before, state.corrections];
     } catch (error) {
       if (error instanceof ServerLost) update({ isLost: error.message });
       throw error;
@@ -41,4 +43,6 @@ async function accept({ corrections = state.corrections, ...server }) {
 }
 
 export const poll = () => inTurn(() => get("state", { known: state.server.revision ?? -1 })).catch(() => {});
+
+/** Resolves to the corrections before and after. */
 export const send = (name, body) => inTurn(() => post(name, body));

@@ -1,6 +1,7 @@
 """The review page in a real browser, and its server, behind the real command."""
 
 import json
+import os
 import shlex
 import signal
 import socket
@@ -298,7 +299,7 @@ def test_a_killed_server_loses_no_change_and_no_undo(browser, folder, tmp_path):
     opened = tmp_path / "opened"
     with serving(*arguments(folder, tmp_path), BROWSER=f"ln -s %s {opened}") as server:
         wait_until(opened.is_symlink)
-        link = str(opened.readlink())
+        link = os.readlink(opened)  # noqa: PTH115
         assert server.token not in link
         with visiting(browser, link) as page:
             page.settle(1)

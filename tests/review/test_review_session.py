@@ -73,19 +73,19 @@ def objects(session, frame):
     return session.picture(frame, "overlay", draft=False)["objects"]
 
 
-@pytest.mark.parametrize("options", [{}, {"store_limit": "1MB"}], ids=["idle", "dropped"])
+@pytest.mark.parametrize("options", [{}, {"store_limit": "100kB"}], ids=["idle", "dropped"])
 def test_a_recording_without_stored_frames_can_be_seen_and_corrected(start, monkeypatch, options):
-    path = [(-40, 60)] * 150 + line((-20, 60), (180, 60), 24) + [(-40, 60)] * 126
-    frames, _ = film(len(path), Sprite(path))
+    path = [(-40, 36)] * 40 + line((-20, 36), (116, 36), 20) + [(-40, 36)] * 60
+    frames, _ = film(len(path), Sprite(path), size=(96, 72))
     session, run = start(request_for(write_video("clip.mp4", frames), **options))
-    assert 290 not in run.store.result(run.pipeline.ids["frames"]).done_frames()
+    assert 115 not in run.store.result(run.pipeline.ids["frames"]).done_frames()
     follow(session)
-    for frame in (290, 162, 3):
+    for frame in (115, 50, 3):
         content = session.picture(frame, "source", draft=False)["picture"].partition(",")[2]
         shown = np.array(Image.open(io.BytesIO(base64.b64decode(content))), int)
         assert np.abs(shown - frames[frame]).mean() < 6
     [[first, last]] = session.timeline()["events"]
-    assert (first, last) == pytest.approx((152, 171), abs=3)
+    assert (first, last) == pytest.approx((41, 58), abs=3)
 
     with monkeypatch.context() as patch:
         read, names = Result.read, set()
@@ -96,9 +96,9 @@ def test_a_recording_without_stored_frames_can_be_seen_and_corrected(start, monk
     assert again.as_json(run.request.export_options()) == session.timeline()
     assert not any(verify(run.store, entry) for entry in inventory(run.store))
 
-    session.add(Point(frame=162, x=path[162][0], y=60))
+    session.add(Point(frame=50, x=path[50][0], y=36))
     settle(session)
-    assert [len(objects(session, frame)) for frame in (157, 167, 290)] == [1, 1, 0]
+    assert [len(objects(session, frame)) for frame in (47, 53, 115)] == [1, 1, 0]
 
 
 def test_the_frame_answers_before_the_shot_follows(start):
