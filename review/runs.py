@@ -65,9 +65,10 @@ def carry_out(run: VideoRun, is_wanted: Callable[[], bool] = lambda: True) -> No
         raise run.error
 
 
-def frames_left(run: VideoRun) -> dict[str, int]:
-    """By stage, in the order in which they run."""
-    tally = run.tally
+def progress(run: VideoRun) -> float:
+    """The share that is done of the frames that it has to compute, over all stages."""
+    tally, computed = run.tally, run.tally.computed.copy()
     # Intermediates that have been dropped again still count as done.
-    done = {name: max(count, tally.computed[name]) for name, count in dict(tally.stored).items()}
-    return {name: tally.length - count for name, count in done.items() if count < tally.length}
+    done = (max(count, computed[name]) for name, count in dict(tally.stored).items())
+    left = sum(max(0, tally.length - count) for count in done)
+    return computed.total() / max(1, computed.total() + left)

@@ -42,13 +42,6 @@ class Task:
     corrections: Corrections
     is_over: bool = False
     error: str | None = None
-    _most_left: int = 0
-
-    def progress(self) -> dict[str, Any]:
-        left = runs.frames_left(self.run)
-        self._most_left = max(self._most_left, total := sum(left.values()))
-        share = 1 - total / self._most_left if self._most_left else 0
-        return {"stage": next(iter(left), ""), "share": share}
 
 
 class Shown:
@@ -172,7 +165,7 @@ class Session:
             state = {
                 "revision": self._revision,
                 "result": shown.segmentation.stamp,
-                "work": None if wanted.is_over else wanted.progress(),
+                "work": None if wanted.is_over else {"share": runs.progress(wanted.run)},
                 "answers": sum(each.done() for each in self._answers.values()),
                 "error": wanted.error,
                 "notes": shown.notes or [],

@@ -3,6 +3,7 @@
 export const byId = id => document.getElementById(id);
 export const colour = name => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 export const rgb = parts => `rgb(${parts.join(" ")})`;
+export const inkOn = ([red, green, blue]) => (0.3 * red + 0.6 * green + 0.1 * blue < 100 ? "white" : "black");
 export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 export function element(tag, properties = {}, ...children) {

@@ -38,7 +38,7 @@ function showHint() {
 
 function showStatus() {
   const { work, error, notes = [], export: writing } = state.server, isWriting = writing && !writing.isOver;
-  const following = work && `Following your corrections · ${Math.round(100 * work.share)}%`;
+  const following = work && `Following your corrections${work.share ? ` · ${Math.round(100 * work.share)}%` : "…"}`;
   const rest = state.unanswered.length ? "Saving…" : isWriting ? "Writing exports…" : "Saved";
   Object.assign(byId("status"), { textContent: state.isLost ? "Not connected" : following || rest, title: video.file });
   byId("status").classList.toggle("busy", Boolean(work || isWriting));

@@ -1,5 +1,5 @@
 // The timeline: shots, events, objects, doubt and corrections, over a span that zooms.
-import { beforeRepaint, byId, cleared, clock, colour, rgb } from "./dom.js";
+import { beforeRepaint, byId, cleared, clock, colour, inkOn, rgb } from "./dom.js";
 import { colourOf, selectAt } from "./edits.js";
 import { goTo } from "./player.js";
 import { clamp, frameAt, indexAtTime, indexOf, length, shotAt, state, update, video, watch } from "./state.js";
@@ -93,7 +93,7 @@ function draw() {
     const row = [ROWS.Objects[0] + at * laneHeight(), laneHeight() - 1];
     for (const { id, colour: own, spans } of lane) {
       context.globalAlpha = state.selected && state.selected.id !== id ? 0.35 : 1;
-      for (const [first, last] of spans) bar(first, last, row, rgb(own), String(id));
+      for (const [first, last] of spans) bar(first, last, row, rgb(own), String(id), inkOn(own));
     }
   });
   context.globalAlpha = 1;

@@ -1,5 +1,5 @@
 // The frame on its canvas: zoom and pan, labels, marks and the crosshair.
-import { beforeRepaint, byId, cleared, rgb } from "./dom.js";
+import { beforeRepaint, byId, cleared, inkOn, rgb } from "./dom.js";
 import { colourOf } from "./edits.js";
 import { clamp, frameAt, state, video, watch } from "./state.js";
 
@@ -125,11 +125,12 @@ function drawLabel(context, object) {
   const [x, y] = toScreen(object.top[0] + 0.5, object.top[1]), text = object.isNew ? "new" : String(object.id);
   Object.assign(context, { font: "600 12px system-ui", textAlign: "center", textBaseline: "middle" });
   const half = context.measureText(text).width / 2 + 5, top = Math.max(y - 19, toScreen(0, 0)[1]);
-  context.fillStyle = object.id === state.selected?.id ? "white" : rgb(object.colour);
+  const ground = object.id === state.selected?.id ? [255, 255, 255] : object.colour;
+  context.fillStyle = rgb(ground);
   context.beginPath();
   context.roundRect(x - half, top, 2 * half, 17, 4);
   context.fill();
-  context.fillStyle = "black";
+  context.fillStyle = inkOn(ground);
   context.fillText(text, x, top + 9);
 }
 

@@ -102,12 +102,13 @@ def test_a_recording_without_stored_frames_can_be_seen_and_corrected(start, monk
 
 
 def test_the_frame_answers_before_the_shot_follows(start):
-    session, _ = start(request_for(write_video("clip.mp4", two_shots())))
+    session, run = start(request_for(write_video("clip.mp4", two_shots())))
     session.add(ONE)
     objects(session, 4)
     wait_until(lambda: session.state()["answers"])
     assert [len(objects(session, frame)) for frame in (4, 5)] == [1, 2]
-    assert session.state()["work"]
+    assert session.state()["work"] == {"share": 0}
+    assert runs.progress(run) == 1
     follow(session)
     assert [len(objects(session, frame)) for frame in (4, 5)] == [1, 1]
 
