@@ -12,7 +12,9 @@ from itertools import chain, islice
 from math import inf
 from typing import TypeVar
 
-from ..errors import StorageError
+from rich.filesize import decimal
+
+from ..errors import InputError, StorageError
 from ..store.leases import holders
 from ..store.result import CorruptChunk
 from ..store.store import Store
@@ -23,7 +25,7 @@ from .pipeline import Pipeline
 from .plan import Part, Plan, Progress
 from .sharing import borrow_shots
 from .stages.idle import REACH
-from .units import BLOCK, Windows, touches, union, without
+from .units import BLOCK, WHOLE_SHOTS, Windows, touches, union, without
 from .workers import Workers
 
 T = TypeVar("T")
@@ -58,6 +60,8 @@ class Allowance:
     """The frames that earlier runs stored, by stage."""
     per_idle_frame: float = 0
     """What each idle frame adds to the size: room that was set aside for its products."""
+    frame_bytes: Mapping[str, float] = field(default_factory=dict)
+    """As estimated before the run, by stage."""
 
     def room(self, progress: Progress) -> float:
         return self.size + self.per_idle_frame * sum(map(len, progress.timeline.idle or ()))
@@ -160,6 +164,7 @@ class Loop:
             if not progress.finished("shots"):
                 self.scan()
                 continue
+            self._check_room_for_corrections(progress)
             # The id edits wait for all ids, and would make one stretch of the whole video.
             missing = progress.missing(set(products) - {"id_edits"}) or progress.missing(products)
             self._measure(progress)
@@ -290,6 +295,27 @@ class Loop:
         """Outcomes are looked at first, so that a failure stops the video at once."""
         is_full = len(running) >= JOBS_PER_WORKER * self.workers.count()
         return not is_full and not any(future.done() for future in running)
+
+    def _check_room_for_corrections(self, progress: Progress) -> None:
+        """A corrected shot is solved as a whole, so no stretch of it can be dropped early."""
+        pipeline, timeline, sizes = self.pipeline, progress.timeline, self.allowance.frame_bytes
+        marked = {each.frame for each in pipeline.steps["masks"].corrections}
+        held = (sizes.keys() & pipeline.intermediates) - {"frames"}
+        for shot in (piece.frames for piece in WHOLE_SHOTS.split(timeline)):
+            if len(shot) <= LONG_WINDOW or not any(frame in shot for frame in marked):
+                continue
+            parts = (
+                progress.missing_within(held, shot)
+                if progress.missing_within(["masks"], shot)
+                else []
+            )
+            needed = sum(len(frames) * sizes[name] for name, frames in parts)
+            if needed > self.allowance.room(progress):
+                raise InputError(
+                    f"{pipeline.source.name}: correcting a shot of {len(shot):,} frames takes "
+                    f"{decimal(round(needed))}, which would pass the store's limit. Take a part "
+                    "with --frames, run `motionmask cache prune`, or raise --store-limit."
+                )
 
     def _measure(self, progress: Progress) -> None:
         for name in self.pipeline.intermediates if self.allowance.size < inf else ():

@@ -115,7 +115,13 @@ def _share_room(estimates: dict[VideoRun, Estimate], room: float, limit: float) 
     largest = max(estimate.working_set() for estimate in estimates.values())
     at_once = max(1, min(len(estimates), int(spare / max(2 * largest, 1))))
     for run, estimate in estimates.items():
-        run.limit_to(Allowance(spare / at_once, per_idle_frame=estimate.per_idle_frame()))
+        run.limit_to(
+            Allowance(
+                spare / at_once,
+                per_idle_frame=estimate.per_idle_frame(),
+                frame_bytes=estimate.frame_bytes,
+            )
+        )
 
     run = next(iter(estimates))
     if not run.request.drop_intermediates and any(each.is_computing() for each in estimates):

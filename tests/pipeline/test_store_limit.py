@@ -10,7 +10,7 @@ from commands import chunks, contents
 from tiny import HU, WINDOWS, clip, run_inline, stored_clip
 
 from motionmask.store.store import Store
-from motionmask.tasks import ingest
+from motionmask.tasks import ingest, videos
 from motionmask.tasks import run as loop
 from motionmask.tasks.request import Request
 from motionmask.tasks.settings import load_settings
@@ -161,6 +161,19 @@ def test_the_background_looks_far_ahead_without_keeping_the_frames(
 
         assert max(held) <= length // 2
         assert_computed_once(run, decodings, length)
+
+
+def test_a_corrected_shot_that_has_no_room_is_refused_before_it_fills_the_store(command):
+    frames = moving_square(26, 64, 48)[0]
+    write_video("clip.mp4", (frames + frames[::-1]) * 5)
+    point = {"kind": "point", "frame": 250, "x": 20, "y": 20}
+    [run] = plan_runs(Request(["clip.mp4"], corrections=[point], store="store", store_limit="1MB"))
+    fit_into_store([run])
+
+    videos.run_inline(run)
+
+    assert "a shot of 260 frames" in run.error_message
+    assert size_of("store") < 10**6
 
 
 def test_the_estimate_counts_only_the_frames_and_the_box_that_are_taken(command):
