@@ -158,7 +158,7 @@ def test_a_log_gets_lines_of_progress(command, monkeypatch, capsys):
     run.tally.length, run.tally.stored = 4, {"frames": 3}
     with console.StageBars() as bars:
         bars.follow([run])
-        wait_until(lambda: "Progress: frames 3/4, shots 0/4" in capsys.readouterr().err)
+        wait_until(lambda: "Progress: frames 3/4, idle 0/4" in capsys.readouterr().err)
 
 
 @pytest.mark.parametrize("store", ["typo", "."])

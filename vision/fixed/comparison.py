@@ -15,6 +15,8 @@ from .shadows import Shadows, log_colours
 _LEAST_NOISE = np.array([1.5, 1], np.float32)
 _COARSE_CHANGE = 12
 """Grey levels, in a blurred picture."""
+_CHANCE_AREA = 100
+"""Pixels."""
 _LINGERING = 0.4
 """The share of the time for which motion must claim a place. Twice that, if it is small."""
 _CLOSE_UP = 0.04
@@ -63,7 +65,9 @@ class Comparison:
         """On each claimed region, 1 if it changes the blurred picture. Leaves do not."""
         changed = self.differences[..., 1] > _COARSE_CHANGE + self.noise[..., 1]
         regions = blobs.label(self.claimed > 0.3)
-        shares = np.interp(blobs.means(regions, changed), (0.04, 0.12), (0, 1)).astype(np.float32)
+        # In a small region of leaves, a few pixels change by chance.
+        shares = blobs.sums(regions, changed) / (blobs.sums(regions) + _CHANCE_AREA)
+        shares = np.interp(shares, (0.04, 0.12), (0, 1)).astype(np.float32)
         return shares[regions] * (regions > 0)
 
 
