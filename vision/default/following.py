@@ -25,7 +25,7 @@ WEIGHTS = {
     "own_blob_motion": 0.83,
     "belief_agreed": 0.53,
     "moving_after_guess": -0.24,
-    "guess": -0.38,
+    "guess": -0.14,
     "rival": -0.4,
     "rival_blob": -2.42,
     "missed": 1.28,
@@ -41,7 +41,7 @@ WEIGHTS = {
     "unchanged_and_still": 2.12,
     "left_behind": -2,
 }
-"""From `benchmarks/fit_corrections.py`, but for `left_behind`, which is by hand."""
+"""From `benchmarks/fit_corrections.py`, but for `guess` and `left_behind`, set by hand."""
 
 _SMOOTHNESS = 2.0
 _PERSISTENCE = 0.8
@@ -197,7 +197,7 @@ class Follower:
             still_part = nodes.stands_alone(contrast, gap < 8)[near] * (1 - moving)
         other_motion = self._other_motion(nodes, near)
         return {
-            "flow": (2 * forecast.labels[near] - 1) * sure,
+            "flow": (2 * forecast.labels[near] - 1) * sure * self._exact,
             "history": (2 * history.own - 1) * sure,
             "gap": np.log1p(gap[near]),
             "moving": moving,
@@ -249,7 +249,9 @@ class Follower:
         unchanged = np.maximum(2.2 - unlike([self._first.own, *own[::2]], self._path, 6), 0)
         return {
             "unlike_own": unlike_own,
-            "like_rival": nodes.moving[near] * np.clip(unlike_own - unlike_rivals, 0, 1),
+            "like_rival": nodes.moving[near]
+            * np.clip(unlike_own - unlike_rivals, 0, 1)
+            * self._exact,
             "unlike_scene": unlike(scene, self._camera_path, 1.5),
             "like_first": like_first,
             "like_exact_first": like_first * self._exact,
