@@ -308,7 +308,7 @@ STAGES = [
     POINTS,
     Stage(
         name="consensus",
-        version=4,
+        version=5,
         settings=Consensus,
         reads=("superpixels", "motion", "looks", "points", "shots"),
         writes={
