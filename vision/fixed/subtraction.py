@@ -69,7 +69,11 @@ def _specks(frame: Comparison, solid: np.ndarray) -> np.ndarray:
         is_core &= ~_is_swaying(frame)
     changed = blobs.grow(solid > 1.2, 2).view(np.uint8)
     _, regions, stats, _ = cv2.connectedComponentsWithStats(changed)
-    is_small = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1) <= _LARGEST_SPECK
+    corners, sides = stats[:, :2], stats[:, 2:4]
+    is_narrow = sides <= _LARGEST_SPECK
+    # What comes into view begins as a strip along the picture's edge.
+    is_cut = (corners == 0) | (corners + sides == solid.shape[::-1])
+    is_small = is_narrow.all(axis=1) | (is_narrow & is_cut).any(axis=1)
     return blobs.grow(is_core & np.take(is_small, np.asarray(regions, int)), 1)
 
 
