@@ -106,8 +106,9 @@ def scan_idle(
             timeline = Timeline(length or position, complete=length is not None)
             done += _run_on_block(Job(pieces, timeline), step, store, block)
     _mark_length(source, result, position)
-    store.result(idle.id).describe(idle.description)
-    store.result(idle.id).write(range(position), finder.entries(), idle.writes, position)
+    if not (found := store.result(idle.id)).done():  # A worker may die just after it wrote them.
+        found.describe(idle.description)
+        found.write(range(position), finder.entries(), idle.writes, position)
     return _with_rest(done, idle.name, position, started)
 
 
