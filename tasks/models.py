@@ -1,18 +1,20 @@
-"""Finding, identifying and loading the pretrained model. Only `best` comes here."""
+"""Finding, identifying and loading the pretrained models. Only `best` comes here."""
 
 import json
 import os
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import UsageError
 from ..store.keys import key_of, key_of_file
 from ..vision import learned
 
 if TYPE_CHECKING:
-    from .stages.best import Embeddings
+    from .stages.keyframes import Detections, Embeddings
+
+S = TypeVar("S", "Detections", "Embeddings")
 
 LIBRARIES = ("torch", "transformers")
 FILES = CONFIG, WEIGHTS = "config.json", "model.safetensors"
@@ -47,49 +49,81 @@ def has_bfloat16() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def pin(settings: "Embeddings") -> "Embeddings":
+def pin(settings: S) -> S:
     """The same settings, with the model as "name@identity" and a precision that is not "auto"."""
     if not is_installed():
         raise UsageError(INSTALL)
-    name, identity, _ = _find(settings.model)
+    name, identity, _ = _find(settings.model, settings.KIND)
     precision = settings.precision
     if precision == "auto":
         precision = "bfloat16" if has_bfloat16() else "float32"
     return settings.model_copy(update={"model": f"{name}@{identity}", "precision": precision})
 
 
-def load(settings: "Embeddings") -> "learned.sam.Sam":
-    """The model of pinned settings, once in each process."""
-    return _load(settings.model, settings.size, settings.precision)
+def load_sam(settings: "Embeddings", side: int) -> "learned.sam.Sam":
+    """SAM of pinned settings for pictures of this side, once in each process."""
+    return _sam(settings.model, settings.precision, side)
+
+
+def load_detector(settings: "Detections") -> "learned.detector.Detector":
+    """The detector of pinned settings, once in each process."""
+    return _detector(settings.model, settings.precision)
+
+
+def class_names(settings: "Detections") -> dict[int, str]:
+    """By the detector's numbers."""
+    names = json.loads((_find(settings.model, "detr")[2] / CONFIG).read_bytes())["id2label"]
+    return {int(number): name for number, name in names.items()}
+
+
+@lru_cache(4)
+def _sam(name: str, precision: str, side: int) -> "learned.sam.Sam":
+    return learned.sam.Sam(_sam_weights(name), side, _runner(precision))
 
 
 @lru_cache(1)
-def _load(name: str, side: int, precision: str) -> "learned.sam.Sam":
-    if not is_installed():
-        raise UsageError(INSTALL)
-    _, _, folder = _find(name)
+def _sam_weights(name: str) -> Any:
+    from transformers import AttentionInterface, Sam2VideoModel
+
+    AttentionInterface.register("products", learned.running.attend_by_products)
+    attention = "sdpa" if gpus() else "products"
+    return _weights(Sam2VideoModel, _find(name, "sam2_video")[2], attn_implementation=attention)
+
+
+@lru_cache(1)
+def _detector(name: str, precision: str) -> "learned.detector.Detector":
+    from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
+
+    config = DetrConfig.from_pretrained(folder := _find(name, "detr")[2])
+    config.backbone_config = ResNetConfig(out_features=["stage4"])
+    names = learned.detector.resnet_names()
+    model = _weights(DetrForObjectDetection, folder, config=config, key_mapping=names)
+    return learned.detector.Detector(model, _runner(precision))
+
+
+def _runner(precision: str) -> "learned.running.Runner":
+    return learned.running.Runner("cuda" if gpus() else "cpu", precision == "bfloat16")
+
+
+def _weights(architecture: Any, folder: Path, **options: Any) -> Any:
     import torch
     from safetensors import SafetensorError
-    from transformers import Sam2VideoConfig, Sam2VideoModel, logging
+    from transformers import logging
 
     logging.set_verbosity_error()
     logging.disable_progress_bar()
-    config = learned.sam.resized(Sam2VideoConfig.from_pretrained(folder), side)
     try:
-        loaded: Any = Sam2VideoModel.from_pretrained(
-            folder, config=config, dtype=torch.float32, output_loading_info=True
+        model, report = architecture.from_pretrained(
+            folder, dtype=torch.float32, output_loading_info=True, **options
         )
     except SafetensorError as error:
         raise UsageError(f"The weights in {folder} are damaged ({error}).") from None
-    model, report = loaded
     if report["missing_keys"]:  # They would be random.
-        raise UsageError(f"The weights in {folder} are not all of SAM 2's video model.")
-    return learned.sam.Sam(
-        model, device="cuda" if gpus() else "cpu", bfloat16=precision == "bfloat16"
-    )
+        raise UsageError(f"The weights in {folder} are not all of {architecture.__name__}.")
+    return model
 
 
-def _find(model: str) -> tuple[str, str, Path]:
+def _find(model: str, wanted_kind: str) -> tuple[str, str, Path]:
     """A model's name, its identity, and the folder that has its files."""
     name, wanted = model, None
     if "@" in model and not Path(model).expanduser().is_dir():
@@ -106,14 +140,14 @@ def _find(model: str) -> tuple[str, str, Path]:
         kind = json.loads((folder / CONFIG).read_bytes()).get("model_type")
     except ValueError as error:
         raise UsageError(f"{folder / CONFIG} is not valid JSON: {error}.") from None
-    if kind != "sam2_video":
-        raise UsageError(f"embeddings.model: {name} is a {kind} model, not SAM 2's video model.")
+    if kind != wanted_kind:
+        raise UsageError(f"{name} is a {kind} model, not {wanted_kind}.")
     return name, identity, folder
 
 
 def _identify(folder: Path) -> str:
     if missing := [name for name in FILES if not (folder / name).is_file()]:
-        raise UsageError(f"embeddings.model: {folder} has no {' and no '.join(missing)}.")
+        raise UsageError(f"{folder} has no {' and no '.join(missing)}.")
     states = {folder / name: (folder / name).stat() for name in FILES}
     return key_of([_key_as_of(file, s.st_size, s.st_ctime_ns) for file, s in states.items()])
 
@@ -139,6 +173,6 @@ def _fetch(name: str, revision: str | None) -> Path:
         return fetch(WEIGHTS, commit).parent
     except Exception as error:
         raise UsageError(
-            f"embeddings.model: {name} is no folder, and the Hugging Face hub did not give it "
+            f"{name} is no folder, and the Hugging Face hub did not give it "
             f"({type(error).__name__}). Name a folder with {' and '.join(FILES)}."
         ) from error

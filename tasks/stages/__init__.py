@@ -3,7 +3,20 @@
 from typing import Any
 
 from ..stage import Stage
-from . import best, common, default, fixed, frames, hu, id_edits, idle, objects, selection, zhang
+from . import (
+    best,
+    common,
+    default,
+    fixed,
+    frames,
+    hu,
+    id_edits,
+    idle,
+    keyframes,
+    objects,
+    selection,
+    zhang,
+)
 
 STAGES: dict[str, Stage[Any]] = {
     stage.name: stage
@@ -16,6 +29,7 @@ STAGES: dict[str, Stage[Any]] = {
         default,
         fixed,
         selection,
+        keyframes,
         best,
         objects,
         id_edits,

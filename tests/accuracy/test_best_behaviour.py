@@ -10,7 +10,7 @@ from motionmask.configs.corrections import Point, Stroke
 from motionmask.media.sources import Source
 from motionmask.tasks import models
 from motionmask.tasks.settings import load_settings
-from motionmask.tasks.stages.best import Embeddings
+from motionmask.tasks.stages.keyframes import Embeddings
 from motionmask.vision import learned
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("weights")]

@@ -23,7 +23,7 @@ from motionmask.tasks import models
 from motionmask.tasks.pipeline import make_pipeline
 from motionmask.tasks.run import Loop
 from motionmask.tasks.settings import load_settings
-from motionmask.tasks.stages.best import Embeddings
+from motionmask.tasks.stages.keyframes import Embeddings
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'{{7}}&amp;猫</script>"
 """With its slash, this names a folder within a folder."""

@@ -15,7 +15,7 @@ from motionmask.store.store import Store
 from motionmask.tasks import models
 from motionmask.tasks.pipeline import make_pipeline
 from motionmask.tasks.settings import load_settings
-from motionmask.tasks.stages.best import Embeddings
+from motionmask.tasks.stages.keyframes import Embeddings
 
 FROM_EMBEDDINGS = {"embeddings", "tracks", "infill", "scores", "masks", "objects"}
 
@@ -84,7 +84,7 @@ def test_a_model_that_is_here_opens_no_connection(weights):
 import os, sys
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and os._exit(9))
 from motionmask.tasks import models
-from motionmask.tasks.stages.best import Embeddings
+from motionmask.tasks.stages.keyframes import Embeddings
 for name in sys.argv[1:]:
     models.load(models.pin(Embeddings(model=name, size=128)))
 """

@@ -6,8 +6,8 @@ steps apart, a track can skip frames, and look at both past and future.
 A conditioning frame is one whose mask is an input, from a prompt or as a mask.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from copy import deepcopy
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -15,12 +15,11 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import Sam2VideoConfig
 from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
 
+from .running import Runner, as_array
+
 _STRIDES = (4, 8, 16)
-_MEAN = np.array([123.675, 116.28, 103.53], np.float32)
-_DEVIATION = np.array([58.395, 57.12, 57.375], np.float32)
 _NOTHING, _INSIDE, _TOP_LEFT, _BOTTOM_RIGHT = -1, 1, 2, 3
 """The labels of a prompt's points."""
 _BLEND_TEMPERATURE = 0.05
@@ -55,41 +54,40 @@ class Memory(NamedTuple):
     pointer: Tensor
 
 
-def resized(config: Sam2VideoConfig, side: int) -> Sam2VideoConfig:
-    """The configuration for pictures of another side, a multiple of 32. The weights fit any."""
-    changed: Any = config
-    changed.image_size = changed.prompt_encoder_config.image_size = side
-    changed.vision_config.backbone_config.image_size = [side, side]
-    changed.vision_config.backbone_feature_sizes = [[side // stride] * 2 for stride in _STRIDES]
-    changed.memory_attention_rope_feat_sizes = [side // _STRIDES[-1]] * 2
-    return config
+def _resized(model: Any, side: int) -> Any:
+    """The model for pictures of another side, with the same weights, which fit any."""
+    model = deepcopy(model, {id(weights): weights for weights in model.parameters()})
+    cells, attention = (side // _STRIDES[-1],) * 2, model.memory_attention
+    model.prompt_encoder.input_image_size, model.prompt_encoder.image_embedding_size = side, cells
+    model.config.memory_attention_rope_feat_sizes = list(cells)
+    attention.position_ids = attention.precompute_positions(model.config).to(model.device)
+    return model
 
 
 class Sam:
-    def __init__(self, model: Any, *, device: str, bfloat16: bool) -> None:
-        """`model` is transformers' `Sam2VideoModel`."""
-        self._model = model.to(device).eval().requires_grad_(False)
-        self._device, self._bfloat16 = device, bfloat16
-        self.side: int = model.image_size
-        cells = self.side // _STRIDES[-1]
+    def __init__(self, model: Any, side: int, runner: Runner) -> None:
+        """`model` is transformers' `Sam2VideoModel`, and `side` a multiple of 32."""
+        model = _resized(model.to(runner.device).eval().requires_grad_(False), side)
+        self._model, self._runner, self._tensor, self.side = model, runner, runner.tensor, side
+        cells = side // _STRIDES[-1]
         backbone = model.vision_encoder.backbone
         position_encoding = model.vision_encoder.neck.position_encoding
         # The library works out these constants again for every picture.
         backbone._get_pos_embed = cache(backbone._get_pos_embed)
         position_encoding.forward = cache(position_encoding.forward)
         self._attention_positions = _as_tokens(
-            position_encoding((1, 1, cells, cells), device, torch.float)
+            position_encoding((1, 1, cells, cells), runner.device, torch.float)
         )
         self._decoder_positions = model.get_image_wide_positional_embeddings()
 
     def embed(self, picture: np.ndarray) -> Embedding:
         """`picture` is (side, side, 3) uint8 RGB."""
-        with self._computing():
-            pixels = self._tensor((picture - _MEAN) / _DEVIATION).permute(0, 3, 1, 2)
+        with self._runner.computing():
+            pixels = self._runner.pixels(picture)
             levels = self._model.get_image_features(pixels, return_dict=True).fpn_hidden_states
         return Embedding(
             *(
-                _as_array(level[:, 0].T).reshape(-1, self.side // stride, self.side // stride)
+                as_array(level[:, 0].T).reshape(-1, self.side // stride, self.side // stride)
                 for level, stride in zip(levels, _STRIDES, strict=True)
             )
         )
@@ -107,7 +105,7 @@ class Sam:
         """
         positions = np.concatenate([box, *([] if points is None else [points + 0.5])]) * _STRIDES[0]
         labels = [_TOP_LEFT, _BOTTOM_RIGHT] + [_INSIDE] * (len(positions) - 2)
-        with self._computing():
+        with self._runner.computing():
             features = self._tensor(embedding.coarse)
             features = features + self._model.no_memory_embedding.view(1, -1, 1, 1)
             dense = None if mask_prompt is None else self._tensor(mask_prompt[None])
@@ -118,14 +116,14 @@ class Sam:
     ) -> Memory:
         """Encode a prediction as a memory. A conditioning frame's mask is binarised first."""
         logits = cv2.resize(prediction.logits, (self.side, self.side))
-        with self._computing():
+        with self._runner.computing():
             shape = self._tensor(logits[None])
             shape = shape > 0 if conditioning else shape.sigmoid()
             return self._encode(embedding, shape, prediction.pointer)
 
     def remember_mask(self, embedding: Embedding, mask: np.ndarray) -> Memory:
         """A conditioning frame's memory, from a (side, side) bool mask that is not empty."""
-        with self._computing():
+        with self._runner.computing():
             shape = self._tensor(mask[None])
             dense = self._model.mask_downsample(shape)
             prediction = self._decode(embedding, self._tensor(embedding.coarse), dense=dense)
@@ -148,7 +146,7 @@ class Sam:
         full += [(memory, ages[0]) for memory in recent[-1:]]
         oldest = model.config.max_object_pointers_in_encoder - 1
         with_pointers = [*conditioning, *enumerate(reversed(recent[-oldest:]), 1)]
-        with self._computing():
+        with self._runner.computing():
             features = self._tensor(embedding.coarse)
             pointers, times = self._pointer_tokens(with_pointers, oldest)
             positions = [memory.positions + age for memory, age in full]
@@ -184,7 +182,7 @@ class Sam:
     ) -> Prediction:
         sparse, dense = self._model.prompt_encoder(
             input_points=self._tensor(np.zeros((1, 2)) if positions is None else positions)[None],
-            input_labels=torch.tensor([[labels]], device=self._device),
+            input_labels=torch.tensor([[labels]], device=self._runner.device),
             input_boxes=None,
             input_masks=dense,
         )
@@ -205,7 +203,7 @@ class Sam:
         # Averaging the masks that are about as confident as the best reduces noise.
         blend = (logits * (confidences / _BLEND_TEMPERATURE).softmax(0)[:, None, None]).sum(0)
         pointer = self._model.object_pointer_proj(tokens[best])
-        return Prediction(_as_array(blend).clip(-MAX_LOGIT, MAX_LOGIT), confidence, pointer)
+        return Prediction(as_array(blend).clip(-MAX_LOGIT, MAX_LOGIT), confidence, pointer)
 
     def _encode(self, embedding: Embedding, shape: Tensor, pointer: Tensor) -> Memory:
         config = self._model.config
@@ -213,29 +211,7 @@ class Sam:
         tokens, positions = self._model.memory_encoder(self._tensor(embedding.coarse), shape)
         return Memory(_as_tokens(tokens), _as_tokens(positions), pointer)
 
-    def _tensor(self, values: np.ndarray) -> Tensor:
-        """A batch of one."""
-        return torch.tensor(values[None], dtype=torch.float32, device=self._device)
-
-    @contextmanager
-    def _computing(self) -> Iterator[None]:
-        """On one thread, like every stage."""
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            with (
-                torch.inference_mode(),
-                torch.autocast(self._device, torch.bfloat16, self._bfloat16),
-            ):
-                yield
-        finally:
-            torch.set_num_threads(threads)
-
 
 def _as_tokens(grid: Tensor) -> Tensor:
     """From (1, channel, row, column) to (cell, 1, channel)."""
     return grid.flatten(2).permute(2, 0, 1)
-
-
-def _as_array(values: Tensor) -> np.ndarray:
-    return values.float().cpu().numpy()

@@ -1,0 +1,49 @@
+"""How both models take pictures and run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+_MEAN = np.array([123.675, 116.28, 103.53], np.float32)
+_DEVIATION = np.array([58.395, 57.12, 57.375], np.float32)
+
+
+@dataclass(frozen=True)
+class Runner:
+    device: str
+    bfloat16: bool
+
+    def tensor(self, values: np.ndarray) -> Tensor:
+        """A batch of one."""
+        return torch.tensor(values[None], dtype=torch.float32, device=self.device)
+
+    def pixels(self, picture: np.ndarray) -> Tensor:
+        """(1, 3, y, x) on ImageNet's scale, from (y, x, 3) uint8 RGB."""
+        return self.tensor((picture - _MEAN) / _DEVIATION).permute(0, 3, 1, 2)
+
+    @contextmanager
+    def computing(self) -> Iterator[None]:
+        """On one thread, like every stage."""
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            with torch.inference_mode(), torch.autocast(self.device, torch.bfloat16, self.bfloat16):
+                yield
+        finally:
+            torch.set_num_threads(threads)
+
+
+def as_array(values: Tensor) -> np.ndarray:
+    return values.float().cpu().numpy()
+
+
+def attend_by_products(
+    _module: object, query: Tensor, key: Tensor, value: Tensor, *, scaling: float, **_: object
+) -> tuple[Tensor, None]:
+    """For transformers' `AttentionInterface`. On a CPU it is twice as fast as the fused kernel."""
+    weights = (query * scaling @ key.transpose(2, 3)).softmax(-1, dtype=value.dtype)
+    return (weights @ value).transpose(1, 2).contiguous(), None
