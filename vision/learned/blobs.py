@@ -33,3 +33,7 @@ def deep_points(mask: np.ndarray, count: int) -> np.ndarray:
         points.append((x, y))
         score = np.minimum(score, depth * np.hypot(rows - y, columns - x) / span)
     return np.array(points, float)
+
+
+def grow(mask: np.ndarray, pixels: int) -> np.ndarray:
+    return cv2.dilate(mask.astype(np.uint8), np.ones((2 * pixels + 1,) * 2)) > 0

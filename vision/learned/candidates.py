@@ -1,0 +1,169 @@
+"""Candidates: things outlined in whole keyframes, and linked from one keyframe to the next.
+
+All masks are on the square grid of the model's logits, over the whole frame.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import cv2
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from ..common.geometry import iou
+from .blobs import bounding_box, grow, large_blobs
+
+if TYPE_CHECKING:
+    from .sam import Embedding, Sam
+
+_LEAST_CONFIDENCE = 0.5
+_MOST_PROPOSALS = 24
+"""Of each kind in a keyframe."""
+_DUPLICATE = 0.7
+"""The intersection over union from which two outlines show the same thing."""
+_SMALLEST = 6
+"""Cells in a moving blob."""
+_MOST_MISSED = 4
+"""Keyframes in a row in which a candidate may go unseen."""
+_LEAST_AFFINITY = 0.35
+
+
+class Detection(NamedTuple):
+    box: np.ndarray
+    """(corner, 2), x first, from 0 to 1."""
+    name: str
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Keyframe:
+    embedding: "Embedding"
+    detections: Sequence[Detection]
+    colours: np.ndarray
+    """(row, column, 3) uint8 RGB."""
+    moving: np.ndarray
+    """(row, column) bool: what the default preset finds."""
+    belief: np.ndarray
+    """(row, column) from −1 to 1: the evidence of motion against the rigid scene, before that."""
+    points: np.ndarray
+    """(row, column, 2): the weighted independent motion of the point tracks, and their weight."""
+    camera_moves: bool
+    velocity: np.ndarray
+    """(row, column, 2): the flow less the camera's."""
+    flows: np.ndarray
+    """(step, 2, row, column) in cells, from frame to frame up to the next keyframe."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """One thing in one keyframe."""
+
+    mask: np.ndarray
+    box: np.ndarray
+    """(corner, 2) in cells, x first."""
+    name: str
+    """Its class, or "" if it comes from motion."""
+
+    @property
+    def area(self) -> int:
+        return int(np.count_nonzero(self.mask))
+
+
+Candidate = dict[int, Proposal]
+"""One thing, by the index of each keyframe in which it is seen."""
+
+
+def propose_detected(sam: "Sam", keyframe: Keyframe) -> list[Proposal]:
+    """In a crowd, those with the most motion in their boxes."""
+    side = len(keyframe.moving)
+
+    def motion_in(detection: Detection) -> float:
+        (left, top), (right, bottom) = (detection.box * side).astype(int)
+        return float(keyframe.moving[top : bottom + 1, left : right + 1].mean())
+
+    sure = [each for each in keyframe.detections if each.confidence >= _LEAST_CONFIDENCE]
+    chosen = sorted(sure, key=motion_in, reverse=True)[:_MOST_PROPOSALS]
+    proposals: list[Proposal] = []
+    for box, name, _ in sorted(chosen, key=lambda each: -each.confidence):
+        mask = sam.prompt(keyframe.embedding, box * side).logits > 0
+        if mask.any() and all(iou(mask, other.mask) < _DUPLICATE for other in proposals):
+            proposals.append(Proposal(mask, box * side, name))
+    return proposals
+
+
+def propose_moving(keyframe: Keyframe, found: np.ndarray) -> list[Proposal]:
+    """The blobs that move, less what is `found` and the slivers along its outline."""
+    rest = keyframe.moving & ~grow(found, 1)
+    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+    rest &= ~grow(found, 4) | (cv2.morphologyEx(rest.view(np.uint8), cv2.MORPH_OPEN, cross) > 0)
+    blobs = large_blobs(rest, _SMALLEST)[:_MOST_PROPOSALS]
+    return [Proposal(blob, bounding_box(blob), "") for blob in blobs]
+
+
+def link(keyframes: Sequence[Keyframe], proposals: Sequence[Sequence[Proposal]]) -> list[Candidate]:
+    """Follow the `proposals` of each keyframe along the flow, by place, class and colour."""
+    candidates: list[Candidate] = []
+    expected: dict[int, np.ndarray] = {}
+    """Where each candidate that is still followed should be, as (cell, 2) x and y."""
+    for index, (keyframe, found) in enumerate(zip(keyframes, proposals, strict=True)):
+        numbers = dict(_matches(keyframes, candidates, expected, index, found))
+        for position, proposal in enumerate(found):
+            if position not in numbers:
+                numbers[position] = len(candidates)
+                candidates.append({})
+            candidates[numbers[position]][index] = proposal
+            expected[numbers[position]] = np.argwhere(proposal.mask)[:, ::-1] + 0.5
+        expected = {
+            number: carried(cells, keyframe.flows)
+            for number, cells in expected.items()
+            if index - max(candidates[number]) <= _MOST_MISSED
+        }
+    return candidates
+
+
+def carried(cells: np.ndarray, flows: np.ndarray) -> np.ndarray:
+    """(cell, 2) x and y, moved as one. Alone, a cell at the outline would slip off the object."""
+    for flow in flows:
+        x, y = cells.astype(int).clip(0, flow.shape[-1] - 1).T
+        cells = cells + np.median(flow[:, y, x], axis=1)
+    return cells
+
+
+def _matches(
+    keyframes: Sequence[Keyframe],
+    candidates: Sequence[Candidate],
+    expected: Mapping[int, np.ndarray],
+    index: int,
+    found: Sequence[Proposal],
+) -> Iterator[tuple[int, int]]:
+    """The position among those `found` of each candidate that goes on, with its number."""
+    affinities = np.zeros((len(found), len(expected)))
+    looks = [_histogram(keyframes[index], proposal) for proposal in found]
+    for column, (number, cells) in enumerate(expected.items()):
+        seen = max(candidates[number])
+        last, box = candidates[number][seen], np.array([cells.min(0) - 0.5, cells.max(0) + 0.5])
+        colours = _histogram(keyframes[seen], last)
+        for row, proposal in enumerate(found):
+            nearness = _nearness(box, bounding_box(proposal.mask))
+            likeness = np.sqrt(colours * looks[row]).sum() ** 2
+            kinship = 1 if last.name == proposal.name else 0.75
+            affinities[row, column] = np.sqrt(nearness) * likeness * kinship
+            affinities[row, column] *= 0.95 ** (index - seen - 1)
+    affinities[affinities < _LEAST_AFFINITY] = 0
+    for row, column in zip(*linear_sum_assignment(affinities, maximize=True), strict=True):
+        if affinities[row, column]:
+            yield int(row), list(expected)[column]
+
+
+def _nearness(first: np.ndarray, second: np.ndarray) -> float:
+    """The intersection over union of two boxes, each grown by half its mean side all round."""
+    margins = [0.5 * np.sqrt(np.ptp(box, axis=0).prod()) for box in (first, second)]
+    a, b = (box + [[-m], [m]] for box, m in zip((first, second), margins, strict=True))
+    common = (np.minimum(a[1], b[1]) - np.maximum(a[0], b[0])).clip(0).prod()
+    return float(common / (np.ptp(a, axis=0).prod() + np.ptp(b, axis=0).prod() - common))
+
+
+def _histogram(keyframe: Keyframe, proposal: Proposal) -> np.ndarray:
+    bins = keyframe.colours[proposal.mask] // 64 @ np.array([16, 4, 1])
+    return np.bincount(bins, minlength=64) / len(bins)

@@ -1,0 +1,213 @@
+"""Which candidates move, each judged by its whole life, and which of them move as one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy.sparse import coo_array, csgraph
+
+from .blobs import grow, touched
+from .candidates import Candidate, Keyframe, Proposal
+
+Group = dict[int, list[Proposal]]
+"""The parts of one object, by the index of each keyframe in which any is seen."""
+
+ANIMALS = {"bird", "cat", "dog", "horse", "sheep", "cow", "elephant", "bear", "zebra", "giraffe"}
+LIVING = {"person", *ANIMALS}
+"""These may move a limb and otherwise stay in place."""
+SCREENS = {"tv", "laptop"}
+ROAD_VEHICLES = {"car", "truck", "bus"}
+
+LASTING = 3
+"""Keyframes in a row."""
+_COVERED, _PARTLY_COVERED = 0.5, 0.15
+"""Shares of a candidate that the moving mask has."""
+_SURE_BELIEF = 0.3
+_STILL_POINTS, _UNDECIDED_POINTS, _MOVING_POINTS = 0.5, 0.85, 1.1
+"""The mean independent motion of a candidate's point tracks."""
+_PRIOR_POINTS = 5
+"""A few points prove little, so so many undecided ones are added."""
+_MINOR = 0.15
+"""As a share of all that moves. Less beside an object is mostly its shadow, dust or spray."""
+_MOSTLY = 0.6
+_SAME_VELOCITY = 0.5
+"""The most by which two parts of an object differ in velocity, as a share of their speed."""
+
+
+def choose_detected(
+    keyframes: Sequence[Keyframe], candidates: Sequence[Candidate], *, only_covered: bool
+) -> list[Group]:
+    """The objects among detected candidates, the largest first.
+
+    After a correction, they are `only_covered` ones: what the moving mask lacks was left out.
+    """
+    if only_covered:
+        return _grouped(keyframes, [c for c in candidates if _is_covered(keyframes, c)])
+    candidates = [c for c in candidates if not is_on_screen(c, candidates)]
+    chosen = [c for c in candidates if _moves(keyframes, c)]
+    for test in (_moves_a_limb, _is_carried):
+        others = [c for c in candidates if all(c is not each for each in chosen)]
+        chosen += [c for c in others if test(keyframes, c, chosen)]
+    return _grouped(keyframes, chosen)
+
+
+def choose_unnamed(
+    keyframes: Sequence[Keyframe], candidates: Sequence[Candidate], found: Sequence[np.ndarray]
+) -> list[Group]:
+    """The objects among the blobs that move beside what is `found` in each keyframe."""
+
+    def is_object(candidate: Candidate) -> bool:
+        beside = [index for index, blob in candidate.items() if found[index].any()]
+        if len(beside) < _MOSTLY * len(candidate):
+            return len(candidate) >= min(2, len(keyframes))
+        if len(candidate) < min(LASTING, len(keyframes)) or _is_scenery(keyframes, candidate):
+            return False
+        if _beliefs(keyframes, candidate).mean() < _SURE_BELIEF:
+            return False
+        hosts = {i: touched(found[i], grow(candidate[i].mask, 2)) for i in beside}
+        hosts = {index: host for index, host in hosts.items() if host.any()}
+        if len(hosts) < _MOSTLY * len(candidate):
+            return True
+        share = np.median([candidate[index].area / host.sum() for index, host in hosts.items()])
+        alike = [_move_alike(keyframes[i], candidate[i].mask, host) for i, host in hosts.items()]
+        return bool(share >= _MINOR and np.mean(alike) >= _MOSTLY)
+
+    return _grouped(keyframes, list(filter(is_object, candidates)))
+
+
+def is_on_screen(candidate: Candidate, detected: Sequence[Candidate]) -> bool:
+    """Whether it never leaves a screen's picture."""
+
+    def is_within(index: int, box: np.ndarray) -> bool:
+        rows, columns = np.nonzero(candidate[index].mask)
+        cells = np.column_stack([columns, rows]) + 0.5
+        return bool(((cells > box[0]) & (cells < box[1])).all(axis=1).mean() > 0.95)
+
+    return name_of(candidate) not in SCREENS and any(
+        all(index in screen and is_within(index, screen[index].box) for index in candidate)
+        for screen in detected
+        if name_of(screen) in SCREENS
+    )
+
+
+def name_of(candidate: Candidate) -> str:
+    return Counter(proposal.name for proposal in candidate.values()).most_common(1)[0][0]
+
+
+def _moves(keyframes: Sequence[Keyframe], candidate: Candidate) -> bool:
+    """At any time, so that one who walks and then waits stays in."""
+    covers, beliefs = _covers(keyframes, candidate), _beliefs(keyframes, candidate)
+    if len(candidate) < min(LASTING, len(keyframes)):
+        return bool(covers.mean() >= _COVERED and beliefs.mean() >= _SURE_BELIEF)
+    if _is_scenery(keyframes, candidate):
+        return False
+    is_slow = covers.mean() >= _PARTLY_COVERED and _points(keyframes, candidate) >= _MOVING_POINTS
+    for_a_while = (_running_mean(covers) >= _COVERED) & (_running_mean(beliefs) > 0)
+    return bool(covers.mean() >= _COVERED or for_a_while.any() or is_slow)
+
+
+def _is_covered(keyframes: Sequence[Keyframe], candidate: Candidate) -> bool:
+    return bool(_covers(keyframes, candidate).mean() >= _COVERED)
+
+
+def _is_scenery(keyframes: Sequence[Keyframe], candidate: Candidate) -> bool:
+    """Whether its points always fit the rigid scene, while the camera makes it seem to move."""
+    indices = list(candidate)
+    runs = [indices[start : start + LASTING] for start in range(len(indices) - LASTING + 1)]
+    return all(keyframes[index].camera_moves for index in indices) and all(
+        _points(keyframes, {index: candidate[index] for index in run}) < _STILL_POINTS
+        for run in runs or [indices]
+    )
+
+
+def _moves_a_limb(
+    keyframes: Sequence[Keyframe], candidate: Candidate, chosen: Sequence[Candidate]
+) -> bool:
+    """Whether motion that nothing `chosen` explains stays on it. One of a crowd has too little."""
+
+    def has_blob(index: int) -> bool:
+        moving, mask = keyframes[index].moving, candidate[index].mask
+        others = np.any([np.zeros_like(mask), *(c[index].mask for c in chosen if index in c)], 0)
+        blobs = touched(moving & ~grow(others, 2), mask)
+        return (blobs & mask).sum() > max(_COVERED * blobs.sum(), 2 * _MINOR * moving.sum())
+
+    if name_of(candidate) not in LIVING or _is_scenery(keyframes, candidate):
+        return False
+    needed = min(LASTING, len(keyframes))
+    return len(candidate) >= needed and _running_mean(list(map(has_blob, candidate))).max() > 0.99
+
+
+def _is_carried(
+    keyframes: Sequence[Keyframe], candidate: Candidate, chosen: Sequence[Candidate]
+) -> bool:
+    """Such as a bag or a bicycle that the moving mask lacks."""
+    return (
+        len(candidate) >= LASTING
+        and _points(keyframes, candidate) >= _UNDECIDED_POINTS
+        and _covers(keyframes, candidate).mean() >= _PARTLY_COVERED
+        and any(_are_one(keyframes, candidate, host) for host in chosen)
+    )
+
+
+def _grouped(keyframes: Sequence[Keyframe], candidates: Sequence[Candidate]) -> list[Group]:
+    pairs = [
+        (first, second)
+        for first, second in combinations(range(len(candidates)), 2)
+        if _are_one(keyframes, candidates[first], candidates[second])
+    ]
+    ends = np.array(pairs, int).reshape(-1, 2).T
+    links = coo_array((np.ones(len(pairs)), tuple(ends)), (len(candidates),) * 2)
+    count, numbers = csgraph.connected_components(links, directed=False)
+    groups: list[Group] = [{} for _ in range(count)]
+    for number, candidate in zip(numbers, candidates, strict=True):
+        for index, proposal in candidate.items():
+            groups[number].setdefault(index, []).append(proposal)
+    return sorted(groups, key=lambda group: -sum(p.area for each in group.values() for p in each))
+
+
+def _are_one(keyframes: Sequence[Keyframe], first: Candidate, second: Candidate) -> bool:
+    """Whether they mostly touch and move alike. Two who walk or drive abreast stay two."""
+    names = {name_of(first), name_of(second)}
+    are_peers = names <= LIVING or names <= ROAD_VEHICLES or (len(names) == 1 and "" not in names)
+    may_ride = "person" in names and bool(names & ANIMALS)
+
+    def are_joined(index: int) -> bool:
+        small, large = sorted((first[index], second[index]), key=lambda each: each.area)
+        if (small.mask & large.mask).sum() > _MOSTLY * small.area:
+            return True
+        (left, _), (right, bottom) = large.box
+        rides = may_ride and left < small.box[:, 0].mean() < right
+        rides = rides and small.box[1, 1] < bottom - 0.15 * np.ptp(large.box[:, 1])
+        return (
+            (rides or not are_peers)
+            and (grow(small.mask, 3) & large.mask).any()
+            and _move_alike(keyframes[index], small.mask, large.mask)
+        )
+
+    shared = first.keys() & second.keys()
+    return bool(shared) and sum(map(are_joined, shared)) >= _MOSTLY * len(shared)
+
+
+def _move_alike(keyframe: Keyframe, first: np.ndarray, second: np.ndarray) -> bool:
+    a, b = (np.median(keyframe.velocity[mask], axis=0) for mask in (first, second))
+    return bool(np.hypot(*(a - b)) < _SAME_VELOCITY * max(np.hypot(*a), np.hypot(*b)) + 0.1)
+
+
+def _covers(keyframes: Sequence[Keyframe], candidate: Candidate) -> np.ndarray:
+    return np.array([keyframes[i].moving[each.mask].mean() for i, each in candidate.items()])
+
+
+def _beliefs(keyframes: Sequence[Keyframe], candidate: Candidate) -> np.ndarray:
+    return np.array([keyframes[i].belief[each.mask].mean() for i, each in candidate.items()])
+
+
+def _points(keyframes: Sequence[Keyframe], candidate: Candidate) -> float:
+    sums = [keyframes[i].points[each.mask].sum(axis=0) for i, each in candidate.items()]
+    motion, weight = np.sum(sums, axis=0)
+    return float((motion + _PRIOR_POINTS * _UNDECIDED_POINTS) / (weight + _PRIOR_POINTS))
+
+
+def _running_mean(values: Sequence[float] | np.ndarray) -> np.ndarray:
+    length = min(LASTING, len(values))
+    return np.convolve(values, np.ones(length) / length, "valid")
