@@ -14,9 +14,9 @@ test: .venv/installed-dev
 test-all: test
 	$(PYTEST) -m slow
 
-# PyTorch and the best preset's model. Without them, its tests skip.
+# PyTorch and the best preset's models. Without them, its tests skip.
 learned: .venv/installed-learned
-	$(BIN)/python -c "from motionmask import STAGES; s = STAGES['embeddings']; s.pin(s.settings())"
+	$(BIN)/python -c "from motionmask import STAGES; [s.pin(s.settings()) for s in map(STAGES.get, ['detections', 'embeddings'])]"
 
 lint: .venv/installed-dev .venv/installed-learned
 	$(BIN)/ruff check

@@ -15,9 +15,10 @@ import xarray as xr
 from PIL import Image
 
 from .configs.corrections import as_entry, mark_from, parse_correction
-from .configs.exports import IDS_PER_RANGE
+from .configs.exports import IDS_PER_RANGE, parse_kept
 from .errors import InputError, UsageError
-from .flows.launch import launch
+from .flows.launch import launch, with_workers_device
+from .media.classes import Classes, kept_ids
 from .media.exports import check_kept, full_mask, full_objects, full_score
 from .media.images import read_object_mask
 from .media.search import find_sources
@@ -36,6 +37,7 @@ from .tasks.request import Request
 from .tasks.run import Loop
 from .tasks.stage_inputs import Reader, StageInputs
 from .tasks.stages.hu import Diffusion, window_graph
+from .tasks.stages.keyframes import unsettled_devices
 from .tasks.video import VideoRun
 from .tasks.videos import plan_runs
 from .urls import storage_errors
@@ -73,7 +75,7 @@ def segment(
     nots: Marks = (),
     corrections: Corrections = (),
     flow: Name | None = None,
-    keep: int | Iterable[int] = (),
+    keep: int | str | Iterable[int | str] = (),
     out: Name | None = None,
     exports: Sequence[str] = (),
     background: Name | tuple[int, int, int] | None = None,
@@ -108,7 +110,7 @@ def segment(
             masks=_save_masks(masks, Path(folder)),
             corrections=_corrections(corrections, points, boxes, nots),
             flow=_text(flow),
-            keep=np.ravel(list(keep) if isinstance(keep, Iterable) else keep).tolist(),
+            keep=_kept(keep),
             out=_text(out),
             exports=[exports] if isinstance(exports, str) else list(exports),
             background=_text(background),
@@ -124,6 +126,7 @@ def segment(
             workers=workers,
             scheduler=scheduler,
         ).resolved()
+        request = with_workers_device(request)
         runs = plan_runs(request, dry=dry_run)
         _require_one(runs, source)
         [run] = runs if dry_run else launch(request, runs)
@@ -206,7 +209,7 @@ def open(
     else:
         request = _request(source, preset, settings, config, stages, frames, step, roi, ignore)
         request = replace(request, corrections=_corrections(corrections, points, boxes, nots))
-        ids = [each.id for each in _pipeline(request, masks, flow, results).steps.values()]
+        ids = [each.id for each in _stored_pipeline(request, masks, flow, results).steps.values()]
     tree = open_tree(results, ids)
     if not tree.children:
         raise InputError(f"{source}: nothing is stored in {results.location}. Segment it first.")
@@ -254,10 +257,13 @@ def _as_dataset(run: VideoRun) -> xr.Dataset:
     assert pipeline
     store_given(pipeline, run.tally.length, run.store)
     result = StoredSegmentation(run.store, pipeline.ids)
-    keep = run.request.keep or []
+    named = run.request.export_options().keep
     if run.exports:  # An output folder with several ranges shows their ids with an offset.
-        keep = [(each - 1) % IDS_PER_RANGE + 1 for each in keep]
-    check_kept(result, keep, run.name)
+        named = [
+            each if isinstance(each, str) else (each - 1) % IDS_PER_RANGE + 1 for each in named
+        ]
+    check_kept(result, named, run.name)
+    keep = kept_ids(named, result.classes)
 
     def lazy(enlarge: Callable[..., np.ndarray], dtype: str, meaning: str) -> xr.Variable:
         def read(indices: np.ndarray) -> np.ndarray:
@@ -274,6 +280,8 @@ def _as_dataset(run: VideoRun) -> xr.Dataset:
     }
     if "objects" not in pipeline.ids:  # The store's limit had no room for them.
         del variables["objects"]
+    if result.classes:
+        variables |= _class_variables(result.classes, keep)
     return xr.Dataset(
         variables,
         frame_coordinates(result.frames, 0, result.times().tolist()),
@@ -285,6 +293,20 @@ def _as_dataset(run: VideoRun) -> xr.Dataset:
             "stages": run.as_json()["stages"],
         },
     )
+
+
+def _class_variables(classes: Classes, keep: Sequence[int]) -> dict[str, xr.Variable]:
+    ids = sorted(classes.objects.keys() & keep if keep else classes.objects)
+    found = [classes.objects[each] for each in ids]
+    columns = {
+        "object": (ids, "uint32", "The id of an object that has a class"),
+        "class_name": ([each.name for each in found], "str", "Its class"),
+        "confidence": ([each.confidence for each in found], "float", "In that class, from 0 to 1"),
+    }
+    return {
+        name: xr.Variable("object", np.array(values, dtype), {"long_name": meaning})
+        for name, (values, dtype, meaning) in columns.items()
+    }
 
 
 def _forecast(pipeline: Pipeline, store: Store) -> xr.Dataset:
@@ -328,6 +350,15 @@ def _request(
     )
 
 
+def _kept(keep: Any) -> list[int | str]:
+    """One id or class, or several. Text may list them as the command does."""
+    if isinstance(keep, str):
+        return list(map(parse_kept, keep.split(",")))
+    if np.iterable(keep):
+        return [each for item in keep for each in _kept(item)]
+    return [parse_kept(np.asarray(keep).item())]
+
+
 def _regions(regions: Any) -> list[list[int] | str]:
     """One region or several, as the command has them."""
     if isinstance(regions, str | PathLike):
@@ -358,6 +389,21 @@ def _pipeline(request: Request, masks: Masks | None, flow: Name | None, store: S
         corrections=request.read_corrections(),
         flow_folder=replace(request, flow=_text(flow)).flow_folder,
     )
+
+
+def _stored_pipeline(
+    request: Request, masks: Masks | None, flow: Name | None, store: Store
+) -> Pipeline:
+    """With the models on the device that computed them, which may have been a cluster's."""
+    own = _pipeline(request, masks, flow, store)
+    unsettled = unsettled_devices(own.settings.sections)
+    for device in ("auto", "cuda", "cpu") if unsettled else ():
+        settings = {**(request.settings or {}), **dict.fromkeys(unsettled, device)}
+        pipeline = _pipeline(replace(request, settings=settings), masks, flow, store)
+        telling = (step for step in pipeline.steps.values() if step.gpu or step.name == "masks")
+        if any(store.result(step.id).done() for step in telling):
+            return pipeline
+    return own
 
 
 def _corrections(

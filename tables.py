@@ -13,19 +13,22 @@ import xarray as xr
 
 from .configs.exports import parse_exports
 from .errors import UsageError
-from .media.events import EVENT_COLUMNS, find_events
+from .media.classes import ObjectClass, ObjectClasses
+from .media.events import event_rows, find_events
 from .media.regions import split_objects
-from .media.tracks import OBJECT_COLUMNS, TRACK_COLUMNS, Measures, Row, Tracks
+from .media.tracks import Measures, Row, Tracks
 
 
 def track_table(result: xr.Dataset) -> pd.DataFrame:
     """A row for each object and frame: its box, centre, area, speed and heading."""
-    return _table(_follow(result)[0], TRACK_COLUMNS)
+    rows, tracks = _follow(result)
+    return _table(rows, tracks.track_columns)
 
 
 def object_table(result: xr.Dataset) -> pd.DataFrame:
     """A row for each object: its first and last time, path length and mean size."""
-    return _table(_follow(result)[1], OBJECT_COLUMNS)
+    _, tracks = _follow(result)
+    return _table(tracks.object_rows(), tracks.object_columns)
 
 
 def event_table(
@@ -41,14 +44,22 @@ def event_table(
     )
     ids = [[each.id for each in objects] for objects in _measure(result)]
     events = find_events(result["frame"].values.tolist(), result["time"].values, ids, options)
-    return _table((event.row for event in events), EVENT_COLUMNS)
+    columns, rows = event_rows(events, _classes(result))
+    return _table(rows, columns)
 
 
-def _follow(result: xr.Dataset) -> tuple[list[Row], Iterable[Row]]:
-    measures, tracks = _measure(result), Tracks(result["time"].values)
+def _follow(result: xr.Dataset) -> tuple[list[Row], Tracks]:
+    measures, tracks = _measure(result), Tracks(result["time"].values, _classes(result))
     columns = (result[name].values.tolist() for name in ("frame", "frame_name", "time"))
     rows = [row for frame in zip(*columns, measures, strict=True) for row in tracks.add(*frame)]
-    return rows + tracks.finish(), tracks.object_rows()
+    return rows + tracks.finish(), tracks
+
+
+def _classes(result: xr.Dataset) -> ObjectClasses | None:
+    if "class_name" not in result:
+        return None
+    columns = (result[name].values.tolist() for name in ("object", "class_name", "confidence"))
+    return {each: ObjectClass(name, share) for each, name, share in zip(*columns, strict=True)}
 
 
 def _measure(result: xr.Dataset) -> list[list[Measures]]:

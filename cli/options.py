@@ -160,7 +160,11 @@ Export = Annotated[
 ]
 Keep = Annotated[
     list[str] | None,
-    Option(metavar="ID,ID", help="Export only these objects.", rich_help_panel=EXPORTS),
+    Option(
+        metavar="ID|CLASS,…",
+        help="Export only these objects. With --preset best, also a class, such as person.",
+        rich_help_panel=EXPORTS,
+    ),
 ]
 Background = Annotated[
     str | None,
@@ -241,10 +245,12 @@ def make_request(
     **others: Any,
 ) -> "Request":
     """Turn options, as they were typed, into plain values."""
+    from ..configs.exports import parse_kept
     from ..configs.load import parse_assignments
+    from ..flows.launch import with_workers_device
     from ..tasks.request import Request
 
-    return Request(
+    request = Request(
         inputs,
         preset=preset,
         config=config,
@@ -259,9 +265,10 @@ def make_request(
         ],
         ignore=[parse_region(text) for text in ignore or ()],
         roi=[parse_region(text) for text in roi or ()],
-        keep=parse_numbers("--keep", *keep or ()),
+        keep=[*map(parse_kept, split_list(*keep or ()))],
         **others,
-    ).resolved()
+    )
+    return with_workers_device(request.resolved())
 
 
 def parse_mask_files(assignments: list[str] | None) -> dict[int, str]:

@@ -1,6 +1,7 @@
 """Which exports a run writes, and how."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from numbers import Integral, Real
 from pathlib import Path
@@ -74,8 +75,8 @@ class ExportOptions(BaseModel):
     margin: int | None = None
     """Pixels by which colmap and nerfstudio masks grow. None is 1% of the frame's diagonal."""
 
-    keep: tuple[int, ...] = ()
-    """The ids of the objects to export. Empty is all of them."""
+    keep: tuple[int | str, ...] = ()
+    """The objects to export: by id, and by the `plain_name` of a class. Empty is all of them."""
 
     choke: float = 0.0
     """Pixels by which a matte's edge moves inwards, or outwards if negative."""
@@ -102,7 +103,7 @@ def parse_exports(
     specs: Sequence[str],
     *,
     background: str | None = None,
-    keep: Sequence[int] = (),
+    keep: Sequence[int | str] = (),
     **amounts: float | None,
 ) -> ExportOptions:
     """Check --export and its options, of which `amounts` are the numbers. Raises UsageError."""
@@ -120,12 +121,27 @@ def parse_exports(
             )
         if name in _LIMITS:
             _check_amount(option, value, *_LIMITS[name], whole=name == "margin")
-    for object_id in keep:
-        if not (isinstance(object_id, Integral) and 1 <= object_id <= MAX_OBJECT_ID):
-            raise UsageError(f"--keep {object_id}: object ids run from 1 to {MAX_OBJECT_ID}.")
+    kept = sorted(set(map(parse_kept, keep)), key=lambda each: (isinstance(each, str), each))
+    for each in kept:
+        if isinstance(each, int) and not 1 <= each <= MAX_OBJECT_ID:
+            raise UsageError(f"--keep {each}: object ids run from 1 to {MAX_OBJECT_ID}.")
     if background is not None:
         values["background"] = _parse_background(background)
-    return ExportOptions(kinds=kinds, keep=tuple(sorted(set(map(int, keep)))), **values)
+    return ExportOptions(kinds=kinds, keep=tuple(kept), **values)
+
+
+def parse_kept(item: object) -> int | str:
+    """An object's id, or the `plain_name` of a class."""
+    if isinstance(item, Integral):
+        return int(item)
+    if not isinstance(item, str) or not plain_name(item):
+        raise UsageError(f"--keep {item!r:.60}: give an object's id, or the name of a class.")
+    return int(item) if re.fullmatch(r"\s*[-+]?\d{1,100}\s*", item) else plain_name(item)
+
+
+def plain_name(name: str) -> str:
+    """A class's name as `--keep` compares it, so that traffic_light is "Traffic light"."""
+    return " ".join(re.sub("[_,]", " ", name).casefold().split())
 
 
 def _check_amount(option: str, value: Any, low: int, high: int, unit: str, *, whole: bool) -> None:

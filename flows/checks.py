@@ -17,7 +17,7 @@ from ..errors import MotionmaskError, UsageError
 from ..media.sources import Source
 from ..store.keys import key_of, key_of_file
 from ..store.store import Store
-from ..tasks import models
+from ..tasks import devices, models
 from ..tasks.user_stages import UserStage
 from ..tasks.workers import run_job
 from ..urls import Location
@@ -41,10 +41,8 @@ class Requirements:
     lease: str | None
     """The path of a file that this run has just written into the store."""
     stages: frozenset[UserStage]
-    precisions: frozenset[str]
-    """Those at which the pretrained model runs, if it does."""
-    gpu: bool = False
-    """Whether the first workers to take the model's jobs had a GPU."""
+    model_devices: frozenset[tuple[str, str]]
+    """The kind of device and the precision of each pretrained model that runs."""
 
 
 @cache
@@ -121,14 +119,21 @@ def _stage_problem(needs: Requirements) -> str | None:
 
 
 def _model_problem(needs: Requirements) -> str | None:
-    if not needs.precisions:
-        return None
-    if not models.is_installed():
+    if needs.model_devices and not models.is_installed():
         return f"lacks a library. {models.INSTALL}"
-    if needs.gpu and not models.gpus():
-        return "has no GPU, but others do. Start those, and only those, with --resources GPU=1."
-    if "bfloat16" in needs.precisions and not models.has_bfloat16():
-        return "has no bfloat16. Add --set embeddings.precision=float32."
+    for device, precision in sorted(needs.model_devices):
+        if device == "cuda" and not devices.gpus():
+            return (
+                "has no GPU. Start those that have one, and only those, with --resources GPU=1, "
+                f"or {devices.USE_CPU}."
+            )
+        try:
+            if device == "cuda":
+                devices.check_gpu()
+            if precision == "bfloat16" and not devices.has_bfloat16(device):
+                return "has no bfloat16. Add --set embeddings.precision=float32."
+        except MotionmaskError as error:
+            return f"cannot run the models. {error}"
     return None
 
 

@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -19,7 +18,7 @@ from distributed import Client, Security
 
 from ..errors import UsageError
 from ..media.sources import RECORDS, Source
-from ..tasks import models
+from ..tasks import devices
 from ..tasks.workers import Workers
 from ..urls import Location
 from .checks import (
@@ -101,11 +100,13 @@ class Cluster(Workers):
             raise_if_unfit(self.submit("check", lambda: None).exception())
             self._info_at.cache_clear()
         self._ask(partial(check_worker, self._needs, False))
-        if self._needs.precisions:
-            declared = self._gpu_workers() or None
-            has_gpu = any(isinstance(g, list) and g for g in self._ask(models.gpus, declared))
-            self._needs = replace(self._needs, gpu=has_gpu)
-            self._ask(partial(check_worker, self._needs, True), declared)
+        if self._needs.model_devices:
+            self._ask(partial(check_worker, self._needs, True), self._gpu_workers() or None)
+
+    def has_gpu(self) -> bool:
+        """Whether any of the workers that would take a model's jobs has one."""
+        answers = self._ask(devices.gpus, self._gpu_workers() or None)
+        return any(isinstance(gpus, list) and gpus for gpus in answers)
 
     def count(self) -> int:
         return max(1, sum(worker["nthreads"] for worker in self._workers().values()))

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from ..media.search import expand_lists, printable
 from ..tasks.request import Request
+from ..tasks.stages.keyframes import unsettled_devices
 from ..tasks.video import COMPUTING, VideoRun
 from ..tasks.videos import holding, run_inline
 from ..urls import storage_errors
@@ -23,6 +24,25 @@ So do names that are not UTF-8, which JSON cannot hold.
 
 WATCHER: ContextVar[Callable[[list[VideoRun]], None]] = ContextVar("watcher")
 """The flow shows its runs here to a caller in the same process, for progress and the outcome."""
+
+
+def with_workers_device(request: Request) -> Request:
+    """Settle a model's device by the user's cluster. It is in the keys, so this precedes a plan."""
+    if not request.scheduler or (request.benchmark and request.benchmark.predictions):
+        return request
+    if not (unsettled := unsettled_devices(request.load_settings().sections)):
+        return request
+    from .checks import Requirements
+    from .cluster import Cluster
+
+    with Cluster(
+        request.scheduler, Requirements(Path(), None, frozenset(), frozenset())
+    ) as cluster:
+        cluster.check()
+        device = "cuda" if cluster.has_gpu() else "cpu"
+    return replace(
+        request, settings={**(request.settings or {}), **dict.fromkeys(unsettled, device)}
+    )
 
 
 @storage_errors()

@@ -21,7 +21,7 @@ from prefect.runtime import flow_run, task_run
 from prefect.states import Completed, Failed
 
 from ..errors import MotionmaskError
-from ..tasks import models
+from ..tasks import devices
 from ..tasks.request import Benchmark, Request
 from ..tasks.space import fit_into_store
 from ..tasks.video import Phase, VideoRun
@@ -57,7 +57,7 @@ def segment(
     step: int | None = None,
     flow: str | None = None,
     exports: list[str] | None = None,
-    keep: list[int] | None = None,
+    keep: list[int | str] | None = None,
     background: str | None = None,
     margin: int | None = None,
     choke: float | None = None,
@@ -74,7 +74,7 @@ def segment(
     benchmark: Benchmark | None = None,
 ) -> State:
     """Write one mask per frame. The parameters are the options of `motionmask segment`."""
-    request = Request(**locals())
+    request = launch.with_workers_device(Request(**locals()))
     runs = plan_runs(request)
     for run in runs:
         run.finished = not run.remaining_phases()
@@ -92,17 +92,16 @@ def segment(
 
 def _run_on_cluster(request: Request, runs: Sequence[VideoRun], lease: str) -> None:
     plans = [run.pipeline for run in runs if run.pipeline]
-    steps = [step for pipeline in plans for step in pipeline.steps.values()]
     needs = Requirements(
         runs[0].store.location,
         lease if plans else None,
         frozenset(s for pipeline in plans for s in pipeline.settings.user_stages.values()),
-        frozenset(pipeline.model_precision for pipeline in plans if pipeline.model_precision),
+        frozenset(each for pipeline in plans for each in pipeline.model_devices),
     )
     with ExitStack() as stack:
         address = request.scheduler
         if not address:
-            gpus = models.gpus() if any(step.gpu for step in steps) else []
+            gpus = devices.gpus() if any(pipeline.wants_gpu for pipeline in plans) else []
             address = stack.enter_context(private_cluster(request.workers, gpus))
         at_once = fit_into_store(runs) or len(runs)  # Meanwhile, the workers start.
         cluster = stack.enter_context(Cluster(address, needs))

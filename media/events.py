@@ -1,11 +1,13 @@
 """Events: the stretches of a video in which there are objects."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..configs.exports import ExportOptions
+from .classes import ObjectClasses
 
 EVENT_COLUMNS = {
     "first_frame": int,
@@ -14,6 +16,7 @@ EVENT_COLUMNS = {
     "end": float,
     "objects": int,
 }
+_CLASS_COLUMNS = dict.fromkeys(("classes", "class_counts", "confidences"), object)
 
 _PAUSE = 10
 """An interval of more than this many usual ones is a pause in the recording."""
@@ -72,6 +75,26 @@ def find_events(
         Event(frames[first], frames[last], float(times[first]), float(ends[last]), frozenset(seen))
         for first, last, seen in padded
     ]
+
+
+def event_rows(
+    events: Iterable[Event], classes: ObjectClasses | None
+) -> tuple[dict[str, type], list[tuple[object, ...]]]:
+    """The columns of their table, and its rows."""
+    if classes is None:
+        return EVENT_COLUMNS, [event.row for event in events]
+    rows = [(*event.row, *_class_cells(event, classes)) for event in events]
+    return EVENT_COLUMNS | _CLASS_COLUMNS, rows
+
+
+def _class_cells(event: Event, classes: ObjectClasses) -> list[str | None]:
+    """Its classes, the most frequent first, with each one's count and highest confidence."""
+    found: dict[str, list[float]] = defaultdict(list)
+    for name, confidence in sorted(classes[each] for each in event.ids if each in classes):
+        found[name].append(confidence)
+    names = sorted(found, key=lambda name: -len(found[name]))
+    lists = names, [len(found[n]) for n in names], [max(found[n]) for n in names]
+    return ["|".join(map(str, values)) or None for values in lists]
 
 
 def _add(spans: list[_Span], span: _Span, *, join: bool) -> None:

@@ -1,15 +1,19 @@
-"""Objects drawn over a picture, each in its own colour and with its id."""
+"""Objects drawn over a picture, each in its own colour and with its id and class."""
 
 import colorsys
+from collections.abc import Callable
 
 import cv2
 import numpy as np
 from PIL import Image
 
+from .classes import ObjectClass, label_of
 from .regions import Region, split_objects
 
 NO_OBJECT = (190, 190, 190)
 """The colour of mask pixels that have no id."""
+
+ClassOf = Callable[[int], ObjectClass | None]
 
 _FILL_OPACITY = 102
 _FIRST_HUE = 0.946
@@ -25,17 +29,26 @@ def object_colour(object_id: int) -> tuple[int, int, int]:
 
 
 def draw_objects(
-    image: np.ndarray, ids: np.ndarray, mask: np.ndarray | None = None, *, labels: bool = True
+    image: np.ndarray,
+    ids: np.ndarray,
+    mask: np.ndarray | None = None,
+    *,
+    labels: bool = True,
+    class_of: ClassOf = lambda _: None,
 ) -> np.ndarray:
     """A copy of a (y, x, 3) uint8 RGB image, with `objects_layer` over it."""
     picture = Image.fromarray(image)
-    layer = Image.fromarray(objects_layer(ids, mask, labels=labels))
+    layer = Image.fromarray(objects_layer(ids, mask, labels=labels, class_of=class_of))
     picture.paste(layer, mask=layer)
     return np.array(picture)
 
 
 def objects_layer(
-    ids: np.ndarray, mask: np.ndarray | None = None, *, labels: bool = True
+    ids: np.ndarray,
+    mask: np.ndarray | None = None,
+    *,
+    labels: bool = True,
+    class_of: ClassOf = lambda _: None,
 ) -> np.ndarray:
     """(y, x, 4) uint8 with straight alpha: each object tinted, outlined and labelled.
 
@@ -52,14 +65,14 @@ def objects_layer(
         part[region.pixels > inner] = *colour, 255
         part[inner > 0] = *colour, _FILL_OPACITY
     for region in regions if labels else ():
-        _label(layer, region)
+        _label(layer, region, label_of(region.id, class_of(region.id)))
     return layer
 
 
-def _label(layer: np.ndarray, region: Region) -> None:
+def _label(layer: np.ndarray, region: Region, text: str) -> None:
     """A tag that stands on the object's highest point, and stays within the frame."""
     rows, columns = layer.shape[:2]
-    text, scale = str(region.id), max(min(rows, columns) / 800, 0.4)
+    scale = max(min(rows, columns) / 800, 0.4)
     weight, pad = max(round(1.5 * scale), 1), round(5 * scale)
     (width, height), _ = cv2.getTextSize(text, _FONT, scale, weight)
     tag = np.full((height + 2 * pad, width + 2 * pad, 3), object_colour(region.id), np.uint8)

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .area import Box
+from .classes import CLASS_COLUMNS, ObjectClasses, class_cells
 from .regions import Region
 
 TRACK_COLUMNS = {
@@ -79,7 +80,10 @@ class _Totals:
 class Tracks:
     """Takes the frames in order, and holds only the few that a speed is measured over."""
 
-    def __init__(self, times: np.ndarray) -> None:
+    def __init__(self, times: np.ndarray, classes: ObjectClasses | None = None) -> None:
+        further = {} if classes is None else CLASS_COLUMNS
+        self.track_columns, self.object_columns = TRACK_COLUMNS | further, OBJECT_COLUMNS | further
+        self._classes = classes
         interval = float(np.median(np.diff(times))) if len(times) > 1 else STEP
         self._reach = max(1, round(STEP / max(interval, 1e-3)))
         self._window = deque([_NO_FRAME] * (2 * self._reach + 1), 2 * self._reach + 1)
@@ -100,7 +104,8 @@ class Tracks:
         return [row for _ in range(self._reach) for row in self._advance(_NO_FRAME)]
 
     def object_rows(self) -> Iterator[Row]:
-        return ((object_id, *self._totals[object_id].row) for object_id in sorted(self._totals))
+        for object_id, totals in sorted(self._totals.items()):
+            yield object_id, *totals.row, *class_cells(self._classes, object_id)
 
     def _advance(self, frame: _Frame) -> list[Row]:
         self._window.append(frame)
@@ -110,6 +115,7 @@ class Tracks:
                 *(middle.number, middle.name, round(middle.time, 6), seen.id, *seen.box),
                 *(round(seen.centre[0], 2), round(seen.centre[1], 2), seen.area),
                 *self._speed_and_heading(seen.id),
+                *class_cells(self._classes, seen.id),
             )
             for seen in middle.objects.values()
         ]

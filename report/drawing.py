@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
+from ..media.classes import ObjectClasses, label_of
 from ..media.overlay import object_colour, objects_layer
 
 Size = tuple[int, int]
@@ -110,12 +111,17 @@ def regions(mask: np.ndarray, size: Size) -> Picture:
     return Picture(_tinted(small, [MASK]), f"{share:.1%} of the frame")
 
 
-def objects(ids: np.ndarray, mask: np.ndarray, size: Size) -> Picture:
+def objects(
+    ids: np.ndarray, mask: np.ndarray, size: Size, classes: ObjectClasses | None = None
+) -> Picture:
     """(y, x) ids and their mask, as the preview draws them."""
     small = _sharply(ids.astype(np.uint32).view(np.int32), size).view(np.uint32)
     layer = objects_layer(small, _sharply(mask.astype(np.uint8), size) > 0)
     present = np.unique(ids[ids > 0]).tolist()
-    keys = [(f"id {each}", object_colour(each)) for each in present[:MOST_IDS_NAMED]]
+    named = present[:MOST_IDS_NAMED]
+    keys = [
+        (f"id {label_of(each, (classes or {}).get(each))}", object_colour(each)) for each in named
+    ]
     return Picture(Image.fromarray(layer), f"{len(present)} in this frame", keys)
 
 

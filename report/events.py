@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from ..media.classes import ObjectClasses, label_of
 from ..media.events import Event
 from ..media.overlay import object_colour
 from .drawing import Colour
@@ -15,21 +16,25 @@ class ListedEvent:
     event: Event
     frame: int
     """The one that stands for it."""
+    classes: ObjectClasses
 
     @classmethod
-    def of(cls, event: Event, frames: range, areas: Mapping[int, float]) -> "ListedEvent":
+    def of(
+        cls, event: Event, frames: range, areas: Mapping[int, float], classes: ObjectClasses
+    ) -> "ListedEvent":
         """It is shown where its mask is largest. At its ends, objects are half out of view."""
         within = range(event.first_frame, event.last_frame + 1, frames.step)
-        return cls(event, max(within, key=areas.__getitem__))
+        return cls(event, max(within, key=areas.__getitem__), classes)
 
     @property
     def time(self) -> str:
         return f"{clock(self.event.start)} to {clock(self.event.end)}"
 
     @property
-    def colours(self) -> dict[int, Colour]:
-        """Those of its first few objects, by id."""
-        return {each: object_colour(each) for each in sorted(self.event.ids)[:MOST_IDS]}
+    def colours(self) -> dict[str, Colour]:
+        """Those of its first few objects, by id and class."""
+        ids = sorted(self.event.ids)[:MOST_IDS]
+        return {label_of(each, self.classes.get(each)): object_colour(each) for each in ids}
 
 
 def clock(seconds: float) -> str:

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from ..media.classes import ObjectClasses
 from . import drawing, legends
 from .drawing import Picture, Size
 from .guides import GUIDES, UNIT
@@ -70,7 +71,9 @@ def frame_panel(read: Reader) -> Panel:
     return Panel("frame", expected, lambda t, size: drawing.photograph(read(t), size))
 
 
-def stage_panels(arrays: Iterable[StoredArray], sample: Sequence[int]) -> list[Panel]:
+def stage_panels(
+    arrays: Iterable[StoredArray], sample: Sequence[int], classes: ObjectClasses | None = None
+) -> list[Panel]:
     """A panel for each array that is a picture, or a value for each superpixel.
 
     Each has one scale for all frames. Where that is not known, the frames of `sample` set it.
@@ -80,7 +83,7 @@ def stage_panels(arrays: Iterable[StoredArray], sample: Sequence[int]) -> list[P
 
     def panel(array: StoredArray, kind: Kind) -> Panel:
         if kind == "objects":
-            return objects_panel(array.read, by_name[MASK].read)
+            return objects_panel(array.read, by_name[MASK].read, classes)
         paint, legend = _painter(array, kind, [t for t in sample if t not in array.idle])
         needed = [array, by_name[LABELS]] if array.dims == ("superpixel",) else [array]
 
@@ -96,9 +99,9 @@ def stage_panels(arrays: Iterable[StoredArray], sample: Sequence[int]) -> list[P
     return [panel(array, kind) for array in by_name.values() if (kind := array.kind)]
 
 
-def objects_panel(ids: Reader, mask: Reader) -> Panel:
+def objects_panel(ids: Reader, mask: Reader, classes: ObjectClasses | None) -> Panel:
     def draw(frame: int, size: Size) -> Picture:
-        return drawing.objects(ids(frame), mask(frame), size)
+        return drawing.objects(ids(frame), mask(frame), size, classes)
 
     return Panel(IDS, GUIDES[IDS].expected, draw, legends.OBJECTS, over_frame=True)
 

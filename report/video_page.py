@@ -12,6 +12,7 @@ import numpy as np
 
 from ..configs.exports import ExportOptions
 from ..errors import InputError, UsageError
+from ..media.classes import ObjectClasses
 from ..media.colour import convert
 from ..media.documents import Document
 from ..media.exports import full_mask
@@ -80,6 +81,10 @@ def _document(name: str, out: Path) -> Document:
     return Document(out, f"report/{name}.html")
 
 
+def _object_classes(result: StoredSegmentation) -> ObjectClasses:
+    return result.classes.objects if result.classes else {}
+
+
 def _camera_shares(kinds: np.ndarray) -> str:
     """As in "fixed 75%, turning 25%"."""
     return ", ".join(
@@ -142,7 +147,8 @@ class _Video:
         events = []
         if "objects" in self.pipeline.ids:
             found = events_of(self.result, options)
-            events = [ListedEvent.of(each, frames, areas) for each in found[:MOST_EVENTS]]
+            classes = _object_classes(self.result)
+            events = [ListedEvent.of(each, frames, areas, classes) for each in found[:MOST_EVENTS]]
             figures["events"] = str(len(found))
             if len(found) > MOST_EVENTS:
                 notes.append(f"The first {MOST_EVENTS} events are listed. --export events has all.")
@@ -185,7 +191,9 @@ class _Video:
             frame_panel(picture),
             *self._background_panels(),
             *stage_panels(
-                parts.stored_arrays(self.pipeline, self.store), spread(stored, SCALE_SAMPLE)
+                parts.stored_arrays(self.pipeline, self.store),
+                spread(stored, SCALE_SAMPLE),
+                self._unedited_classes(),
             ),
         ]
         panels.sort(key=lambda panel: panel.title not in ("frame", IDS))  # The result comes first.
@@ -216,6 +224,11 @@ class _Video:
         slides = draw_slides(panels, wanted, label, box.size, LIMITS)
         others = spread(events, len(events))
         return with_brief_slides(slides, ("frame", IDS), others, label, EVENT_LIMITS)
+
+    def _unedited_classes(self) -> ObjectClasses:
+        """The panel shows the ids as they are stored."""
+        ids = {name: key for name, key in self.pipeline.ids.items() if name != "id_edits"}
+        return _object_classes(StoredSegmentation(self.store, ids))
 
     def _built_in(self, stage: str) -> Result | None:
         """A user's stage of that name may write other arrays."""

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from ..configs.corrections import Correction, load_corrections, save_corrections
+from ..configs.exports import parse_kept
 from ..errors import UsageError
 from ..media.exports.layout import name_hash
 from ..media.sources import RECORDS
@@ -25,7 +26,7 @@ class ExportChoice(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     exports: list[str] = []
-    keep: list[int] = []
+    keep: list[Annotated[int | str, AfterValidator(parse_kept)]] = []
     background: str | None = None
     margin: int | None = None
     choke: float | None = None

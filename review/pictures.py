@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from ..configs.exports import ExportOptions
+from ..media.classes import kept_ids
 from ..media.colour import convert
 from ..media.exports import Segmentation
 from ..media.exports.frames import MaskedFrame
@@ -52,11 +53,12 @@ class Pictures:
         regions = split_objects(ids) if mask.any() else []
 
         if view == "cutout":
+            keep = kept_ids(options.keep, segmentation.classes)
             if draft or answer is not None or masked.is_blank:
-                kept = np.isin(ids, options.keep) if options.keep else mask
+                kept = np.isin(ids, keep) if keep else mask
                 alpha = _resized(kept.astype(np.uint8) * 255, size)
             else:
-                kept = MaskedFrame(segmentation, frame, options.keep, 0, Frame(lambda _: image, 0))
+                kept = MaskedFrame(segmentation, frame, keep, 0, Frame(lambda _: image, 0))
                 alpha, image = kept.layers(options.choke, options.feather)
             picture = _chequerboard(size)
             picture.paste(Image.fromarray(convert(image, self._space)), mask=Image.fromarray(alpha))
@@ -65,6 +67,9 @@ class Pictures:
             if view != "source" and mask.any():
                 _draw_objects(picture, ids, mask, is_filled=view == "overlay")
         objects = [_described(each) | {"isNew": each.id == new_id} for each in regions]
+        for each in objects:
+            if not each["isNew"] and (found := masked.class_of(each["id"])):
+                each["class"] = str(found)
         return {"picture": _as_url(picture), "objects": objects}
 
 

@@ -4,9 +4,9 @@ import logging
 import shlex
 import threading
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ import numpy as np
 from ..configs.corrections import Correction, Mark, as_entry
 from ..configs.exports import FORMATS, OPTION_KINDS, ExportOptions
 from ..errors import MotionmaskError, UsageError
+from ..media.classes import unknown_class
 from ..media.exports.layout import list_exports
 from ..media.search import printable
 from ..report.legends import OBJECTS
@@ -105,7 +106,9 @@ class Session:
             self._want(task)
 
     def choose(self, choice: ExportChoice) -> None:
-        self._export_request(choice).export_options()
+        keep, pipeline = self._export_request(choice).export_options().keep, self._shown.pipeline
+        if problem := unknown_class(keep, pipeline.class_names, pipeline.settings.preset):
+            raise UsageError(problem)
         with self._changed:
             self._history.choose(choice)
             if self._export and self._export.is_over:
@@ -154,6 +157,7 @@ class Session:
             "legend": OBJECTS.keys,
             "file": printable(str(self._history.file)),
             "folder": printable(str(Path.cwd())),
+            "hasClasses": bool(pipeline.class_names),
             "formats": FORMATS,
             "options": OPTION_KINDS,
         }
@@ -181,18 +185,17 @@ class Session:
             return state
 
     def timeline(self) -> dict[str, Any]:
-        return self._shown.timeline.as_json(self._options())
+        shown = self._shown
+        with self._mending():
+            return shown.timeline.as_json(self._options(), shown.segmentation.classes)
 
     def picture(self, frame: int, view: View, *, draft: bool) -> dict[str, Any]:
         self._check_frame(frame)
         shown, answer = self._answer(frame)
-        try:
+        with self._mending():
             return self._pictures.draw(
                 shown.segmentation, frame, view, self._options(), draft=draft, answer=answer
             )
-        except CorruptChunk as damage:
-            self._mend(damage)
-            raise UsageError("This frame's stored result is damaged. It is being mended.") from None
 
     def work(self) -> None:
         """Until `close`: first the corrections, then the exports, then the timeline."""
@@ -243,6 +246,14 @@ class Session:
             shown.notes = [f"the timeline is incomplete. {_explain(error)}"]
             if isinstance(error, CorruptChunk):
                 self._mend(error)
+
+    @contextmanager
+    def _mending(self) -> Iterator[None]:
+        try:
+            yield
+        except CorruptChunk as damage:
+            self._mend(damage)
+            raise UsageError("This frame's stored result is damaged. It is being mended.") from None
 
     def _mend(self, damage: CorruptChunk) -> None:
         with self._changed, suppress(MotionmaskError):

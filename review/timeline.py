@@ -14,6 +14,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from ..configs.exports import ExportOptions
+from ..media.classes import Classes, kept_ids
 from ..media.events import find_events
 from ..media.overlay import object_colour
 from ..store.keys import key_of, stage_of
@@ -92,15 +93,19 @@ class Timeline:
         undecided = self._undecided[: self.filled] / (area + _SMALL_AREA)
         return (departure + np.minimum(undecided, 1)) / 2
 
-    def as_json(self, options: ExportOptions) -> dict[str, Any]:
+    def as_json(self, options: ExportOptions, classes: Classes | None = None) -> dict[str, Any]:
         """Frames are counted from the first one taken."""
         ids, doubt = self._ids[: self.filled], self.doubt()
-        shown = [set(each) & set(options.keep) for each in ids] if options.keep else ids
+        keep = set(kept_ids(options.keep, classes))
+        shown = [keep.intersection(each) for each in ids] if keep else ids
+        named = (
+            {each: {"class": own.name} for each, own in classes.objects.items()} if classes else {}
+        )
         events = find_events(range(self.length), self._times, shown, options)
         return {
             "events": [event[:2] for event in events],
             "objects": [
-                {"id": each, "colour": object_colour(each), "spans": spans}
+                {"id": each, "colour": object_colour(each), "spans": spans, **named.get(each, {})}
                 for each, spans in _spans(ids).items()
             ],
             "doubt": np.rint(100 * doubt).astype(int).tolist(),

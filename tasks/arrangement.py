@@ -7,8 +7,8 @@ from typing import Any
 from ..errors import UsageError
 from .stage import Stage
 
-RESERVED = ("frames", "idle", "shots", "given", "preset", "stages")
-"""Decoding writes the first four, and the others have a meaning in config files."""
+RESERVED = ("frames", "idle", "shots", "given", "class_votes", "preset", "stages")
+"""Decoding writes the first four, and the last two have a meaning in config files."""
 
 EXPORTED = {"masks": ("score", "mask"), "objects": ("id",)}
 """The arrays that the exports read."""

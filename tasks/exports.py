@@ -10,7 +10,9 @@ import numpy as np
 
 from ..configs.corrections import as_entry
 from ..configs.exports import ExportOptions
+from ..errors import UsageError
 from ..media import exports
+from ..media.classes import Classes, unknown_class
 from ..media.files import check_unchanged, version_of
 from ..media.sources import Source
 from ..store.keys import key_of, key_of_array, stage_of
@@ -19,6 +21,7 @@ from ..urls import Location
 from .pipeline import Pipeline
 from .source import released_keys
 from .stage_inputs import source_box
+from .stages.classes import read_classes
 
 _FRINGE = 17
 """The side of the square around a deleted pixel in which scores outside the mask go too."""
@@ -38,6 +41,12 @@ class StoredSegmentation:
         self.box = source_box(attributes)
         self.stamp = stamp_of(ids)
         self._latest_mask: tuple[int, np.ndarray] | None = None
+
+    @cached_property
+    def classes(self) -> Classes | None:
+        if not (votes := self._results.get("class_votes")):
+            return None
+        return read_classes(votes, len(self.frames), lambda at: self._edits(self.frames[at]))
 
     def times(self) -> np.ndarray:
         return self._results["shots"].read("time", range(len(self.frames)))
@@ -138,6 +147,15 @@ class Exports:
         pictures = {each: version_of(each) for each in backgrounds if isinstance(each, Path)}
         return replace(self, pictures=pictures)
 
+    def check_earlier_classes(self, names: Sequence[str], preset: str) -> None:
+        """Refuse, before any work, a result that an export in the folder cannot be made from."""
+        for export in self.outdated():
+            if problem := unknown_class(export.options.keep, names, preset):
+                raise UsageError(
+                    f"{self.out / str(export.path)} must be made again, with {problem} "
+                    "Or ask for that export with another --keep, or delete it."
+                )
+
     def is_current(self) -> bool:
         stamp = stamp_of(self.ids)
         return exports.is_current(self.source, stamp, self.options, self.out, self.origin)
@@ -179,4 +197,4 @@ def _all_stamps(store: Store) -> tuple[str, ...]:
 
 def stamp_of(ids: Mapping[str, str]) -> str:
     """The id of the last result that exports read, which fixes all the others."""
-    return ids.get("id_edits") or ids.get("objects", ids["masks"])
+    return ids.get("id_edits") or ids.get("class_votes") or ids.get("objects", ids["masks"])

@@ -5,11 +5,12 @@ import os
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ..errors import UsageError
 from ..store.keys import key_of, key_of_file
 from ..vision import learned
+from . import devices
 
 if TYPE_CHECKING:
     from .stages.keyframes import Detections, Embeddings
@@ -24,125 +25,178 @@ INSTALL = (
     'pip install ".[learned]", or choose --preset default.'
 )
 
+_SETTINGS = {"sam2_video": "embeddings.model", "detr": "detections.model"}
+"""The setting that names each type of model."""
+
+_SINCE_SAM_2_1 = (
+    "enable_occlusion_spatial_embedding",
+    "enable_temporal_pos_encoding_for_object_pointers",
+)
+
+_UNUSED_IN_COCO = {
+    **{12: "street sign", 26: "hat", 29: "shoe", 30: "eye glasses", 45: "plate"},
+    **{66: "mirror", 68: "window", 69: "desk", 71: "door", 83: "blender"},
+}
+"""COCO numbers these classes, but has no example of them."""
+
+
+class _Model(NamedTuple):
+    name: str
+    identity: str
+    folder: Path
+    config: dict[str, Any]
+
 
 def is_installed() -> bool:
     return all(map(find_spec, LIBRARIES))
 
 
-def gpus() -> list[str]:
-    """The GPUs that this process may use, named as in `CUDA_VISIBLE_DEVICES`."""
-    if not is_installed():
-        return []
-    import torch
-
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    count = torch.cuda.device_count()
-    return visible.split(",")[:count] if visible else list(map(str, range(count)))
-
-
-def has_bfloat16() -> bool:
-    """In hardware: emulated, it is many times slower than float32."""
-    import torch
-
-    if gpus():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
 def pin(settings: S) -> S:
-    """The same settings, with the model as "name@identity" and a precision that is not "auto"."""
+    """The same settings, with the model as "name@identity", and nothing left on "auto"."""
     if not is_installed():
         raise UsageError(INSTALL)
-    name, identity, _ = _find(settings.model, settings.KIND)
-    precision = settings.precision
+    name, identity, *_ = _find(settings.model, settings.KIND)
+    device, precision = settings.device, settings.precision
+    if device == "auto":
+        device = "cuda" if devices.gpus() else "cpu"
     if precision == "auto":
-        precision = "bfloat16" if has_bfloat16() else "float32"
-    return settings.model_copy(update={"model": f"{name}@{identity}", "precision": precision})
+        precision = "bfloat16" if devices.has_bfloat16(device) else "float32"
+    pinned = {"model": f"{name}@{identity}", "device": device, "precision": precision}
+    return settings.model_copy(update=pinned)
 
 
 def load_sam(settings: "Embeddings", side: int) -> "learned.sam.Sam":
     """SAM of pinned settings for pictures of this side, once in each process."""
-    return _sam(settings.model, settings.precision, side)
+    return _sam(settings.model, settings.device, settings.precision, side)
 
 
 def load_detector(settings: "Detections") -> "learned.detector.Detector":
     """The detector of pinned settings, once in each process."""
-    return _detector(settings.model, settings.precision)
+    return _detector(settings.model, settings.device, settings.precision)
 
 
 def class_names(settings: "Detections") -> dict[int, str]:
     """By the detector's numbers."""
-    names = json.loads((_find(settings.model, "detr")[2] / CONFIG).read_bytes())["id2label"]
-    return {int(number): name for number, name in names.items()}
+    return _class_names(_find(settings.model, "detr").config)
+
+
+def trained_classes(settings: "Detections") -> dict[int, str]:
+    """Those of `class_names` that it can find. For a model of COCO, they are the usual 80."""
+    names = class_names(settings)
+    unused = _UNUSED_IN_COCO if _UNUSED_IN_COCO.items() <= names.items() else {}
+    return {n: name for n, name in names.items() if n not in unused and name != "N/A"}
 
 
 @lru_cache(4)
-def _sam(name: str, precision: str, side: int) -> "learned.sam.Sam":
-    return learned.sam.Sam(_sam_weights(name), side, _runner(precision))
+def _sam(name: str, device: str, precision: str, side: int) -> "learned.sam.Sam":
+    runner = _runner(device, precision)
+    return learned.sam.Sam(_sam_weights(name, device), side, runner)
 
 
 @lru_cache(1)
-def _sam_weights(name: str) -> Any:
+def _sam_weights(name: str, device: str) -> Any:
     from transformers import AttentionInterface, Sam2VideoModel
 
     AttentionInterface.register("products", learned.running.attend_by_products)
-    attention = "sdpa" if gpus() else "products"
-    return _weights(Sam2VideoModel, _find(name, "sam2_video")[2], attn_implementation=attention)
+    attention = "sdpa" if device == "cuda" else "products"
+    return _weights(Sam2VideoModel, _find(name, "sam2_video"), attn_implementation=attention)
 
 
 @lru_cache(1)
-def _detector(name: str, precision: str) -> "learned.detector.Detector":
+def _detector(name: str, device: str, precision: str) -> "learned.detector.Detector":
     from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
-    config = DetrConfig.from_pretrained(folder := _find(name, "detr")[2])
-    config.backbone_config = ResNetConfig(out_features=["stage4"])
+    runner, model = _runner(device, precision), _find(name, "detr")
+    # Given a backbone by name, transformers may look that name up on the hub.
+    others = {key: value for key, value in model.config.items() if "backbone" not in key}
+    config = DetrConfig(backbone_config=ResNetConfig(out_features=["stage4"]), **others)
     names = learned.detector.resnet_names()
-    model = _weights(DetrForObjectDetection, folder, config=config, key_mapping=names)
-    return learned.detector.Detector(model, _runner(precision))
+    weights = _weights(DetrForObjectDetection, model, config=config, key_mapping=names)
+    return learned.detector.Detector(weights, runner)
 
 
-def _runner(precision: str) -> "learned.running.Runner":
-    return learned.running.Runner("cuda" if gpus() else "cpu", precision == "bfloat16")
+def _runner(device: str, precision: str) -> "learned.running.Runner":
+    if device == "cuda":
+        devices.check_gpu()
+    return learned.running.Runner(device, precision == "bfloat16")
 
 
-def _weights(architecture: Any, folder: Path, **options: Any) -> Any:
+def _weights(architecture: Any, model: _Model, **options: Any) -> Any:
     import torch
     from safetensors import SafetensorError
     from transformers import logging
 
     logging.set_verbosity_error()
     logging.disable_progress_bar()
+    subject = f"{_SETTINGS[model.config['model_type']]}: the weights in {model.folder}"
     try:
-        model, report = architecture.from_pretrained(
-            folder, dtype=torch.float32, output_loading_info=True, **options
+        loaded, report = architecture.from_pretrained(
+            model.folder,
+            dtype=torch.float32,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
+            **options,
         )
     except SafetensorError as error:
-        raise UsageError(f"The weights in {folder} are damaged ({error}).") from None
-    if report["missing_keys"]:  # They would be random.
-        raise UsageError(f"The weights in {folder} are not all of {architecture.__name__}.")
-    return model
+        raise UsageError(f"{subject} are damaged ({error}).") from None
+    if report["missing_keys"] or report["mismatched_keys"]:  # They would be random.
+        raise UsageError(f"{subject} do not fit the model that its {CONFIG} describes.")
+    return loaded
 
 
-def _find(model: str, wanted_kind: str) -> tuple[str, str, Path]:
-    """A model's name, its identity, and the folder that has its files."""
+def _find(model: str, kind: str) -> _Model:
     name, wanted = model, None
     if "@" in model and not Path(model).expanduser().is_dir():
         name, wanted = model.rsplit("@", 1)
     folder = Path(name).expanduser().absolute()
-    if folder.is_dir():
-        name, identity = str(folder), _identify(folder)
-        if wanted not in (None, identity):
-            raise UsageError(f"The weights in {folder} are {identity}, not {wanted}.")
-    else:
-        folder = _fetch(name, wanted)
-        identity = folder.name
     try:
-        kind = json.loads((folder / CONFIG).read_bytes()).get("model_type")
-    except ValueError as error:
-        raise UsageError(f"{folder / CONFIG} is not valid JSON: {error}.") from None
-    if kind != wanted_kind:
-        raise UsageError(f"{name} is a {kind} model, not {wanted_kind}.")
-    return name, identity, folder
+        if folder.is_dir():
+            identity = _identify(folder)
+            if wanted not in (None, identity):
+                raise UsageError(f"the weights in {folder} are {identity}, not {wanted}.")
+            return _Model(str(folder), identity, folder, _read_config(folder, str(folder), kind))
+        folder = _fetch(name, CONFIG, wanted)
+        config = _read_config(folder, name, kind)  # First, so that no unfit weights are fetched.
+        return _Model(name, folder.name, _fetch(name, WEIGHTS, folder.name), config)
+    except UsageError as error:
+        raise UsageError(f"{_SETTINGS[kind]}: {error}") from None
+
+
+def _read_config(folder: Path, name: str, kind: str) -> dict[str, Any]:
+    """Refuses a model that the stages cannot run."""
+    try:
+        config = dict(json.loads((folder / CONFIG).read_bytes()))
+        _class_names(config)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise UsageError(f"{folder / CONFIG} is no model's configuration: {error}.") from None
+    if config.get("model_type") != kind:
+        raise UsageError(f"{name} is a {config.get('model_type')} model, not {kind}.")
+    if not all(config.get(flag, True) for flag in _SINCE_SAM_2_1):
+        raise UsageError(
+            f"{name} is SAM 2.0, and the tracker needs SAM 2.1, such as facebook/sam2.1-hiera-tiny."
+        )
+    if kind == "detr" and (backbone := _backbone(config)) != "resnet50":
+        raise UsageError(
+            f"{name} has the backbone {backbone}, and only DETR on a plain ResNet-50 can be "
+            "loaded, such as facebook/detr-resnet-50."
+        )
+    return config
+
+
+def _backbone(config: dict[str, Any]) -> str:
+    """As timm names it. Each generation of transformers records it in another way."""
+    own = config.get("backbone_config") or config | {"model_type": "timm_backbone"}
+    if (kind := own.get("model_type")) == "timm_backbone":
+        kind = own.get("backbone") or "resnet50"
+    elif kind == "resnet":
+        layers_per_block = 2 if own.get("layer_type") == "basic" else 3
+        kind = f"resnet{2 + layers_per_block * sum(own.get('depths', (3, 4, 6, 3)))}"
+    return f"{kind} with dilation" if config.get("dilation") else str(kind)
+
+
+def _class_names(config: dict[str, Any]) -> dict[int, str]:
+    names = config.get("id2label") or {0: "LABEL_0", 1: "LABEL_1"}  # As transformers assumes.
+    return {int(number): str(name) for number, name in names.items()}
 
 
 def _identify(folder: Path) -> str:
@@ -157,22 +211,18 @@ def _key_as_of(file: Path, _size: int, _changed: int) -> str:
     return key_of_file(file)
 
 
-def _fetch(name: str, revision: str | None) -> Path:
-    """The hub's snapshot, named after its commit. Once it is here, the hub is not asked."""
+def _fetch(name: str, file: str, revision: str | None) -> Path:
+    """The hub's snapshot, named after its commit. Once the file is here, the hub is not asked."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    def fetch(file: str, revision: str | None) -> Path:
+    try:
         cached = try_to_load_from_cache(name, file, revision=revision)
         return Path(
             cached if isinstance(cached, str) else hf_hub_download(name, file, revision=revision)
-        )
-
-    try:
-        commit = fetch(CONFIG, revision).parent.name
-        return fetch(WEIGHTS, commit).parent
+        ).parent
     except Exception as error:
         raise UsageError(
-            f"{name} is no folder, and the Hugging Face hub did not give it "
+            f"{name} is no folder, and the Hugging Face hub did not give its {file} "
             f"({type(error).__name__}). Name a folder with {' and '.join(FILES)}."
         ) from error

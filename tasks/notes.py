@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..configs.exports import FORMATS, ExportOptions
+from ..configs.exports import FORMATS, ExportOptions, plain_name
 from ..store.store import Store
 from ..vision import common
 from .exports import StoredSegmentation
@@ -27,6 +27,13 @@ def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterat
         missed = store.result(pipeline.ids["id_edits"]).read("missed", range(len(result.frames)))
         for index in np.flatnonzero(missed):
             yield f"an id edit in frame {result.frames[index]} meets no object, and is left out."
+
+    if wanted := [each for each in options.keep if isinstance(each, str)]:
+        found = result.classes.objects.values() if result.classes else ()
+        present = sorted({plain_name(each.name) for each in found})
+        if absent := [name for name in wanted if name not in present]:
+            there = f" Its classes are {', '.join(present)}." if present else ""
+            yield f"it has no {' and no '.join(absent)} for --keep.{there}"
 
     changes = store.result(pipeline.ids["shots"]).read("change", range(1, len(result.frames)))
     change, is_empty = np.median(changes) if changes.size else 0, result.is_empty()

@@ -1,7 +1,7 @@
 """The stages of one video, each with its key."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import takewhile
 from math import gcd
@@ -24,6 +24,7 @@ from .corrections import (
     places_of,
     with_correcting_stages,
 )
+from .devices import gpu_errors
 from .settings import Settings
 from .source import identify
 from .stage import Outputs, Stage
@@ -32,6 +33,7 @@ from .stages import STAGES
 from .stages.frames import AREA_ARRAYS, Frames
 from .stages.idle import SHOTS_FROM_IDLE
 from .stages.imported_flow import imported_flow
+from .stages.keyframes import ModelSettings, model_settings
 from .survey import chosen_content, frames_content, surveyed
 from .units import Blocks, Piece, Timeline, Unit, WholeVideo, Windows
 
@@ -39,7 +41,7 @@ Span = tuple[int, int | None]
 """The first frame to take, and the one to stop at."""
 
 ALL_FRAMES: Span = (0, None)
-EXPORTED = ("shots", "masks", "objects", "id_edits")
+EXPORTED = ("shots", "masks", "objects", "class_votes", "id_edits")
 """The stages that the exports read, if there are such."""
 
 
@@ -66,6 +68,8 @@ class Step:
     """The id of the result that it repeats in the shots that have none."""
     family: str = ""
     """Shared by the results that differ only by corrections, if those act within their shots."""
+    class_names: Mapping[int, str] = field(default_factory=dict)
+    """What the numbers in its `category` stand for."""
 
     @cached_property
     def correction_keys(self) -> list[list[Any]]:
@@ -94,6 +98,8 @@ class Step:
         described = describe(self.name, self.version, self.settings, self.inputs, self.writes)
         if self.family:
             described |= {"family": self.family, "corrections": self.correction_keys}
+        if self.class_names:
+            described["class_names"] = dict(self.class_names)
         return described | ({"skips": self.inputs["idle"]} if self.skips_idle else {})
 
 
@@ -175,10 +181,23 @@ class Pipeline:
         return list(takewhile(lambda name: self.settings.stages[name].role != "scores", self.steps))
 
     @property
-    def model_precision(self) -> str | None:
-        """That of the pretrained model, if it runs."""
-        runs_model = "embeddings" in self.steps.keys() - self.settings.user_stages.keys()
-        return self.steps["embeddings"].settings["precision"] if runs_model else None
+    def model_devices(self) -> set[tuple[str, str]]:
+        """The kind of device and the precision of each pretrained model that runs."""
+        sections = self.settings.sections
+        steps = (self.steps[n] for n in self.steps if isinstance(sections.get(n), ModelSettings))
+        return {(step.settings["device"], step.settings["precision"]) for step in steps}
+
+    @property
+    def wants_gpu(self) -> bool:
+        """Not for models on the processor, which every worker can then run."""
+        is_users = any(self.steps[name].gpu for name in self.settings.user_stages)
+        return is_users or any(device == "cuda" for device, _ in self.model_devices)
+
+    @property
+    def class_names(self) -> list[str]:
+        """Those that its objects may have."""
+        step = self.steps.get("class_votes")
+        return list(step.class_names.values()) if step else []
 
     def check_given(self, size: Size) -> None:
         """Refuse masks and corrections that fit neither the source nor the frames taken."""
@@ -213,6 +232,7 @@ class _Declared(NamedTuple):
     unit: Unit
     compute: Callable[[StageInputs], Outputs]
     is_users: bool
+    class_names: Mapping[int, str] = {}
 
 
 def make_pipeline(
@@ -241,6 +261,9 @@ def make_pipeline(
     source = surveyed(source, video_key, span, frames, store)
     declared: list[_Declared] = []
     contents: list[object] = [video_key]
+    sections = {**settings.sections, **model_settings(settings.sections)}
+    detected: dict[int, str] = {}
+    """The classes of the latest detector."""
 
     for stage in with_correcting_stages(settings.stages):
         if stage.takes:
@@ -251,11 +274,13 @@ def make_pipeline(
                 declared.append(_Declared(stage, {}, {}, stage.unit_for(section), compute, False))
             continue
         name = stage.name
+        if name == "class_votes" and not detected:  # A user's detector need not name any.
+            continue
         is_from_idle = name == "shots" and "idle" in settings.stages
         stage: Stage[Any] = SHOTS_FROM_IDLE if is_from_idle else stage
-        section = stage.pin(settings.sections[name])
+        section = stage.pin(sections[name])
         values, unit = section.model_dump(mode="json"), stage.unit_for(section)
-        compute = partial(_compute, stage.compute, section)
+        compute = partial(_compute_on_gpu if stage.gpu else _compute, stage.compute, section)
         content = {**stage.former_settings, **values}
         if name == "frames":
             content = frames_content(source, frames)
@@ -267,12 +292,18 @@ def make_pipeline(
             if user_stage:
                 raise UsageError(f"Give either --flow or the stage {user_stage.path}.")
             compute, content = imported_flow(flow_folder.absolute(), source, span[0], store)
+        names = _class_names(stage, section)
+        if "detections" in (name, stage.role):
+            detected = names
+        if name == "class_votes":
+            names = detected
+            content = [content, sorted(names.items())]
         # A survey depends on the frames taken, so what it finds is no setting.
         chosen = chosen_content(source, frames) if name == "frames" else content
         contents.append([name, stage.version, chosen])
         if isinstance(unit, Blocks) and unit.follows_pace and (gap := source.survey.gap) > 1:
             unit, content = replace(unit, gap=gap), [content, gap]
-        declared.append(_Declared(stage, values, content, unit, compute, bool(user_stage)))
+        declared.append(_Declared(stage, values, content, unit, compute, bool(user_stage), names))
 
     steps, ids = _join(declared, video_key, span, ordered)
     if ordered:
@@ -307,7 +338,7 @@ def _join(
     def result_id(name: str, *parts: Any) -> str:
         return f"{video_key}/{name}-{key_of(video_key, name, *parts)}"
 
-    for stage, values, content, unit, compute, is_users in declared:
+    for stage, values, content, unit, compute, is_users, class_names in declared:
         name, inputs = stage.name, _inputs(stage, unit, ids)
         own = [i for i, each in enumerate(corrections) if isinstance(each, stage.takes or ())]
         taken = sorted(set(own).union(*(taken_by[each] for each in inputs.values())))
@@ -336,6 +367,7 @@ def _join(
             "frames" in stage.reads or is_users,
             skips_idle,
             tuple(corrections[i] for i in taken),
+            class_names=class_names,
         )
         masks = {i: each for i, each in enumerate(corrections) if isinstance(each, Mask)}
         if name == "frames" and masks:
@@ -386,6 +418,15 @@ def _inputs(stage: Stage[Any], unit: Unit, ids: Mapping[str, str]) -> dict[str, 
     return {name: ids[name] for name in names if name in ids}
 
 
+def _class_names(stage: Stage[Any], settings: Any) -> dict[int, str]:
+    """Each as one line of printable text."""
+    names = stage.class_names(settings) if stage.class_names else {}
+    return {
+        int(number): "".join(each if each.isprintable() else " " for each in name).strip()
+        for number, name in sorted(names.items())
+    }
+
+
 def _needed(steps: Mapping[str, Step], wanted: Iterable[str]) -> set[str]:
     needed = set(wanted)
     for step in reversed(list(steps.values())):
@@ -398,3 +439,10 @@ def _compute(
     function: Callable[[StageInputs, Any], Outputs], settings: Any, inputs: StageInputs
 ) -> Outputs:
     return function(inputs, settings)
+
+
+def _compute_on_gpu(
+    function: Callable[[StageInputs, Any], Outputs], settings: Any, inputs: StageInputs
+) -> Outputs:
+    with gpu_errors():
+        yield from function(inputs, settings)

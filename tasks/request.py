@@ -57,7 +57,7 @@ class Request:
     step: int | None = None
     flow: str | None = None
     exports: list[str] | None = None
-    keep: list[int] | None = None
+    keep: list[int | str] | None = None
     background: str | None = None
     margin: int | None = None
     choke: float | None = None

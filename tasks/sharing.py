@@ -21,8 +21,13 @@ def borrow_shots(pipeline: Pipeline, store: Store, timeline: Timeline) -> None:
         result = store.result(step.id)
         done = union(result.done())
         lacking = [shot for shot in shots if not covers(done, shot)]
+        continues = _continues(step, pipeline)
         for lender_id, described in _relatives(step, store, stored) if lacking else ():
-            alike = [shot for shot in lacking if _agree(step, described, shot, timeline)]
+            alike = [
+                shot
+                for shot in lacking
+                if _agree(step, described, range(shot.stop) if continues else shot, timeline)
+            ]
             lender = store.result(lender_id)
             has = union([*lender.own_pieces(), *(timeline.idle or ())]) if alike else []
             if lent := [shot for shot in alike if covers(has, shot)]:
@@ -44,10 +49,15 @@ def _relatives(step: Step, store: Store, stored: list[str]) -> Iterator[tuple[st
             yield result_id, described
 
 
+def _continues(step: Step, pipeline: Pipeline) -> bool:
+    """Whether a correction reaches it in later shots too, as it does the ids and their readers."""
+    read = (pipeline.steps[name] for name in step.read_stages)
+    is_chained = isinstance(step.unit, Windows) and step.unit.chain == "forward"
+    return is_chained or any(_continues(each, pipeline) for each in read if each.corrections)
+
+
 def _agree(step: Step, described: dict[str, Any], shot: range, timeline: Timeline) -> bool:
     """Whether the step would compute in this shot what the described result holds."""
-    if isinstance(step.unit, Windows) and step.unit.chain == "forward":
-        shot = range(shot.stop)  # It continues the shots before.
     if step.skips_idle != ("skips" in described) and touches(timeline.idle or (), shot):
         return False
     ours, theirs = step.correction_keys, described.get("corrections", [])

@@ -28,13 +28,14 @@ BYTES_PER_PIXEL = {
     "flow": 0.6,
     "neighbours": 0.7,
     "edges": 0.4,
-    "embeddings": 1.5,
+    "embeddings": 0.4,
     "snapshots": 0.07,
     "background": 0.03,
     "points": 0.02,
     **dict.fromkeys(("masks", "outline", "subtraction", "infill"), 0.05),
     **dict.fromkeys(("consensus", "objects"), 0.01),
     **dict.fromkeys(("idle", "shots"), 0.0001),
+    **dict.fromkeys(("keyframes", "detections", "class_votes"), 0.002),
 }
 OTHER_STAGES = 0.15
 """Of a working frame, in real footage, after compression. Frames are measured too."""

@@ -63,6 +63,8 @@ class Stage(Generic[S]):
     """A second name. Later stages and the exports read the latest stage that bears it."""
     pin: Callable[[S], S] = lambda settings: settings
     """Settles what the settings leave open, such as a model's revision, before they are keyed."""
+    class_names: Callable[[S], Mapping[int, str]] | None = None
+    """Of a detector: what the numbers in its `category` stand for, given its pinned settings."""
     gpu: bool = False
     """Whether it belongs on a worker with a GPU, where there is one."""
     skips_idle: bool = False

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from ..errors import InputError, MotionmaskError
+from ..errors import InputError, MotionmaskError, UsageError
+from ..media.classes import unknown_class
 from ..media.search import printable
 from ..media.sources import Source, frame_size, probe
 from ..store.store import Store
@@ -68,6 +69,9 @@ class VideoRun:
                 flow_folder=request.flow_folder,
                 outputs=outputs,
             )
+            options, classes = request.export_options(), pipeline.class_names
+            if problem := unknown_class(options.keep, classes, settings.preset):
+                raise UsageError(problem)
             self.source = source = pipeline.source
             if isinstance(source.path, Path) and self._is_new(pipeline):
                 probe(source)
@@ -76,10 +80,11 @@ class VideoRun:
             self.pipeline = pipeline
             if out:
                 out = out.absolute() if isinstance(out, Path) else out
-                self.exports = Exports.of(pipeline, self.store, request.export_options(), out)
+                self.exports = Exports.of(pipeline, self.store, options, out)
                 if "objects" not in outputs and self.exports.needs_objects():
                     self.prepare(settings, given, out)  # An earlier export in the folder does.
                 elif not self.exports.is_current():
+                    self.exports.check_earlier_classes(classes, settings.preset)
                     self.exports = self.exports.checked(list(request.mask_files.values()))
         except InputError as error:
             self.fail(error)

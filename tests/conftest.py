@@ -11,7 +11,7 @@ from services import BUCKET, S3Server, s3_environment, trusting
 from motionmask.flows.cluster import private_cluster
 from motionmask.flows.server import QUIET, private_server
 from motionmask.tasks import models
-from motionmask.tasks.stages.keyframes import Embeddings
+from motionmask.tasks.stages.keyframes import Detections, Embeddings
 from motionmask.urls import Url
 
 DATA = Path(os.environ.get("MOTIONMASK_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -35,16 +35,25 @@ def data():
     return DATA
 
 
-@pytest.fixture(scope="session")
-def weights():
-    """The folder of the best preset's model."""
+def cached_model(settings):
     if not models.is_installed():
-        pytest.skip("needs the extra `learned` and its model: run `make learned`")
+        pytest.skip("needs the extra `learned` and its models: run `make learned`")
     from huggingface_hub import try_to_load_from_cache
 
-    if not (file := try_to_load_from_cache(Embeddings().model, "model.safetensors")):
-        pytest.skip("needs the model's weights: run `make learned`")
+    if not (file := try_to_load_from_cache(settings.model, "model.safetensors")):
+        pytest.skip(f"needs the weights of {settings.model}: run `make learned`")
     return Path(file).parent
+
+
+@pytest.fixture(scope="session")
+def detector_weights():
+    return cached_model(Detections())
+
+
+@pytest.fixture(scope="session")
+def weights(detector_weights):
+    """The folder of the best preset's SAM. Its detector is here too."""
+    return cached_model(Embeddings())
 
 
 @pytest.fixture(scope="session", autouse=True)

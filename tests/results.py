@@ -23,6 +23,7 @@ class KnownResult:
     shrink: int = 1
     given_masks: dict = field(default_factory=dict)
     cuts: tuple = ()
+    classes: object = None
 
     @property
     def frames(self):

@@ -9,39 +9,51 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ..classes import Classes
 from ..regions import Region
 from ..tables import csv_lines, csv_text
-from ..tracks import OBJECT_COLUMNS, TRACK_COLUMNS, Measures, Tracks
+from ..tracks import Measures, Tracks
 from .frames import MaskedFrame
 from .layout import OBJECT_TABLE, Export
 from .segmentation import Segmentation
 
-CATEGORY = "moving object"
+_NO_CLASS = "moving object"
+
+
+def categories(classes: Classes | None) -> dict[int, str]:
+    """By the detector's numbers. The last is for objects that have no class."""
+    names = classes.names if classes else {}
+    return {**names, max(names, default=0) + 1: _NO_CLASS}
 
 
 @contextmanager
 def coco_writer(
-    export: Export, path: Path, frames: range, size: tuple[int, int]
+    export: Export, path: Path, segmentation: Segmentation
 ) -> Iterator[Callable[[MaskedFrame], None]]:
-    width, height = size
+    width, height = size = segmentation.size
+    names = categories(segmentation.classes)
+    category_ids, unclassed = {name: n for n, name in reversed(names.items())}, max(names)
     head = {
         "info": {"description": f"Moving objects in {export.source.name}, found by motionmask"},
         "licenses": [],
-        "categories": [{"id": 1, "name": CATEGORY, "supercategory": "object"}],
+        "categories": [
+            {"id": n, "name": name, "supercategory": "object"} for n, name in names.items()
+        ],
         "images": [
             {"id": index, "file_name": export.image_name(index), "width": width, "height": height}
-            for index in frames
+            for index in segmentation.frames
         ],
     }
     numbers = count(1)
 
     def write(frame: MaskedFrame) -> None:
         for region in frame.regions:
-            number = next(numbers)
+            number, found = next(numbers), frame.class_of(region.id)
             annotation = {
                 "id": number,
                 "image_id": frame.index,
-                "category_id": 1,
+                "category_id": category_ids[found.name] if found else unclassed,
+                **({"score": found.confidence} if found else {}),
                 "track_id": region.id,
                 "iscrowd": 0,
                 "area": region.area,
@@ -74,8 +86,9 @@ def mot_writer(path: Path) -> Iterator[Callable[[MaskedFrame], None]]:
 def tracks_writer(
     export: Export, path: Path, segmentation: Segmentation
 ) -> Iterator[Callable[[MaskedFrame], None]]:
-    times = segmentation.times()
-    tracks = Tracks(times)
+    times, classes = segmentation.times(), segmentation.classes
+    shown = {i + export.id_offset: each for i, each in classes.objects.items()} if classes else None
+    tracks = Tracks(times, shown)
 
     def write(frame: MaskedFrame) -> None:
         name = export.source.frame_name(frame.index)
@@ -83,12 +96,13 @@ def tracks_writer(
         file.write(csv_lines(tracks.add(frame.index, name, time, map(Measures.of, frame.regions))))
 
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        file.write(csv_lines([list(TRACK_COLUMNS)]))
+        file.write(csv_lines([list(tracks.track_columns)]))
         yield write
         file.write(csv_lines(tracks.finish()))
     table = path.with_name(export.folder.name) / OBJECT_TABLE
     table.parent.mkdir()
-    table.write_text(csv_text(list(OBJECT_COLUMNS), tracks.object_rows()), "ascii", newline="")
+    text = csv_text(list(tracks.object_columns), tracks.object_rows())
+    table.write_text(text, "utf-8", newline="")
 
 
 def _run_lengths(region: Region, size: tuple[int, int]) -> str:

@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from ..events import EVENT_COLUMNS, Event
+from ..events import Event, event_rows
 from ..tables import csv_text
 from .frames import masked_frames
 from .layout import PLAYLIST, Export
@@ -18,9 +18,9 @@ def write_events(export: Export, path: Path, segmentation: Segmentation) -> None
     if export.is_clips:
         _write_clips(export, path, segmentation, events)
     else:
-        path.write_text(
-            csv_text(list(EVENT_COLUMNS), (event.row for event in events)), "ascii", newline=""
-        )
+        classes = segmentation.classes
+        columns, rows = event_rows(events, classes.objects if classes else None)
+        path.write_text(csv_text(list(columns), rows), "utf-8", newline="")
 
 
 def _write_clips(

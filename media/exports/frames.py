@@ -12,6 +12,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...vision.common import matting
+from ..classes import ObjectClass, kept_ids
 from ..regions import Region, split_objects
 from ..sources import Frame, Source, decode
 from .layout import Export
@@ -54,6 +55,11 @@ class MaskedFrame:
     def regions(self) -> list[Region]:
         return [] if self.is_blank else split_objects(self.objects)
 
+    def class_of(self, object_id: int) -> ObjectClass | None:
+        """Of one of `objects`."""
+        classes = self.segmentation.classes
+        return classes.objects.get(object_id - self.id_offset) if classes else None
+
     def layers(self, choke: float, feather: float) -> tuple[np.ndarray, np.ndarray]:
         """Soft alpha, and the object's colours."""
         alpha, colours = self._steady_matte
@@ -86,7 +92,7 @@ def masked_frames(
     export: Export, segmentation: Segmentation, spans: Sequence[range], with_pixels: bool
 ) -> Generator[MaskedFrame, None, None]:
     """The frames of some ascending `spans`. Without pixels, the source is not opened."""
-    keep = export.keep
+    keep = kept_ids(export.keep, segmentation.classes)
     with closing(_decoded(export.source, spans)) as pictures:
         for index in chain.from_iterable(spans):
             picture = next(pictures) if with_pixels else None

@@ -69,10 +69,13 @@ class Export:
         return self.needs_pixels or self.is_for_reconstruction
 
     @property
-    def keep(self) -> tuple[int, ...]:
-        """The ids to keep, as they are stored. The user may give them with the offset."""
-        offset, named = self.id_offset, self.options.keep
-        return tuple(i - offset if 0 < i - offset <= IDS_PER_RANGE else i for i in named)
+    def keep(self) -> tuple[int | str, ...]:
+        """The classes to keep, and the ids as they are stored: the user may add the offset."""
+        offset = self.id_offset
+        return tuple(
+            each - offset if isinstance(each, int) and 0 < each - offset <= IDS_PER_RANGE else each
+            for each in self.options.keep
+        )
 
     @property
     def folder(self) -> PurePosixPath:

@@ -33,7 +33,9 @@ def painter(export: Export, size: tuple[int, int]) -> Callable[[MaskedFrame], np
 
     def preview(frame: MaskedFrame) -> np.ndarray:
         image = converted(frame.shown.image)
-        return image if frame.is_blank else draw_objects(image, frame.objects, frame.mask)
+        if frame.is_blank:
+            return image
+        return draw_objects(image, frame.objects, frame.mask, class_of=frame.class_of)
 
     def cutout(frame: MaskedFrame) -> np.ndarray:
         alpha, colours = frame.layers(options.choke, options.feather)

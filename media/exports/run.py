@@ -106,7 +106,7 @@ def _write_together(exports: Sequence[Export], staging: Path, segmentation: Segm
 
 def _writer(export: Export, path: Path, segmentation: Segmentation) -> Writer:
     if export.kind == "yolo":
-        return yolo_writer(export, path, segmentation.size)
+        return yolo_writer(export, path, segmentation)
     if export.has_file_per_frame:
         return stills_writer(export, path, segmentation.size)
     if export.format == "zarr":
@@ -114,7 +114,7 @@ def _writer(export: Export, path: Path, segmentation: Segmentation) -> Writer:
 
         return zarr_writer(export, path, segmentation)
     if export.kind == "coco":
-        return coco_writer(export, path, segmentation.frames, segmentation.size)
+        return coco_writer(export, path, segmentation)
     if export.kind == "mot":
         return mot_writer(path)
     if export.kind == "tracks":

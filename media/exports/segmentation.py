@@ -8,6 +8,7 @@ import numpy as np
 from ...configs.exports import IDS_PER_RANGE, ExportOptions
 from ...errors import InputError
 from ..area import Box
+from ..classes import Classes, kept_ids
 from ..events import Event, find_events
 
 _MOST_IDS_NAMED = 20
@@ -36,6 +37,11 @@ class Segmentation(Protocol):
     @property
     def stamp(self) -> str:
         """Differs between any two results that differ, in their frames too."""
+        ...
+
+    @property
+    def classes(self) -> Classes | None:
+        """None where no detector names the objects."""
         ...
 
     def times(self) -> np.ndarray:
@@ -80,6 +86,7 @@ def is_blank(segmentation: Segmentation, index: int, keep: Collection[int] = ())
 
 def events_of(segmentation: Segmentation, options: ExportOptions) -> list[Event]:
     """The events of the objects in `options.keep`. It reads no picture."""
+    keep = set(kept_ids(options.keep, segmentation.classes))
 
     def shown(index: int) -> list[int]:
         if not segmentation.mask(index).any():
@@ -89,22 +96,27 @@ def events_of(segmentation: Segmentation, options: ExportOptions) -> list[Event]
         if (areas < _SURE_AREA).any():
             objects = full_objects(segmentation, index, segmentation.size)
             ids = np.unique(objects[objects > 0])
-        return [each for each in ids.tolist() if not options.keep or each in options.keep]
+        return [each for each in ids.tolist() if not keep or each in keep]
 
     ids = map(shown, segmentation.frames)
     return find_events(segmentation.frames, segmentation.times(), ids, options)
 
 
 def check_kept(
-    segmentation: Segmentation, keep: Collection[int], name: str, advice: str = "", offset: int = 0
+    segmentation: Segmentation,
+    keep: Collection[int | str],
+    name: str,
+    advice: str = "",
+    offset: int = 0,
 ) -> None:
-    """A mistyped id must not pass for an object that never moves."""
+    """A mistyped id must not pass for an object that never moves. A class need not occur."""
+    wanted = {each for each in keep if not isinstance(each, str)}
     found: set[int] = set()
     for index in segmentation.frames:
-        if found.issuperset(keep):
+        if found.issuperset(wanted):
             return
         found.update(ids_in(segmentation, index))
-    if absent := sorted(set(keep) - found):
+    if absent := sorted(wanted - found):
         missing = absent[0] + offset if absent[0] <= IDS_PER_RANGE else absent[0]
         ids = [str(each + offset) for each in sorted(found)]
         if len(ids) > _MOST_IDS_NAMED:

@@ -1,5 +1,6 @@
 """A data set for YOLO's segmentation models: pictures, a polygon for each object, and data.yaml."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,31 +8,47 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ..classes import ObjectClass
 from ..regions import Region
-from .annotations import CATEGORY
+from .annotations import categories
 from .frames import MaskedFrame
 from .layout import DATA_SET, Export
+from .segmentation import Segmentation
 from .stills import stills_writer
 
 # With no `path`, readers look beside this file, so the folder can be moved.
-_DESCRIPTION = f"train: images\nval: images\nnames:\n  0: {CATEGORY}\n"
+_DESCRIPTION = "train: images\nval: images\nnames:\n"
+_CONFIDENCES = "confidences"
+"""A folder of their own, since trainers would take one in a label for a coordinate."""
 
 
 @contextmanager
 def yolo_writer(
-    export: Export, folder: Path, size: tuple[int, int]
+    export: Export, folder: Path, segmentation: Segmentation
 ) -> Iterator[Callable[[MaskedFrame], None]]:
+    size, classes = segmentation.size, segmentation.classes
+    names = list(categories(classes).values())  # YOLO's numbers leave no gaps.
     (folder / "labels").mkdir(parents=True)
-    (folder / DATA_SET).write_text(_DESCRIPTION, "ascii", newline="")
+    if classes:
+        (folder / _CONFIDENCES).mkdir()
+    # A detector's names are quoted, and a JSON string is a YAML string.
+    texts = [*(json.dumps(name, ensure_ascii=False) for name in names[:-1]), names[-1]]
+    listed = "".join(f"  {number}: {text}\n" for number, text in enumerate(texts))
+    (folder / DATA_SET).write_text(_DESCRIPTION + listed, "utf-8", newline="")
 
-    def line(region: Region) -> str:
-        shares = (_polygon(region) + 0.5) / size
-        return " ".join(["0", *(f"{share:.6f}" for share in shares.ravel().tolist())]) + "\n"
+    def line(region: Region, found: ObjectClass | None) -> str:
+        number = names.index(found.name) if found else len(names) - 1
+        shares = ((_polygon(region) + 0.5) / size).ravel().tolist()
+        return " ".join([str(number), *(f"{share:.6f}" for share in shares)]) + "\n"
 
     def write(frame: MaskedFrame) -> None:
         write_picture(frame)
         _, labels = export.frame_files(frame.index)
-        (folder / labels).write_text("".join(map(line, frame.regions)), "ascii", newline="")
+        found = [frame.class_of(region.id) for region in frame.regions]
+        (folder / labels).write_text("".join(map(line, frame.regions, found)), "ascii", newline="")
+        if classes:
+            text = "".join(f"{each.confidence if each else 0}\n" for each in found)
+            (folder / _CONFIDENCES / Path(labels).name).write_text(text, "ascii", newline="")
 
     with stills_writer(export, folder, size) as write_picture:
         yield write

@@ -64,3 +64,6 @@ export function say(text) {
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => byId("toast").replaceChildren(), 2000 + 40 * text.length);
 }
+
+/** An object's id, and its class if it has one. */
+export const labelOf = object => [object.id, object.class].filter(Boolean).join(" ");

@@ -19,7 +19,7 @@ const MEANINGS = {
   events: "when something happens",
 };
 const OPTIONS = { // Label, and what holds if it is left empty.
-  keep: ["Only these ids", "all, or such as 1,3"],
+  keep: video.hasClasses ? ["Only these ids or classes", "all, or such as 3,person"] : ["Only these ids", "all, or such as 1,3"],
   background: ["Background", "colour, image or blur"],
   margin: ["Margin, pixels", "1%"],
   choke: ["Choke, pixels", "0"],
@@ -47,13 +47,16 @@ function optionField([name, [label, placeholder]]) {
 
 const applies = name => video.options[name]?.some(kind => field(kind).checked) ?? true;
 
+/** A space parts ids as a comma does, but not the words of a class. */
+const keptIn = text => text.split(/,|(?<=(?:^|,)[\d\s]*\d)\s+(?=\d)/).map(each => each.trim()).filter(Boolean);
+
 function readChoice() {
   const exports = Object.entries(video.formats).filter(([kind]) => field(kind).checked).map(([kind, [usual]]) =>
     (field(`${kind}:`).value === usual ? kind : `${kind}:${field(`${kind}:`).value}`));
   const choice = { exports: exports.filter(spec => spec !== "masks") };
   for (const name of Object.keys(OPTIONS).filter(applies)) {
     const text = field(name).value.trim();
-    if (text) choice[name] = name === "keep" ? text.split(/[\s,]+/).filter(Boolean) : text;
+    if (text) choice[name] = name === "keep" ? keptIn(text) : text;
   }
   return choice;
 }

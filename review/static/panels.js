@@ -1,5 +1,5 @@
 // The text around the frame: status, hints, transport, and the lists at the side.
-import { byId, clock, element, fill, plural, quiet, rgb, swatch } from "./dom.js";
+import { byId, clock, element, fill, labelOf, plural, quiet, rgb, swatch } from "./dom.js";
 import { colourOf, nameOf, remove, select } from "./edits.js";
 import { SPEEDS, goTo } from "./player.js";
 import { frameAt, indexOf, length, state, update, video, watch } from "./state.js";
@@ -54,7 +54,7 @@ function listObjects() {
     "button",
     { ariaPressed: object.id === state.selected?.id, onclick: () => select(object) },
     swatch(rgb(object.colour)),
-    object.isNew ? "New object" : `Object ${object.id}`,
+    object.isNew ? "New object" : `Object ${labelOf(object)}`,
     quiet(`${object.area.toLocaleString("en")} px`),
   )));
 }

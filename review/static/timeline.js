@@ -1,5 +1,5 @@
 // The timeline: shots, events, objects, doubt and corrections, over a span that zooms.
-import { beforeRepaint, byId, cleared, clock, colour, inkOn, rgb } from "./dom.js";
+import { beforeRepaint, byId, cleared, clock, colour, inkOn, labelOf, rgb } from "./dom.js";
 import { colourOf, selectAt } from "./edits.js";
 import { goTo } from "./player.js";
 import { clamp, frameAt, indexAtTime, indexOf, length, shotAt, state, update, video, watch } from "./state.js";
@@ -51,7 +51,7 @@ function objectAt(x, y) {
   const index = indexAt(x), slack = Math.floor(3 * span / room());
   for (const object of lanes[Math.floor((y - ROWS.Objects[0]) / laneHeight())] ?? []) {
     const hit = object.spans.find(([first, last]) => first - slack <= index && index <= last + slack);
-    if (hit) return { id: object.id, index: clamp(index, ...hit) };
+    if (hit) return { ...object, index: clamp(index, ...hit) };
   }
   return null;
 }
@@ -67,12 +67,13 @@ function draw() {
   const paint = (style, ...box) => Object.assign(context, { fillStyle: style }).fillRect(...box);
   const write = (style, ...text) => Object.assign(context, { fillStyle: style }).fillText(...text);
 
-  /** From one frame to another, with a label where that fits. */
-  function bar(first, last, [top, height], style, label, ink = "black") {
+  /** From one frame to another, with the first of the labels that fits. */
+  function bar(first, last, [top, height], style, labels, ink = "black") {
     if (last + 1 < start || first > start + span) return;
     const left = Math.max(xOf(first), GUTTER), width = Math.max(xOf(last + 1) - left, 1.5);
     paint(style, left, top, width, height);
-    if (height >= 10 && width > 7 * label.length + 6) write(ink, label, left + 4, top + height / 2 + 0.5);
+    const label = [labels].flat().find(each => width > 7 * each.length + 6);
+    if (height >= 10 && label) write(ink, label, left + 4, top + height / 2 + 0.5);
   }
 
   for (const [name, [top, height]] of Object.entries(ROWS)) {
@@ -91,9 +92,10 @@ function draw() {
   events.forEach(([first, last], at) => bar(first, last, ROWS.Events, "#7f93b2", `event ${at + 1}`));
   lanes.forEach((lane, at) => {
     const row = [ROWS.Objects[0] + at * laneHeight(), laneHeight() - 1];
-    for (const { id, colour: own, spans } of lane) {
+    for (const object of lane) {
+      const { id, colour: own, spans } = object;
       context.globalAlpha = state.selected && state.selected.id !== id ? 0.35 : 1;
-      for (const [first, last] of spans) bar(first, last, row, rgb(own), String(id), inkOn(own));
+      for (const [first, last] of spans) bar(first, last, row, rgb(own), [labelOf(object), String(id)], inkOn(own));
     }
   });
   context.globalAlpha = 1;
@@ -160,7 +162,7 @@ export function startTimeline() {
   canvas.onpointermove = ({ offsetX: x, offsetY: y }) => {
     const index = indexAt(x), object = objectAt(x, y);
     if (pressedAt !== null && (state.isScrubbing || Math.abs(x - pressedAt) > 2)) update({ isScrubbing: true, index });
-    const words = [object && `object ${object.id}`, `frame ${frameAt(index)}`, clock(video.times[index])];
+    const words = [object && `object ${labelOf(object)}`, `frame ${frameAt(index)}`, clock(video.times[index])];
     byId("pointed").textContent = words.filter(Boolean).join(" · ");
   };
   canvas.onpointerup = ({ offsetX: x, offsetY: y }) => {

@@ -1,5 +1,5 @@
 // The frame on its canvas: zoom and pan, labels, marks and the crosshair.
-import { beforeRepaint, byId, cleared, inkOn, rgb } from "./dom.js";
+import { beforeRepaint, byId, cleared, inkOn, labelOf, rgb } from "./dom.js";
 import { colourOf } from "./edits.js";
 import { clamp, frameAt, state, video, watch } from "./state.js";
 
@@ -122,7 +122,7 @@ function drawShape(context, mark, isFresh) {
 }
 
 function drawLabel(context, object) {
-  const [x, y] = toScreen(object.top[0] + 0.5, object.top[1]), text = object.isNew ? "new" : String(object.id);
+  const [x, y] = toScreen(object.top[0] + 0.5, object.top[1]), text = object.isNew ? "new" : labelOf(object);
   Object.assign(context, { font: "600 12px system-ui", textAlign: "center", textBaseline: "middle" });
   const half = context.measureText(text).width / 2 + 5, top = Math.max(y - 19, toScreen(0, 0)[1]);
   const ground = object.id === state.selected?.id ? [255, 255, 255] : object.colour;

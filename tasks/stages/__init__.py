@@ -5,6 +5,7 @@ from typing import Any
 from ..stage import Stage
 from . import (
     best,
+    classes,
     common,
     default,
     fixed,
@@ -32,6 +33,7 @@ STAGES: dict[str, Stage[Any]] = {
         keyframes,
         best,
         objects,
+        classes,
         id_edits,
     )
     for stage in module.STAGES

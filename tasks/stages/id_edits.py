@@ -60,7 +60,8 @@ STAGES = [
     Stage(
         name="id_edits",
         settings=IdEdits,
-        reads=("objects",),
+        # The votes only so that its id, with which exports are stamped, covers them too.
+        reads=("objects", "class_votes"),
         writes={
             "stored": Array(
                 ("edit",), "uint32", "0, and the ids that are edited", frames_per_chunk=4096

@@ -1,5 +1,6 @@
 """The keyframes of the best preset, and what the pretrained models see in each by itself."""
 
+from collections.abc import Mapping
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -31,8 +32,11 @@ class ModelSettings(StageSettings):
     KIND: ClassVar[str]
     """The `model_type` in its configuration."""
 
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """With "auto", cuda where the workers have a GPU. The detector's follows SAM's."""
+
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """With "auto", bfloat16 if this machine's GPU or processor has it."""
+    """With "auto", bfloat16 if this machine's device has it. The detector's follows SAM's."""
 
 
 class Detections(ModelSettings):
@@ -57,6 +61,22 @@ class Embeddings(ModelSettings):
 
     size: int = Field(default=448, ge=128, le=1024, multiple_of=32)
     """The side of the model's input, a multiple of 32. The cost grows with its square or faster."""
+
+
+def model_settings(sections: Mapping[str, StageSettings]) -> dict[str, ModelSettings]:
+    """By stage. A model runs as that of `embeddings` does, unless its own settings say how."""
+    found = {name: each for name, each in sections.items() if isinstance(each, ModelSettings)}
+    if lead := found.get("embeddings"):
+        for name, each in found.items():
+            unset = (field for field in ("device", "precision") if getattr(each, field) == "auto")
+            found[name] = each.model_copy(update={field: getattr(lead, field) for field in unset})
+    return found
+
+
+def unsettled_devices(sections: Mapping[str, StageSettings]) -> list[str]:
+    """The names of the settings that leave a model's device open."""
+    found = model_settings(sections).items()
+    return [f"{name}.device" for name, each in found if each.device == "auto"]
 
 
 def given_masks(inputs: StageInputs) -> dict[int, np.ndarray]:
@@ -88,14 +108,14 @@ def choose_keyframes(inputs: StageInputs, settings: Keyframes) -> Outputs:
 
 
 def detect(inputs: StageInputs, settings: Detections) -> Outputs:
-    none = np.zeros(_MOST_DETECTIONS)
     for frame in inputs.frames:
+        entry = {name: np.zeros(_MOST_DETECTIONS) for name in ("category", "confidence")}
+        entry["box"] = np.zeros((_MOST_DETECTIONS, 4))
         if inputs.read("keyframes.searched", frame):
             detector, image = models.load_detector(settings), inputs.read("frames.image", frame)
-            found = detector.detect(image, settings.pixels)._asdict()
-            yield {name: values[:_MOST_DETECTIONS] for name, values in found.items()}
-        else:
-            yield {"box": np.zeros((len(none), 4)), "category": none, "confidence": none}
+            for name, values in detector.detect(image, settings.pixels)._asdict().items():
+                entry[name][: len(values)] = values[:_MOST_DETECTIONS]
+        yield entry
 
 
 def embed(inputs: StageInputs, settings: Embeddings) -> Outputs:
@@ -134,6 +154,7 @@ STAGES = [
             "confidence": Array(("detection",), "float32", "From 0 to 1, the highest first"),
         },
         compute=detect,
+        class_names=models.trained_classes,
         skips_idle=True,
         pin=models.pin,
         gpu=True,

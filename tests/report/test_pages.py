@@ -121,7 +121,9 @@ def test_every_preset_shows_its_own_stages(visit, store, dataset, tmp_path, pres
     if "embeddings" in settings.sections:
         request.getfixturevalue("weights")
         small = {"size": 128, "precision": "float32", "model": models.pin(Embeddings()).model}
-        settings = load_settings(preset, overrides={"embeddings": small})
+        settings = load_settings(
+            preset, overrides={"embeddings": small, "detections.pixels": 96 * 64}
+        )
     page = visit(report(dataset / "frames" / "right", store, tmp_path, settings=settings))
     solvers = [name for name, stage in settings.stages.items() if stage.role == "scores"]
     wanted = {"frame", "flow.forward", "superpixels.labels", "masks.mask", "mask against truth"}

@@ -63,7 +63,11 @@ def test_an_array_that_was_begun_without_differences_is_finished(tmp_path, metad
     "preset", [pytest.param(p, marks=pytest.mark.slow if p == "best" else ()) for p in PRESETS]
 )
 def test_plain_xarray_reads_every_result_as_we_do(tmp_path, preset, request):
-    small_model = {"embeddings.size": 128, "embeddings.precision": "float32"}
+    small_model = {
+        "embeddings.size": 128,
+        "embeddings.precision": "float32",
+        "detections.pixels": 128 * 96,
+    }
     if preset == "best":
         request.getfixturevalue("weights")
     overrides = {"frames.enlarge": 1, **(small_model if preset == "best" else {})}

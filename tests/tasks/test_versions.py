@@ -22,7 +22,13 @@ from motionmask.tasks.settings import load_settings
 from motionmask.tasks.user_code import key_of_code
 
 RECORD = Path(__file__).with_name("outputs.json")
-SMALL_MODEL = {"embeddings.size": 128, "embeddings.precision": "float32", "frames.enlarge": 1}
+SMALL_MODEL = {
+    "embeddings.size": 128,
+    "embeddings.precision": "float32",
+    "embeddings.device": "cpu",
+    "detections.pixels": 128 * 96,
+    "frames.enlarge": 1,
+}
 
 
 def code_key():

@@ -1,0 +1,62 @@
+"""Which detection shows each object, and the class that an object's keyframes agree on."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+_LEAST_CONFIDENCE = 0.5
+"""Of a detection."""
+_LEAST_OVERLAP = 0.5
+"""Intersection over union, as in the benchmarks of detectors."""
+_LEAST_INSIDE = 0.7
+"""The share of a detection that lies within an object's box, for it to be a part of that."""
+_LEAST_HELD = 0.5
+"""The share of the object's pixels that such a part must hold to stand for all of it."""
+_LEAST_SUPPORT = 0.2
+"""The confidence, over all its keyframes, below which an object has no class."""
+
+
+def match_detection(
+    pixels: np.ndarray, corner: tuple[int, int], boxes: np.ndarray, confidences: np.ndarray
+) -> int | None:
+    """The index of the detection that shows an object, if any does.
+
+    `pixels` is the object's (y, x) mask within its bounding box, whose left and top are `corner`.
+    `boxes` is (detection, 4): left, top, right and bottom in pixels. A detection may also show just
+    the bulk of an object: a player without the stick, or the horse under a rider.
+    """
+    size = np.array(pixels.shape[::-1])
+    boxes = boxes - np.tile(corner, 2)
+    within = boxes.clip(0, np.tile(size, 2))
+    common, areas = _area(within), _area(boxes)
+    overlaps = common / (size.prod() + areas - common)
+    is_confident = confidences >= _LEAST_CONFIDENCE
+    fits = is_confident & (overlaps >= _LEAST_OVERLAP)
+    for part in np.flatnonzero(is_confident & ~fits & (common > _LEAST_INSIDE * areas)):
+        left, top, right, bottom = within[part].round().astype(int)
+        fits[part] = pixels[top:bottom, left:right].sum() >= _LEAST_HELD * pixels.sum()
+    return int(np.argmax(fits * overlaps * confidences)) if fits.any() else None
+
+
+def count_votes(votes: Iterable[tuple[int, str, float, float]]) -> dict[int, tuple[str, float]]:
+    """Each object's class and confidence, from an id, class, confidence and weight per keyframe.
+
+    The confidence is the weighted mean over the object's keyframes, with 0 where the detector saw
+    something else or nothing.
+    """
+    totals: dict[int, float] = defaultdict(float)
+    support: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for object_id, name, confidence, weight in votes:
+        totals[object_id] += weight
+        support[object_id][name] += confidence * weight
+    found = {}
+    for object_id in sorted(totals):
+        name, amount = max(support[object_id].items(), key=lambda pair: pair[1])
+        if (confidence := amount / totals[object_id]) >= _LEAST_SUPPORT:
+            found[object_id] = name, confidence
+    return found
+
+
+def _area(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., 2:] - boxes[..., :2]).clip(0).prod(axis=-1)
