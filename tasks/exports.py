@@ -42,8 +42,12 @@ class StoredSegmentation:
         self.stamp = stamp_of(ids)
         self._latest_mask: tuple[int, np.ndarray] | None = None
 
-    @cached_property
+    @property
     def classes(self) -> Classes | None:
+        return self._classes
+
+    @cached_property
+    def _classes(self) -> Classes | None:
         if not (votes := self._results.get("class_votes")):
             return None
         return read_classes(votes, len(self.frames), lambda at: self._edits(self.frames[at]))

@@ -109,7 +109,8 @@ def _detector(name: str, device: str, precision: str) -> "learned.detector.Detec
     runner, model = _runner(device, precision), _find(name, "detr")
     # Given a backbone by name, transformers may look that name up on the hub.
     others = {key: value for key, value in model.config.items() if "backbone" not in key}
-    config = DetrConfig(backbone_config=ResNetConfig(out_features=["stage4"]), **others)
+    backbone = ResNetConfig.from_dict({"out_features": ["stage4"]})
+    config = DetrConfig(backbone_config=backbone, **others)
     names = learned.detector.resnet_names()
     weights = _weights(DetrForObjectDetection, model, config=config, key_mapping=names)
     return learned.detector.Detector(weights, runner)

@@ -28,7 +28,7 @@ BYTES_PER_PIXEL = {
     "flow": 0.6,
     "neighbours": 0.7,
     "edges": 0.4,
-    "embeddings": 0.4,
+    "embeddings": 0.2,
     "snapshots": 0.07,
     "background": 0.03,
     "points": 0.02,

@@ -109,8 +109,8 @@ def choose_keyframes(inputs: StageInputs, settings: Keyframes) -> Outputs:
 
 def detect(inputs: StageInputs, settings: Detections) -> Outputs:
     for frame in inputs.frames:
-        entry = {name: np.zeros(_MOST_DETECTIONS) for name in ("category", "confidence")}
-        entry["box"] = np.zeros((_MOST_DETECTIONS, 4))
+        none = np.zeros(_MOST_DETECTIONS)
+        entry = {"box": np.zeros((len(none), 4)), "category": none, "confidence": none.copy()}
         if inputs.read("keyframes.searched", frame):
             detector, image = models.load_detector(settings), inputs.read("frames.image", frame)
             for name, values in detector.detect(image, settings.pixels)._asdict().items():
