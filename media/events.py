@@ -79,7 +79,7 @@ def find_events(
 
 def event_rows(
     events: Iterable[Event], classes: ObjectClasses | None
-) -> tuple[dict[str, type], list[tuple[object, ...]]]:
+) -> tuple[dict[str, type], Sequence[tuple[object, ...]]]:
     """The columns of their table, and its rows."""
     if classes is None:
         return EVENT_COLUMNS, [event.row for event in events]
