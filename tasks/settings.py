@@ -18,6 +18,13 @@ from .stage import Stage, StageSettings
 from .stages import STAGES
 from .user_stages import UserStage
 
+_FORMER = {
+    "masks.ignore": "frames.ignore",
+    "views.surround": "tracks.surround",
+    **dict.fromkeys(("views.reach", "views.window", "views.margin")),
+}
+"""Settings in older config files, each with the one that took its place, if any did."""
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -97,10 +104,9 @@ def _merge(
     known = [f"{s.name}.{name}" for s in stages.values() for name in s.settings.model_fields]
     for layer in layers:
         for key, value in _flatten(layer):
-            if key == "masks.ignore" and key not in known:  # Its former name.
-                if not value:
+            if key in _FORMER and key not in known:
+                if value == [] or not (key := _FORMER[key]):
                     continue
-                key = "frames.ignore"
             if key not in known:
                 raise UsageError(_unknown_setting(key, known, stages, preset))
             stage, name = key.split(".")

@@ -107,6 +107,11 @@ class StageInputs:
         """The settings with which one of the stages that it reads was computed."""
         return self._result(stage).attributes()["settings"]
 
+    def class_names(self, stage: str) -> dict[int, str]:
+        """What the numbers in the `category` of one of the stages that it reads stand for."""
+        names = self._result(stage).attributes().get("class_names", {})
+        return {int(number): name for number, name in names.items()}
+
     def shot(self, frame: int) -> range:
         """The frames of the context that no cut parts from this one. Needs "shots"."""
         self._result("shots", range(frame, frame + 1))

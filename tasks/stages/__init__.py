@@ -4,7 +4,6 @@ from typing import Any
 
 from ..stage import Stage
 from . import (
-    best,
     classes,
     common,
     default,
@@ -13,9 +12,11 @@ from . import (
     hu,
     id_edits,
     idle,
+    infill,
     keyframes,
     objects,
     selection,
+    tracks,
     zhang,
 )
 
@@ -31,7 +32,8 @@ STAGES: dict[str, Stage[Any]] = {
         fixed,
         selection,
         keyframes,
-        best,
+        tracks,
+        infill,
         objects,
         classes,
         id_edits,

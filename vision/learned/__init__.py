@@ -5,6 +5,17 @@ from typing import TYPE_CHECKING
 from .. import import_on_use
 
 if TYPE_CHECKING:
-    from . import blobs, candidates, choosing, detector, following, prompting, running, sam, views  # noqa: F401
+    from . import (  # noqa: F401
+        blobs,
+        candidates,
+        choosing,
+        detector,
+        following,
+        outlining,
+        search,
+        running,
+        sam,
+        views,
+    )
 else:
     __getattr__ = import_on_use(__name__)

@@ -37,3 +37,12 @@ def deep_points(mask: np.ndarray, count: int) -> np.ndarray:
 
 def grow(mask: np.ndarray, pixels: int) -> np.ndarray:
     return cv2.dilate(mask.astype(np.uint8), np.ones((2 * pixels + 1,) * 2)) > 0
+
+
+def number_objects(mask: np.ndarray, most: int) -> np.ndarray:
+    """(y, x) uint8 from 1. Pieces that lie close are one object, and so are all beyond `most`."""
+    numbers = np.zeros(mask.shape, np.uint8)
+    groups = large_blobs(grow(mask, round(0.15 * np.sqrt(mask.sum()))), 0)
+    for number, group in enumerate(groups, 1):
+        numbers[group & mask] = min(number, most)
+    return numbers

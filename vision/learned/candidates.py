@@ -49,6 +49,7 @@ class Keyframe:
     points: np.ndarray
     """(row, column, 2): the weighted independent motion of the point tracks, and their weight."""
     camera_moves: bool
+    has_background: bool
     velocity: np.ndarray
     """(row, column, 2): the flow less the camera's."""
     flows: np.ndarray
@@ -159,7 +160,7 @@ def _matches(
 def _nearness(first: np.ndarray, second: np.ndarray) -> float:
     """The intersection over union of two boxes, each grown by half its mean side all round."""
     margins = [0.5 * np.sqrt(np.ptp(box, axis=0).prod()) for box in (first, second)]
-    a, b = (box + [[-m], [m]] for box, m in zip((first, second), margins, strict=True))
+    a, b = (np.add(box, [[-m], [m]]) for box, m in zip((first, second), margins, strict=True))
     common = (np.minimum(a[1], b[1]) - np.maximum(a[0], b[0])).clip(0).prod()
     return float(common / (np.ptp(a, axis=0).prod() + np.ptp(b, axis=0).prod() - common))
 

@@ -31,6 +31,7 @@ _PRIOR_POINTS = 5
 _MINOR = 0.15
 """As a share of all that moves. Less beside an object is mostly its shadow, dust or spray."""
 _MOSTLY = 0.6
+_ON_EDGE = 0.2
 _SAME_VELOCITY = 0.5
 """The most by which two parts of an object differ in velocity, as a share of their speed."""
 
@@ -58,12 +59,13 @@ def choose_unnamed(
     """The objects among the blobs that move beside what is `found` in each keyframe."""
 
     def is_object(candidate: Candidate) -> bool:
-        beside = [index for index, blob in candidate.items() if found[index].any()]
+        beside = [index for index in candidate if found[index].any()]
+        belief = _beliefs(keyframes, candidate).mean()
         if len(beside) < _MOSTLY * len(candidate):
-            return len(candidate) >= min(2, len(keyframes))
-        if len(candidate) < min(LASTING, len(keyframes)) or _is_scenery(keyframes, candidate):
+            return len(candidate) >= min(2, len(keyframes)) and (belief > 0 or not np.any(found))
+        if len(candidate) < min(LASTING, len(keyframes)) or belief < _SURE_BELIEF:
             return False
-        if _beliefs(keyframes, candidate).mean() < _SURE_BELIEF:
+        if _is_scenery(keyframes, candidate) or all(map(_is_unbounded, candidate.values())):
             return False
         hosts = {i: touched(found[i], grow(candidate[i].mask, 2)) for i in beside}
         hosts = {index: host for index, host in hosts.items() if host.any()}
@@ -119,6 +121,12 @@ def _is_scenery(keyframes: Sequence[Keyframe], candidate: Candidate) -> bool:
         _points(keyframes, {index: candidate[index] for index in run}) < _STILL_POINTS
         for run in runs or [indices]
     )
+
+
+def _is_unbounded(blob: Proposal) -> bool:
+    """Water, smoke and foliage go on beyond the picture, whose edge is much of their outline."""
+    outline = blob.mask & grow(np.pad(~blob.mask, 1, constant_values=True), 1)[1:-1, 1:-1]
+    return bool(outline[1:-1, 1:-1].sum() < (1 - _ON_EDGE) * outline.sum())
 
 
 def _moves_a_limb(

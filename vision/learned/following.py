@@ -1,39 +1,87 @@
-"""Following an object from frame to frame with SAM 2."""
+"""Following one object from frame to frame with SAM 2, in a view that goes with it."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 
+import cv2
+import numpy as np
+
+from .blobs import bounding_box, touched
 from .sam import Embedding, Memory, Prediction, Sam
+from .views import Outline, cut_out, view_around, with_motion
 
-_NEAR = 8
-"""Between conditioning frames at most this many steps apart, no more memories are made."""
+_SHRINKING = 0.97
+"""The least share of a view's size that is left after a step. A hidden part may show again."""
+_SEARCH_GROWTH = 1.25
+"""Of the view in each step in which the object is out of sight."""
 
 
-def follow(
-    sam: Sam, frames: Sequence[Embedding], conditioning: Mapping[int, Memory]
-) -> dict[int, Prediction]:
-    """Propagate an object from the conditioning frames to all the others. Both go by index.
+class Recollection:
+    """What the model remembers of an object: the frame that marked it, and its latest sightings."""
 
-    It is followed outwards from the first and the last conditioning frame. Between two, it is
-    followed from each to the middle, attending to both.
+    def __init__(self, sam: Sam, conditioning: Memory) -> None:
+        self._sam, self._conditioning, self._steps = sam, conditioning, 0
+        self._recent: list[Memory] = []
+        self._latest: tuple[Embedding, Prediction] | None = None
+
+    def find(self, embedding: Embedding) -> Prediction:
+        """The object in the next frame."""
+        # Frames in which the object is hidden are skipped, so that its last view stays in memory.
+        if self._latest and self._latest[1].logits.max() > 0:
+            self._recent.append(self._sam.remember(*self._latest))
+        self._steps += 1
+        found = self._sam.propagate(embedding, [(self._steps, self._conditioning)], self._recent)
+        self._latest = embedding, found
+        return found
+
+
+def follow(sam: Sam, frames: Sequence[Embedding], start: int, logits: np.ndarray) -> np.ndarray:
+    """(frame, row, column) logits of the object that has these in frame `start`."""
+    memory = sam.remember_mask(frames[start], cv2.resize(logits, (sam.side,) * 2) > 0)
+    found = {start: logits}
+    for path in (range(start - 1, -1, -1), range(start + 1, len(frames))):
+        recollection = Recollection(sam, memory)
+        found |= {index: recollection.find(frames[index]).logits for index in path}
+    return np.array([found[index] for index in range(len(frames))])
+
+
+class Follower:
+    """Starts from an object's (y, x) bool mask in a (y, x, 3) uint8 RGB picture."""
+
+    def __init__(self, sam: Sam, picture: np.ndarray, mask: np.ndarray, *, surround: float) -> None:
+        self._sam, self._surround, self._box = sam, surround, bounding_box(mask)
+        self.mask = mask
+        """In the latest frame."""
+        view = self._view()
+        shape = cut_out(mask.astype(np.float32), view, sam.side) > 0.5
+        embedding = sam.embed(cut_out(picture, view, sam.side))
+        self._recollection = Recollection(sam, sam.remember_mask(embedding, shape))
+
+    def step(self, picture: np.ndarray, flows: Sequence[np.ndarray], moving: np.ndarray) -> Outline:
+        """The object in another frame, to which the (2, y, x) `flows` lead one after the other."""
+        expected = carry(self.mask, flows)
+        box = self._box
+        if expected.any():
+            box = with_motion(bounding_box(expected), touched(moving, expected))
+        size = np.ptp(self._box, axis=0) * (_SHRINKING if self.mask.any() else _SEARCH_GROWTH)
+        size = np.clip(size, np.ptp(box, axis=0), picture.shape[1::-1] + np.ptp(box, axis=0))
+        self._box = box.mean(axis=0) + size * [[-0.5], [0.5]]
+        view = self._view()
+        found = self._recollection.find(self._sam.embed(cut_out(picture, view, self._sam.side)))
+        outline = Outline(view, found.logits)
+        self.mask = outline.score(self.mask.shape) > 0.5
+        return outline
+
+    def _view(self) -> np.ndarray:
+        return view_around(self._box, self.mask.shape, side=self._sam.side, surround=self._surround)
+
+
+def carry(mask: np.ndarray, flows: Sequence[np.ndarray]) -> np.ndarray:
+    """A (y, x) mask moved as one. Alone, a pixel at the outline would slip off the object.
+
+    The flows are (2, y, x) of its size, x first, and lead from frame to frame.
     """
-
-    def walk(path: range, ends: Sequence[int]) -> Iterator[tuple[int, Prediction]]:
-        recent: list[Memory] = []
-        adds_memories = not 0 < ends[-1] - ends[0] <= _NEAR
-        for index in path:
-            at_ends = [(abs(index - end), conditioning[end]) for end in ends]
-            prediction = sam.propagate(frames[index], at_ends, recent)
-            yield index, prediction
-            # Skip frames in which the object is hidden, so that its last view stays in memory.
-            if adds_memories and index != path[-1] and prediction.logits.max() > 0:
-                recent.append(sam.remember(frames[index], prediction))
-
-    first, last = min(conditioning), max(conditioning)
-    predictions = dict(walk(range(first - 1, -1, -1), [first]))
-    predictions.update(walk(range(last + 1, len(frames)), [last]))
-    for ends in pairwise(sorted(conditioning)):
-        middle = sum(ends) // 2
-        predictions.update(walk(range(ends[0] + 1, middle + 1), ends))
-        predictions.update(walk(range(ends[1] - 1, middle, -1), ends))
-    return predictions
+    for flow in flows:
+        if mask.any():
+            shift = np.column_stack([np.eye(2), np.median(flow[:, mask], axis=1).round()])
+            mask = cv2.warpAffine(mask.view(np.uint8), shift, mask.shape[::-1]) > 0
+    return mask

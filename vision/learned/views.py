@@ -1,78 +1,76 @@
-"""The part of each frame that the model looks at.
+"""The part of a frame in which the model looks at one object.
 
-The model's cost is fixed by its input's size, so cropping to what moves adds detail at no cost.
-A view is (left, top, right, bottom) in pixels, and all zeros where there is nothing to see.
+The model's cost is fixed by its input's size, so cropping to the object adds detail at no cost.
+A view is (corner, 2) in pixels, x first: its top left, and just beyond its bottom right.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import ndimage, special
+from scipy import special
 
-_SMOOTHING_FRAMES = 5
-_MEDIAN_FRAMES = 31
-_BORDER = 1 / 30
-_SMALLEST = 0.4
-"""These two are shares of the frame's shorter side."""
+from .blobs import bounding_box
+
+_BORDER = 1 / 28
+"""Around an object, in pixels for each pixel of the model's side."""
+_MOST_MAGNIFICATION = 2.3
 _MOST_STRETCH = 1.6
 """The view is stretched to a square. The model was trained on frames stretched about as much."""
+_MOST_GROWTH = 0.3
+"""Of a box on each side, as a share of its size."""
 _SHARPENING = 1.5
 _SHARPENING_CELLS = 2.5
+_BUDGET = 2
+"""The cost of a frame's views, in those of the full side, beyond which one alone has that side."""
+_SMALLER = 1 / 4
+"""An object with less of the largest one's area gets half the side."""
 
 
-def choose_views(
-    masks: Iterable[np.ndarray], *, surround: float, reach: int, whole_when_lost: bool
+class Outline(NamedTuple):
+    """One object in one frame."""
+
+    view: np.ndarray
+    logits: np.ndarray
+    """(row, column) over the view."""
+
+    def score(self, shape: tuple[int, ...]) -> np.ndarray:
+        """(y, x) in 0–1, of the whole frame."""
+        # The logits are weak on thin parts and in narrow gaps. An unsharp mask restores those.
+        blurred = cv2.GaussianBlur(self.logits, (0, 0), _SHARPENING_CELLS)
+        crisp = self.logits + _SHARPENING * (self.logits - blurred)
+        score = np.zeros(shape, np.float32)
+        part = score[region(self.view)]
+        part[:] = special.expit(cv2.resize(crisp, part.shape[::-1], interpolation=cv2.INTER_CUBIC))
+        return score
+
+
+def choose_sides(areas: Sequence[float], side: int) -> list[int]:
+    """The side of the model's input for objects of these areas: `side`, or else half of it."""
+    affordable = max(1, int((_BUDGET - len(areas) / 4) / (3 / 4)))
+    least = max(sorted(areas)[-affordable:][0], _SMALLER * max(areas)) if len(areas) else 0
+    ranks = np.argsort(np.argsort(np.negative(areas), kind="stable"))
+    half = max(128, side // 64 * 32)
+    return [
+        side if a >= least and r < affordable else half for a, r in zip(areas, ranks, strict=True)
+    ]
+
+
+def view_around(
+    box: np.ndarray, shape: tuple[int, ...], *, side: int, surround: float
 ) -> np.ndarray:
-    """(frame, 4) views of a shot's (y, x) bool masks.
-
-    `surround` is added on each side, as a share of the masks' width and height. Frames more than
-    `reach` from any mask have no view, or the whole frame if `whole_when_lost`.
-    """
-    extents = [(*cv2.boundingRect(mask.view(np.uint8)), *mask.shape[::-1]) for mask in masks]
-    corners, sizes, (frame, *_) = np.hsplit(np.array(extents, float), 3)
-    seen = sizes.min(axis=1) > 0
-    views = np.zeros((len(seen), 4), int)
-    if whole_when_lost:
-        views[:, 2:] = frame
-    if not seen.any():
-        return views
-    centres, sizes = _smooth_boxes(corners, sizes, seen)
-    sizes = _view_sizes(sizes, frame, surround)
-    corners = np.clip(centres - sizes / 2, 0, frame - sizes).round()
-    near = np.flatnonzero(ndimage.maximum_filter1d(seen, 2 * reach + 1))
-    views[near] = np.hstack([corners, corners + sizes])[near]
-    return views
-
-
-def _smooth_boxes(
-    corners: np.ndarray, sizes: np.ndarray, seen: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Boxes' (frame, 2) centres and sizes, smoothed in time and filled in where not `seen`."""
-
-    def interpolated(values: np.ndarray) -> np.ndarray:
-        steps = np.arange(len(seen))
-        return np.column_stack([np.interp(steps, steps[seen], axis[seen]) for axis in values.T])
-
-    def averaged(values: np.ndarray) -> np.ndarray:
-        return ndimage.uniform_filter1d(values, _SMOOTHING_FRAMES, axis=0, mode="nearest")
-
-    low = ndimage.minimum_filter1d(interpolated(corners), _SMOOTHING_FRAMES, axis=0)
-    high = ndimage.maximum_filter1d(interpolated(corners + sizes), _SMOOTHING_FRAMES, axis=0)
-    # A mask that shrinks for a moment has lost a part, which the model may still find.
-    usual = ndimage.median_filter(high - low, (_MEDIAN_FRAMES, 1), mode="nearest")
-    return averaged((low + high) / 2), averaged(np.maximum(high - low, usual))
-
-
-def _view_sizes(sizes: np.ndarray, frame: np.ndarray, surround: float) -> np.ndarray:
-    """Pad (frame, 2) sizes, and keep them within the limits on size and aspect ratio."""
-    sizes = sizes * (1 + 2 * surround) + 2 * _BORDER * frame.min()
-    least = np.maximum(_SMALLEST * frame.min(), sizes.max(axis=1, keepdims=True) / _MOST_STRETCH)
-    return np.minimum(np.maximum(sizes, least), frame).round()
+    """`surround` is added on each side of the box, as a share of its width and height."""
+    frame = np.array(shape[1::-1])
+    size = np.ptp(box, axis=0) * (1 + 2 * surround) + 2 * _BORDER * min(side, frame.min())
+    least = max(min(side, frame.min()) / _MOST_MAGNIFICATION, size.max() / _MOST_STRETCH)
+    size = np.minimum(np.maximum(size, least), frame).round()
+    corner = np.clip(box.mean(axis=0) - size / 2, 0, frame - size).round()
+    return np.array([corner, corner + size], int)
 
 
 def region(view: np.ndarray) -> tuple[slice, slice]:
-    left, top, right, bottom = view
+    (left, top), (right, bottom) = view
     return slice(top, bottom), slice(left, right)
 
 
@@ -82,16 +80,26 @@ def cut_out(image: np.ndarray, view: np.ndarray, side: int) -> np.ndarray:
 
 
 def as_square(values: np.ndarray, side: int) -> np.ndarray:
-    enlarging = cv2.INTER_CUBIC if values.ndim == 3 else cv2.INTER_LINEAR
+    enlarging = cv2.INTER_CUBIC if values.dtype == np.uint8 else cv2.INTER_LINEAR
     method = cv2.INTER_AREA if min(values.shape[:2]) > side else enlarging
     return cv2.resize(values, (side, side), interpolation=method)
 
 
-def put_back(logits: np.ndarray, view: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """A view's square logits as a (y, x) score in 0–1 of the whole frame."""
-    # The logits are weak on thin parts and in narrow gaps. An unsharp mask restores those.
-    crisp = logits + _SHARPENING * (logits - cv2.GaussianBlur(logits, (0, 0), _SHARPENING_CELLS))
-    score = np.zeros(shape, np.float32)
-    part = score[region(view)]
-    part[:] = special.expit(cv2.resize(crisp, part.shape[::-1], interpolation=cv2.INTER_CUBIC))
-    return score
+def paint(
+    outlines: Iterable[tuple[int, Outline]], shape: tuple[int, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (y, x) score of numbered outlines together, and the number of the surest at a pixel."""
+    total, numbers = np.zeros(shape, np.float32), np.zeros(shape, np.uint8)
+    for number, outline in outlines:
+        score = outline.score(shape)
+        numbers[score > np.maximum(total, 0.5)] = number
+        np.maximum(total, score, out=total)
+    return total, numbers
+
+
+def with_motion(box: np.ndarray, moving: np.ndarray) -> np.ndarray:
+    """A (corner, 2) box, grown a little towards a (y, x) mask, which may show further parts."""
+    if not moving.any():
+        return box
+    most, (low, high) = _MOST_GROWTH * np.ptp(box, axis=0), bounding_box(moving)
+    return np.array([low.clip(box[0] - most, box[0]), high.clip(box[1], box[1] + most)])

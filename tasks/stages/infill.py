@@ -1,0 +1,114 @@
+"""The stage of the best preset that follows each object through the frames between keyframes."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import pairwise, takewhile
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from ...configs.corrections import Stroke
+from ...store.schema import Array
+from ...vision import common, learned, tracking
+from ..stage import Outputs, Stage, StageSettings
+from ..stage_inputs import StageInputs
+from ..units import Blocks
+from .tracks import follow_objects, read_flows
+
+_EDGE_SIGMA = 5
+_ARRIVES = 0.3
+"""The share of an outline that must lie on one at the next keyframe, for the two to be the same."""
+_LEAST_MOVING = 0.2
+"""The share that must move, of an outline that only one of the two keyframes vouches for."""
+
+Steps = Iterable[tuple[int, "learned.views.Outline"]]
+
+
+class Infill(StageSettings):
+    """The objects in the frames between keyframes, and all outlines at working size."""
+
+    radius: int = Field(default=4, ge=0, le=32)
+    """Pixels over which the model's outlines are drawn to the picture's edges. 0 leaves them."""
+
+
+def compute_infill(inputs: StageInputs, settings: Infill) -> Outputs:
+    keyframes = [frame for frame in inputs.context if inputs.read("keyframes.keyframe", frame)]
+    keyframes = [frame for frame in keyframes if frame >= inputs.frames.start]
+    outlines: dict[int, list[tuple[int, learned.views.Outline]]] = defaultdict(list)
+    for ends in pairwise(keyframes):
+        for number, steps in _between(inputs, *ends):
+            for frame, outline in steps:
+                outlines[frame].append((number, outline))
+
+    for frame in inputs.frames:
+        if frame in keyframes:
+            score, numbers = inputs.read("tracks.score", frame), inputs.read("tracks.number", frame)
+            ends = [frame]
+        else:
+            score, numbers = learned.views.paint(outlines[frame], inputs.area.shape)
+            ends = next(pair for pair in pairwise(keyframes) if frame < pair[1])
+        image, motion = inputs.read("frames.image", frame), inputs.read("scores.score", frame)
+        score = common.painting.snap_to_edges(
+            score, image, radius=settings.radius, colour_sigma=_EDGE_SIGMA, grey=False
+        )
+        if any(isinstance(e, Stroke) and e.frame == frame for e in inputs.corrections(frame)):
+            score = motion  # Which has the user's strokes, as they were drawn.
+        elif (stays := np.max([inputs.read("tracks.untracked", t) for t in ends], axis=0)).any():
+            stays = cv2.resize(stays, score.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
+            apart = (motion > 0.5) & ~learned.blobs.touched(motion > 0.5, score > 0.5)
+            kept = learned.blobs.grow(learned.blobs.touched(apart, stays), 2)
+            score = np.maximum(score, motion * kept)
+        if numbers.any():
+            outlined = learned.blobs.touched(score > 0.5, numbers > 0)
+            numbers = tracking.cells.fill_with_nearest(numbers) * outlined
+        yield {"score": score, "number": numbers}
+
+
+def _between(inputs: StageInputs, first: int, last: int) -> Iterable[tuple[int, Steps]]:
+    """The objects of the first keyframe go forward, and those new in the last one go back."""
+    if last - first < 2:
+        return
+    surround, shape = inputs.settings_of("tracks")["surround"], inputs.area.shape
+    starting, ending = (inputs.read("tracks.number", frame) for frame in (first, last))
+
+    def moves(step: tuple[int, "learned.views.Outline"]) -> bool:
+        mask = step[1].score(shape) > 0.5
+        moving = inputs.read("scores.score", step[0])[mask] > 0.5
+        return mask.any() and moving.mean() >= _LEAST_MOVING
+
+    reached = np.zeros(shape, bool)
+    for number, steps in follow_objects(inputs, starting, range(first, last), surround):
+        steps = list(steps)
+        mask = steps[-1][1].score(shape) > 0.5
+        mask = learned.following.carry(mask, read_flows(inputs, last - 1, last))
+        if mask.any() and (ending[mask] > 0).mean() >= _ARRIVES:
+            reached |= mask
+            yield number, steps
+        else:
+            yield number, list(filter(moves, steps))
+    is_new = np.bincount(ending.ravel(), reached.ravel()) < _ARRIVES * np.bincount(ending.ravel())
+    new = ending * is_new[ending]
+    for number, steps in follow_objects(inputs, new, range(last, first, -1), surround):
+        yield number + learned.search.MOST_NUMBERS, takewhile(moves, steps)
+
+
+STAGES = [
+    Stage(
+        name="infill",
+        version=2,
+        settings=Infill,
+        reads=("frames", "flow", "scores", "keyframes", "embeddings", "tracks"),
+        writes={
+            "score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 63),
+            "number": Array(
+                ("y", "x"), "uint8", "Tells the model's objects apart, until the next keyframe"
+            ),
+        },
+        compute=compute_infill,
+        skips_idle=True,
+        unit=Blocks(reach=1),
+        role="scores",
+        gpu=True,
+    )
+]
