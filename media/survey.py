@@ -10,14 +10,13 @@ import numpy as np
 
 from ..errors import InputError
 from ..vision import common
-from .analysed import decode_analysed
+from .analysed import AnalysedFrame, decode_analysed
 from .area import Box
 from .colour import wide_space
 from .depth import find_levels
 from .images import is_deep, read_pixels
 from .sources import (
     MAX_FRAMES,
-    Frame,
     Size,
     Source,
     Survey,
@@ -131,7 +130,7 @@ def _later_gap(source: Source, taken: range, length: int, size: Size) -> int:
     return 1
 
 
-def _pace_samples(source: Source, taken: range, size: Size) -> Generator[Frame, None, None]:
+def _pace_samples(source: Source, taken: range, size: Size) -> Generator[AnalysedFrame, None, None]:
     step = taken.step * common.pace.SPACING
     yield from _until_damage(decode_analysed(source, taken.start, taken.stop, size, step=step))
 

@@ -22,6 +22,7 @@ from motionmask.tasks.request import Request
 def test_the_flow_takes_every_option_of_the_command():
     parameters = list(signature(segment.fn).parameters)
     renamed = {"export": "exports", "assignments": "settings"}
+    renamed |= dict.fromkeys(["points", "boxes", "nots"], "corrections")
     options = {renamed.get(name, name) for name in signature(app.segment).parameters}
 
     assert parameters == [field.name for field in fields(Request)]

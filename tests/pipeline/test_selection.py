@@ -116,7 +116,7 @@ def test_a_step_keeps_numbers_and_times(command):
     ["default", *(pytest.param(p, marks=pytest.mark.slow) for p in ("hu2018", "zhang2016"))],
 )
 def test_slow_motion_gives_the_masks_of_normal_speed(preset):
-    frames, [truth] = film(33, Sprite(line((60, 60), (63.2, 60), 33), radii=(26, 22)))
+    frames, [truth] = film(33, Sprite(line((60, 60), (63.2, 60), 33), "chelsea", radii=(26, 22)))
     normal = overlaps(motionmask.segment_frames(frames[::8], preset), truth[::8]).mean()
     assert overlaps(motionmask.segment_frames(frames, preset), truth).mean() > max(
         normal - 0.04, 0.5

@@ -246,7 +246,10 @@ def test_every_correction_by_keyboard_alone(page, server):
             "p Enter d Escape r a a a a a Enter",
         ]
     ):
-        page.press(keys)
+        for key in keys.split():
+            page.press(key)
+            if "Arrow" in key:  # Objects are chosen among those on screen.
+                expect(page("#viewer")).to_have_attribute("aria-busy", "false")
         page.settle(count - 1 if count else 1)
     kinds = [each["kind"] for each in server.saved()]
     assert kinds == ["split", "delete", "point", "box", "paint", "erase", "not"]

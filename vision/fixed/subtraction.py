@@ -81,12 +81,8 @@ def _is_swaying(frame: Comparison) -> np.ndarray:
     """Where the frame shows only the colours of something restless nearby, such as a twig."""
     near, scene = np.ones((_SWAY, _SWAY)), cv2.convertScaleAbs(frame.scene)
     darkest, brightest = cv2.erode(scene, near), cv2.dilate(scene, near)
-    is_known = (
-        cv2.inRange(
-            frame.image, cv2.subtract(darkest, (_CALM,) * 4), cv2.add(brightest, (_CALM,) * 4)
-        )
-        > 0
-    )
+    slack = np.full_like(scene, _CALM)
+    is_known = cv2.inRange(frame.image, cv2.subtract(darkest, slack), cv2.add(brightest, slack)) > 0
     return is_known & (cv2.dilate(frame.noise[..., 0], near) > _CALM / 2)
 
 
