@@ -414,7 +414,8 @@ def describe(
 
 def _inputs(stage: Stage[Any], unit: Unit, ids: Mapping[str, str]) -> dict[str, str]:
     # The frames fix the length and size of every result, and the cuts fix its windows.
-    names = [*stage.reads, "frames", *(["shots"] if isinstance(unit, Windows) else [])]
+    names = [*stage.reads, *stage.may_read, "frames"]
+    names += ["shots"] if isinstance(unit, Windows) else []
     return {name: ids[name] for name in names if name in ids}
 
 

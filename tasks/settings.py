@@ -104,9 +104,9 @@ def _merge(
     known = [f"{s.name}.{name}" for s in stages.values() for name in s.settings.model_fields]
     for layer in layers:
         for key, value in _flatten(layer):
-            if key in _FORMER and key not in known:
-                if value == [] or not (key := _FORMER[key]):
-                    continue
+            is_former = key in _FORMER and key not in known
+            if is_former and (value == [] or not (key := _FORMER[key])):
+                continue
             if key not in known:
                 raise UsageError(_unknown_setting(key, known, stages, preset))
             stage, name = key.split(".")

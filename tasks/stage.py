@@ -55,6 +55,8 @@ class Stage(Generic[S]):
     settings: type[S] | type[Any] = StageSettings
     reads: Sequence[str]
     """Earlier stages by name or by role, and "given" for the user's masks."""
+    may_read: Sequence[str] = ()
+    """Earlier stages that it reads if there are such. `StageInputs.has` tells."""
     writes: Mapping[str, Array]
     compute: Callable[[StageInputs, S], Outputs]
     unit: Unit | Callable[[S], Unit] = field(default_factory=Blocks)

@@ -120,7 +120,7 @@ class StageInputs:
     def has(self, name: str) -> bool:
         """Whether a stage that it reads writes an array, named as for `read`."""
         stage, _, array = name.partition(".")
-        return array in self._result(stage).attributes()["arrays"]
+        return stage in self._readable and array in self._result(stage).attributes()["arrays"]
 
     def corrections(self, frame: int | None = None) -> list[Correction]:
         """Those that it or an earlier stage takes, in order: all, or those of a frame's shot."""

@@ -60,8 +60,9 @@ STAGES = [
     Stage(
         name="id_edits",
         settings=IdEdits,
-        # The votes only so that its id, with which exports are stamped, covers them too.
-        reads=("objects", "class_votes"),
+        reads=("objects",),
+        # Only so that its id, with which exports are stamped, covers the votes too.
+        may_read=("class_votes",),
         writes={
             "stored": Array(
                 ("edit",), "uint32", "0, and the ids that are edited", frames_per_chunk=4096

@@ -66,7 +66,8 @@ def _read_cells(inputs: StageInputs, frame: int) -> "tracking.cells.Cells":
     if inputs.is_idle(frame) or not (mask := inputs.read("masks.mask", frame)).any():
         return tracking.cells.Cells.none()
     image, flow = inputs.read("frames.image", frame), inputs.read("flow.forward", frame)
-    return tracking.cells.Cells.of(mask, image, flow)
+    instances = inputs.read("infill.number", frame) if inputs.has("infill.number") else None
+    return tracking.cells.Cells.of(mask, image, flow, instances)
 
 
 STAGES = [
@@ -75,6 +76,7 @@ STAGES = [
         version=2,
         settings=Objects,
         reads=("frames", "flow", "masks", "given"),
+        may_read=("infill",),
         writes={
             "id": Array(("y", "x"), "uint32", "The object at each pixel, from 1, or 0 for none"),
             "last_id": Array((), "uint32", "The highest id so far, or 0 in an idle frame"),

@@ -19,7 +19,7 @@ from .points import read_bundles
 
 
 class Tracks(WindowSettings):
-    """The objects in keyframes: those that motion chooses among the detections, and other movers."""
+    """The objects in keyframes: the detections that move, and other things that move."""
 
     window: int = Field(default=240, ge=8, le=1000)
     """Most frames judged together, margins included. Memory grows with it."""

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
         detector,
         following,
         outlining,
-        search,
         running,
         sam,
+        search,
         views,
     )
 else:

@@ -2,10 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import combinations
 
 import numpy as np
-from scipy.sparse import coo_array, csgraph
 
 from .blobs import grow, touched
 from .candidates import Candidate, Keyframe, Proposal
@@ -16,6 +14,8 @@ Group = dict[int, list[Proposal]]
 ANIMALS = {"bird", "cat", "dog", "horse", "sheep", "cow", "elephant", "bear", "zebra", "giraffe"}
 LIVING = {"person", *ANIMALS}
 """These may move a limb and otherwise stay in place."""
+WORN = {"backpack", "handbag", "tie", "cell phone"}
+"""These are no objects by themselves."""
 SCREENS = {"tv", "laptop"}
 ROAD_VEHICLES = {"car", "truck", "bus"}
 
@@ -154,34 +154,48 @@ def _is_carried(
         len(candidate) >= LASTING
         and _points(keyframes, candidate) >= _UNDECIDED_POINTS
         and _covers(keyframes, candidate).mean() >= _PARTLY_COVERED
-        and any(_are_one(keyframes, candidate, host) for host in chosen)
+        and any(_share_joined(keyframes, candidate, host) >= _MOSTLY for host in chosen)
     )
 
 
 def _grouped(keyframes: Sequence[Keyframe], candidates: Sequence[Candidate]) -> list[Group]:
-    pairs = [
-        (first, second)
-        for first, second in combinations(range(len(candidates)), 2)
-        if _are_one(keyframes, candidates[first], candidates[second])
-    ]
-    ends = np.array(pairs, int).reshape(-1, 2).T
-    links = coo_array((np.ones(len(pairs)), tuple(ends)), (len(candidates),) * 2)
-    count, numbers = csgraph.connected_components(links, directed=False)
-    groups: list[Group] = [{} for _ in range(count)]
-    for number, candidate in zip(numbers, candidates, strict=True):
-        for index, proposal in candidate.items():
-            groups[number].setdefault(index, []).append(proposal)
-    return sorted(groups, key=lambda group: -sum(p.area for each in group.values() for p in each))
+    """Each joins one that is larger, so that a bag between two people does not make them one."""
+    members: list[list[Candidate]] = []
+    for candidate in sorted(candidates, key=_total_area, reverse=True):
+        shares = [max(_share_joined(keyframes, candidate, m) for m in each) for each in members]
+        joined: list[Candidate] = []
+        for index in np.argsort(np.negative(shares), kind="stable"):
+            # One object may be two candidates, one after the other.
+            if shares[index] >= _MOSTLY and _seen_in(joined).isdisjoint(_seen_in(members[index])):
+                joined += members[index]
+                members[index] = []
+        if joined or name_of(candidate) not in WORN:
+            members = [*filter(None, members), [*joined, candidate]]
+    members.sort(key=lambda each: sum(map(_total_area, each)), reverse=True)
+    return [{i: [c[i] for c in each if i in c] for i in sorted(_seen_in(each))} for each in members]
 
 
-def _are_one(keyframes: Sequence[Keyframe], first: Candidate, second: Candidate) -> bool:
-    """Whether they mostly touch and move alike. Two who walk or drive abreast stay two."""
-    names = {name_of(first), name_of(second)}
+def _total_area(candidate: Candidate) -> int:
+    return sum(proposal.area for proposal in candidate.values())
+
+
+def _seen_in(candidates: Sequence[Candidate]) -> set[int]:
+    return {index for candidate in candidates for index in candidate}
+
+
+def _share_joined(keyframes: Sequence[Keyframe], part: Candidate, host: Candidate) -> float:
+    """Of the keyframes with both, those in which they touch and move alike.
+
+    Two who walk or drive abreast stay two, and nobody is part of a neighbour's bag.
+    """
+    names = {name_of(part), name_of(host)}
     are_peers = names <= LIVING or names <= ROAD_VEHICLES or (len(names) == 1 and "" not in names)
     may_ride = "person" in names and bool(names & ANIMALS)
 
     def are_joined(index: int) -> bool:
-        small, large = sorted((first[index], second[index]), key=lambda each: each.area)
+        small, large = sorted((part[index], host[index]), key=lambda each: each.area)
+        if name_of(part) in LIVING and part[index].area > 2 * host[index].area:
+            return False
         if (small.mask & large.mask).sum() > _MOSTLY * small.area:
             return True
         (left, _), (right, bottom) = large.box
@@ -193,8 +207,8 @@ def _are_one(keyframes: Sequence[Keyframe], first: Candidate, second: Candidate)
             and _move_alike(keyframes[index], small.mask, large.mask)
         )
 
-    shared = first.keys() & second.keys()
-    return bool(shared) and sum(map(are_joined, shared)) >= _MOSTLY * len(shared)
+    shared = part.keys() & host.keys()
+    return sum(map(are_joined, shared)) / len(shared) if shared else 0
 
 
 def _move_alike(keyframe: Keyframe, first: np.ndarray, second: np.ndarray) -> bool:

@@ -22,13 +22,15 @@ _CLEFT = 0.7
 """A region is cut at a column that is this much lower than the highest on either side."""
 _STEADY = 0.65
 """A blob that keeps less of its area from one frame to the next has split or joined another."""
+_SAME_INSTANCE = 10
+"""By so much does an overlap count more, between blobs that have the same number from a model."""
 _SHORTEST_RUN = 4
 _LONG_RUN = 25
 _DESCRIBED = 15
 """The first blobs of a run, by which it is recognised."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Run:
     """A blob through the frames in which it neither joins nor leaves another: a tracklet."""
 
@@ -67,6 +69,8 @@ class Blob:
         """The indices of its cells."""
         self.region = region
         """The connected region that it is, or was cut from."""
+        self.instance = int(cells.instance[members[0]])
+        """Unless it is 0, a model has outlined this blob as one whole object."""
         self.area = len(members)
         self.centre, self.box = self.place.mean(axis=0), box_of(self.place)
         self.is_large = is_large(self.area, cells)
@@ -99,7 +103,9 @@ class Frame:
         self.blobs = [
             Blob(cells, members, number)
             for number, region in enumerate(_regions(cells))
-            for members in _cut_at_clefts(cells.place, region)
+            for members in (
+                [region] if cells.instance[region[0]] else _cut_at_clefts(cells.place, region)
+            )
         ]
 
     def blob_numbers(self) -> np.ndarray:
@@ -145,8 +151,11 @@ def members_by_label(labels: np.ndarray) -> dict[int, np.ndarray]:
 def _regions(cells: Cells) -> list[np.ndarray]:
     if not len(cells):
         return []
-    regions = cv2.connectedComponents(cells.picture(np.ones(len(cells), np.uint8)))[1]
-    found = members_by_label(regions[*cells.place.T]).values()
+    regions = cv2.connectedComponents(cells.picture((cells.instance == 0).view(np.uint8)))[1]
+    found = [
+        *members_by_label(regions[*cells.place.T]).values(),
+        *members_by_label(cells.instance).values(),
+    ]
     return [members for members in found if len(members) >= _SMALLEST]
 
 
@@ -178,13 +187,16 @@ def _continued_runs(before: Frame, after: Frame) -> Iterator[tuple[int, Run]]:
     distance = np.linalg.norm(centres[0][:, None] - centres[1], axis=2)
     # The flow misses small, fast objects, so nearness breaks ties.
     affinity = overlap + 1 / (2 + distance)
+    numbers = [np.array([blob.instance for blob in frame.blobs]) for frame in (before, after)]
+    is_same = (numbers[0][:, None] == numbers[1]) & (numbers[1] > 0)
+    affinity[is_same] *= _SAME_INSTANCE
     for row, column in enumerate(affinity.argmax(axis=1).tolist()):
         smaller, larger = sorted([before.blobs[row].area, after.blobs[column].area])
         with_others = overlap[row].sum() + overlap[:, column].sum() - 2 * overlap[row, column]
+        is_steady = smaller + 4 >= _STEADY * larger and with_others <= 0.15 * larger
         if (
             affinity[:, column].argmax() == row
-            and smaller + 4 >= _STEADY * larger
-            and with_others <= 0.15 * larger
+            and (is_steady or is_same[row, column])
             and (overlap[row, column] or distance[row, column] <= 3 * sqrt(smaller) + 4)
         ):
             yield column, before.blobs[row].run

@@ -23,21 +23,37 @@ class Cells:
     """(cell, 3) uint8 Lab."""
     flow: np.ndarray
     """(cell, 2) float16, to the next frame."""
+    instance: np.ndarray
+    """(cell,) uint8: a model's number for its object, or 0. It may change now and then."""
 
     @classmethod
-    def of(cls, mask: np.ndarray, image: np.ndarray, flow: np.ndarray) -> Self:
+    def of(
+        cls,
+        mask: np.ndarray,
+        image: np.ndarray,
+        flow: np.ndarray,
+        instances: np.ndarray | None = None,
+    ) -> Self:
         """From a (y, x) mask, its (y, x, 3) uint8 RGB frame and (2, y, x) flow, x first."""
         step, covered = _step(mask), _coverage(mask) > 127
         place = np.argwhere(covered)
         colour = cv2.cvtColor(_shrink(image, step), cv2.COLOR_RGB2Lab)[covered]
         middles = np.minimum(place * step + step // 2, np.subtract(mask.shape, 1))
         shifts = flow[::-1, *middles.T].T / step
-        return cls(covered.shape, place.astype(np.int16), colour, shifts.astype(np.float16))
+        instance = np.zeros(len(place), np.uint8)
+        if instances is not None and instances.any():
+            instance = (
+                fill_with_nearest(instances)[*middles.T] * (_coverage(instances) > 0)[covered]
+            )
+        return cls(
+            covered.shape, place.astype(np.int16), colour, shifts.astype(np.float16), instance
+        )
 
     @classmethod
     def none(cls) -> Self:
         """Those of an empty mask."""
-        return cls((1, 1), np.empty((0, 2), np.int16), np.empty((0, 3), np.uint8), np.empty((0, 2)))
+        place, colour = np.empty((0, 2), np.int16), np.empty((0, 3), np.uint8)
+        return cls((1, 1), place, colour, np.empty((0, 2)), np.empty(0, np.uint8))
 
     def __len__(self) -> int:
         return len(self.place)

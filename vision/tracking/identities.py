@@ -14,6 +14,8 @@ from .boxes import are_abreast, box_of, common_part, distance, sides
 
 _COMPARABLE = 0.2
 """The least ratio of areas at which two tracks are of a size."""
+_BRIEFLY = 0.5
+"""Of a track's life. Two that a model tells apart for longer are two objects."""
 _PEEKING, _LEAST_REACH = 40, 4
 """Frames and cells for which something small must reach into the picture, to be an object."""
 _CLEFT_PLACES = 4
@@ -27,6 +29,7 @@ class _Sighting:
     flow: np.ndarray
     blobs: set[int]
     regions: set[int]
+    is_instance: bool
 
     @property
     def is_upright(self) -> bool:
@@ -36,7 +39,8 @@ class _Sighting:
     def joined(self, other: "_Sighting") -> "_Sighting":
         box = [np.minimum(self.box[0], other.box[0]), np.maximum(self.box[1], other.box[1])]
         blobs, regions = self.blobs | other.blobs, self.regions | other.regions
-        return _Sighting(np.array(box), self.area + other.area, self.flow, blobs, regions)
+        area, is_instance = self.area + other.area, self.is_instance or other.is_instance
+        return _Sighting(np.array(box), area, self.flow, blobs, regions, is_instance)
 
 
 _Life = dict[int, _Sighting]
@@ -88,7 +92,8 @@ def _lives(frames: Sequence[Frame], labels: Sequence[np.ndarray]) -> dict[int, _
             blobs = set(np.flatnonzero(np.bincount(blob_numbers[own])[1:]).tolist())
             regions = {frame.blobs[index].region for index in blobs}
             box, flow = box_of(cells.place[own]), cells.flow[own].mean(axis=0, dtype=float)
-            lives[number][frame.index] = _Sighting(box, len(own), flow, blobs, regions)
+            is_instance = any(frame.blobs[index].instance for index in blobs)
+            lives[number][frame.index] = _Sighting(box, len(own), flow, blobs, regions, is_instance)
     return dict(lives)
 
 
@@ -113,11 +118,13 @@ def _total_area(life: _Life) -> int:
 
 def _frames_as_one(first: _Life, second: _Life, gap: float) -> int:
     """The frames in which two tracks are close, or 0 if they show themselves to be two objects."""
-    if _arrive_apart(first, second, gap):
+    both = first.keys() & second.keys()
+    told_apart = sum(first[index].is_instance and second[index].is_instance for index in both)
+    if told_apart > _BRIEFLY * min(len(first), len(second)) or _arrive_apart(first, second, gap):
         return 0
     close = against = detached = 0
     clefts, clefts_between_figures = set(), set()
-    for index in (both := first.keys() & second.keys()):
+    for index in both:
         a, b = first[index], second[index]
         size, apart = sqrt(a.area + b.area), distance(a.box, b.box)
         are_comparable = _are_comparable(a.area, b.area)
