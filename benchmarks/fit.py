@@ -11,20 +11,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
+from labelled_frames import pieces_of, truth_at
 from linear_model import Samples, fit_weights, overlap
 
-from motionmask.media.sources import Source
 from motionmask.scoring.dataset import VOID, Sequence
 from motionmask.scoring.layouts import open_dataset
-from motionmask.store.keys import stage_of
 from motionmask.store.store import Store
-from motionmask.tasks.pipeline import make_pipeline
-from motionmask.tasks.plan import Progress
-from motionmask.tasks.run import Loop
 from motionmask.tasks.settings import load_settings
-from motionmask.tasks.stage_inputs import Reader, StageInputs
+from motionmask.tasks.stage_inputs import StageInputs
 from motionmask.tasks.stages.default import window_evidence
 from motionmask.tasks.stages.fixed import Comparisons
 from motionmask.tasks.threads import one_thread
@@ -48,20 +43,11 @@ def windows(
     sequence: Sequence, stage: str, store: Store
 ) -> Iterator[tuple[StageInputs, list[int]]]:
     """What the stage reads in each of its windows, and the labelled frames taken of that."""
-    source = Source(sequence.name, sequence.images[0].parent, sequence.images)
-    pipeline = make_pipeline(source, SETTINGS, store)
-    step, labelled = pipeline.steps[stage], sequence.scored_frames()
-    Loop(pipeline, store).complete([stage_of(each) for each in step.inputs.values()])
-    timeline = Progress(pipeline, store).timeline
+    labelled = sequence.scored_frames()
     taken = {labelled[i] for i in ((np.arange(FRAMES) + 0.5) * len(labelled) / FRAMES).astype(int)}
-    for piece in step.unit.split(timeline):
-        if frames := sorted(taken.intersection(piece.frames)):
-            yield StageInputs(Reader(store), step.inputs, piece, timeline), frames
-
-
-def truth_at(sequence: Sequence, inputs: StageInputs, frame: int, shape: tuple) -> np.ndarray:
-    truth = sequence.truth(frame)[inputs.source_box.slices]
-    return cv2.resize(truth, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    for inputs in pieces_of(sequence, stage, SETTINGS, store):
+        if frames := sorted(taken.intersection(inputs.frames)):
+            yield inputs, frames
 
 
 def superpixel_samples(sequence: Sequence, store: Store) -> Iterator[Samples]:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import pairwise, takewhile
 
-import cv2
 import numpy as np
 from pydantic import Field
 
@@ -54,11 +53,9 @@ def compute_infill(inputs: StageInputs, settings: Infill) -> Outputs:
         )
         if any(isinstance(e, Stroke) and e.frame == frame for e in inputs.corrections(frame)):
             score = motion  # Which has the user's strokes, as they were drawn.
-        elif (stays := np.max([inputs.read("tracks.untracked", t) for t in ends], axis=0)).any():
-            stays = cv2.resize(stays, score.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
-            apart = (motion > 0.5) & ~learned.blobs.touched(motion > 0.5, score > 0.5)
-            kept = learned.blobs.grow(learned.blobs.touched(apart, stays), 2)
-            score = np.maximum(score, motion * kept)
+        else:
+            untracked = np.max([inputs.read("tracks.untracked", end) for end in ends], axis=0)
+            score = learned.search.with_untracked(score, motion, untracked)
         if numbers.any():
             outlined = learned.blobs.touched(score > 0.5, numbers > 0)
             numbers = tracking.cells.fill_with_nearest(numbers) * outlined
@@ -101,9 +98,7 @@ STAGES = [
         reads=("frames", "flow", "scores", "keyframes", "embeddings", "tracks"),
         writes={
             "score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 63),
-            "number": Array(
-                ("y", "x"), "uint8", "Tells the model's objects apart, until the next keyframe"
-            ),
+            "number": Array(("y", "x"), "uint8", "Tells a frame's objects apart, from 1"),
         },
         compute=compute_infill,
         skips_idle=True,

@@ -84,15 +84,21 @@ def compute_tracks(inputs: StageInputs, settings: Tracks) -> Outputs:
         yield {**blank, "untracked": np.zeros((cells, cells), bool), **found.get(frame, dict)()}
 
 
+def make_search(
+    inputs: StageInputs,
+    frames: Sequence[int],
+    keyframes: Sequence["learned.candidates.Keyframe"],
+    settings: Tracks,
+) -> "learned.search.Search":
+    picture = lru_cache(64)(lambda index: inputs.read("frames.image", frames[index]))
+    options = settings.model_dump(exclude={"window", "margin"})
+    return learned.search.Search(sam_of(inputs)[0], keyframes, picture, **options)
+
+
 def _search(
     inputs: StageInputs, frames: list[int], settings: Tracks
 ) -> dict[int, Callable[[], Entry]]:
-    search = learned.search.Search(
-        sam_of(inputs)[0],
-        read_keyframes(inputs, frames),
-        lru_cache(64)(lambda index: inputs.read("frames.image", frames[index])),
-        **settings.model_dump(exclude={"window", "margin"}),
-    )
+    search = make_search(inputs, frames, read_keyframes(inputs, frames), settings)
     is_corrected = any(isinstance(e, Mark | Mask) for e in inputs.corrections(inputs.frames.start))
 
     def entry(found: "learned.search.Found") -> Entry:
@@ -108,7 +114,8 @@ def _follow_given(
 ) -> dict[int, Callable[[], Entry]]:
     """Track from the user's masks, and from where the window before left off."""
     fixed = {t: inputs.read("tracks.number", t) for t in frames if t in inputs.carried}
-    fixed |= {t: learned.blobs.number_objects(m, settings.objects) for t, m in given.items()}
+    for frame, mask in given.items():
+        fixed[frame] = learned.blobs.number_objects(mask, settings.objects)
     starts = [frame for frame in sorted(fixed) if fixed[frame].any()]
     outlines = {frame: [] for frame in frames if frame not in fixed}
     for start in starts:

@@ -12,15 +12,16 @@ from motionmask.tasks import models
 from motionmask.tasks.settings import load_settings
 from motionmask.tasks.stages.keyframes import Embeddings
 from motionmask.vision import learned
+from motionmask.vision.learned.blobs import bounding_box
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("weights")]
 
-SMALL = {"embeddings.size": 224, "embeddings.precision": "float32"}
+SMALL = {"embeddings.size": 224, "embeddings.precision": "float32", "detections.pixels": 160 * 120}
 
 
 def solve(frames, overrides=None, **options):
     settings = load_settings("best", overrides=SMALL | {"frames.enlarge": 1} | (overrides or {}))
-    return run_inline(Source.of_arrays(list(frames)), settings, outputs=["masks"], **options)
+    return run_inline(Source.of_arrays(list(frames)), settings, **options)
 
 
 def masks_of(clip, stage="masks"):
@@ -28,18 +29,19 @@ def masks_of(clip, stage="masks"):
 
 
 def tracked(clip):
-    """The masks, which must all be the model's own."""
-    assert not any(
-        clip.read("tracks.untracked", frame) and clip.read("masks.mask", frame).any()
-        for frame in clip.frames
-        if clip.read("tracks.keyframe", frame)
-    )
-    return masks_of(clip)
+    """The masks, which must nearly all be the model's own."""
+    masks = masks_of(clip)
+    assert (clip.stack("infill.number", clip.frames)[masks] > 0).mean() > 0.99
+    return masks
+
+
+def load_sam(side, precision="float32"):
+    return models.load_sam(models.pin(Embeddings(device="cpu", precision=precision)), side)
 
 
 @pytest.fixture(scope="module")
 def sam():
-    return models.load(models.pin(Embeddings(size=224, precision="float32")))
+    return load_sam(224)
 
 
 def keyframes(sam, frames):
@@ -50,17 +52,41 @@ def on_grid(masks):
     return np.stack([learned.views.as_square(mask.astype(np.float32), 56) > 0.5 for mask in masks])
 
 
-def find(sam, frames, moving):
-    options = {"starts": 3, "objects": 6, "agreement": 0.4}
-    return learned.prompting.find_tracks(sam, keyframes(sam, frames), on_grid(moving), **options)
+def search(frames, moving, detected=(), **options):
+    """The model's masks in keyframes, and where motion stays. `detected` has masks by class."""
+    evidence = []
+    for t, (frame, mask) in enumerate(zip(frames, on_grid(moving), strict=True)):
+        boxes = {n: bounding_box(m[t]) / (160, 120) for n, m in dict(detected).items()}
+        evidence.append(
+            learned.candidates.Keyframe(
+                keyframes(load_sam(224), [frame])[0],
+                [learned.candidates.Detection(box, name, 0.9) for name, box in boxes.items()],
+                colours=learned.views.as_square(frame, 56),
+                moving=mask,
+                belief=2.0 * mask - 1,
+                points=np.zeros((56, 56, 2)),
+                camera_moves=False,
+                has_background=False,
+                velocity=np.ones((56, 56, 2)),
+                flows=np.zeros((0, 2, 56, 56)),
+            )
+        )
+    options = {"starts": 3, "objects": 6, "agreement": 0.4, "surround": 0.12} | options
+    found = learned.search.Search(load_sam, evidence, frames.__getitem__, **options).run(
+        only_covered=False
+    )
+    masks = [learned.views.paint(each.outlines, moving.shape[1:])[0] > 0.5 for each in found]
+    return np.array(masks), np.array([each.untracked for each in found])
 
 
 def test_several_objects_are_tracked_though_one_arrives_late():
     late = Sprite([(190, 92)] * 9 + line((178, 92), (110, 90), 12), "chelsea")
     frames, truths = film(21, Sprite(line((30, 30), (120, 36), 21)), late, photo="rocket")
-    masks = tracked(solve(frames))
+    masks = tracked(clip := solve(frames))
     assert overlaps(masks, truths.any(axis=0)).min() > 0.85
     assert masks[truths[1]].mean() > 0.9
+    ids = clip.stack("objects.id", clip.frames)
+    assert [np.median(ids[truth]) for truth in truths] == [1, 2]
 
 
 def test_nothing_crosses_a_cut_and_the_still_shot_costs_no_model():
@@ -70,6 +96,7 @@ def test_nothing_crosses_a_cut_and_the_still_shot_costs_no_model():
     assert overlaps(tracked(clip)[:6], truth).min() > 0.9
     assert not masks_of(clip)[6:].any()
     assert not clip.stack("embeddings.coarse", range(6, 12)).any()
+    assert not clip.stack("detections.confidence", range(6, 12)).any()
 
 
 def test_where_no_track_agrees_the_default_mask_stays():
@@ -82,7 +109,7 @@ def test_where_no_track_agrees_the_default_mask_stays():
 def test_a_given_mask_is_tracked_both_ways_through_all_windows():
     other = Sprite(line((130, 92), (80, 90), 16), "chelsea")
     frames, [truth, _] = film(16, Sprite(line((30, 30), (90, 34), 16)), other, photo="rocket")
-    clip = solve(frames, {"tracks.window": 8, "views.window": 8}, given={7: truth[7]})
+    clip = solve(frames, {"tracks.window": 8}, given={7: truth[7]})
     assert overlaps(tracked(clip), truth).min() > 0.88
 
 
@@ -95,40 +122,46 @@ def test_a_point_picks_one_object_and_a_stroke_holds_in_its_frame():
     assert not masks[4, 33, 54]
 
 
-def test_an_object_of_two_parts_stays_whole(sam):
-    rider = Sprite(line((50, 38), (110, 40), 5), radii=(13, 22))
-    mount = Sprite(line((50, 70), (110, 72), 5), "chelsea", radii=(32, 16))
-    frames, truths = film(5, mount, rider, photo="rocket")
-    found = find(sam, frames, truths.any(axis=0)).logits > 0
-    assert overlaps(found, on_grid(truths.any(axis=0))).min() > 0.85
+def test_a_mount_with_no_class_stays_with_its_rider():
+    rider = Sprite(line((50, 38), (74, 40), 4), radii=(13, 22))
+    mount = Sprite(line((50, 70), (74, 72), 4), "chelsea", radii=(32, 16))
+    frames, truths = film(4, mount, rider, photo="rocket")
+    masks, _ = search(frames, truths.any(axis=0), {"person": truths[1]})
+    assert overlaps(masks, truths.any(axis=0)).min() > 0.85
 
 
-def test_tracks_mend_a_missed_frame_and_drop_a_flicker(sam):
-    frames, [truth] = film(6, Sprite(line((40, 40), (110, 50), 6), radii=(24, 20)))
+def test_a_detected_object_is_outlined_whole_from_a_piece_and_a_still_one_stays_out():
+    parked = Sprite([(125, 92)] * 4, "chelsea")
+    frames, [truth, still] = film(4, Sprite(line((40, 40), (58, 44), 4), radii=(24, 28)), parked)
+    upper = truth & (np.arange(120) < 30)[:, None]
+    masks, untracked = search(frames, upper, {"person": truth, "car": still})
+    assert overlaps(masks, truth).min() > 0.85
+    assert not untracked.any()
+
+
+def test_tracks_mend_a_missed_frame_and_drop_a_flicker():
+    frames, [truth] = film(6, Sprite(line((40, 40), (80, 50), 6), radii=(24, 20)))
     moving = truth.copy()
     moving[2] = False
     moving[4, 85:110, 15:45] = True
-    findings = find(sam, frames, moving)
-    assert overlaps(findings.logits > 0, on_grid(truth)).min() > 0.85
-    assert not findings.untracked.any()
+    masks, untracked = search(frames, moving)
+    assert overlaps(masks, truth).min() > 0.85
+    assert not untracked.any()
 
 
-@pytest.mark.parametrize(("side", "kept"), [(25, True), (4, False)])
-def test_lasting_motion_with_no_track_is_kept_unless_it_is_a_speck(sam, side, kept):
-    frames, [truth] = film(3, Sprite(line((40, 40), (70, 44), 3), radii=(30, 26)))
-    moving = truth.copy()
-    moving[:, 88 : 88 + side, 120 : 120 + side] = True
-    options = {"starts": 1, "objects": 1, "agreement": 0.4}
-    findings = learned.prompting.find_tracks(
-        sam, keyframes(sam, frames), on_grid(moving), **options
-    )
-    apart = (findings.logits[:, 42:, 42:] > 0).any(axis=(1, 2)) | findings.untracked
-    assert apart.tolist() == [kept] * 3
+def test_objects_beyond_the_limit_keep_their_motion():
+    small = Sprite(line((130, 95), (124, 95), 3), "chelsea")
+    frames, truths = film(3, Sprite(line((40, 40), (56, 44), 3), radii=(30, 26)), small)
+    moving = truths.any(axis=0)
+    masks, untracked = search(frames, moving, objects=1, starts=1)
+    assert overlaps(masks, truths[0]).min() > 0.85
+    whole = map(learned.search.with_untracked, np.float32(masks), np.float32(moving), untracked)
+    assert overlaps(np.array(list(whole)) > 0.5, moving).min() > 0.85
 
 
-def test_the_steps_match_the_librarys_own_tracker(sam, monkeypatch):
+def test_the_steps_match_the_librarys_own_tracker(sam, weights, monkeypatch):
     import torch
-    from transformers import Sam2VideoInferenceSession
+    from transformers import Sam2VideoConfig, Sam2VideoInferenceSession, Sam2VideoModel
 
     # The library takes one mask, not a blend.
     monkeypatch.setattr(learned.sam, "_BLEND_TEMPERATURE", 1e-9)
@@ -136,9 +169,8 @@ def test_the_steps_match_the_librarys_own_tracker(sam, monkeypatch):
         3, Sprite(line((90, 90), (120, 100), 3), radii=(50, 40)), size=(224, 224)
     )
     embeddings = keyframes(sam, frames)
-    ours = learned.following.follow(
-        sam, embeddings, {0: sam.remember_mask(embeddings[0], truth[0])}
-    )
+    recollection = learned.following.Recollection(sam, sam.remember_mask(embeddings[0], truth[0]))
+    ours = {t: recollection.find(embeddings[t]) for t in (1, 2)}
 
     pixels = (frames / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     # It counts time in shares of a video's length, up to 16 frames.
@@ -146,7 +178,12 @@ def test_the_steps_match_the_librarys_own_tracker(sam, monkeypatch):
     session = Sam2VideoInferenceSession(video, 224, 224, dtype=torch.float32)
     session.add_mask_inputs(session.obj_id_to_idx(1), 0, torch.tensor(truth[:1, None]).float())
     session.obj_with_new_inputs = [1]
-    theirs = [sam._model(session, frame_idx=t).pred_masks[0, 0].numpy() for t in range(3)]
+    config = Sam2VideoConfig.from_pretrained(weights)
+    config.image_size = config.prompt_encoder_config.image_size = 224
+    config.vision_config.backbone_feature_sizes = [[56, 56], [28, 28], [14, 14]]
+    config.memory_attention_rope_feat_sizes = [14, 14]
+    model = Sam2VideoModel.from_pretrained(weights, config=config)
+    theirs = [model(session, frame_idx=t).pred_masks[0, 0].numpy() for t in range(3)]
     for t in (1, 2):
         assert np.abs(ours[t].logits - theirs[t].clip(-8, 8)).max() < 0.25  # It rounds.
 
@@ -155,7 +192,7 @@ def test_bfloat16_gives_nearly_the_same_outline():
     frames, [truth] = film(2, Sprite(line((60, 60), (70, 64), 2), radii=(36, 30)), size=(160, 160))
     outlines = []
     for precision in ("float32", "bfloat16"):
-        sam = models.load(models.pin(Embeddings(size=160, precision=precision)))
+        sam = load_sam(160, precision)
         first, second = keyframes(sam, frames)
         outlines.append(sam.propagate(second, [(1, sam.remember_mask(first, truth[0]))]).logits)
     assert not np.array_equal(*outlines)
@@ -168,6 +205,6 @@ def test_it_beats_the_default_on_real_footage(data):
     files = sorted((folder / "JPEGImages/480p/motorbike").iterdir())[:10]
     frames = [cv2.imread(str(file), cv2.IMREAD_COLOR_RGB) for file in files]
     truth = [cv2.imread(str(folder / f"Annotations/480p/motorbike/{f.stem}.png"), 0) for f in files]
-    clip = solve(frames, {"embeddings.size": 320})
+    clip = solve(frames, {"embeddings.size": 320, "detections.pixels": 427 * 240})
     best, default = (overlaps(masks_of(clip, s), np.array(truth) > 0) for s in ("masks", "outline"))
     assert best.mean() > max(0.85, default.mean() + 0.03)

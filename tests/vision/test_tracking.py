@@ -18,11 +18,15 @@ def label(footage, **options):
     return np.array([paint(f[0], *rest) for f, *rest in zip(footage, cells, ids, strict=True)])
 
 
-def follow(*figures, hidden=np.s_[:0], size=(200, 80), **options):
-    """Each figure's ids. `hidden` is the part of (frame, y, x) that the masks lack."""
+def follow(*figures, hidden=np.s_[:0], size=(200, 80), numbered=None, **options):
+    """Each figure's ids. `hidden` is the part of (frame, y, x) that the masks lack.
+
+    `numbered` turns the figures' true numbers into a model's.
+    """
     truth, images, flows = map(np.array, zip(*draw(figures, size), strict=True))
     truth[hidden] = 0
-    ids = label(list(zip(truth, images, flows, strict=True)), **options)
+    numbers = [np.uint8(numbered(truth) * (truth > 0))] if numbered else []
+    ids = label(list(zip(truth, images, flows, *numbers, strict=True)), **options)
     assert not ids[truth == 0].any()
     found = ids_by_figure(ids, truth)
     assert set(np.unique(ids)) - {0} == set().union(*found) - {0}, "an id is on no figure"
@@ -34,6 +38,18 @@ def test_objects_keep_their_ids_through_a_crossing(colour):
     first = Figure(walk((5, 20), (40, 4)), (24, 24))
     second = Figure(walk((170, 30), (40, -4)), colour=colour)
     assert follow(first, second) == [{1}, {2}]
+
+
+def test_two_that_never_part_are_two_if_a_model_tells_them_apart():
+    pair = Figure(walk((5, 20), (30, 3))), Figure(walk((25, 20), (30, 3)))
+    assert follow(*pair) == [{1}, {1}]
+    assert follow(*pair, numbered=lambda truth: truth) == [{1}, {2}]
+
+
+def test_ids_last_where_a_model_starts_its_numbers_anew():
+    pair = Figure(walk((5, 20), (30, 3))), Figure(walk((25, 20), (30, 3)))
+    later = (np.arange(30) >= 15)[:, None, None]
+    assert follow(*pair, numbered=lambda t: np.where(later, 3 - t, t)) == [{1}, {2}]
 
 
 def test_objects_that_meet_and_turn_back_keep_their_ids():

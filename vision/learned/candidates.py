@@ -65,6 +65,7 @@ class Proposal:
     """(corner, 2) in cells, x first."""
     name: str
     """Its class, or "" if it comes from motion."""
+    confidence: float = 1
 
     @property
     def area(self) -> int:
@@ -86,10 +87,10 @@ def propose_detected(sam: "Sam", keyframe: Keyframe) -> list[Proposal]:
     sure = [each for each in keyframe.detections if each.confidence >= _LEAST_CONFIDENCE]
     chosen = sorted(sure, key=motion_in, reverse=True)[:_MOST_PROPOSALS]
     proposals: list[Proposal] = []
-    for box, name, _ in sorted(chosen, key=lambda each: -each.confidence):
+    for box, name, confidence in sorted(chosen, key=lambda each: -each.confidence):
         mask = sam.prompt(keyframe.embedding, box * side).logits > 0
         if mask.any() and all(iou(mask, other.mask) < _DUPLICATE for other in proposals):
-            proposals.append(Proposal(mask, box * side, name))
+            proposals.append(Proposal(mask, box * side, name, confidence))
     return proposals
 
 

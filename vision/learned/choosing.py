@@ -24,6 +24,8 @@ LASTING = 3
 _COVERED, _PARTLY_COVERED = 0.5, 0.15
 """Shares of a candidate that the moving mask has."""
 _SURE_BELIEF = 0.3
+_SURE, _SURE_AT_A_GLANCE = 0.8, 0.95
+"""The detector's confidence."""
 _STILL_POINTS, _UNDECIDED_POINTS, _MOVING_POINTS = 0.5, 0.85, 1.1
 """The mean independent motion of a candidate's point tracks."""
 _PRIOR_POINTS = 5
@@ -76,6 +78,12 @@ def choose_unnamed(
         return bool(share >= _MINOR and np.mean(alike) >= _MOSTLY)
 
     return _grouped(keyframes, list(filter(is_object, candidates)))
+
+
+def is_doubtful(group: Group) -> bool:
+    """In a thing that it does not know, the detector sees bits of others, weakly or briefly."""
+    confidence = np.mean([max(part.confidence for part in parts) for parts in group.values()])
+    return bool(confidence < (_SURE if len(group) >= LASTING else _SURE_AT_A_GLANCE))
 
 
 def is_on_screen(candidate: Candidate, detected: Sequence[Candidate]) -> bool:

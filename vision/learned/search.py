@@ -3,16 +3,18 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
-from .blobs import grow
+from .blobs import grow, touched
 from .candidates import Candidate, Keyframe, link, propose_detected, propose_moving
-from .choosing import Group, choose_detected, choose_unnamed, is_on_screen
+from .choosing import Group, choose_detected, choose_unnamed, is_doubtful, is_on_screen
 from .outlining import outline_object
 from .sam import Sam
 from .views import Outline, as_square, choose_sides
 
 MOST_NUMBERS = 127
+_MOSTLY = 0.5
 _LEAST_NEW = 0.3
 """An outline of which less is new shows an object that has one already."""
 
@@ -49,16 +51,20 @@ class Search:
         self._untracked = np.zeros(self._numbers.shape, bool)
 
     def run(self, *, only_covered: bool) -> list[Found]:
-        """First what the detector names, and then what else moves."""
+        """First what the detector is sure of, then what else moves, and last what it doubts."""
         keyframes, whole = self._keyframes, self._sam(4 * self._cells)
         detected = link(keyframes, [propose_detected(whole, each) for each in keyframes])
-        self._outline(choose_detected(keyframes, detected, only_covered=only_covered))
+        chosen = choose_detected(keyframes, detected, only_covered=only_covered)
+        self._outline([group for group in chosen if not is_doubtful(group)])
 
         found = self._numbers > 0
         blobs = link(keyframes, list(map(propose_moving, keyframes, found)))
         shown = [each for each in blobs if is_on_screen(each, detected) and not only_covered]
         blobs = [blob for blob in blobs if all(blob is not each for each in shown)]
         self._outline(choose_unnamed(keyframes, blobs, list(found)), joins_hosts=True)
+
+        doubtful = [group for group in chosen if is_doubtful(group)]
+        self._outline([group for group in doubtful if self._outlined(group).mean() < _MOSTLY])
         return list(map(Found, self._outlines, self._where_motion_stays(shown)))
 
     def _outline(self, groups: Sequence[Group], *, joins_hosts: bool = False) -> None:
@@ -74,6 +80,10 @@ class Search:
                 self._add(outlines, self._host(group) if joins_hosts else 0)
             for index in group.keys() - outlines.keys():
                 self._untracked[index] |= _mask(group, index)
+
+    def _outlined(self, group: Group) -> np.ndarray:
+        """The share of it that has an outline, in each of its keyframes."""
+        return np.array([(self._numbers[i][_mask(group, i)] > 0).mean() for i in group])
 
     def _side(self, group: Group, groups: Sequence[Group]) -> int:
         """By the objects that it shares its middle keyframe with."""
@@ -100,6 +110,12 @@ class Search:
 
     def _where_motion_stays(self, on_screens: Sequence[Candidate]) -> np.ndarray:
         """What the model could not take on. A background is trusted with all the rest too."""
+        blobs = [propose_moving(each, np.zeros_like(each.moving)) for each in self._keyframes]
+        for candidate in link(self._keyframes, blobs):
+            shares = self._outlined({index: [blob] for index, blob in candidate.items()})
+            if shares.mean() >= _MOSTLY:  # An object, which the model may have lost for a while.
+                for (index, blob), share in zip(candidate.items(), shares, strict=True):
+                    self._untracked[index] |= blob.mask & (share == 0)
         stays = np.array([grow(each, self._cells // 8) for each in self._untracked])
         for index, keyframe in enumerate(self._keyframes):
             is_empty = not (keyframe.moving.any() or self._outlines[index])
@@ -108,6 +124,15 @@ class Search:
             for index, blob in candidate.items():
                 stays[index] &= ~grow(blob.mask, self._cells // 16)
         return stays
+
+
+def with_untracked(score: np.ndarray, motion: np.ndarray, untracked: np.ndarray) -> np.ndarray:
+    """The model's (y, x) `score`, and the `untracked` blobs of `motion` apart from it."""
+    if not untracked.any():
+        return score
+    stays = cv2.resize(untracked.astype(np.float32), score.shape[::-1]) > 0.5
+    apart = (motion > 0.5) & ~touched(motion > 0.5, score > 0.5)
+    return np.maximum(score, motion * grow(touched(apart, stays), 2))
 
 
 def _mask(group: Group, index: int) -> np.ndarray:

@@ -22,15 +22,13 @@ _CLEFT = 0.7
 """A region is cut at a column that is this much lower than the highest on either side."""
 _STEADY = 0.65
 """A blob that keeps less of its area from one frame to the next has split or joined another."""
-_SAME_INSTANCE = 10
-"""By so much does an overlap count more, between blobs that have the same number from a model."""
 _SHORTEST_RUN = 4
 _LONG_RUN = 25
 _DESCRIBED = 15
 """The first blobs of a run, by which it is recognised."""
 
 
-@dataclass(eq=False)
+@dataclass
 class Run:
     """A blob through the frames in which it neither joins nor leaves another: a tracklet."""
 
@@ -187,16 +185,13 @@ def _continued_runs(before: Frame, after: Frame) -> Iterator[tuple[int, Run]]:
     distance = np.linalg.norm(centres[0][:, None] - centres[1], axis=2)
     # The flow misses small, fast objects, so nearness breaks ties.
     affinity = overlap + 1 / (2 + distance)
-    numbers = [np.array([blob.instance for blob in frame.blobs]) for frame in (before, after)]
-    is_same = (numbers[0][:, None] == numbers[1]) & (numbers[1] > 0)
-    affinity[is_same] *= _SAME_INSTANCE
     for row, column in enumerate(affinity.argmax(axis=1).tolist()):
         smaller, larger = sorted([before.blobs[row].area, after.blobs[column].area])
         with_others = overlap[row].sum() + overlap[:, column].sum() - 2 * overlap[row, column]
-        is_steady = smaller + 4 >= _STEADY * larger and with_others <= 0.15 * larger
         if (
             affinity[:, column].argmax() == row
-            and (is_steady or is_same[row, column])
+            and smaller + 4 >= _STEADY * larger
+            and with_others <= 0.15 * larger
             and (overlap[row, column] or distance[row, column] <= 3 * sqrt(smaller) + 4)
         ):
             yield column, before.blobs[row].run

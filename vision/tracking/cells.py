@@ -9,6 +9,8 @@ import numpy as np
 
 GRID = 240
 """The grid has about this many cells squared."""
+_STRAY = 0.3
+"""A detached piece with less of the area of its object's largest one belongs to a neighbour."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Cells:
     flow: np.ndarray
     """(cell, 2) float16, to the next frame."""
     instance: np.ndarray
-    """(cell,) uint8: a model's number for its object, or 0. It may change now and then."""
+    """(cell,) uint8: tells apart the objects that a model has outlined in this frame, or 0."""
 
     @classmethod
     def of(
@@ -34,17 +36,20 @@ class Cells:
         flow: np.ndarray,
         instances: np.ndarray | None = None,
     ) -> Self:
-        """From a (y, x) mask, its (y, x, 3) uint8 RGB frame and (2, y, x) flow, x first."""
+        """From a (y, x) mask, its (y, x, 3) uint8 RGB frame and (2, y, x) flow, x first.
+
+        `instances` are a model's (y, x) numbers for its objects.
+        """
         step, covered = _step(mask), _coverage(mask) > 127
         place = np.argwhere(covered)
         colour = cv2.cvtColor(_shrink(image, step), cv2.COLOR_RGB2Lab)[covered]
         middles = np.minimum(place * step + step // 2, np.subtract(mask.shape, 1))
         shifts = flow[::-1, *middles.T].T / step
         instance = np.zeros(len(place), np.uint8)
-        if instances is not None and instances.any():
-            instance = (
-                fill_with_nearest(instances)[*middles.T] * (_coverage(instances) > 0)[covered]
-            )
+        if instances is not None and (sampled := instances[*middles.T]).any():
+            grid = np.zeros(covered.shape, np.uint8)
+            grid[covered] = sampled
+            instance = (without_strays(grid) * (_coverage(instances) > 0))[covered]
         return cls(
             covered.shape, place.astype(np.int16), colour, shifts.astype(np.float16), instance
         )
@@ -78,6 +83,16 @@ def fill_with_nearest(labels: np.ndarray) -> np.ndarray:
         (labels == 0).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
     return labels[labels > 0][nearest - 1]
+
+
+def without_strays(owners: np.ndarray) -> np.ndarray:
+    """The nearest owner of each place in a (y, x) array, once their stray pieces are removed."""
+    owners = owners.copy()
+    for owner in np.unique(owners[owners > 0]):
+        _, pieces, stats, _ = cv2.connectedComponentsWithStats((owners == owner).view(np.uint8))
+        areas = stats[:, cv2.CC_STAT_AREA]
+        owners[(pieces > 0) & (areas < _STRAY * areas[1:].max())[pieces]] = 0
+    return fill_with_nearest(owners)
 
 
 def paint(mask: np.ndarray, cells: Cells, ids: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from .blobs import MINOR, Blob, Frame, Run, members_by_label
+from .blobs import MINOR, Blob, Frame, members_by_label
 from .boxes import box_of, distance
 from .recognition import expected_homes, recognise
 from .sharing import divide, locate
@@ -26,8 +26,6 @@ class Follower:
         self._tracks: dict[int, Track] = {}
         self._located: set[int] = set()
         """The tracks that share a blob in this frame, and have been placed in it."""
-        self._owners: dict[Run, int] = {}
-        """The track of each of the last frame's blobs that a model has outlined."""
 
     def label(self, frame: Frame) -> np.ndarray:
         """The labels of the next frame's cells. A steady blob that no track explains starts one."""
@@ -37,7 +35,6 @@ class Follower:
             return labels
         homes = expected_homes(self._tracks, frame)
         recognise(self._tracks, frame, homes)
-        self._keep_instances(frame, homes)
         touching = _grouped({number: frame.blobs[home].region for number, home in homes.items()})
         homes = {n: homes[n] for each in touching.values() for n in self._without_minor(each)}
         owners, new = _grouped(homes), []
@@ -60,8 +57,6 @@ class Follower:
         homes = expected_homes({n: t for n, t in self._tracks.items() if n in later}, frame)
         revised = labels.copy()
         for home, arriving in _grouped(homes).items():
-            if frame.blobs[home].instance:
-                continue
             members = frame.blobs[home].members
             present = list(members_by_label(labels[members]))
             for number in present:
@@ -77,17 +72,6 @@ class Follower:
             if track.frames_unseen > (_FRAMES_TO_RETURN if track.has_left else self._memory):
                 del self._tracks[number]
             track.advance()
-
-    def _keep_instances(self, frame: Frame, homes: dict[int, int]) -> None:
-        """What a model has outlined has one track, which stays with it."""
-        outlined = {index: blob for index, blob in enumerate(frame.blobs) if blob.instance}
-        homes |= {self._owners[b.run]: i for i, b in outlined.items() if b.run in self._owners}
-        for home, numbers in _grouped(homes).items():
-            if blob := outlined.get(home):
-                away = {n: np.hypot(*(self._tracks[n].centre - blob.centre)) for n in numbers}
-                owner = self._owners.get(blob.run) or min(away, key=away.__getitem__)
-                for number in set(numbers) - {owner}:
-                    del homes[number]
 
     def _take(self, frame: Frame, members: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         cells = frame.cells
@@ -118,10 +102,7 @@ class Follower:
 
         for index in np.argsort(-areas, kind="stable").tolist():
             if index not in owners:
-                blob = blobs[index]
-                if blob.instance:
-                    parts[index] = [index]
-                elif (host := host_of(blob)) is not None:
+                if (host := host_of(blob := blobs[index])) is not None:
                     parts[host].append(index)
                 elif blob.is_steady or blob.is_large or frame.is_given:
                     parts[index] = [index]
@@ -156,8 +137,6 @@ class Follower:
                     track.shrink_to(*self._take(frame, members)[:2])
 
     def _learn(self, frame: Frame, labels: np.ndarray) -> None:
-        owners = {blob.run: int(labels[blob.members[0]]) for blob in frame.blobs if blob.instance}
-        self._owners = {run: number for run, number in owners.items() if number}
         together = set()
         for blob in frame.blobs:
             if (own := labels[blob.members]).min() != own.max():

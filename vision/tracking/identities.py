@@ -16,6 +16,7 @@ _COMPARABLE = 0.2
 """The least ratio of areas at which two tracks are of a size."""
 _BRIEFLY = 0.5
 """Of a track's life. Two that a model tells apart for longer are two objects."""
+_SHORTEST_LIFE = 8
 _PEEKING, _LEAST_REACH = 40, 4
 """Frames and cells for which something small must reach into the picture, to be an object."""
 _CLEFT_PLACES = 4
@@ -166,6 +167,8 @@ def _is_object(life: _Life, frames: Sequence[Frame]) -> bool:
         return True
     breaks = np.flatnonzero(np.diff(indices) > 2) + 1
     streak = np.diff(breaks, prepend=0, append=len(indices)).max()
+    if streak >= _SHORTEST_LIFE and all(each.is_instance for each in life.values()):
+        return True
     area = float(np.median([each.area for each in life.values()]))
     travel = _travel([life[index] for index in indices]) / max(sqrt(area), 5)
     if is_large(area, frames[indices[0]].cells):
@@ -175,7 +178,7 @@ def _is_object(life: _Life, frames: Sequence[Frame]) -> bool:
     # What the picture's edge cuts is of unknown size, and only its inner end can move.
     if is_cut.any(axis=1).all() and np.ptp(boxes, axis=0).max() >= _LEAST_REACH:
         travel = max(travel, streak / _PEEKING)
-    return travel >= 1 and streak >= min(len(frames) / 2, 8)
+    return travel >= 1 and streak >= min(len(frames) / 2, _SHORTEST_LIFE)
 
 
 def _travel(sightings: Sequence[_Sighting]) -> float:

@@ -9,7 +9,7 @@ from math import ceil
 import cv2
 import numpy as np
 
-from .cells import fill_with_nearest
+from .cells import without_strays
 from .track import Track
 
 _SAMPLES = 400
@@ -19,8 +19,6 @@ _UNEXPLAINED = 0.01
 """The likelihood of a cell that belongs to none of the objects."""
 _LEAST_VISIBLE = 0.2
 """An object that clearly shows less of its area counts as hidden."""
-_STRAY = 0.3
-"""A detached piece with less of the area of its object's largest one belongs to a neighbour."""
 
 
 def locate(
@@ -65,7 +63,7 @@ def divide(tracks: Sequence[Track], likelihoods: np.ndarray, place: np.ndarray) 
     shown = _in_view(scores, np.array([track.area for track in tracks]))
     owners = np.zeros(grid.shape, np.int32)
     owners[y, x] = 1 + shown[scores[shown].argmax(axis=0)]
-    return _without_strays(owners)[y, x] - 1
+    return without_strays(owners)[y, x] - 1
 
 
 def _flow_agreement(track: Track, flow: np.ndarray) -> np.ndarray:
@@ -84,11 +82,3 @@ def _in_view(scores: np.ndarray, areas: np.ndarray) -> np.ndarray:
             break
         shown = np.delete(shown, visible.argmin())
     return shown
-
-
-def _without_strays(owners: np.ndarray) -> np.ndarray:
-    for owner in np.unique(owners[owners > 0]):
-        _, pieces, stats, _ = cv2.connectedComponentsWithStats((owners == owner).view(np.uint8))
-        areas = stats[:, cv2.CC_STAT_AREA]
-        owners[(pieces > 0) & (areas < _STRAY * areas[1:].max())[pieces]] = 0
-    return fill_with_nearest(owners)
