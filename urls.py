@@ -43,7 +43,7 @@ _ODD_PART = r"//|(^|/)\.\.?(/|$)|[\x00-\x1f\x7f]"
 
 DISK_ADVICE = dict.fromkeys(
     (errno.ENOSPC, errno.EDQUOT),
-    "Make room, as with `motionmask cache prune`, and the same command resumes.",
+    "Make room, as with `motionmask cache prune`, and run the command again.",
 ) | {errno.EROFS: "Choose another --store."}
 
 

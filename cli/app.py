@@ -38,7 +38,9 @@ def segment(
     ignore: o.Ignore = None,
     roi: o.Roi = None,
     step: o.Step = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Say what would run, and why.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only list the stages that would run, and why.")
+    ] = False,
     as_json: o.Json = False,
     export: o.Export = None,
     keep: o.Keep = None,
@@ -53,7 +55,8 @@ def segment(
         bool,
         Option(
             "--drop-intermediates",
-            help="Delete each stage's results once they are used, and keep only the masks.",
+            help="Save space in the store: keep the masks, but not the frames, flow and other "
+            "steps towards them.",
             rich_help_panel=o.PIPELINE,
         ),
     ] = False,
@@ -67,7 +70,7 @@ def segment(
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
 ) -> None:
-    """Write one mask per frame, to DIR/masks/NAME/FRAME.png."""
+    """Find what moves, and write one mask per frame to DIR/masks/NAME/FRAME.png."""
     from ..tasks.videos import plan_runs
     from . import segmenting
 
@@ -120,7 +123,9 @@ def evaluate(
     predictions: Annotated[
         str | None,
         Option(
-            metavar="DIR", help="Score DIR/NAME/FRAME.png, or MOT's DIR/NAME.txt. Segment nothing."
+            metavar="DIR",
+            help="Segment nothing, and score existing results: DIR/NAME/FRAME.png, or "
+            "DIR/NAME.txt for MOTChallenge.",
         ),
     ] = None,
     first_mask: o.FirstMask = False,
@@ -136,7 +141,7 @@ def evaluate(
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
 ) -> None:
-    """Segment a benchmark, and score the masks by its own protocol."""
+    """Segment a data set, and score the result against its ground truth."""
     from ..tasks.request import Benchmark
     from . import evaluating
 
@@ -216,7 +221,8 @@ def report(
     roi: o.Roi = None,
     step: o.Step = None,
     truth: Annotated[
-        Path | None, Option(metavar="DIR", help="True masks, named as the frames are.")
+        Path | None,
+        Option(metavar="DIR", help="Score against these true masks, named like their frames."),
     ] = None,
     min_event: o.MinEvent = None,
     event_gap: o.EventGap = None,
@@ -269,10 +275,12 @@ def review(
     out: o.Out = o.DEFAULT_OUT,
     corrections: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Read and save them here, not in DIR/corrections/NAME.json."),
+        Option(metavar="FILE", help="The corrections file. By default DIR/corrections/NAME.json."),
     ] = None,
-    port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1. 0 takes a free one.")] = 0,
-    browser: Annotated[bool, Option(help="Open the page, besides printing its address.")] = True,
+    port: Annotated[
+        int, Option(min=0, max=65535, help="The port on 127.0.0.1, or 0 for any free one.")
+    ] = 0,
+    browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
     frames: o.Frames = None,
     masks: o.Masks = None,
     ignore: o.Ignore = None,
@@ -322,7 +330,7 @@ def demo(
     store: o.StoreLocation = None,
     workers: o.Workers = None,
 ) -> None:
-    """Make a short clip with a known answer, segment it, and leave masks and a preview."""
+    """Generate a short clip, segment it, and write its masks and a preview."""
     from .demonstrating import demonstrate
 
     request = o.make_request([], preset, store=store, workers=workers)
@@ -331,13 +339,17 @@ def demo(
 
 @app.command()
 def ui(
-    port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1. 0 takes a free one.")] = 4200,
+    port: Annotated[
+        int, Option(min=0, max=65535, help="The port on 127.0.0.1, or 0 for any free one.")
+    ] = 4200,
 ) -> None:
     """Show past and live runs in Prefect's web interface, until Ctrl-C."""
     from ..flows.server import named_server, new_password, private_server
 
     if named_server():
-        raise UsageError("Runs go to the server that PREFECT_API_URL names. Open its own UI.")
+        raise UsageError(
+            "PREFECT_API_URL is set, so runs are recorded on that server. Open its UI."
+        )
     password = new_password()
     with private_server(port, with_ui=True, password=password) as server:
         print(f"Runs are at {server.address()}/v2/runs", flush=True)

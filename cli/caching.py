@@ -19,7 +19,7 @@ from .console import messages, results
 if TYPE_CHECKING:
     from ..store.upkeep import Entry
 
-app = Typer(help="Look after the store.", no_args_is_help=True)
+app = Typer(help="List, check or delete the cached results in the store.", no_args_is_help=True)
 
 
 @app.command("ls")
@@ -36,7 +36,7 @@ def list_results(store: o.StoreLocation = None, as_json: o.Json = False) -> None
 
 @app.command()
 def verify(store: o.StoreLocation = None) -> None:
-    """Read every finished chunk. What is damaged is named, and the next run computes it again."""
+    """Check every stored result, and name what is damaged. The next run computes that again."""
     from ..store import upkeep
     from ..store.store import Store
 
@@ -48,7 +48,7 @@ def verify(store: o.StoreLocation = None) -> None:
         for problem in upkeep.verify(opened, entry):
             results.print(f"{entry.video}: {entry.id}: {problem} is damaged.", soft_wrap=True)
             damaged += 1
-    outcome = "The next run of those videos mends them." if damaged else "All are sound."
+    outcome = "Segment those videos again to repair them." if damaged else "None is damaged."
     messages.print(f"Read {len(entries)} results. {outcome}")
     raise Exit(1 if damaged else 0)
 
@@ -63,13 +63,13 @@ def prune(
     ] = None,
     max_size: Annotated[
         str | None,
-        Option(metavar="SIZE", help="Until the store is down to this, longest unused first: 20GB."),
+        Option(metavar="SIZE", help="The least recently used results, until the store fits: 20GB."),
     ] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only list what would be deleted.")] = False,
     store: o.StoreLocation = None,
     as_json: o.Json = False,
 ) -> None:
-    """Delete the results that meet all conditions given. Running jobs keep theirs."""
+    """Delete the results that meet every given condition, except those of running commands."""
     from ..store import upkeep
     from ..store.keys import stage_of
     from ..store.store import Store

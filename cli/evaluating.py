@@ -86,7 +86,7 @@ def _run(request: Request, documents: Sequence[Document], *, as_json: bool) -> l
     runs = carry_out(request, plan_runs(request))
     if succeeded(runs):
         return runs
-    messages.print("No scores: a mean over the other sequences would mislead.")
+    messages.print("No scores were written, because some sequences failed.")
     if as_json:
         print(json.dumps({"videos": [run.as_json() for run in runs]}))
     return []

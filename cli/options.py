@@ -18,25 +18,35 @@ DEFAULT_OUT = "motionmask-out"
 Preset = Annotated[
     str | None,
     Option(
-        metavar="NAME", help="default, fast, best, hu2018 or zhang2016.", rich_help_panel=PIPELINE
+        metavar="NAME",
+        help="The method: default; fast, on smaller frames; best, with pretrained models; or the "
+        "papers' hu2018 and zhang2016.",
+        rich_help_panel=PIPELINE,
     ),
 ]
 Config = Annotated[
     str | None,
     Option(
-        metavar="FILE", help="Settings in TOML, as `config` prints them.", rich_help_panel=PIPELINE
+        metavar="FILE",
+        help="A TOML file of settings, as `motionmask config` prints.",
+        rich_help_panel=PIPELINE,
     ),
 ]
 Set = Annotated[
     list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Change one setting.", rich_help_panel=PIPELINE),
+    Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change one setting. `motionmask config` lists them.",
+        rich_help_panel=PIPELINE,
+    ),
 ]
 Stages = Annotated[
     list[str] | None,
     Option(
         "--stage",
         metavar="MODULE:NAME",
-        help="Add a stage of your own, or replace the one of its name.",
+        help="Use a stage of your own. It replaces any built-in stage of the same name.",
         rich_help_panel=PIPELINE,
     ),
 ]
@@ -44,7 +54,7 @@ Flow = Annotated[
     str | None,
     Option(
         metavar="DIR",
-        help="Your own flow, as DIR/NAME/forward/FRAME.flo and DIR/NAME/backward/FRAME.flo.",
+        help="Your own optical flow: DIR/NAME/forward/FRAME.flo and DIR/NAME/backward/FRAME.flo.",
         rich_help_panel=PIPELINE,
     ),
 ]
@@ -53,7 +63,8 @@ StoreLocation = Annotated[
     Option(
         "--store",
         metavar="PATH_OR_URL",
-        help="Where results are kept. By default MOTIONMASK_STORE, else your cache folder.",
+        help="Where every stage's results are cached. By default $MOTIONMASK_STORE, or else in "
+        "your cache folder.",
         rich_help_panel=PIPELINE,
     ),
 ]
@@ -61,7 +72,7 @@ StoreLimit = Annotated[
     str | None,
     Option(
         metavar="SIZE",
-        help="Keep the store within this: 500MB, 20GB or none. By default 20GB for the one in "
+        help="The store's largest size, such as 500MB or none. By default 20GB for the store in "
         "your cache folder, and none for any other.",
         rich_help_panel=PIPELINE,
     ),
@@ -71,19 +82,24 @@ Workers = Annotated[
     Option(
         min=1,
         metavar="N",
-        help="Worker processes. By default one a core.",
+        help="Worker processes. By default one per core.",
         rich_help_panel=PIPELINE,
     ),
 ]
 Scheduler = Annotated[
     str | None,
-    Option(metavar="ADDRESS", help="Run on this Dask cluster.", rich_help_panel=PIPELINE),
+    Option(
+        metavar="ADDRESS",
+        help="Run on the Dask cluster with this scheduler.",
+        rich_help_panel=PIPELINE,
+    ),
 ]
 
 Inputs = Annotated[
     list[str],
     Argument(
-        help="Video files, folders of frames, trees of those, s3:// URLs, or a .txt list of them.",
+        help="Video files, folders of frames, folders to search for those, s3:// URLs, or a .txt "
+        "file that lists inputs.",
         show_default=False,
     ),
 ]
@@ -96,8 +112,8 @@ Masks = Annotated[
     list[str] | None,
     Option(
         "--mask",
-        metavar="INDEX=FILE",
-        help="The true mask of a frame. It picks what its shot shows.",
+        metavar="FRAME=FILE",
+        help="Pick what this mask image shows. Its own frame comes out as given.",
         rich_help_panel=CORRECTIONS,
     ),
 ]
@@ -106,7 +122,8 @@ Points = Annotated[
     Option(
         "--point",
         metavar="FRAME:X,Y",
-        help="Pick the object at this source pixel. Its shot then shows only what is picked.",
+        help="Pick the object at this pixel. In a shot with any pick, only the picked objects "
+        "are masked.",
         rich_help_panel=CORRECTIONS,
     ),
 ]
@@ -124,7 +141,7 @@ Nots = Annotated[
     Option(
         "--not",
         metavar="FRAME:X,Y",
-        help="Remove the object at this pixel or, where something is picked, that part.",
+        help="Remove the object at this pixel. Of a picked object, remove only that part.",
         rich_help_panel=CORRECTIONS,
     ),
 ]
@@ -132,7 +149,7 @@ Corrections = Annotated[
     str | None,
     Option(
         metavar="FILE",
-        help="Points, boxes, masks, strokes and id edits, as `review` saves them.",
+        help="A file of corrections, as `motionmask review` saves it.",
         rich_help_panel=CORRECTIONS,
     ),
 ]
@@ -140,12 +157,13 @@ Ignore = Annotated[
     list[str] | None,
     Option(
         metavar="REGION",
-        help="Leave this out of the analysis and the masks: X,Y,W,H in source pixels, "
-        "X,Y,X,Y,X,Y... of a polygon, or a mask picture.",
+        help="Leave a region out of the analysis and the masks: a rectangle X,Y,W,H in the "
+        "video's pixels, a polygon X,Y,X,Y,X,Y..., or a mask image.",
     ),
 ]
 Roi = Annotated[
-    list[str] | None, Option(metavar="REGION", help="Analyse only this, written as for --ignore.")
+    list[str] | None,
+    Option(metavar="REGION", help="Analyse only this region, given as for --ignore."),
 ]
 Step = Annotated[int | None, Option(metavar="N", help="Take every Nth frame.")]
 
@@ -154,7 +172,8 @@ Export = Annotated[
     Option(
         metavar="KIND[:FORMAT]",
         help="Also write preview, cutout, matte, composite, objects, colmap, nerfstudio, coco, "
-        "yolo, mot, tracks or events. events:mp4 adds clips, and coco:images the pictures.",
+        "yolo, mot, tracks or events. Repeat for more. With a format: cutout:webm, masks:zarr, or "
+        "events:mp4 for a clip of each event.",
         rich_help_panel=EXPORTS,
     ),
 ]
@@ -162,14 +181,17 @@ Keep = Annotated[
     list[str] | None,
     Option(
         metavar="ID|CLASS,…",
-        help="Export only these objects. With --preset best, also a class, such as person.",
+        help="Export only these objects, by the ids that the preview shows. With --preset best, "
+        "also by class, such as person.",
         rich_help_panel=EXPORTS,
     ),
 ]
 Background = Annotated[
     str | None,
     Option(
-        metavar="COLOUR|IMAGE|blur", help="What lies behind a composite.", rich_help_panel=EXPORTS
+        metavar="COLOUR|IMAGE|blur",
+        help="The background for --export composite. By default green.",
+        rich_help_panel=EXPORTS,
     ),
 ]
 Margin = Annotated[
@@ -184,7 +206,7 @@ Choke = Annotated[
     float | None,
     Option(
         metavar="PIXELS",
-        help="Shrink mattes by this, or grow them if negative.",
+        help="Move the edge of a cutout, matte or composite inwards, or outwards if negative.",
         rich_help_panel=EXPORTS,
     ),
 ]
@@ -192,7 +214,7 @@ Feather = Annotated[
     float | None,
     Option(
         metavar="PIXELS",
-        help="Soften a matte's edge this far to each side.",
+        help="Blur that edge this far to each side.",
         rich_help_panel=EXPORTS,
     ),
 ]
@@ -206,7 +228,7 @@ EventGap = Annotated[
     float | None,
     Option(
         metavar="SECONDS",
-        help="Join events no further apart. By default 2.",
+        help="Join events that are at most this far apart. By default 2.",
         rich_help_panel=EXPORTS,
     ),
 ]
@@ -219,11 +241,15 @@ EventPadding = Annotated[
     ),
 ]
 
-Dataset = Annotated[str, Argument(help="The top folder of a benchmark.", show_default=False)]
+Dataset = Annotated[
+    str,
+    Argument(help="The top folder of a data set with true masks or tracks.", show_default=False),
+]
 Split = Annotated[str | None, Option(metavar="NAME", help="The split to score, such as val.")]
 Sequences = Annotated[str | None, Option(metavar="A,B", help="Score only these sequences.")]
 FirstMask = Annotated[
-    bool, Option("--first-mask", help="Give the pipeline each sequence's first true mask.")
+    bool,
+    Option("--first-mask", help="Semi-supervised: start from each sequence's first true mask."),
 ]
 
 
@@ -276,7 +302,7 @@ def parse_mask_files(assignments: list[str] | None) -> dict[int, str]:
     for assignment in assignments or ():
         match = re.fullmatch(r"\s*(\d+)\s*=(.+)", assignment)
         if not match:
-            raise UsageError(f"--mask {assignment}: write it as INDEX=FILE, such as 0=first.png.")
+            raise UsageError(f"--mask {assignment}: write it as FRAME=FILE, such as 0=first.png.")
         if int(match[1]) in files:
             raise UsageError(f"--mask is given twice for frame {int(match[1])}.")
         files[int(match[1])] = match[2]

@@ -50,7 +50,7 @@ def review(
         try:
             server.run([listener])
         except KeyboardInterrupt:
-            messages.print(f"\nTo write the result:\n{session.command()}")
+            messages.print(f"\nTo export the corrected result, run:\n{session.command()}")
 
 
 def _first_result(request: Request, history: History) -> Task:

@@ -49,7 +49,9 @@ def summarise(runs: Sequence[VideoRun], *, as_json: bool) -> None:
     _name_left_out(runs)
     if len(done) < len(runs) > 1:
         failed = len(runs) - len(done)
-        messages.print(f"{failed} of {len(runs)} videos failed. A rerun does only those.")
+        messages.print(
+            f"{failed} of {len(runs)} videos failed. Run the command again to retry only those."
+        )
     if done and (exports := done[0].exports):
         out = locate(done[0].request.out or exports.out)
         for kind in dict.fromkeys(kind.partition(":")[0] for kind in exports.options.kinds):

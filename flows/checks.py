@@ -63,7 +63,7 @@ def on_same_build(function: Callable[[], T]) -> Callable[[], T]:
 
             theirs = build()
         except ImportError:
-            theirs = "none that fits"
+            theirs = "another version or none"
         if theirs != ours:
             raise ImportError(
                 f"This is motionmask {ours}, but a worker on {socket.gethostname()} has {theirs}. "
@@ -124,7 +124,7 @@ def _model_problem(needs: Requirements) -> str | None:
     for device, precision in sorted(needs.model_devices):
         if device == "cuda" and not devices.gpus():
             return (
-                "has no GPU. Start those that have one, and only those, with --resources GPU=1, "
+                "has no GPU. Give --resources GPU=1 to exactly the workers that have one, "
                 f"or {devices.USE_CPU}."
             )
         try:

@@ -162,9 +162,11 @@ def video(runs: list[VideoRun], cluster: Cluster, turns: Turns) -> State | None:
             for name in run.remaining_phases():
                 phase(name, run, cluster, turns)
         except KilledWorker:
-            run.fail(MotionmaskError("it kills the workers that take it. Do they lack memory?"))
+            run.fail(MotionmaskError("every worker that processed it died. Do they lack memory?"))
         except CancelledError:
-            run.fail(MotionmaskError("the Dask cluster went away. The same command resumes."))
+            run.fail(
+                MotionmaskError("the Dask cluster went away. Run the command again to resume.")
+            )
         except Exception as error:
             raise_if_unfit(error)
             run.fail(error)

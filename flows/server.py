@@ -86,7 +86,7 @@ def connect(is_finished: Callable[[], bool]) -> Iterator[None]:
                 else "The private Prefect server died."
             )
             if not is_finished():
-                raise MotionmaskError(f"{problem} The same command resumes.") from error
+                raise MotionmaskError(f"{problem} Run the command again to resume.") from error
             logging.getLogger("motionmask").warning(f"{problem} Only the run's history is lost.")
 
 

@@ -28,7 +28,7 @@ class Document:
         ours = {entry.sha256 for entry in manifest.files}
         if os.path.lexists(self.path) and not (self.path.is_file() and digest(self.path) in ours):
             raise UsageError(
-                f"{self.path} is not as motionmask wrote it, and would be replaced. "
+                f"{self.path} is not motionmask's, or was edited, and would be replaced. "
                 "Move it elsewhere, or choose another output folder."
             )
 

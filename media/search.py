@@ -114,12 +114,12 @@ class Search:
             elif entry in stacks or (entry not in stills and _is_video(entry)):
                 found.append(Source("/".join([*parts, entry.stem]), entry))
             elif entry not in stills:
-                self._leave_out([entry], "no video")
+                self._leave_out([entry], "not a video")
         found = _told_apart(found)
 
         images = tuple(in_order(stills))
         if images and found and not _is_sequence(images, beside=found):
-            self._leave_out(images, "a still beside other footage")
+            self._leave_out(images, "a single image beside other footage")
         elif images:
             # Images below a frame folder are its annotations or thumbnails, not more footage.
             self._leave_out((each.path for each in found if each.images), "inside a frame folder")

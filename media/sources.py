@@ -244,7 +244,9 @@ def _read_folder(source: Source, taken: slice) -> Iterator[Frame]:
         try:
             with opened(path) as file:
                 if has_more_frames(file):
-                    raise InputError(f"{path}: a whole video among single frames. Move it out.")
+                    raise InputError(
+                        f"{path}: is a whole video, inside a folder of frames. Move it out."
+                    )
                 image = to_rgb(pixels(file, partial(file_bytes, path) if levels else None), levels)
         except InputError as error:
             way_out = f" --frames 0:{index} takes the frames before it." if index else ""

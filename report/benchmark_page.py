@@ -71,10 +71,10 @@ def benchmark_page(
         origin = f"preset {settings.preset}"
     if ranking:
         chosen = ", ".join(f"{key} = {value}" for key, value in ranking[0]["settings"].items())
-        origin += f" · the best of {len(ranking)} points: {chosen}"
-        tables.insert(0, replace(_with_bars(ranking_table(ranking)), title="Points, best first"))
+        origin += f" · the best of {len(ranking)} combinations: {chosen}"
+        tables.insert(0, replace(_with_bars(ranking_table(ranking)), title="Settings, best first"))
 
-    stages = f", and the worst {MOST_WITH_STAGES} also their stages" if pipelines else ""
+    stages = f" The worst {MOST_WITH_STAGES} also show their stages." if pipelines else ""
     return Page(
         " ".join(filter(None, [dataset.name, dataset.split])),
         origin,
@@ -84,8 +84,8 @@ def benchmark_page(
         parts.stage_costs(pipelines, runs[0].store) if pipelines else None,
         settings,
         [
-            f"Up to {MOST_SEQUENCES} sequences show a few frames each, opening on the worst"
-            f"{stages}. The report command shows one in full.",
+            f"Up to {MOST_SEQUENCES} sequences show a few frames each, starting at their worst."
+            f"{stages} `motionmask report` shows one sequence in full.",
             *[MERGED] * ("J&F" in summary),
         ],
         summary["headline"].get("not_official", ""),

@@ -78,7 +78,7 @@ def heat(values: np.ndarray, size: Size, scale: Scale) -> Picture:
     levels = np.rint((_smoothly(known, size) - low) * (255 / (high - low))).clip(0, 255)
     colours = np.array(heat_colours(scale, 256), np.uint8)[levels.astype(np.uint8)]
     is_beyond = max(low - least, most - high) > 0.01 * (high - low)
-    return Picture(Image.fromarray(colours), f"reaches {least:.3g} to {most:.3g}" * is_beyond)
+    return Picture(Image.fromarray(colours), f"values from {least:.3g} to {most:.3g}" * is_beyond)
 
 
 def heat_scale(frames: Iterable[np.ndarray]) -> Scale:

@@ -28,7 +28,7 @@ OBJECTS = Legend({"mask with no id": NO_OBJECT})
 
 
 def flow_legend(full: float) -> Legend:
-    shifts = {"→": (1, 0), "↓": (0, 1), "←": (-1, 0), "↑": (0, -1), "with the scene": (0, 0)}
+    shifts = {"→": (1, 0), "↓": (0, 1), "←": (-1, 0), "↑": (0, -1), "moves with the scene": (0, 0)}
     keys = {name: drawing.shift_colour(*shift) for name, shift in shifts.items()}
     return Legend(keys, remark=f"full colour at {full:.0f} px")
 

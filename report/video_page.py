@@ -141,8 +141,9 @@ class _Video:
         if self.idle:
             figures["idle"] = f"{len(self.idle) / len(frames):.0%}"
         notes = [
-            f"The slider has every stage of up to {LIMITS.frames} frames, and a frame of each "
-            f"event. The plots cover all frames; beyond {MOST_POINTS}, by each stretch's extremes."
+            f"The slider shows up to {LIMITS.frames} frames with every stage, and one frame of "
+            f"each event. The plots cover all frames. With more than {MOST_POINTS}, they show the "
+            "lowest and highest value of each short stretch."
         ]
         events = []
         if "objects" in self.pipeline.ids:

@@ -137,6 +137,6 @@ class History:
             self._steps, self._position, self.choice = steps, read.position, read.choice
         elif latest and not is_named and self.file.exists():
             raise UsageError(
-                f"{self.file} corrects {read.location}, another video of that name. "
+                f"{self.file} is for {read.location}, another video of that name. "
                 "Choose another output folder, or name a file with --corrections."
             )

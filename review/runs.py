@@ -33,7 +33,7 @@ def plan(request: Request) -> VideoRun:
     """Raises whatever `segment` would refuse before any work."""
     run, *others = plan_runs(request)
     if others:
-        raise UsageError(f"A review takes one video, and there are {len(others) + 1}. Name one.")
+        raise UsageError(f"A review takes one video, but there are {len(others) + 1}. Name one.")
     if run.error:
         raise run.error
     return run

@@ -253,7 +253,9 @@ class Session:
             yield
         except CorruptChunk as damage:
             self._mend(damage)
-            raise UsageError("This frame's stored result is damaged. It is being mended.") from None
+            raise UsageError(
+                "This frame's stored result is damaged. It is being computed again."
+            ) from None
 
     def _mend(self, damage: CorruptChunk) -> None:
         with self._changed, suppress(MotionmaskError):

@@ -148,7 +148,7 @@ def read_true_boxes(sequence: Sequence) -> dict[int, Any]:
         frames[frame].append((identity, corners, kind, row[6:7] != [0]))
     if not any(box[2:] == (PEDESTRIAN, True) for boxes in frames.values() for box in boxes):
         raise InputError(
-            f"{sequence.truth_file}: no box counts. MOTChallenge scores those of class "
+            f"{sequence.truth_file}: has no box to score. MOTChallenge scores those of class "
             f"{PEDESTRIAN} (column 8) whose column 7 is not 0."
         )
     return {t: tuple(map(list, zip(*boxes, strict=True))) for t, boxes in frames.items()}
@@ -194,7 +194,9 @@ def _rows(path: Path, length: int) -> Iterator[tuple[int, int, Corners, list[flo
             if not 1 <= frame <= length:
                 raise InputError(f"{place}: frame {frame}, but the frames run from 1 to {length}.")
             if not 0 <= identity < 2**63:
-                raise InputError(f"{place}: {identity} is no id. Give tracks, and not detections.")
+                raise InputError(
+                    f"{place}: {identity} is not a track's id. Give tracks, not detections."
+                )
             if (frame, identity) in seen:
                 raise InputError(f"{place}: id {identity} has a second box in frame {frame}.")
             seen.add((frame, identity))

@@ -60,7 +60,7 @@ def points_of(request: Request, benchmark: Benchmark) -> list[Point]:
     if not grid:
         return [Point({}, request.load_settings(), out)]
     if (count := prod(map(len, grid.values()))) > MOST_POINTS:
-        raise UsageError(f"The grid has {count} points. The limit is {MOST_POINTS}.")
+        raise UsageError(f"--grid gives {count} combinations. The limit is {MOST_POINTS}.")
     points = {}
     for values in product(*grid.values()):
         choice = dict(zip(grid, values, strict=True))

@@ -32,7 +32,7 @@ def explain(pipeline: Pipeline, store: Store) -> list[Forecast]:
     for name, step in pipeline.steps.items():
         cached = progress.frames_done(name)
         if name not in needed and not progress.finished(name):
-            forecasts.append(Forecast(name, cached, 0, "dropped, and not needed"))
+            forecasts.append(Forecast(name, cached, 0, "not needed for the result"))
             continue
         if progress.finished(name):
             reason = "stored"

@@ -156,8 +156,8 @@ class Exports:
         for export in self.outdated():
             if problem := unknown_class(export.options.keep, names, preset):
                 raise UsageError(
-                    f"{self.out / str(export.path)} must be made again, with {problem} "
-                    "Or ask for that export with another --keep, or delete it."
+                    f"{self.out / str(export.path)} is out of date, and cannot be updated: "
+                    f"{problem} Or delete that export, or ask for it with another --keep."
                 )
 
     def is_current(self) -> bool:

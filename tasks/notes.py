@@ -18,7 +18,8 @@ _JUMP_FRAMES = 8
 def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterator[str]:
     survey, result = pipeline.source.survey, StoredSegmentation(store, pipeline.ids)
     if picture := survey.picture:
-        yield f"its bars are left out. The picture is at {','.join(map(str, picture))} (X,Y,W,H)."
+        box = ",".join(map(str, picture))
+        yield f"the bars around its picture are ignored. The picture is at {box} (X,Y,W,H)."
     if _has_video(options):
         for track in survey.unreadable_sound:
             yield f"sound track {track + 1} has no decoder, so the exported videos lack it."
@@ -26,7 +27,10 @@ def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterat
     if "id_edits" in pipeline.ids:
         missed = store.result(pipeline.ids["id_edits"]).read("missed", range(len(result.frames)))
         for index in np.flatnonzero(missed):
-            yield f"an id edit in frame {result.frames[index]} meets no object, and is left out."
+            yield (
+                f"a merge, split or delete in frame {result.frames[index]} points at no object, "
+                "and is ignored."
+            )
 
     if wanted := [each for each in options.keep if isinstance(each, str)]:
         found = result.classes.objects.values() if result.classes else ()
@@ -50,7 +54,7 @@ def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterat
         option = "--point FRAME:X,Y or " * ("subtraction" in pipeline.steps)
         yield (
             "nothing moves, so every mask is empty. "
-            f"To mark an object yourself, add {option}--mask INDEX=FILE."
+            f"To mark an object yourself, add {option}--mask FRAME=FILE."
         )
 
 

@@ -254,7 +254,7 @@ def make_pipeline(
     frames = settings.sections["frames"]
     assert isinstance(frames, Frames)
     if flow_folder and frames.step > 1:
-        raise UsageError("--flow leads from each frame to the next, so it cannot go with --step.")
+        raise UsageError("--flow is between consecutive frames, so it cannot be used with --step.")
     taken = range(span[0], OPEN_END, frames.step)
     masks = {index_of(frame, taken): mask for frame, mask in sorted((given or {}).items())}
     ordered = in_order(masks, corrections, taken)
@@ -269,7 +269,9 @@ def make_pipeline(
         if stage.takes:
             if any(isinstance(each, stage.takes) for each in ordered):
                 if stage.name in settings.stages:
-                    raise UsageError(f"Corrections need the name of your stage {stage.name}.")
+                    raise UsageError(
+                        f"Corrections use a built-in stage called {stage.name}. Rename yours."
+                    )
                 compute = partial(_compute, stage.compute, section := stage.settings())
                 declared.append(_Declared(stage, {}, {}, stage.unit_for(section), compute, False))
             continue
@@ -319,7 +321,7 @@ def make_pipeline(
         )
         raise UsageError(
             f"{solver} takes masks and id edits, but no points, boxes or strokes. "
-            "Use --mask, or the preset default, fast or best."
+            "Use --mask, or --preset default, fast or best."
         )
     return Pipeline(source, video_key, span, masks, settings, steps, ids, key_of(contents), ordered)
 

@@ -76,7 +76,7 @@ class Request:
 
     def __post_init__(self) -> None:
         if self.workers is not None and (self.scheduler or self.workers < 1):
-            raise UsageError("--workers sizes a private cluster: give 1 or more, and no scheduler.")
+            raise UsageError("--workers must be 1 or more, and cannot be used with --scheduler.")
         if self.exports and not self.out:
             raise UsageError("Exports need a folder: pass `out`.")
         _parse_limit(self.store_limit)

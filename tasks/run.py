@@ -313,7 +313,7 @@ class Loop:
             if needed > self.allowance.room(progress):
                 raise InputError(
                     f"{pipeline.source.name}: correcting a shot of {len(shot):,} frames takes "
-                    f"{decimal(round(needed))}, which would pass the store's limit. Take a part "
+                    f"{decimal(round(needed))}, which would exceed the store's limit. Take a part "
                     "with --frames, run `motionmask cache prune`, or raise --store-limit."
                 )
 

@@ -127,10 +127,10 @@ def _share_room(estimates: dict[VideoRun, Estimate], room: float, limit: float) 
     run = next(iter(estimates))
     if not run.request.drop_intermediates and any(each.is_computing() for each in estimates):
         _say(
-            f"To keep {run.store.location} within {decimal(int(limit))}, this run works a stretch "
-            "at a time and keeps none of its intermediates. The masks are the same. "
+            f"To keep {run.store.location} within {decimal(int(limit))}, this run keeps its masks "
+            "but not its intermediate results. The masks are the same. "
             + (
-                f"One stretch can take {decimal(round(largest))}, which may pass the limit. "
+                f"It still needs {decimal(round(largest))} at a time, and may exceed the limit. "
                 if largest > spare
                 else ""
             )

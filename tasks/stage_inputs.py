@@ -172,7 +172,9 @@ class StageInputs:
             )
         result_id, allowed = self._readable[stage]
         if frames and (frames[0] not in allowed or frames[-1] not in allowed):
-            raise LookupError(f"{frames} of {stage} is beyond this unit's reach, {allowed}.")
+            raise LookupError(
+                f"This stage reads {frames} of {stage}, but its `unit` only reaches {allowed}."
+            )
         return self._reader.result(result_id)
 
 

@@ -55,7 +55,9 @@ class UserStage:
             raise UsageError(f"Stage {path}: move it out of the script, into a file of its own.")
         root = import_root(module, file)
         if match["folder"] and root.resolve() != folder:
-            raise UsageError(f"Stage {path}: the name {module} means {file}. Rename your file.")
+            raise UsageError(
+                f"Stage {path}: Python already imports {module} from {file}. Rename your file."
+            )
         folders = dict.fromkeys(str(import_root(*each)) for each in modules.items())
         path = f"{root / module}:{name}" if root == folder else f"{module}:{name}"
         return cls(path, module, name, tuple(folders), key_of_code(modules))

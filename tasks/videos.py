@@ -32,9 +32,9 @@ def plan_runs(request: Request, *, dry: bool = False) -> list[VideoRun]:
     search = Search([store.location], out)
     sources = search.find(request.inputs)
     if given and len(sources) > 1:
-        raise UsageError(f"--mask goes with one input, and there are {len(sources)}.")
+        raise UsageError(f"--mask needs a single video, but there are {len(sources)}.")
     if request.corrections and len(sources) > 1:
-        raise UsageError(f"Corrections go with one input, and there are {len(sources)}.")
+        raise UsageError(f"Corrections need a single video, but there are {len(sources)}.")
     runs = [VideoRun(source, request, store) for source in sources]
     for run in runs:
         run.left_out = search.left_out

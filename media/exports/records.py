@@ -225,5 +225,5 @@ class Records:
 def _warn_of_unknown_options(location: str) -> None:
     logging.getLogger("motionmask").warning(
         f"{location} may show an earlier result, and the options that made it are not recorded. "
-        "Ask for it once more with --export, and later runs keep it up to date."
+        "Ask for it once more with --export, and later runs will keep it up to date."
     )

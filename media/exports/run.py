@@ -138,6 +138,9 @@ def _check_kept_objects(
     exports: Sequence[Export], asked: ExportOptions, segmentation: Segmentation
 ) -> None:
     for export in {export.keep: export for export in reversed(exports)}.values():
-        earlier = f" The earlier {export.kind} export kept it: ask for that again, or delete it."
+        earlier = (
+            f" That --keep is from the earlier {export.kind} export: delete that export, or ask "
+            "for it with another --keep."
+        )
         advice = "" if export.options == asked else earlier
         check_kept(segmentation, export.keep, export.source.name, advice, export.id_offset)

@@ -43,7 +43,7 @@ export async function travel(direction) {
 
 /** An object of the frame on screen, or null. It ends a merge that has begun. */
 export function select(object) {
-  if (object?.isNew) return say("It gets its id when the shot has followed.");
+  if (object?.isNew) return say("It gets its id once the correction is applied to the whole shot.");
   const chosen = object && { id: object.id, colour: object.colour, place: placeOf(object) };
   if (!state.isMerging) return update({ selected: chosen });
   if (!chosen || chosen.id === state.selected.id) return say("Choose another object, or press Escape.");

@@ -8,14 +8,14 @@ const MEANINGS = {
   objects: "an id for each object",
   preview: "the overlay, as a video",
   cutout: "the objects, with alpha",
-  matte: "that alpha alone",
+  matte: "the cutout's alpha alone",
   composite: "over another background",
   colmap: "frames and masks for COLMAP",
   nerfstudio: "the same for nerfstudio",
   coco: "run-length masks",
   yolo: "polygons, with the frames",
   mot: "boxes, as in MOTChallenge",
-  tracks: "places and speeds, as tables",
+  tracks: "positions and speeds, as tables",
   events: "when something happens",
 };
 const OPTIONS = { // Label, and what holds if it is left empty.
@@ -84,7 +84,7 @@ async function submit(...requests) {
 function showOutcome() {
   const { command, work, export: writing } = state.server, isBusy = Boolean(writing && !writing.isOver);
   let text = "";
-  if (isBusy) text = work ? "Waiting for the corrections to be followed…" : "Writing…";
+  if (isBusy) text = work ? "Waiting for the corrections to be applied…" : "Writing…";
   else if (writing) text = `${writing.isCurrent ? "Written" : "Written before the latest corrections"}:\n${writing.paths.join("\n")}`;
   const error = refusal || writing?.error;
   for (const [id, wanted] of [["written", error || text], ["command", command]]) {

@@ -7,11 +7,11 @@ import { frameAt, indexOf, length, state, update, video, watch } from "./state.j
 const LISTED_DOUBTS = 12;
 const HINTS = {
   select: "Click an object to merge, split or delete it. Scroll to zoom, and drag to pan.",
-  point: "Click an object to keep it. Its shot then has only what you have picked. A right click removes.",
-  not: "Click an object, or a part of a picked one, to remove it. A right click keeps.",
-  box: "Drag a box around an object to keep it. Its shot then has only what you have picked.",
+  point: "Click an object to keep it. In this shot, only what you keep is then masked. A right click removes.",
+  not: "Click an object, or a part of a kept one, to remove it. A right click keeps.",
+  box: "Drag a box around an object to keep it. In this shot, only what you keep is then masked.",
   paint: "Drag to add to the mask. The right button erases.",
-  erase: "Drag to take from the mask. The right button paints.",
+  erase: "Drag to erase from the mask. The right button paints.",
 };
 const KEY_HINTS = {
   select: "Enter selects the object there.",
@@ -38,7 +38,7 @@ function showHint() {
 
 function showStatus() {
   const { work, error, notes = [], export: writing } = state.server, isWriting = writing && !writing.isOver;
-  const following = work && `Following your corrections${work.share ? ` · ${Math.round(100 * work.share)}%` : "…"}`;
+  const following = work && `Applying your corrections${work.share ? ` · ${Math.round(100 * work.share)}%` : "…"}`;
   const rest = state.unanswered.length ? "Saving…" : isWriting ? "Writing exports…" : "Saved";
   Object.assign(byId("status"), { textContent: state.isLost ? "Not connected" : following || rest, title: video.file });
   byId("status").classList.toggle("busy", Boolean(work || isWriting));

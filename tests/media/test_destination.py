@@ -401,5 +401,5 @@ def test_a_released_document_is_replaced_until_it_is_edited(folder):
     assert document.write("a,b\n").read_text() == "a,b\n"
 
     put(folder, "scores.csv")
-    with pytest.raises(UsageError, match="is not as motionmask wrote it"):
+    with pytest.raises(UsageError, match="is not motionmask's, or was edited"):
         document.write("c,d\n")

@@ -221,7 +221,7 @@ def test_an_export_is_refreshed_with_its_class_and_never_without(segment, ids, c
     segment("--keep", "traffic light", "--export", "tracks")
     before = contents("out")
     refused = command("segment", "clip.mp4", "-o", "out", "--preset", "hu2018", expect=2)
-    assert "clip.csv must be made again" in " ".join(refused.err.split())
+    assert "clip.csv is out of date" in " ".join(refused.err.split())
     assert contents("out") == before
 
     solve(corrections=[Split(**place(UPPER, 6))], out="out")

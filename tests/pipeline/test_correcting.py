@@ -138,7 +138,9 @@ def test_an_id_edit_finds_its_object_after_renumbering_and_says_if_it_is_gone(st
     assert id_on(ids, UPPER, 17) not in (0, id_on(read(run(store), "objects"), UPPER, 17))
     assert not ids[:, 60:].any()
     notes = notes_on(loop.pipeline, store, Request([]).export_options())
-    assert list(notes) == ["an id edit in frame 5 meets no object, and is left out."]
+    assert list(notes) == [
+        "a merge, split or delete in frame 5 points at no object, and is ignored."
+    ]
 
 
 def test_a_papers_preset_takes_id_edits():

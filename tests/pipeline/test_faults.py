@@ -136,7 +136,7 @@ def test_a_video_that_crashes_its_workers_fails_alone(pipeline):
         outcome = Command()("segment", "videos", "--json", *HU, "--scheduler", address, expect=1)
 
     assert [video["status"] for video in outcome.json["videos"]] == ["done", "failed", "done"]
-    assert "poison: it kills the workers" in outcome.err
+    assert "poison: every worker that processed it died" in outcome.err
     for name in ("first", "third"):
         run_inline(f"videos/{name}.mp4", SETTINGS, store="inline")
     assert chunks("store") == chunks("inline")

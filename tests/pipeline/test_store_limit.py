@@ -20,7 +20,7 @@ from motionmask.tasks.units import Windows
 from motionmask.tasks.videos import plan_runs
 from motionmask.tasks.workers import Workers
 
-NOTICE = "a stretch at a time"
+NOTICE = "not its intermediate results"
 QUICK = {"consensus.rounds": 1, "points.count": 100}
 
 

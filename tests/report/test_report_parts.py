@@ -74,7 +74,7 @@ def test_an_unknown_array_gets_its_own_scale_and_survives_holes():
     panel = panel_of("novel.error", values, sample=[0])
     assert panel.legend.ticks == ["0", "0.01", "0.02"]
     assert as_shown(panel.draw(0, SIZE))[10, 36, 0] > 230
-    assert [panel.draw(frame, SIZE).note for frame in (0, 1)] == ["", "reaches 0 to 5"]
+    assert [panel.draw(frame, SIZE).note for frame in (0, 1)] == ["", "values from 0 to 5"]
 
 
 def test_every_built_in_panel_says_what_it_should_look_like():

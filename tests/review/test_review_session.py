@@ -145,7 +145,7 @@ def test_a_damaged_result_is_mended(start):
     follow(session)
     before = objects(session, 5)
     next(Path("store/results", run.pipeline.ids["masks"], "score").glob("c.5.*")).write_text("x")
-    with pytest.raises(UsageError, match="being mended"):
+    with pytest.raises(UsageError, match="being computed again"):
         objects(session, 5)
     settle(session)
     assert objects(session, 5) == before

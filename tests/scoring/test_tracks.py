@@ -92,11 +92,11 @@ def test_one_sequence_is_a_data_set_too(walk):
         ("theirs/walk.txt", "frame,id,left,top,width,height", "line 1: must start with"),
         ("theirs/walk.txt", "\n1,1,5,5,nan,9", "line 2: must start with"),
         ("theirs/walk.txt", "0,1,5,5,9,9", "frames run from 1 to 4"),
-        ("theirs/walk.txt", "1,-1,5,5,9,9", "-1 is no id"),
+        ("theirs/walk.txt", "1,-1,5,5,9,9", "-1 is not a track's id"),
         ("theirs/walk.txt", "1,1,5,5,9,9\n1 1 7 7 9 9", "second box in frame 1"),
         ("theirs/walk.txt", None, "walk.txt: missing"),
         ("set/walk/gt/gt.txt", "5,1,5,5,9,9,1", "frames run from 1 to 4"),
-        ("set/walk/gt/gt.txt", "1,1,5,5,9,9,1,3,1", "no box counts"),
+        ("set/walk/gt/gt.txt", "1,1,5,5,9,9,1,3,1", "no box to score"),
     ],
 )
 def test_a_faulty_file_is_named(walk, file, text, complaint):
