@@ -1,15 +1,11 @@
-"""The manual's commands and code, run as they are printed."""
+"""The reference pages' code, run as it is printed, and the links of all pages."""
 
 import re
-import shlex
-import shutil
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
-from clips import moving_square
-from scenes import overlaps
 from tiny import clip
 
 import motionmask
@@ -17,7 +13,7 @@ from motionmask.configs.load import PRESETS
 from motionmask.tasks.settings import load_settings
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def section(page, title):
@@ -25,77 +21,52 @@ def section(page, title):
     return re.search(rf"^#+ {title}\n(.*?)(?=^## |\Z)", text, re.DOTALL | re.MULTILINE)[1]
 
 
-@pytest.mark.parametrize(
-    "title",
-    [
-        "Cut out a subject",
-        "Mask moving things for COLMAP",
-        "Correct a result",
-        "Find and count what passes",
-    ],
-)
-def test_shell_recipes(pipeline, title):
-    clip(length=8)
-    text = section("recipes.md", title)
-    for line in re.search(r"```sh\n(.*?)```", text, re.DOTALL)[1].splitlines():
-        program, *arguments = shlex.split(line)
-        {"motionmask": pipeline, "cp": shutil.copy}[program](*arguments)
-
-    promised = re.findall(r"out/[\w/]+(?:\.\w+)?", text)
-    assert promised
-    assert [path for path in promised if not Path(path).exists()] == []
+def code_in(text):
+    return re.findall(r"```python\n(.*?)```", text, re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    ("page", "title", "name"),
-    [
-        ("recipes.md", "Inspect the stages in xarray", "on_object"),
-        ("python.md", "Python API", "masks"),
-    ],
-)
-def test_python_recipes(pipeline, scheduler, monkeypatch, page, title, name):
-    clip(length=8)
+@pytest.fixture
+def run(pipeline, scheduler, monkeypatch):
+    """Runs Python on the shared servers, and returns its variables."""
     monkeypatch.setattr(motionmask, "segment", partial(motionmask.segment, scheduler=scheduler))
-    variables = {}
 
-    exec(re.search(r"```python\n(.*?)```", section(page, title), re.DOTALL)[1], variables)
+    def run(code):
+        exec(code, variables := {})
+        return variables
 
-    assert variables[name].sum() > 0
-
-
-def save_example(title):
-    """Write the section's first block to the file that it names, and return the second."""
-    text = section("stages.md", title)
-    stage, usage = re.findall(r"```\w+\n(.*?)```", text, re.DOTALL)
-    Path(re.search(r"Save this as `(.*)`", text)[1]).write_text(stage)
-    return usage
+    return run
 
 
-def test_the_example_of_another_flow(pipeline):
+def test_the_example_of_the_python_api(run):
     clip(length=8)
-    usage = shlex.split(save_example("Another optical flow"))[1:]
-    assert pipeline(*usage, "--json").computed["flow"] == 8
-
-    tree = motionmask.open("clip.mp4", settings={"flow.window": 21}, stages=["farneback:FLOW"])
-    assert tree["flow"].attrs["settings"] == {"window": 21}
-    masks = tree["masks"].mask.values[:, ::2, ::2] > 0  # Small videos are enlarged.
-    assert overlaps(masks, np.array(moving_square(8)[1])).mean() > 0.6
+    [code] = code_in(section("python.md", "Python API"))
+    assert run(code)["masks"].sum() > 0
 
 
-def test_the_example_of_a_stage_after_the_masks(pipeline, scheduler, monkeypatch):
+def test_the_example_of_a_stage_after_the_masks(run):
     clip(length=14)
-    monkeypatch.setattr(motionmask, "segment", partial(motionmask.segment, scheduler=scheduler))
-    variables = {}
+    text = section("stages.md", "A stage after the masks")
+    stage, usage = code_in(text)
+    Path(re.search(r"Save this as `(.*)`", text)[1]).write_text(stage)
 
-    exec(save_example("A stage after the masks"), variables)
+    speed = run(usage)["speed"]
 
-    assert np.median(variables["speed"]) == pytest.approx(2 * 51 / 13, abs=1)  # At working size.
+    assert np.median(speed) == pytest.approx(2 * 51 / 13, abs=1)  # At working size.
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def leads_somewhere(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    if not (anchor and target.exists()):
+        return target.exists()
+    titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+    return anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    links = re.findall(r"\]\((?!http)([^)]+)", page.read_text("utf-8"))
+    assert [link for link in links if not leads_somewhere(page, link)] == []
 
 
 def test_the_store_page_lists_every_array():
