@@ -64,7 +64,8 @@ def choose_unnamed(
         beside = [index for index in candidate if found[index].any()]
         belief = _beliefs(keyframes, candidate).mean()
         if len(beside) < _MOSTLY * len(candidate):
-            return len(candidate) >= min(2, len(keyframes)) and (belief > 0 or not np.any(found))
+            is_sure = belief > (0 if len(candidate) >= LASTING else _SURE_BELIEF)
+            return len(candidate) >= min(2, len(keyframes)) and (is_sure or not np.any(found))
         if len(candidate) < min(LASTING, len(keyframes)) or belief < _SURE_BELIEF:
             return False
         if _is_scenery(keyframes, candidate) or all(map(_is_unbounded, candidate.values())):
@@ -133,8 +134,9 @@ def _is_scenery(keyframes: Sequence[Keyframe], candidate: Candidate) -> bool:
 
 def _is_unbounded(blob: Proposal) -> bool:
     """Water, smoke and foliage go on beyond the picture, whose edge is much of their outline."""
-    outline = blob.mask & grow(np.pad(~blob.mask, 1, constant_values=True), 1)[1:-1, 1:-1]
-    return bool(outline[1:-1, 1:-1].sum() < (1 - _ON_EDGE) * outline.sum())
+    near = grow(blob.mask, 2)
+    on_edge = near.sum() - near[1:-1, 1:-1].sum()
+    return bool(on_edge > _ON_EDGE * 2 * np.ptp(blob.box, axis=0).sum())
 
 
 def _moves_a_limb(
