@@ -32,6 +32,7 @@ GUIDES = {
     ),
     "selection.score": Guide("Should be bright on what the corrections keep, with stepped edges."),
     "redrawing.score": Guide("Should be the same objects, with edges that follow the picture."),
+    "tracks.score": Guide("Should be whole objects in keyframes, and empty in the other frames."),
     "infill.score": Guide("Should be whole objects with sharp edges, still parts included."),
     "edges.strength": Guide("Should be bright lines on outlines, whether they move or not."),
     "saliency.score": Guide("Should be brightest on what moves now. Holes and a halo are normal."),

@@ -33,6 +33,7 @@ BYTES_PER_PIXEL = {
     "background": 0.03,
     "points": 0.02,
     **dict.fromkeys(("masks", "outline", "subtraction", "infill"), 0.05),
+    "tracks": 0.01,
     **dict.fromkeys(("consensus", "objects"), 0.01),
     **dict.fromkeys(("idle", "shots"), 0.0001),
     **dict.fromkeys(("keyframes", "detections", "class_votes"), 0.002),

@@ -33,7 +33,7 @@ class HalvingSettings(StageSettings):
     """The settings of a stage that measures large frames at half the working size."""
 
     halve_from: int = Field(default=320, ge=64, le=8192)
-    """Frames whose shorter side has this many pixels at working size are measured at half of it."""
+    """Measure at half size if the working frame's shorter side has at least this many pixels."""
 
 
 class Flow(HalvingSettings):

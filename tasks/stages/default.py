@@ -33,7 +33,7 @@ class Looks(HalvingSettings):
 
 
 class Consensus(WindowSettings):
-    """Labels on which motion, looks and neighbours agree."""
+    """Labels each superpixel as object or background, by motion, appearance and a graph cut."""
 
     least_motion: float = Field(default=0.25, ge=0, le=1)
     """Evidence below which a frame counts as still. Lower finds fainter motion, and more noise."""
@@ -42,10 +42,10 @@ class Consensus(WindowSettings):
     """Added to the log-odds of being an object. Higher gives fuller masks, lower tighter ones."""
 
     rounds: int = Field(default=3, ge=1, le=10)
-    """Times that the object's looks are learned from the labels, and the labels cut anew."""
+    """Rounds of learning the objects' appearance, each followed by a graph cut."""
 
     smoothness: float = Field(default=0.5, ge=0, le=10)
-    """The cost of parting superpixels of like colour that touch in space or time."""
+    """The cost of different labels on similar superpixels that touch in space or time."""
 
     pause: int = Field(default=30, ge=0, le=250)
     """Frames that an object is kept after it stops and before it starts. Raise `margin` too."""

@@ -19,7 +19,7 @@ _EDGE_SIGMA = 5
 _ARRIVES = 0.3
 """The share of an outline that must lie on one at the next keyframe, for the two to be the same."""
 _LEAST_MOVING = 0.2
-"""The share that must move, of an outline that only one of the two keyframes vouches for."""
+"""The share that must move, of an outline that only one of the two keyframes has."""
 
 Steps = Iterable[tuple[int, "learned.views.Outline"]]
 
