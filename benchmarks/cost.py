@@ -66,7 +66,9 @@ def measure_preset(
         folder = keep or Path(scratch)
         (folder / "store").mkdir(parents=True)
         # On real frames, since some kernels are compiled only for their size, or for scoring.
-        shortest = min(benchmark.sequences, key=lambda sequence: len(sequence.images)).name
+        shortest = min(
+            benchmark.sequences, key=lambda each: (not each.scores_stability, len(each.images))
+        ).name
         measure("evaluate", *_options(dataset, preset, [shortest], Path(scratch, "warm"), "out"))
         before = flow_unit_of(benchmark)
         run = measure("evaluate", *_options(dataset, preset, sequences, folder, "out"))
