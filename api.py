@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 from numbers import Real
 from os import PathLike, fspath
 from pathlib import Path
@@ -55,6 +56,8 @@ Corrections = Name | Sequence[Mapping[str, Any]]
 Region = Name | Sequence[int] | Sequence[Sequence[int]] | np.ndarray
 """Left, top, width and height; or a polygon's corners; or the path of a mask picture."""
 Regions = Region | Sequence[Region]
+Rate = float | Fraction | str
+"""Frames a second. Text may be a ratio, such as "30000/1001"."""
 
 
 @storage_errors()
@@ -67,6 +70,7 @@ def segment(
     stages: Sequence[str] = (),
     frames: range | slice | None = None,
     step: int | None = None,
+    fps: Rate | None = None,
     roi: Regions = (),
     ignore: Regions = (),
     masks: Masks | None = None,
@@ -106,7 +110,7 @@ def segment(
         background = f"rgb({', '.join(map(str, background))})"
     with TemporaryDirectory(prefix="motionmask-") as folder:
         request = replace(
-            _request(source, preset, settings, config, stages, frames, step, roi, ignore),
+            _request(source, preset, settings, config, stages, frames, step, fps, roi, ignore),
             masks=_save_masks(masks, Path(folder)),
             corrections=_corrections(corrections, points, boxes, nots),
             flow=_text(flow),
@@ -148,6 +152,7 @@ def segment_frames(
     settings: Mapping[str, Any] | None = None,
     config: Name | None = None,
     stages: Sequence[str] = (),
+    fps: Rate | None = None,
     roi: Regions = (),
     ignore: Regions = (),
     masks: Masks | None = None,
@@ -162,7 +167,7 @@ def segment_frames(
     """
     source, store = Source.of_arrays(frames), Store.in_memory()
     request = replace(
-        _request("", preset, settings, config, stages, None, None, roi, ignore),
+        _request("", preset, settings, config, stages, None, None, fps, roi, ignore),
         corrections=_corrections(corrections, points, boxes, nots),
     )
     pipeline = make_pipeline(
@@ -189,6 +194,7 @@ def open(
     stages: Sequence[str] = (),
     frames: range | slice | None = None,
     step: int | None = None,
+    fps: Rate | None = None,
     roi: Regions = (),
     ignore: Regions = (),
     masks: Masks | None = None,
@@ -207,7 +213,7 @@ def open(
     if RESULT_ID.fullmatch(fspath(source)):
         ids = [fspath(source)]
     else:
-        request = _request(source, preset, settings, config, stages, frames, step, roi, ignore)
+        request = _request(source, preset, settings, config, stages, frames, step, fps, roi, ignore)
         request = replace(request, corrections=_corrections(corrections, points, boxes, nots))
         ids = [each.id for each in _stored_pipeline(request, masks, flow, results).steps.values()]
     tree = open_tree(results, ids)
@@ -226,6 +232,7 @@ def graph(
     stages: Sequence[str] = (),
     frames: range | slice | None = None,
     step: int | None = None,
+    fps: Rate | None = None,
     roi: Regions = (),
     ignore: Regions = (),
     flow: Name | None = None,
@@ -236,7 +243,7 @@ def graph(
     They are weighted from stored stages. Row `i * K + k` is superpixel k of the window's frame i.
     """
     results = Store.open(store, create=False)
-    request = _request(source, preset, settings, config, stages, frames, step, roi, ignore)
+    request = _request(source, preset, settings, config, stages, frames, step, fps, roi, ignore)
     pipeline = _pipeline(request, None, flow, results)
     solver, diffusion = pipeline.steps.get("diffusion"), pipeline.settings.sections.get("diffusion")
     if not (solver and isinstance(diffusion, Diffusion)):
@@ -330,6 +337,7 @@ def _request(
     stages: Sequence[str],
     frames: range | slice | None,
     step: int | None,
+    fps: Rate | None,
     roi: Regions,
     ignore: Regions,
 ) -> Request:
@@ -345,6 +353,7 @@ def _request(
         stages=list(stages) if isinstance(stages, list | tuple) else [stages],  # pyright: ignore
         frames=_span_text(frames),
         step=step,
+        fps=None if fps is None else str(fps),
         roi=_regions(roi),
         ignore=_regions(ignore),
     )

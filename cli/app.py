@@ -38,6 +38,7 @@ def segment(
     ignore: o.Ignore = None,
     roi: o.Roi = None,
     step: o.Step = None,
+    fps: o.Fps = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Only list the stages that would run, and why.")
     ] = False,
@@ -90,6 +91,7 @@ def segment(
         ignore=ignore,
         roi=roi,
         step=step,
+        fps=fps,
         exports=export,
         keep=keep,
         background=background,
@@ -220,6 +222,7 @@ def report(
     ignore: o.Ignore = None,
     roi: o.Roi = None,
     step: o.Step = None,
+    fps: o.Fps = None,
     truth: Annotated[
         Path | None,
         Option(metavar="DIR", help="Score against these true masks, named like their frames."),
@@ -259,6 +262,7 @@ def report(
         ignore=ignore,
         roi=roi,
         step=step,
+        fps=fps,
         restore_intermediates=True,
         flow=flow,
         store=store,
@@ -286,6 +290,7 @@ def review(
     ignore: o.Ignore = None,
     roi: o.Roi = None,
     step: o.Step = None,
+    fps: o.Fps = None,
     preset: o.Preset = None,
     config: o.Config = None,
     assignments: o.Set = None,
@@ -297,7 +302,7 @@ def review(
     """Open a local page on which to see the result, correct it, and export it."""
     from . import reviewing
 
-    options = {"frames": frames, "step": step, "flow": flow, "store": store}
+    options = {"frames": frames, "step": step, "fps": fps, "flow": flow, "store": store}
     options |= {"ignore": ignore, "roi": roi, "store_limit": store_limit}
     request = o.make_request([video], preset, config, assignments, stages, masks=masks, **options)
     typed = {"preset": preset, "config": config, "set": assignments, "stage": stages, "mask": masks}

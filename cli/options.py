@@ -166,6 +166,14 @@ Roi = Annotated[
     Option(metavar="REGION", help="Analyse only this region, given as for --ignore."),
 ]
 Step = Annotated[int | None, Option(metavar="N", help="Take every Nth frame.")]
+Fps = Annotated[
+    str | None,
+    Option(
+        metavar="RATE",
+        help="The input's frames a second, such as 30 or 30000/1001. It replaces a video's own "
+        "times. By default, a folder of frames plays at 24.",
+    ),
+]
 
 Export = Annotated[
     list[str] | None,

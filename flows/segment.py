@@ -55,6 +55,7 @@ def segment(
     ignore: list[list[int] | str] | None = None,
     roi: list[list[int] | str] | None = None,
     step: int | None = None,
+    fps: float | str | None = None,
     flow: str | None = None,
     exports: list[str] | None = None,
     keep: list[int | str] | None = None,

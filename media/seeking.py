@@ -102,6 +102,8 @@ class FrameReader:
     @cached_property
     def _can_seek(self) -> bool:
         """Whether a timestamp names one frame. In joined recordings they start again."""
+        if self._source.rate:  # The stored times are not the file's.
+            return False
         with open_container(self._source.path) as container:
             if container.format.name.startswith(_INDEXED):
                 return True

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
@@ -19,7 +20,7 @@ from .scaling import resize
 from .stacks import has_more_frames, read_stack, stack_length
 
 FOLDER_RATE = 24
-"""Frames a second at which a frame folder is taken to play."""
+"""Frames a second at which a frame folder is taken to play, unless the user states a rate."""
 ARRAY_RATE = 25
 MAX_FRAMES = 10_000_000
 """Taken of one source in one run."""
@@ -65,7 +66,9 @@ class Source:
     """What `pinned` saw of each file."""
     survey: Survey = field(default=Survey((0, 0)), compare=False, repr=False)
     area: Area = field(default=Area(), compare=False, repr=False)
-    """What the user wants analysed. A pipeline sets this and the survey."""
+    """What the user wants analysed. A pipeline sets this, the survey and the rate."""
+    rate: Fraction | None = field(default=None, compare=False, repr=False)
+    """Frames a second, if the user states them. They replace the source's own times."""
     seek: tuple[float, float] | None = field(default=None, compare=False, repr=False)
     """For a survey's look into a video: it then begins between these shares of its duration."""
 
@@ -220,6 +223,8 @@ def decode(
             )
         if index >= start + MAX_FRAMES * step:
             raise too_long(source)
+        if source.rate:
+            frame = replace(frame, time=float(index / source.rate), duration=float(1 / source.rate))
         yield replace(frame, duration=frame.duration * step, size=size)
 
 

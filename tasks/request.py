@@ -55,6 +55,7 @@ class Request:
     ignore: list[list[int] | str] | None = None
     roi: list[list[int] | str] | None = None
     step: int | None = None
+    fps: float | str | None = None
     flow: str | None = None
     exports: list[str] | None = None
     keep: list[int | str] | None = None
@@ -90,6 +91,7 @@ class Request:
 
     def load_settings(self, changes: Mapping[str, Any] | None = None) -> Settings:
         short = {"frames.ignore": self.ignore, "frames.roi": self.roi, "frames.step": self.step}
+        short["frames.rate"] = self.fps
         given = {name: value for name, value in short.items() if value not in (None, [])}
         overrides = {**(self.settings or {}), **given, **(changes or {})}
         return load_settings(self.preset, self.config, overrides, self.stages or ())

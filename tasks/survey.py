@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -22,9 +23,12 @@ _JSON = TypeAdapter(Survey)
 def surveyed(
     source: Source, video_key: str, span: tuple[int, int | None], settings: Frames, store: Store
 ) -> Source:
-    """The source with its survey, and with the area that the settings select."""
+    """The source with its survey, and with the area and the rate that the settings state."""
     source = replace(source, area=Area.of(settings.roi, settings.ignore))
-    memo = f"sources/survey-{key_of(VERSION, video_key, span, settings.step, source.area.key)}"
+    parts = [VERSION, video_key, span, settings.step, source.area.key]
+    if settings.rate:
+        source, parts = replace(source, rate=_as_ratio(settings.rate)), [*parts, settings.rate]
+    memo = f"sources/survey-{key_of(*parts)}"
     with suppress(ValidationError):
         return replace(source, survey=_JSON.validate_json(store.read(memo) or b""))
     from ..media.survey import survey  # It loads OpenCV.
@@ -50,5 +54,10 @@ def frames_content(source: Source, settings: Frames) -> dict[str, Any]:
 def chosen_content(source: Source, settings: Frames) -> dict[str, Any]:
     """The part of that which the user chose. A region counts by its content, not by its path."""
     special = {"area": source.area and source.area.key, "step": settings.step > 1 and settings.step}
-    usual = settings.model_dump(mode="json", exclude={"roi", "ignore", "step"})
+    usual = settings.model_dump(mode="json", exclude={"roi", "ignore", "step"}, exclude_none=True)
     return usual | {name: value for name, value in special.items() if value}
+
+
+def _as_ratio(rate: float) -> Fraction:
+    """With terms small enough for a video's time base. 30000/1001 and 1/3600 come out exact."""
+    return Fraction(rate).limit_denominator(1001) if rate >= 1 else 1 / _as_ratio(1 / rate)

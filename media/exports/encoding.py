@@ -58,6 +58,8 @@ def video_writer(
 ) -> Iterator[Callable[[MaskedFrame], None]]:
     paint = painter(export, size)
     info = _timing_and_colours(export.source, size)
+    if rate := export.source.rate:
+        info = replace(info, rate=rate, time_base=Fraction(1, rate.numerator))
     info = replace(info, rate=info.rate / step)
     # Browsers need 4:2:0, and H.264 allows that only at even sizes.
     right, below = (size[0] % 2, size[1] % 2) if export.kind in ("preview", "events") else (0, 0)

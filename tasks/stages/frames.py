@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from fractions import Fraction
 from math import sqrt
 from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from ...store.schema import Array
 from ...vision import common
@@ -50,6 +51,13 @@ Regions = Annotated[
 ]
 
 
+def _parse_rate(rate: object) -> object:
+    try:
+        return float(Fraction(rate)) if isinstance(rate, str) and "/" in rate else rate
+    except (ValueError, ArithmeticError):
+        raise ValueError("give a number such as 29.97, or a ratio such as 30000/1001") from None
+
+
 class Frames(StageSettings):
     """Which frames are analysed, which part of them, and at what size."""
 
@@ -61,6 +69,12 @@ class Frames(StageSettings):
 
     step: int = Field(default=1, ge=1, le=1_000_000)
     """Take every Nth frame. They keep their numbers and times."""
+
+    rate: Annotated[float | None, BeforeValidator(_parse_rate)] = Field(
+        default=None, ge=1e-5, le=1e5
+    )
+    """The source's frames a second, from 0.00001 to 100000. It replaces any times that the source
+    has. If it is not set, a source without times plays at 24."""
 
     roi: Regions = ()
     """The regions to analyse, or all of the picture if there are none. Each is a rectangle

@@ -32,9 +32,10 @@ KINDS = {
 }
 
 
-def compare(path, frames=None):
+def compare(path, frames=None, rate=None):
     [source] = find_sources([path])
-    source = make_pipeline(source, load_settings("hu2018"), Store.in_memory()).source
+    settings = load_settings("hu2018", overrides={"frames.rate": rate})
+    source = make_pipeline(source, settings, Store.in_memory()).source
     frames = frames or range(LENGTH)
     with closing(decode(source, frames.start, frames.stop, step=frames.step)) as decoded:
         images, times = zip(*((each.image, each.time) for each in decoded), strict=True)
@@ -75,6 +76,10 @@ def test_timestamps_that_start_again_mislead_no_seek(tmp_path):
     ]
     (tmp_path / "joined.ts").write_bytes(b"".join(parts))
     compare(tmp_path / "joined.ts")
+
+
+def test_a_stated_rate_misleads_no_seek(tmp_path):
+    compare(write_video(tmp_path / "clip.mp4", FRAMES, options=GROUPS), rate=50)
 
 
 def test_a_bare_stream_has_no_timestamps(tmp_path):

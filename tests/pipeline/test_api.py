@@ -62,6 +62,7 @@ def test_every_option_of_the_command_has_a_keyword_that_asks_for_the_same(comman
         "ignore": ("1,2,3,4,5,9", [(1, 2), (3, 4), (5, 9)]),
         "roi": ("1,2,30,40", (1, 2, 30, 40)),
         "step": ("2", 2),
+        "fps": ("12.5", 12.5),
         "exports": ("composite,colmap,events", "composite,colmap,events"),
         "keep": ("3,70000,Hot_dog", [np.array([3, 70000]), "hot dog"]),
         "corrections": ("fixes.json", "fixes.json"),
@@ -293,9 +294,10 @@ def test_the_graph_of_a_window(command):
         assert matrix.sum(axis=1) == pytest.approx(1, abs=1e-4)
 
 
+@pytest.mark.filterwarnings("error:.*[cC]onsolidated")
 def test_masks_as_one_zarr_array(command):
     command("segment", stored_clip(), "-o", "out", "--export", "masks:zarr", *HU)
-    stored = xr.open_zarr("out/masks/clip.zarr", consolidated=False)
+    stored = xr.open_zarr("out/masks/clip.zarr")
 
     xr.testing.assert_equal(stored.mask, motionmask.segment("clip.mp4", **ARGUMENTS).mask)
     assert not list(Path("out").rglob("*.png"))
