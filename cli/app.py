@@ -318,10 +318,6 @@ def print_config(
     config: o.Config = None,
     assignments: o.Set = None,
     stages: o.Stages = None,
-    flow: o.Flow = None,
-    store: o.StoreLocation = None,
-    workers: o.Workers = None,
-    scheduler: o.Scheduler = None,
 ) -> None:
     """Print every setting with its meaning, as a file for --config."""
     settings = o.make_request([], preset, config, assignments, stages).load_settings()

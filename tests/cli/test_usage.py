@@ -130,6 +130,11 @@ def test_config_files_as_people_save_them(tmp_path, content):
     assert load_settings(config=tmp_path / "mine.toml") == expected
 
 
+@pytest.mark.parametrize("option", ["--flow", "--store", "--workers", "--scheduler"])
+def test_config_refuses_options_that_are_no_settings(command, option):
+    assert "No such option" in command("config", option, "1", expect=2).err
+
+
 def test_options_outrank_the_config_file(tmp_path):
     (tmp_path / "mine.toml").write_text('preset = "zhang2016"\nsuperpixels.size = 21')
     settings = load_settings("hu2018", tmp_path / "mine.toml", {"superpixels.size": 22})
