@@ -1,5 +1,6 @@
 """The masks or ids of a video as one Zarr array, in place of a file for each frame."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,6 +42,10 @@ def zarr_writer(
         chunk_key_encoding={"name": "default", "separator": "."},
         config={"write_empty_chunks": True},
     )
+    # xarray warns unless it finds this copy of the metadata. Other readers may ignore it.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
+        zarr.consolidate_metadata(path)
     chunk = np.zeros(array.chunks, dtype)
 
     def write(frame: MaskedFrame) -> None:
