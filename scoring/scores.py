@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import metrics
 from .dataset import VOID, Sequence
-from .objects import ObjectScores, RegionScores, match_objects, match_regions
+from .objects import IdReader, ObjectScores, RegionScores, match_objects, match_regions
 from .predictions import predicted_ids, predicted_mask
 
 
@@ -32,15 +32,15 @@ class SequenceScores:
 
 
 def score_sequence(
-    sequence: Sequence, masks: Path, ids: Path | None = None, *, first_mask: bool = False
+    sequence: Sequence, masks: Path, ids: IdReader | None = None, *, first_mask: bool = False
 ) -> SequenceScores:
     """Score `masks/<name>/<stem>.png`. `first_mask` says that the method was given that.
 
-    `ids` is a like folder that tells the objects apart, where `masks` does not.
+    `ids` tells the objects apart. Without it, the values in those files do.
     """
     scored = sequence.scored_frames(first_mask=first_mask)
     frames = _score_frames(sequence, masks, scored)
-    read_ids = partial(predicted_ids, ids or masks, sequence)
+    read_ids = ids or partial(predicted_ids, masks, sequence)
     if sequence.protocol == "objects":
         # Of DAVIS's protocols, only the unsupervised one of 2017 counts the first and last frame.
         objects = match_objects(sequence, read_ids, scored if first_mask else list(sequence.labels))

@@ -1,6 +1,6 @@
 """The runs of a benchmark: one for each sequence, and in a sweep for each point of the grid."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
+from ..media.exports import full_objects
 from ..media.sources import Source
 from ..scoring.dataset import Dataset, Protocol, Sequence
 from ..scoring.layouts import open_dataset
@@ -18,6 +19,7 @@ from ..scoring.tracks import read_true_boxes, score_tracks
 from ..store.keys import key_of
 from ..store.store import Store
 from ..urls import local_folder
+from .exports import StoredSegmentation
 from .pipeline import EXPORTED
 from .request import Benchmark, Request
 from .settings import Settings
@@ -31,7 +33,7 @@ EXPORTS: dict[Protocol, list[str]] = {
     "regions": ["objects"],
     "tracks": ["mot"],
 }
-"""What is written and scored beside the masks."""
+"""What is written beside the masks."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def points_of(request: Request, benchmark: Benchmark) -> list[Point]:
 
 
 def benchmark_runs(request: Request, benchmark: Benchmark, store: Store) -> list[VideoRun]:
-    """For each point in turn, a run for each sequence. Each scores the exported files."""
+    """For each point in turn, a run for each sequence."""
     predictions = Path(benchmark.predictions).expanduser() if benchmark.predictions else None
     if predictions and not predictions.is_dir():
         raise UsageError(f"{predictions}: no such folder of predictions.")
@@ -88,7 +90,7 @@ def benchmark_runs(request: Request, benchmark: Benchmark, store: Store) -> list
         if not predictions:
             given = dict([sequence.first_mask()]) if benchmark.first_mask else {}
             run.prepare(point.settings, given, point.folder, EXPORTED if exports else ["masks"])
-        run.scorer = _scorer(sequence, benchmark, point)
+        run.scorer = partial(_score, sequence, benchmark, point.folder)
         runs.append(run)
     return runs
 
@@ -98,9 +100,13 @@ def scored_folder(benchmark: Benchmark, out: Path, export: str) -> Path:
     return Path(benchmark.predictions or out / export).expanduser().absolute()
 
 
-def _scorer(sequence: Sequence, benchmark: Benchmark, point: Point) -> Callable[[], Scores]:
-    folder = partial(scored_folder, benchmark, point.folder)
+def _score(
+    sequence: Sequence, benchmark: Benchmark, out: Path, store: Store, ids: Mapping[str, str]
+) -> Scores:
+    """The exported files, but with the stored ids: a palette PNG holds only 254."""
     if sequence.protocol == "tracks":
-        return partial(score_tracks, sequence, folder("mot"))
-    masks, ids = folder("masks"), folder("objects")
-    return partial(score_sequence, sequence, masks, ids, first_mask=benchmark.first_mask)
+        return score_tracks(sequence, scored_folder(benchmark, out, "mot"))
+    result = StoredSegmentation(store, ids) if "objects" in ids else None
+    read_ids = result and partial(full_objects, result, size=result.size)
+    masks = scored_folder(benchmark, out, "masks")
+    return score_sequence(sequence, masks, read_ids, first_mask=benchmark.first_mask)

@@ -38,7 +38,8 @@ class VideoRun:
         self.name, self.source, self.request, self.store = source.name, source, request, store
         self.pipeline: Pipeline | None = None
         self.exports: Exports | None = None
-        self.scorer: Callable[[], Scores] | None = None
+        self.scorer: Callable[[Store, Mapping[str, str]], Scores] | None = None
+        """It takes the pipeline's `ids`, of which a run that only scores files has none."""
         self.scores: Scores | None = None
         self.tally = Tally(source.length or 0)
         self.allowance = Allowance() if request.drop_intermediates else None
@@ -133,11 +134,7 @@ class VideoRun:
         """Returns the frames computed, by stage. After a failure it goes on where it stopped."""
         before = self.tally.computed.copy()
         if phase == "score":
-            assert self.scorer
-            out = self.exports and self.exports.out
-            self.scores = workers.submit(
-                phase, self.scorer, reads=[self.source], writes=out
-            ).result()
+            self.scores = self._score(workers)
         else:
             assert self.pipeline
             allowance = self.allowance or Allowance()
@@ -172,6 +169,16 @@ class VideoRun:
         }
         outcome = {"status": "failed", "error": error} if error else {"status": "done"}
         return {"name": self.name, "frames": tally.length, **outcome, "stages": stages}
+
+    def _score(self, workers: Workers) -> "Scores":
+        assert self.scorer
+        pipeline, out = self.pipeline, self.exports and self.exports.out
+        job = partial(self.scorer, self.store, pipeline.ids if pipeline else {})
+        submit = partial(workers.submit, "score", job, reads=[self.source], writes=out)
+        if not pipeline:
+            return submit().result()
+        loop = Loop(pipeline, self.store, workers, self.tally)
+        return loop.read(lambda: submit().result(), pipeline.exported)
 
     def _is_new(self, pipeline: Pipeline) -> bool:
         return self.store.result(pipeline.ids["frames"]).length() is None

@@ -9,7 +9,10 @@ import cv2
 import numpy as np
 import pytest
 from clips import moving_square, read_video, write_frames
-from tiny import HU
+from PIL import Image
+from tiny import HU, WINDOWS, run_inline
+
+from motionmask.tasks.settings import load_settings
 
 
 @pytest.fixture
@@ -38,6 +41,41 @@ def test_evaluate_scores_the_masks_that_it_writes(pipeline, dataset):
     given = pipeline("evaluate", dataset, "-o", "given", "--first-mask", "--json", *HU)
     assert set(given.computed) == {"diffusion", "masks"}
     assert given.json["sequences"]["one"]["frames"] == scores["sequences"]["one"]["frames"] - 1
+
+
+MANY_IDS = """
+from dataclasses import replace
+import numpy as np
+from motionmask import STAGES
+
+def compute(inputs, settings):
+    for frame in inputs.frames:
+        mask = inputs.read("masks.mask", frame)
+        yield {"id": mask * np.uint32(1 if frame < 3 else 255), "last_id": 255}
+
+STAGE = replace(STAGES["objects"], compute=compute)
+"""
+
+
+def test_objects_that_share_a_palette_index_are_scored_apart(command):
+    frames, masks = moving_square(6)
+    folder = write_frames("set/JPEGImages/480p/square", frames, "{:05d}.jpg")
+    (truth := Path("set/Annotations_unsupervised/480p/square")).mkdir(parents=True)
+    for frame, mask in enumerate(masks):
+        image = Image.fromarray(mask * np.uint8(1 + frame // 3))
+        image.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0])
+        image.save(truth / f"{frame:05d}.png")
+    Path("set/ImageSets/2017").mkdir(parents=True)
+    Path("set/ImageSets/2017/val.txt").write_text("square")
+    Path("many_ids.py").write_text(MANY_IDS)
+    settings = load_settings("hu2018", overrides=WINDOWS, stages=["many_ids:STAGE"])
+    run_inline(folder, settings, store="store")
+
+    scores = command("evaluate", "set", "--stage", "many_ids:STAGE", "--json", *HU).json
+
+    objects = scores["sequences"]["square"]["objects"].values()
+    assert [each["match"] for each in objects] == [1, 255]
+    assert scores["J"]["mean"] > 0.8
 
 
 def test_tracks_are_exported_scored_and_swept(pipeline):
