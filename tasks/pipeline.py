@@ -25,7 +25,7 @@ from .corrections import (
     with_correcting_stages,
 )
 from .devices import gpu_errors
-from .settings import Settings
+from .settings import Settings, load_settings
 from .source import identify
 from .stage import Outputs, Stage
 from .stage_inputs import StageInputs
@@ -35,7 +35,7 @@ from .stages.idle import SHOTS_FROM_IDLE
 from .stages.imported_flow import imported_flow
 from .stages.keyframes import ModelSettings, model_settings
 from .survey import chosen_content, frames_content, surveyed
-from .units import Blocks, Piece, Timeline, Unit, WholeVideo, Windows
+from .units import Blocks, FlowOrigin, Piece, Timeline, Unit, WholeVideo, Windows
 
 Span = tuple[int, int | None]
 """The first frame to take, and the one to stop at."""
@@ -304,7 +304,9 @@ def make_pipeline(
         chosen = chosen_content(source, frames) if name == "frames" else content
         contents.append([name, stage.version, chosen])
         if isinstance(unit, Blocks) and unit.follows_pace and (gap := source.survey.gap) > 1:
-            unit, content = replace(unit, gap=gap), [content, gap]
+            origin = _flow_origin(settings, flow_folder)
+            unit = replace(unit, gap=gap, flow_origin=origin)
+            content = [content, gap] if origin == "preset" else [content, gap, origin]
         declared.append(_Declared(stage, values, content, unit, compute, bool(user_stage), names))
 
     steps, ids = _join(declared, video_key, span, ordered)
@@ -419,6 +421,14 @@ def _inputs(stage: Stage[Any], unit: Unit, ids: Mapping[str, str]) -> dict[str, 
     names = [*stage.reads, *stage.may_read, "frames"]
     names += ["shots"] if isinstance(unit, Windows) else []
     return {name: ids[name] for name in names if name in ids}
+
+
+def _flow_origin(settings: Settings, flow_folder: Path | None) -> FlowOrigin:
+    own = (settings.stages[name] for name in settings.user_stages)
+    if flow_folder or any("flow" in (stage.name, stage.role) for stage in own):
+        return "user"
+    is_usual = settings.sections["flow"] == load_settings(settings.preset).sections["flow"]
+    return "preset" if is_usual else "settings"
 
 
 def _class_names(stage: Stage[Any], settings: Any) -> dict[int, str]:

@@ -11,7 +11,7 @@ from ..configs.corrections import Correction
 from ..media.area import Box
 from ..store.result import Result
 from ..store.store import Store
-from .units import Piece, Timeline, overlap, touches
+from .units import FlowOrigin, Piece, Timeline, overlap, touches
 
 CACHED_READS = 64
 """Enough for the stages of one block to share every frame that they read."""
@@ -65,6 +65,8 @@ class StageInputs:
         """Frames that a chained window has solved already, to read and continue."""
         self.gap = piece.gap
         """Frames over which to measure motion. More than 1 in slow motion, if the unit asks."""
+        self.flow_origin: FlowOrigin = piece.flow_origin
+        """Where `gap` is more than 1, what the flow across it must be made like."""
         self._reader, self._timeline, self._declared = reader, timeline, list(ids)
         self._corrections = corrections
         self._readable = {

@@ -10,6 +10,9 @@ from typing import Literal
 BLOCK = 8
 """Frames in a block. Blocks are aligned by index, so no result depends on who computes it."""
 
+FlowOrigin = Literal["preset", "settings", "user"]
+"""Built in with the preset's settings, built in with others, or the user's own files or stage."""
+
 
 @dataclass(frozen=True)
 class Piece:
@@ -21,6 +24,7 @@ class Piece:
     """The frames that it reads of its own stage."""
     gap: int = 1
     """Frames in each step of its reach."""
+    flow_origin: FlowOrigin = "preset"
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,8 @@ class Blocks:
     follows_pace: bool = False
     """Whether it reaches further in slow motion: by `reach` steps of `gap` frames."""
     gap: int = 1
-    """The pipeline sets this."""
+    flow_origin: FlowOrigin = "preset"
+    """The pipeline sets these two."""
 
     def split(self, timeline: Timeline) -> list[Piece]:
         video, reach = range(timeline.length), self.reach * self.gap
@@ -65,6 +70,7 @@ class Blocks:
                 frames=video[start : start + BLOCK],
                 context=video[max(0, start - reach) : start + BLOCK + reach],
                 gap=self.gap,
+                flow_origin=self.flow_origin,
             )
             for start in video[::BLOCK]
             if timeline.complete or start + BLOCK + reach <= timeline.length
@@ -78,6 +84,7 @@ class Blocks:
                 frames=active[start : start + BLOCK],
                 context=active[max(0, start - reach) : start + BLOCK + reach],
                 gap=self.gap,
+                flow_origin=self.flow_origin,
             )
             for active in timeline.active
             for start in range(0, len(active), BLOCK)

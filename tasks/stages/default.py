@@ -12,6 +12,7 @@ from ..stage_inputs import StageInputs
 from ..units import Blocks, Windows
 from .common import HalvingSettings, SmallArray
 from .labels import superpixel_count
+from .pace import long_flow
 from .points import POINTS, read_bundles
 
 _NEIGHBOURS = 8
@@ -83,13 +84,17 @@ def compute_motion(inputs: StageInputs, settings: Motion) -> Outputs:
     reduced = cache(lambda frame: read_reduced(inputs, frame, settings))
     area = reduced_area(inputs, settings)
 
+    def reduce_flow(flow: np.ndarray) -> np.ndarray:
+        return flow if flow.shape[1:] == area.shape else common.flow.halve_flow(flow)
+
     @cache
     def flow_between(frame: int, other: int) -> np.ndarray:
-        flow = inputs.read("flow.forward" if other > frame else "flow.backward", frame)
-        return flow if flow.shape[1:] == reduced(frame)[1].shape else common.flow.halve_flow(flow)
+        return reduce_flow(inputs.read("flow.forward" if other > frame else "flow.backward", frame))
 
     @cache
     def flow_across(frame: int, other: int) -> np.ndarray:
+        if inputs.flow_origin != "preset":
+            return reduce_flow(long_flow(inputs, frame, other))
         flow = common.flow.estimate_flow(reduced(frame)[0], reduced(other)[0], method="dis")
         return common.area.fill_flow_outside(flow, area)
 

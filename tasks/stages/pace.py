@@ -6,7 +6,6 @@ import numpy as np
 
 from ...vision import common
 from ..stage_inputs import StageInputs
-from .common import Flow
 
 
 def flows_from(inputs: StageInputs, frame: int) -> Iterator[tuple[int, np.ndarray]]:
@@ -24,6 +23,17 @@ def flows_from(inputs: StageInputs, frame: int) -> Iterator[tuple[int, np.ndarra
         if gap == 1:
             yield frame + sign, flow
         elif (other := frame + sign * gap) in shot:
-            images = inputs.read("frames.image", frame), inputs.read("frames.image", other)
-            flow = common.flow.estimate_flow(*images, **Flow().model_dump())
-            yield other, common.area.fill_flow_outside(flow, inputs.area)
+            yield other, long_flow(inputs, frame, other)
+
+
+def long_flow(inputs: StageInputs, frame: int, other: int) -> np.ndarray:
+    """The (2, y, x) flow to a frame further off, as the run's own flow would give it.
+
+    The user's flow is known only between neighbours, so it is chained.
+    """
+    if inputs.flow_origin == "user":
+        name, sign = ("flow.forward", 1) if other > frame else ("flow.backward", -1)
+        return common.flow.chain_flows(inputs.read(name, at) for at in range(frame, other, sign))
+    images = inputs.read("frames.image", frame), inputs.read("frames.image", other)
+    flow = common.flow.estimate_flow(*images, **inputs.settings_of("flow"))
+    return common.area.fill_flow_outside(flow, inputs.area)

@@ -1,6 +1,7 @@
 """Dense optical flow between two frames."""
 
-from functools import lru_cache
+from collections.abc import Iterable
+from functools import lru_cache, reduce
 from math import inf
 from typing import Any, Literal
 
@@ -85,12 +86,17 @@ def warp(values: np.ndarray, flow: np.ndarray) -> np.ndarray:
     return cv2.remap(values, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
+def chain_flows(flows: Iterable[np.ndarray]) -> np.ndarray:
+    """The shift of each pixel along (2, y, x) flows, each from the frame where the last ends."""
+    return reduce(lambda total, flow: total + [warp(shift, total) for shift in flow], flows)
+
+
 def forward_backward_error(flow: np.ndarray, flow_back: np.ndarray) -> np.ndarray:
     """How far from its start each pixel ends after `flow` and then the other frame's `flow_back`.
 
     Both flows and the result are (2, y, x) float32, in pixels, x first.
     """
-    return flow + [warp(shift, flow) for shift in flow_back]
+    return chain_flows([flow, flow_back])
 
 
 def resize_flow(flow: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
