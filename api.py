@@ -35,10 +35,11 @@ from .tasks.notes import notes_on
 from .tasks.pipeline import Pipeline, make_pipeline
 from .tasks.plan import Progress
 from .tasks.request import Request
-from .tasks.run import Loop
+from .tasks.run import complete_inline
 from .tasks.stage_inputs import Reader, StageInputs
 from .tasks.stages.hu import Diffusion, window_graph
 from .tasks.stages.keyframes import unsettled_devices
+from .tasks.still_marks import settled
 from .tasks.video import VideoRun
 from .tasks.videos import plan_runs
 from .urls import storage_errors
@@ -179,8 +180,7 @@ def segment_frames(
         outputs=["masks"],
     )
     pipeline.check_given(frame_size(source))
-    Loop(pipeline, store).complete(pipeline.steps)
-    result = StoredSegmentation(store, pipeline.ids)
+    result = StoredSegmentation(store, complete_inline(pipeline, store).ids)
     return np.stack([full_mask(result, index, result.size) for index in result.frames])
 
 
@@ -389,7 +389,7 @@ def _are_numbers(items: Any) -> bool:
 def _pipeline(request: Request, masks: Masks | None, flow: Name | None, store: Store) -> Pipeline:
     settings, sources = request.load_settings(), find_sources(request.inputs)
     _require_one(sources, request.inputs[0])
-    return make_pipeline(
+    pipeline = make_pipeline(
         sources[0],
         settings,
         store,
@@ -398,6 +398,7 @@ def _pipeline(request: Request, masks: Masks | None, flow: Name | None, store: S
         corrections=request.read_corrections(),
         flow_folder=replace(request, flow=_text(flow)).flow_folder,
     )
+    return settled(pipeline, store)
 
 
 def _stored_pipeline(

@@ -31,7 +31,7 @@ from motionmask.store.store import Store
 from motionmask.tasks.answer import answer_frame
 from motionmask.tasks.exports import StoredSegmentation
 from motionmask.tasks.pipeline import ALL_FRAMES, EXPORTED, Pipeline, Span, make_pipeline
-from motionmask.tasks.run import Loop
+from motionmask.tasks.run import complete_inline
 from motionmask.tasks.settings import load_settings
 from motionmask.tasks.threads import one_thread
 
@@ -70,8 +70,7 @@ class Trial:
             corrections=corrections,
             outputs=outputs,
         )
-        Loop(pipeline, self.store).complete(pipeline.steps)
-        return pipeline
+        return complete_inline(pipeline, self.store)
 
     def masks(self, pipeline: Pipeline) -> dict[int, np.ndarray]:
         result = StoredSegmentation(self.store, pipeline.ids)

@@ -25,7 +25,7 @@ from ..tasks import devices
 from ..tasks.request import Benchmark, Request
 from ..tasks.space import fit_into_store
 from ..tasks.video import Phase, VideoRun
-from ..tasks.videos import holding, longest_first, plan_runs
+from ..tasks.videos import due_phases, holding, longest_first, plan_runs
 from . import launch
 from .checks import Requirements, raise_if_unfit
 from .cluster import Cluster, private_cluster
@@ -160,7 +160,7 @@ def video(runs: list[VideoRun], cluster: Cluster, turns: Turns) -> State | None:
     """The runs of one video, in turn. A video that fails stops no other."""
     for run in runs:
         try:
-            for name in run.remaining_phases():
+            for name in due_phases(run):
                 phase(name, run, cluster, turns)
         except KilledWorker:
             run.fail(MotionmaskError("every worker that processed it died. Do they lack memory?"))

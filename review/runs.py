@@ -56,10 +56,9 @@ def with_corrections(request: Request, corrections: Corrections, file: Path) -> 
 def carry_out(run: VideoRun, is_wanted: Callable[[], bool] = lambda: True) -> None:
     """Within the store's limit. It raises the run's error, or `Superseded`."""
     run.tally, run.error = _StoppingTally(is_wanted=is_wanted), None
+    run.needs_objects = True
     if run.is_computing():
-        pipeline = run.pipeline
         fit_into_store([run])
-        run.pipeline = pipeline  # The page needs the ids, which a tight store would leave out.
     run_inline(run)
     if run.error:
         raise run.error

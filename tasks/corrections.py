@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..configs.corrections import Box, Correction, Mask, Merge, Place, Stroke
+from ..configs.corrections import Box, Correction, Mask, Merge, Place, Stroke, picks
 from ..errors import UsageError
 from ..media.sources import Size
 from ..store.keys import key_of_array
@@ -21,6 +21,11 @@ def with_correcting_stages(stages: Mapping[str, Stage[Any]]) -> Iterator[Stage[A
         if stage.name == "subtraction":
             yield from selection.STAGES
     yield from id_edits.STAGES
+
+
+def adds(correction: Correction) -> bool:
+    """Whether it may mark something that the automatic result lacks."""
+    return picks(correction) or correction.kind == "paint"
 
 
 def index_of(frame: int, taken: range) -> int:

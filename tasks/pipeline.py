@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..configs.corrections import Correction, Mark, Mask, as_entry, picks
+from ..configs.corrections import Correction, Mark, Mask, as_entry
 from ..errors import UsageError
 from ..media.sources import OPEN_END, Size, Source
 from ..store.keys import key_of, stage_of
 from ..store.schema import Array
 from ..store.store import Store
 from .corrections import (
+    adds,
     by_frame,
     in_order,
     index_of,
@@ -119,6 +120,8 @@ class Pipeline:
     """Of the video and all stages with their settings, whichever frames and masks are taken."""
     corrections: tuple[Correction, ...] = ()
     """All of them in order, masks too, with their frames by index."""
+    unskipped: "Pipeline | None" = None
+    """With corrections that act in idle frames too. `settled` says when it takes over."""
 
     @property
     def taken(self) -> range:
@@ -309,15 +312,20 @@ def make_pipeline(
             content = [content, gap] if origin == "preset" else [content, gap, origin]
         declared.append(_Declared(stage, values, content, unit, compute, bool(user_stage), names))
 
-    steps, ids = _join(declared, video_key, span, ordered)
-    if ordered:
-        plain = [each for each in declared if not each.stage.takes]
-        steps = _with_families(declared, steps, _join(plain, video_key, span, ())[0])
-    wanted = [ids[name] for name in ("shots", "id_edits", *outputs) if name in ids]
-    needed = _needed(steps, [*wanted, *(steps[name].id for name in settings.user_stages)])
-    steps = {name: step for name, step in steps.items() if step.id in needed}
-    ids = {name: key for name, key in ids.items() if key in needed or name == "given"}
-    if "selection" not in steps and any(isinstance(each, Mark) for each in ordered):
+    def joined(*, marks_skip_idle: bool) -> Pipeline:
+        steps, ids = _join(declared, video_key, span, ordered, marks_skip_idle=marks_skip_idle)
+        if ordered:
+            plain = [each for each in declared if not each.stage.takes]
+            steps = _with_families(declared, steps, _join(plain, video_key, span, ())[0])
+        wanted = [ids[name] for name in ("shots", "id_edits", *outputs) if name in ids]
+        needed = _needed(steps, [*wanted, *(steps[name].id for name in settings.user_stages)])
+        steps = {name: step for name, step in steps.items() if step.id in needed}
+        ids = {name: key for name, key in ids.items() if key in needed or name == "given"}
+        key = key_of(contents)
+        return Pipeline(source, video_key, span, masks, settings, steps, ids, key, ordered)
+
+    pipeline = joined(marks_skip_idle=True)
+    if "selection" not in pipeline.steps and any(isinstance(each, Mark) for each in ordered):
         solver = (
             f"Preset {settings.preset}" if "subtraction" not in settings.stages else "Your solver"
         )
@@ -325,11 +333,18 @@ def make_pipeline(
             f"{solver} takes masks and id edits, but no points, boxes or strokes. "
             "Use --mask, or --preset default, fast or best."
         )
-    return Pipeline(source, video_key, span, masks, settings, steps, ids, key_of(contents), ordered)
+    if "idle" in pipeline.steps and any(map(adds, ordered)):
+        return replace(pipeline, unskipped=joined(marks_skip_idle=False))
+    return pipeline
 
 
 def _join(
-    declared: Sequence[_Declared], video_key: str, span: Span, corrections: Sequence[Correction]
+    declared: Sequence[_Declared],
+    video_key: str,
+    span: Span,
+    corrections: Sequence[Correction],
+    *,
+    marks_skip_idle: bool = True,
 ) -> tuple[dict[str, Step], dict[str, str]]:
     """The steps, and the result that each name and role stands for after the last."""
     ids: dict[str, str] = {}
@@ -347,9 +362,9 @@ def _join(
         own = [i for i, each in enumerate(corrections) if isinstance(each, stage.takes or ())]
         taken = sorted(set(own).union(*(taken_by[each] for each in inputs.values())))
         # A user's correction, solver or filter may mark something in frames that look idle.
-        adds = any(picks(corrections[i]) or corrections[i].kind == "paint" for i in taken)
+        marks_idle = not marks_skip_idle and any(adds(corrections[i]) for i in taken)
         solved = [labelled[each] for each in inputs.values() if each in labelled]
-        skips_idle = stage.skips_idle and "idle" in ids and not adds and all(solved)
+        skips_idle = stage.skips_idle and "idle" in ids and not marks_idle and all(solved)
         if skips_idle or (stage.locates_change and "idle" in ids):
             inputs["idle"] = ids["idle"]
         content = [as_entry(corrections[i]) for i in own] or content

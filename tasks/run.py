@@ -25,7 +25,8 @@ from .pipeline import Pipeline
 from .plan import Part, Plan, Progress
 from .sharing import borrow_shots
 from .stages.idle import REACH
-from .units import BLOCK, WHOLE_SHOTS, Windows, touches, union, without
+from .still_marks import settled
+from .units import BLOCK, CORRECTED_SHOTS, Windows, touches, union, without
 from .workers import Workers
 
 T = TypeVar("T")
@@ -301,7 +302,9 @@ class Loop:
         pipeline, timeline, sizes = self.pipeline, progress.timeline, self.allowance.frame_bytes
         marked = {each.frame for each in pipeline.steps["masks"].corrections}
         held = (sizes.keys() & pipeline.intermediates) - {"frames"}
-        for shot in (piece.frames for piece in WHOLE_SHOTS.split(timeline)):
+        skips_idle = pipeline.steps["masks"].skips_idle
+        split = CORRECTED_SHOTS.split_active if skips_idle else CORRECTED_SHOTS.split
+        for shot in (piece.frames for piece in split(timeline)):
             if len(shot) <= LONG_WINDOW or not any(frame in shot for frame in marked):
                 continue
             parts = (
@@ -431,6 +434,15 @@ class Loop:
                 f"{self.pipeline.source.name}: results keep getting lost. Check the disk behind "
                 f"{self.store.location}, and that every worker sees the same one."
             )
+
+
+def complete_inline(pipeline: Pipeline, store: Store) -> Pipeline:
+    """Compute every stage in this process. Returns the pipeline that has the result."""
+    for stages in (["shots"], pipeline.steps):
+        Loop(pipeline, store).complete(stages)
+        if (other := settled(pipeline, store)) is not pipeline:
+            return complete_inline(other, store)
+    return pipeline
 
 
 def _before(stop: int, parts: list[Part]) -> list[Part]:

@@ -105,6 +105,8 @@ class Windows:
     chain: Literal["forward", "from given"] | None = None
     idle_stride: int = 0
     """If set, an idle stretch ends no window, and one in so many of its blocks is read."""
+    spans_idle: int = 0
+    """An idle stretch of fewer frames ends no window, and is not read."""
 
     def split(self, timeline: Timeline) -> list[Piece]:
         return self._split(timeline, ())
@@ -112,10 +114,12 @@ class Windows:
     def split_active(self, timeline: Timeline) -> list[Piece]:
         """Without `idle_stride`, an idle stretch parts the windows as a cut does.
 
-        Only "forward" windows span one that is shorter than their margin, and within a shot.
+        Within a shot, windows span one that is shorter than `spans_idle`, or if they are chained
+        "forward", than their margin.
         """
         if not self.idle_stride:
-            spanned = min(self.margin, self.length // 4) if self.chain == "forward" else 0
+            is_forward = self.chain == "forward"
+            spanned = min(self.margin, self.length // 4) if is_forward else self.spans_idle
             ends = [range(at, at + 1) for at in (0, *(timeline.cuts or ()), timeline.length)]
             parting = [
                 idle
@@ -159,6 +163,8 @@ class WholeVideo:
 
 
 WHOLE_SHOTS = Windows(10**9, 0)
+CORRECTED_SHOTS = replace(WHOLE_SHOTS, spans_idle=100)
+"""Only an idle stretch that outlasts the search for a picked object parts them."""
 
 Unit = Blocks | Windows | WholeVideo
 

@@ -21,6 +21,7 @@ from .plan import Progress, wanted_stages
 from .request import Request
 from .run import Allowance, Loop, Tally
 from .settings import Settings
+from .still_marks import settled
 from .units import union
 from .workers import Workers
 
@@ -44,6 +45,8 @@ class VideoRun:
         self.tally = Tally(source.length or 0)
         self.allowance = Allowance() if request.drop_intermediates else None
         """Set where the run works by stretches, and drops its intermediates."""
+        self.needs_objects = bool(request.keep)
+        """Whether the ids are wanted even if no export reads them."""
         self.finished = False
         self.left_out: Mapping[str, str] = {}
         """The files that the search for the request's videos left out, and why."""
@@ -70,6 +73,7 @@ class VideoRun:
                 flow_folder=request.flow_folder,
                 outputs=outputs,
             )
+            pipeline = settled(pipeline, self.store)
             options, classes = request.export_options(), pipeline.class_names
             if problem := unknown_class(options.keep, classes, settings.preset):
                 raise UsageError(problem)
@@ -90,6 +94,15 @@ class VideoRun:
         except InputError as error:
             self.fail(error)
 
+    def settle(self) -> bool:
+        """Take in the idle frames, if a correction is found to need them. Returns whether so."""
+        before = self.pipeline
+        if self.error or not before or (pipeline := settled(before, self.store)) is before:
+            return False
+        self.pipeline = pipeline
+        self.exports = self.exports and replace(self.exports, ids=pipeline.ids)
+        return True
+
     def limit_to(self, allowance: Allowance) -> None:
         """Work by stretches. What is stored by now stays, unless the user asked to drop it."""
         assert self.pipeline
@@ -102,7 +115,7 @@ class VideoRun:
         """Do without object ids if no export needs them. Returns whether it does."""
         pipeline, exports = self.pipeline, self.exports
         assert pipeline
-        is_needed = self.request.keep or (exports and exports.needs_objects())
+        is_needed = self.needs_objects or (exports and exports.needs_objects())
         if "objects" not in pipeline.ids or "id_edits" in pipeline.ids or is_needed:
             return False
         out = exports and exports.out

@@ -11,7 +11,8 @@ from ..store.leases import lease
 from ..store.store import Store
 from ..urls import Url, locate, storage_errors
 from .request import Request
-from .video import VideoRun
+from .space import fit_into_store
+from .video import COMPUTING, Phase, VideoRun
 from .workers import Workers
 
 
@@ -62,10 +63,23 @@ def longest_first(runs: Sequence[VideoRun]) -> list[list[VideoRun]]:
     return list(by_video.values())
 
 
+def due_phases(run: VideoRun) -> Iterator[Phase]:
+    """Each remaining phase, once the one before has run. They begin anew if the pipeline does."""
+    phases, may_change = run.remaining_phases(), True
+    while True:
+        if may_change and run.settle():
+            fit_into_store([run])
+            phases = run.remaining_phases()
+        if not phases:
+            return
+        may_change = phases[0] in COMPUTING
+        yield phases.pop(0)
+
+
 def run_inline(run: VideoRun) -> None:
     """All that is left of a run, in this process."""
     try:
-        for phase in run.remaining_phases():
+        for phase in due_phases(run):
             run.run_phase(phase, Workers())
     except Exception as error:
         run.fail(error)

@@ -10,7 +10,7 @@ from ...store.schema import Array
 from ...vision import default
 from ..stage import Outputs, Stage, StageSettings
 from ..stage_inputs import StageInputs
-from ..units import BLOCK, WHOLE_SHOTS, overlap
+from ..units import BLOCK, CORRECTED_SHOTS, overlap
 from .default import Outline
 from .labels import superpixel_count
 
@@ -48,10 +48,11 @@ class ShotReader:
         return self._under(read("subtraction.score", frame) > 0.5, frame)
 
     def marks(self, corrections: Iterable[Correction]) -> list["default.selection.Mark"]:
-        """Those of the context."""
-        marks = []
+        """Those of the context's active frames."""
+        marks, inputs = [], self._inputs
         for each in corrections:
-            if isinstance(each, Mark | Mask) and each.frame in self._inputs.context:
+            is_here = each.frame in inputs.context and not inputs.is_idle(each.frame)
+            if isinstance(each, Mark | Mask) and is_here:
                 covered = self._under(self._pixels(each), each.frame)
                 covered &= self.nodes(each.frame).areas > 0
                 marks.append(default.selection.Mark(each.frame, each.kind, covered))
@@ -156,12 +157,13 @@ def compute_selection(inputs: StageInputs, settings: Selection) -> Outputs:
         return
     reader = ShotReader(inputs)
     marks, picked = reader.marks(corrections), any(map(picks, corrections))
-    selection = default.selection.select(reader.nodes, inputs.frames, marks, picked=picked)
+    active = [frame for frame in inputs.frames if not inputs.is_idle(frame)]
+    selection = default.selection.select(reader.nodes, active, marks, picked=picked)
     nothing = np.zeros(superpixel_count(inputs), bool)
     for frame in inputs.frames:
         labels = (
             nothing.copy()
-            if selection.picked or frame in selection.changed
+            if selection.picked or frame in selection.changed or inputs.is_idle(frame)
             else reader.moving(frame)
         )
         labels[selection.changed.get(frame, [])] = True
@@ -183,12 +185,13 @@ _AUTOMATIC = ("superpixels", "consensus", "subtraction", "shots", "given")
 STAGES = [
     Stage(
         name="selection",
+        version=2,
         settings=Selection,
         reads=(*_AUTOMATIC, "looks", "motion", "points"),
         writes={"score": Array(("superpixel",), "uint8", "1 on objects, 0 elsewhere", scale=1)},
         compute=compute_selection,
         skips_idle=True,
-        unit=WHOLE_SHOTS,
+        unit=CORRECTED_SHOTS,
         takes=Mark | Mask,
         corrects="consensus",
     ),

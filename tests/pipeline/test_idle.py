@@ -9,21 +9,26 @@ import numpy as np
 import pytest
 from clips import write_video
 from commands import chunks
+from PIL import Image
 from scenes import Sprite, film, line, overlaps
 
 import motionmask
 from motionmask.media.search import find_sources
+from motionmask.review import runs
 from motionmask.store.result import Result
 from motionmask.store.store import Store
 from motionmask.tasks import ingest
 from motionmask.tasks.pipeline import make_pipeline
 from motionmask.tasks.plan import Progress
+from motionmask.tasks.request import Request
 from motionmask.tasks.run import Loop
 from motionmask.tasks.settings import load_settings
 
 SMALL = {"frames.enlarge": 1, "consensus.rounds": 1}
 OPTIONS = ("--preset", "fast", *(f"--set={name}={value}" for name, value in SMALL.items()))
 LENGTH, ACTIVE = 140, range(72, 96)
+CUP = np.zeros((72, 96), bool)
+CUP[4:24, 60:90] = True
 
 BRIGHTNESS = """
 from motionmask import Array, Stage
@@ -175,13 +180,76 @@ def test_dropping_intermediates_gives_the_same_bytes(solved, tmp_path):
     assert loop.tally.computed["frames"] < LENGTH / 2
 
 
-def test_a_mask_in_an_idle_stretch_is_followed_and_reuses_the_flow(solved, store):
-    cup = np.zeros((72, 96), bool)
-    cup[4:24, 60:90] = True
-    loop = solve(solved.clip, store, given={20: cup})
+def corrected(clip, store, *corrections, **options):
+    """A finished run, as the review makes it."""
+    options = {"preset": "fast", "settings": SMALL, "store": str(store)} | options
+    run = runs.plan(Request([str(clip)], corrections=list(corrections), **options))
+    runs.carry_out(run)
+    return run
 
-    assert overlaps(masks_of(loop)[16:25], cup[None]).min() > 0.6
-    assert loop.tally.computed["flow"] == LENGTH - 40
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        {"kind": "point", "x": 51, "y": 35},
+        {"kind": "box", "x": 38, "y": 23, "width": 27, "height": 25},
+        {"kind": "paint", "path": [[51, 35]], "radius": 8},
+        {"kind": "mask", "file": "mover.png"},
+    ],
+    ids=lambda mark: mark["kind"],
+)
+def test_picking_a_mover_leaves_idle_frames_idle(solved, store, mark):
+    Image.fromarray(solved.truth[84]).save("mover.png")
+    run = corrected(solved.clip, store, {"frame": 84, **mark})
+
+    assert set(+run.tally.computed) == {"selection", "redrawing", "masks", "objects"}
+    assert set((+run.tally.computed).values()) == {len(ACTIVE)}
+    assert overlaps(masks_of(run), solved.truth)[79:89].min() > 0.6
+
+
+@pytest.mark.parametrize("frame", [20, 76], ids=["idle", "active"])
+def test_a_still_object_is_followed_through_idle_frames(solved, store, command, frame):
+    Image.fromarray(CUP).save("cup.png")
+    run = corrected(solved.clip, store, masks={frame: "cup.png"}, out="out")
+
+    assert overlaps(masks_of(run)[[16, 24, 64, 76]], CUP[None]).min() > 0.6
+    assert run.tally.computed["flow"] == LENGTH - 40
+    assert run.tally.computed["masks"] == LENGTH + len(ACTIVE) * (frame in ACTIVE)
+    assert np.asarray(Image.open("out/masks/clip/00024.png")).any()
+    again = command("segment", solved.clip, f"--mask={frame}=cup.png", "--json", *OPTIONS)
+    assert again.computed == {}
+    tree = motionmask.open(solved.clip, "fast", settings=SMALL, masks={frame: CUP}, store=store)
+    assert np.array_equal(tree["masks"]["mask"], masks_of(run))
+
+
+def test_a_still_object_in_frames_that_are_all_idle_but_for_the_first_block():
+    frames, _ = film(32, size=(96, 72))
+    masks = motionmask.segment_frames(frames, "fast", settings=SMALL, masks={2: CUP})
+
+    assert overlaps(masks, CUP[None]).min() > 0.6
+
+
+def test_a_still_object_is_refused_where_the_idle_frames_have_no_room(solved, store, monkeypatch):
+    monkeypatch.setattr("motionmask.tasks.run.LONG_WINDOW", 16)
+    Image.fromarray(CUP).save("cup.png")
+    limit = Store.open(store).size(patience=np.inf)[0] + 500_000
+    options = {"store_limit": f"{limit // 1000}kB"}
+    corrected(solved.clip, store, {"kind": "point", "frame": 84, "x": 51, "y": 35}, **options)
+
+    with pytest.raises(motionmask.InputError, match="exceed the store's limit"):
+        corrected(solved.clip, store, masks={76: "cup.png"}, **options)
+
+
+def test_a_pick_is_found_again_after_a_short_idle_stretch(tmp_path):
+    path = [(-30, 36)] * 24 + line((-12, 36), (204, 36), 109) + [(-30, 36)] * 4
+    frames, [truth] = film(len(path), Sprite(path, radii=(13, 12)), size=(192, 72))
+    frames[:, :, 32:164] = frames[0, :, 32:164]  # It passes behind this.
+    clip = write_video(tmp_path / "clip.mp4", frames)
+    marks = {"kind": "point", "x": 16, "y": 36}, {"kind": "not", "x": 9, "y": 9}
+    run = corrected(clip, tmp_path / "store", marks[0] | {"frame": 38}, marks[1] | {"frame": 80})
+
+    assert result_of(run, "masks").skips(80)
+    assert overlaps(masks_of(run), truth)[[37, 119]].min() > 0.6
 
 
 def test_a_stage_of_the_users_gets_true_frames(solved, store):

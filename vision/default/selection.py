@@ -55,7 +55,7 @@ def apply_marks(
 
 
 def select(
-    nodes: Callable[[int], Nodes], shot: range, marks: Sequence[Mark], *, picked: bool
+    nodes: Callable[[int], Nodes], shot: Sequence[int], marks: Sequence[Mark], *, picked: bool
 ) -> "Selection":
     """Masks come first among the `marks`."""
     masks = [mark for mark in marks if mark.kind == "mask"]
@@ -78,7 +78,7 @@ def select(
 class Selection:
     """Starts empty if anything is `picked`, and else as the automatic result."""
 
-    def __init__(self, nodes: Callable[[int], Nodes], shot: range, *, picked: bool) -> None:
+    def __init__(self, nodes: Callable[[int], Nodes], shot: Sequence[int], *, picked: bool) -> None:
         self._nodes, self._shot, self.picked = nodes, shot, picked
         self.changed: dict[int, np.ndarray] = {}
         """The selected superpixels by frame, as indices, so that a long shot fits in memory."""
@@ -148,7 +148,7 @@ class Selection:
         objects = self._objects(start, after)
         if not removed.any():
             objects = [each for each in objects if (each & added).any()]
-        reach = self._reach(start, way) if is_mask else len(self._shot)
+        reach = self._reach(start, way) if is_mask else np.inf
         for frame, found in self._follow(start, way, objects, exact=True):
             previous, nodes, labels = nodes, self._nodes(frame), self.labels(frame)
             carried, _ = nodes.carry(previous, way, np.column_stack([added, removed]))
