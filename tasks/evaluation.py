@@ -90,7 +90,9 @@ def benchmark_runs(request: Request, benchmark: Benchmark, store: Store) -> list
         if not predictions:
             given = dict([sequence.first_mask()]) if benchmark.first_mask else {}
             run.prepare(point.settings, given, point.folder, EXPORTED if exports else ["masks"])
-        run.scorer = partial(_score, sequence, benchmark, point.folder)
+        kind = "mot" if sequence.protocol == "tracks" else "masks"
+        folder = scored_folder(benchmark, point.folder, kind)
+        run.scorer = partial(_score, sequence, folder, benchmark.first_mask)
         runs.append(run)
     return runs
 
@@ -101,12 +103,11 @@ def scored_folder(benchmark: Benchmark, out: Path, export: str) -> Path:
 
 
 def _score(
-    sequence: Sequence, benchmark: Benchmark, out: Path, store: Store, ids: Mapping[str, str]
+    sequence: Sequence, folder: Path, first_mask: bool, store: Store, ids: Mapping[str, str]
 ) -> Scores:
     """The exported files, but with the stored ids: a palette PNG holds only 254."""
     if sequence.protocol == "tracks":
-        return score_tracks(sequence, scored_folder(benchmark, out, "mot"))
+        return score_tracks(sequence, folder)
     result = StoredSegmentation(store, ids) if "objects" in ids else None
     read_ids = result and partial(full_objects, result, size=result.size)
-    masks = scored_folder(benchmark, out, "masks")
-    return score_sequence(sequence, masks, read_ids, first_mask=benchmark.first_mask)
+    return score_sequence(sequence, folder, read_ids, first_mask=first_mask)
