@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 from numbers import Real
 from os import PathLike, fspath
 from pathlib import Path
@@ -34,10 +35,11 @@ from .tasks.notes import notes_on
 from .tasks.pipeline import Pipeline, make_pipeline
 from .tasks.plan import Progress
 from .tasks.request import Request
-from .tasks.run import Loop
+from .tasks.run import complete_inline
 from .tasks.stage_inputs import Reader, StageInputs
 from .tasks.stages.hu import Diffusion, window_graph
 from .tasks.stages.keyframes import unsettled_devices
+from .tasks.still_marks import settled
 from .tasks.video import VideoRun
 from .tasks.videos import plan_runs
 from .urls import storage_errors
@@ -55,6 +57,8 @@ Corrections = Name | Sequence[Mapping[str, Any]]
 Region = Name | Sequence[int] | Sequence[Sequence[int]] | np.ndarray
 """Left, top, width and height; or a polygon's corners; or the path of a mask picture."""
 Regions = Region | Sequence[Region]
+Rate = float | Fraction | str
+"""Frames a second. Text may be a ratio, such as "30000/1001"."""
 
 
 @storage_errors()
@@ -67,6 +71,7 @@ def segment(
     stages: Sequence[str] = (),
     frames: range | slice | None = None,
     step: int | None = None,
+    fps: Rate | None = None,
     roi: Regions = (),
     ignore: Regions = (),
     masks: Masks | None = None,
@@ -106,7 +111,7 @@ def segment(
         background = f"rgb({', '.join(map(str, background))})"
     with TemporaryDirectory(prefix="motionmask-") as folder:
         request = replace(
-            _request(source, preset, settings, config, stages, frames, step, roi, ignore),
+            _request(source, preset, settings, config, stages, frames, step, fps, roi, ignore),
             masks=_save_masks(masks, Path(folder)),
             corrections=_corrections(corrections, points, boxes, nots),
             flow=_text(flow),
@@ -148,6 +153,7 @@ def segment_frames(
     settings: Mapping[str, Any] | None = None,
     config: Name | None = None,
     stages: Sequence[str] = (),
+    fps: Rate | None = None,
     roi: Regions = (),
     ignore: Regions = (),
     masks: Masks | None = None,
@@ -162,7 +168,7 @@ def segment_frames(
     """
     source, store = Source.of_arrays(frames), Store.in_memory()
     request = replace(
-        _request("", preset, settings, config, stages, None, None, roi, ignore),
+        _request("", preset, settings, config, stages, None, None, fps, roi, ignore),
         corrections=_corrections(corrections, points, boxes, nots),
     )
     pipeline = make_pipeline(
@@ -174,8 +180,7 @@ def segment_frames(
         outputs=["masks"],
     )
     pipeline.check_given(frame_size(source))
-    Loop(pipeline, store).complete(pipeline.steps)
-    result = StoredSegmentation(store, pipeline.ids)
+    result = StoredSegmentation(store, complete_inline(pipeline, store).ids)
     return np.stack([full_mask(result, index, result.size) for index in result.frames])
 
 
@@ -189,6 +194,7 @@ def open(
     stages: Sequence[str] = (),
     frames: range | slice | None = None,
     step: int | None = None,
+    fps: Rate | None = None,
     roi: Regions = (),
     ignore: Regions = (),
     masks: Masks | None = None,
@@ -207,7 +213,7 @@ def open(
     if RESULT_ID.fullmatch(fspath(source)):
         ids = [fspath(source)]
     else:
-        request = _request(source, preset, settings, config, stages, frames, step, roi, ignore)
+        request = _request(source, preset, settings, config, stages, frames, step, fps, roi, ignore)
         request = replace(request, corrections=_corrections(corrections, points, boxes, nots))
         ids = [each.id for each in _stored_pipeline(request, masks, flow, results).steps.values()]
     tree = open_tree(results, ids)
@@ -226,6 +232,7 @@ def graph(
     stages: Sequence[str] = (),
     frames: range | slice | None = None,
     step: int | None = None,
+    fps: Rate | None = None,
     roi: Regions = (),
     ignore: Regions = (),
     flow: Name | None = None,
@@ -236,7 +243,7 @@ def graph(
     They are weighted from stored stages. Row `i * K + k` is superpixel k of the window's frame i.
     """
     results = Store.open(store, create=False)
-    request = _request(source, preset, settings, config, stages, frames, step, roi, ignore)
+    request = _request(source, preset, settings, config, stages, frames, step, fps, roi, ignore)
     pipeline = _pipeline(request, None, flow, results)
     solver, diffusion = pipeline.steps.get("diffusion"), pipeline.settings.sections.get("diffusion")
     if not (solver and isinstance(diffusion, Diffusion)):
@@ -330,6 +337,7 @@ def _request(
     stages: Sequence[str],
     frames: range | slice | None,
     step: int | None,
+    fps: Rate | None,
     roi: Regions,
     ignore: Regions,
 ) -> Request:
@@ -345,6 +353,7 @@ def _request(
         stages=list(stages) if isinstance(stages, list | tuple) else [stages],  # pyright: ignore
         frames=_span_text(frames),
         step=step,
+        fps=None if fps is None else str(fps),
         roi=_regions(roi),
         ignore=_regions(ignore),
     )
@@ -380,7 +389,7 @@ def _are_numbers(items: Any) -> bool:
 def _pipeline(request: Request, masks: Masks | None, flow: Name | None, store: Store) -> Pipeline:
     settings, sources = request.load_settings(), find_sources(request.inputs)
     _require_one(sources, request.inputs[0])
-    return make_pipeline(
+    pipeline = make_pipeline(
         sources[0],
         settings,
         store,
@@ -389,6 +398,7 @@ def _pipeline(request: Request, masks: Masks | None, flow: Name | None, store: S
         corrections=request.read_corrections(),
         flow_folder=replace(request, flow=_text(flow)).flow_folder,
     )
+    return settled(pipeline, store)
 
 
 def _stored_pipeline(

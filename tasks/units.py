@@ -10,6 +10,9 @@ from typing import Literal
 BLOCK = 8
 """Frames in a block. Blocks are aligned by index, so no result depends on who computes it."""
 
+FlowOrigin = Literal["preset", "settings", "user"]
+"""Built in with the preset's settings, built in with others, or the user's own files or stage."""
+
 
 @dataclass(frozen=True)
 class Piece:
@@ -21,6 +24,7 @@ class Piece:
     """The frames that it reads of its own stage."""
     gap: int = 1
     """Frames in each step of its reach."""
+    flow_origin: FlowOrigin = "preset"
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,8 @@ class Blocks:
     follows_pace: bool = False
     """Whether it reaches further in slow motion: by `reach` steps of `gap` frames."""
     gap: int = 1
-    """The pipeline sets this."""
+    flow_origin: FlowOrigin = "preset"
+    """The pipeline sets these two."""
 
     def split(self, timeline: Timeline) -> list[Piece]:
         video, reach = range(timeline.length), self.reach * self.gap
@@ -65,6 +70,7 @@ class Blocks:
                 frames=video[start : start + BLOCK],
                 context=video[max(0, start - reach) : start + BLOCK + reach],
                 gap=self.gap,
+                flow_origin=self.flow_origin,
             )
             for start in video[::BLOCK]
             if timeline.complete or start + BLOCK + reach <= timeline.length
@@ -78,6 +84,7 @@ class Blocks:
                 frames=active[start : start + BLOCK],
                 context=active[max(0, start - reach) : start + BLOCK + reach],
                 gap=self.gap,
+                flow_origin=self.flow_origin,
             )
             for active in timeline.active
             for start in range(0, len(active), BLOCK)
@@ -98,6 +105,8 @@ class Windows:
     chain: Literal["forward", "from given"] | None = None
     idle_stride: int = 0
     """If set, an idle stretch ends no window, and one in so many of its blocks is read."""
+    spans_idle: int = 0
+    """An idle stretch of fewer frames ends no window, and is not read."""
 
     def split(self, timeline: Timeline) -> list[Piece]:
         return self._split(timeline, ())
@@ -105,10 +114,12 @@ class Windows:
     def split_active(self, timeline: Timeline) -> list[Piece]:
         """Without `idle_stride`, an idle stretch parts the windows as a cut does.
 
-        Only "forward" windows span one that is shorter than their margin, and within a shot.
+        Within a shot, windows span one that is shorter than `spans_idle`, or if they are chained
+        "forward", than their margin.
         """
         if not self.idle_stride:
-            spanned = min(self.margin, self.length // 4) if self.chain == "forward" else 0
+            is_forward = self.chain == "forward"
+            spanned = min(self.margin, self.length // 4) if is_forward else self.spans_idle
             ends = [range(at, at + 1) for at in (0, *(timeline.cuts or ()), timeline.length)]
             parting = [
                 idle
@@ -152,6 +163,8 @@ class WholeVideo:
 
 
 WHOLE_SHOTS = Windows(10**9, 0)
+CORRECTED_SHOTS = replace(WHOLE_SHOTS, spans_idle=100)
+"""Only an idle stretch that outlasts the search for a picked object parts them."""
 
 Unit = Blocks | Windows | WholeVideo
 

@@ -21,6 +21,7 @@ from .plan import Progress, wanted_stages
 from .request import Request
 from .run import Allowance, Loop, Tally
 from .settings import Settings
+from .still_marks import settled
 from .units import union
 from .workers import Workers
 
@@ -38,11 +39,14 @@ class VideoRun:
         self.name, self.source, self.request, self.store = source.name, source, request, store
         self.pipeline: Pipeline | None = None
         self.exports: Exports | None = None
-        self.scorer: Callable[[], Scores] | None = None
+        self.scorer: Callable[[Store, Mapping[str, str]], Scores] | None = None
+        """It takes the pipeline's `ids`, of which a run that only scores files has none."""
         self.scores: Scores | None = None
         self.tally = Tally(source.length or 0)
         self.allowance = Allowance() if request.drop_intermediates else None
         """Set where the run works by stretches, and drops its intermediates."""
+        self.needs_objects = bool(request.keep)
+        """Whether the ids are wanted even if no export reads them."""
         self.finished = False
         self.left_out: Mapping[str, str] = {}
         """The files that the search for the request's videos left out, and why."""
@@ -69,6 +73,7 @@ class VideoRun:
                 flow_folder=request.flow_folder,
                 outputs=outputs,
             )
+            pipeline = settled(pipeline, self.store)
             options, classes = request.export_options(), pipeline.class_names
             if problem := unknown_class(options.keep, classes, settings.preset):
                 raise UsageError(problem)
@@ -89,6 +94,15 @@ class VideoRun:
         except InputError as error:
             self.fail(error)
 
+    def settle(self) -> bool:
+        """Take in the idle frames, if a correction is found to need them. Returns whether so."""
+        before = self.pipeline
+        if self.error or not before or (pipeline := settled(before, self.store)) is before:
+            return False
+        self.pipeline = pipeline
+        self.exports = self.exports and replace(self.exports, ids=pipeline.ids)
+        return True
+
     def limit_to(self, allowance: Allowance) -> None:
         """Work by stretches. What is stored by now stays, unless the user asked to drop it."""
         assert self.pipeline
@@ -101,7 +115,7 @@ class VideoRun:
         """Do without object ids if no export needs them. Returns whether it does."""
         pipeline, exports = self.pipeline, self.exports
         assert pipeline
-        is_needed = self.request.keep or (exports and exports.needs_objects())
+        is_needed = self.needs_objects or (exports and exports.needs_objects())
         if "objects" not in pipeline.ids or "id_edits" in pipeline.ids or is_needed:
             return False
         out = exports and exports.out
@@ -133,11 +147,7 @@ class VideoRun:
         """Returns the frames computed, by stage. After a failure it goes on where it stopped."""
         before = self.tally.computed.copy()
         if phase == "score":
-            assert self.scorer
-            out = self.exports and self.exports.out
-            self.scores = workers.submit(
-                phase, self.scorer, reads=[self.source], writes=out
-            ).result()
+            self.scores = self._score(workers)
         else:
             assert self.pipeline
             allowance = self.allowance or Allowance()
@@ -172,6 +182,16 @@ class VideoRun:
         }
         outcome = {"status": "failed", "error": error} if error else {"status": "done"}
         return {"name": self.name, "frames": tally.length, **outcome, "stages": stages}
+
+    def _score(self, workers: Workers) -> "Scores":
+        assert self.scorer
+        pipeline, out = self.pipeline, self.exports and self.exports.out
+        job = partial(self.scorer, self.store, pipeline.ids if pipeline else {})
+        submit = partial(workers.submit, "score", job, reads=[self.source], writes=out)
+        if not pipeline:
+            return submit().result()
+        loop = Loop(pipeline, self.store, workers, self.tally)
+        return loop.read(lambda: submit().result(), pipeline.exported)
 
     def _is_new(self, pipeline: Pipeline) -> bool:
         return self.store.result(pipeline.ids["frames"]).length() is None
