@@ -3,6 +3,7 @@
 import numpy as np
 from pydantic import Field
 
+from ...configs.corrections import picks
 from ...store.schema import Array
 from ...vision import tracking
 from ..stage import Outputs, Stage, StageSettings
@@ -57,7 +58,7 @@ def _link(
         gap=settings.gap,
         memory=memory,
         last_id=last_id,
-        given=[frame - frames.start for frame in inputs.given()],
+        given=[each.frame - frames.start for each in inputs.corrections() if picks(each)],
     )
     return {f: (cells[f], each) for f, each in zip(frames, ids, strict=True) if each.any()}
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scenes import Sprite, film, line, overlaps
+from tiny import run_inline
 
 from motionmask.configs.corrections import Box, Not, Point, Stroke
 from motionmask.media.exports import full_mask
@@ -146,6 +147,14 @@ def test_what_never_moves_can_be_picked_even_in_idle_frames():
 
     assert overlaps(masks, scene.truths[0]).min() > 0.7
     assert overlaps(answer[None], masks[40:41]) > 0.98
+
+
+def test_a_picked_speck_that_never_moves_has_an_id():
+    speck = Sprite([(60, 40)] * 8, "chelsea", radii=(5, 5))
+    settings = load_settings("fast")
+    box = Box(frame=3, x=54, y=34, width=12, height=12)
+    source = Source.of_arrays(list(film(8, speck, photo="rocket")[0]))
+    assert run_inline(source, settings, corrections=[box]).read("objects.id", 6).max() == 1
 
 
 @pytest.mark.slow

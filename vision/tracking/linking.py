@@ -22,7 +22,7 @@ def link(
     """The uint32 id of each cell, or 0, for frames of one shot.
 
     The first frames have the ids `earlier` already, and keep them. Other objects are numbered from
-    `last_id` + 1 as they appear. `given` are the indices of the frames with a user's mask.
+    `last_id` + 1 as they appear. `given` are the indices of the frames with a user's pick.
     A piece within `gap` times an object's size may be part of it, and an object may be hidden for
     `memory` frames.
     """
