@@ -36,6 +36,7 @@ GUIDES = {
     "edges.strength": Guide("Should be bright lines on outlines, whether they move or not."),
     "saliency.score": Guide("Should be brightest on what moves now. Holes and a halo are normal."),
     "diffusion.score": Guide("Should be above 0.5 on whole objects, and below it on the scene."),
+    "focus.score": Guide("Should be the same objects, with finer outlines."),
     "inside.location": Guide("Should be bright within what moves now. Dark frames are normal."),
     "graphcut.score": Guide("Should be bright on whole objects, with stepped edges."),
     "masks.score": Guide("Should be above 0.5 on the objects. The mask is cut there."),

@@ -19,6 +19,14 @@ from .stages import STAGES
 from .user_stages import UserStage
 
 
+_RENAMED = {
+    "masks.ignore": "frames.ignore",
+    "diffusion.focus_iterations": "focus.iterations",
+    "diffusion.focus_padding": "focus.padding",
+}
+"""Former names, which config files of earlier releases hold."""
+
+
 @dataclass(frozen=True)
 class Settings:
     preset: str
@@ -97,10 +105,10 @@ def _merge(
     known = [f"{s.name}.{name}" for s in stages.values() for name in s.settings.model_fields]
     for layer in layers:
         for key, value in _flatten(layer):
-            if key == "masks.ignore" and key not in known:  # Its former name.
-                if not value:
+            if key in _RENAMED and key not in known:
+                if key == "masks.ignore" and not value:
                     continue
-                key = "frames.ignore"
+                key = _RENAMED[key]
             if key not in known:
                 raise UsageError(_unknown_setting(key, known, stages, preset))
             stage, name = key.split(".")

@@ -12,11 +12,11 @@ from motionmask.tasks.settings import load_settings
 from motionmask.tasks.stage_inputs import Reader, StageInputs
 from motionmask.tasks.units import Piece
 
-WINDOWS = {"diffusion.window": 16, "diffusion.margin": 3}
+WINDOWS = {"diffusion.window": 16, "diffusion.margin": 3, "focus.window": 16, "focus.margin": 3}
 HU = ("--preset", "hu2018", *(f"--set={key}={value}" for key, value in WINDOWS.items()))
 SETTINGS = load_settings("hu2018", overrides=WINDOWS)
 STAGES = list(SETTINGS.sections)
-SOLVING = {"diffusion", "masks", "objects"}
+SOLVING = {"diffusion", "focus", "masks", "objects"}
 
 
 def run_inline(source, settings, *, store=None, **options):

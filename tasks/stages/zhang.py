@@ -201,7 +201,7 @@ STAGES = [
     ),
     Stage(
         name="appearance",
-        version=1,
+        version=2,
         settings=Appearance,
         reads=("frames", "superpixels", "shots"),
         writes={

@@ -28,3 +28,18 @@ def test_mixtures_tell_apart_colours_whose_means_agree():
     evidence = colour_evidence(colours, foreground, ~foreground, components=2)
     assert np.array_equal(evidence > 0, foreground)
     assert not colour_evidence(colours, shades > 1, shades < 1, components=2).any()
+
+
+def test_the_evidence_for_a_rare_colour_hardly_depends_on_the_order_of_the_samples():
+    random = np.random.default_rng(0)
+    shades = random.random((12, 6))
+    kinds = random.integers(0, len(shades), 6000)
+    colours = shades[kinds] + random.normal(0, 0.03, (len(kinds), 6))
+    foreground, found = random.random(len(kinds)) < 0.5, []
+    for _ in range(3):
+        order = random.permutation(len(kinds))
+        evidence = colour_evidence(
+            colours[order], foreground[order], ~foreground[order], components=6
+        )
+        found.append(np.abs(evidence).mean())
+    assert max(found) < LIMIT

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from motionmask.vision.hu.diffusion import around, diffuse, follow, stretch
+from motionmask.vision.hu.diffusion import diffuse, follow, stretch
 from motionmask.vision.hu.graph import (
     Graph,
     identity,
@@ -40,10 +40,10 @@ def test_diffusion_is_a_power_of_the_row_stochastic_product(graph, rng):
 
 
 def test_long_range_weights_fall_with_distance_and_stay_in_the_graph():
-    neighbours = np.array([[1, 2, 3], [-1, 3, 1], [0, 0, 1]])
+    neighbours = np.array([[1, 2, 3], [-1, 3, 1], [2, 2, 2]])
     visual = visual_matrix(neighbours, np.float32([[1, 2, 3]] * 3), sigma=0.5).toarray()
     assert visual[0, 1] / visual[0, 2] == pytest.approx(np.e)
-    assert visual[1].tolist() == [0, 1, 0]
+    assert visual[1] == pytest.approx([1, 0, 0], abs=0.01)
 
 
 def test_fixed_frames_keep_their_labels_and_spread_them(graph):
@@ -54,23 +54,14 @@ def test_fixed_frames_keep_their_labels_and_spread_them(graph):
     assert score.min() > 0.9
 
 
-def test_nothing_diffuses_into_a_region_from_outside(graph, rng):
-    region = rng.random(FREE.shape) < 0.5
-    seed = np.where(region, np.float32(0.7), np.float32(1))
-    score = diffuse(graph, seed, FREE, iterations=3, region=region)
-    np.testing.assert_allclose(score, 0.7 * region, atol=1e-5)
-
-
-def test_the_region_is_a_padded_box_or_nothing():
-    centres = np.float32([[(0, x) for x in range(0, 80, 10)]] * 2)
-    found = np.zeros((2, 8), bool)
-    found[0, [2, 4]] = True
-    region = around(found, centres, padding=0.25, least=5)
-    assert np.argwhere(region).tolist() == [[0, k] for k in range(1, 6)]
-
-
 def test_faint_scores_are_not_stretched_into_an_object():
-    assert (stretch(np.float32([[0.4, 0], [0.05, 0], [0, 0]]))[:, 0] > 0.4).tolist() == [1, 0, 0]
+    scores = np.float32([[0.2, 0, 0], [0.02, 0, 0], [0, 0, 0], [0.6, 0.6, 0.6]])
+    assert stretch(scores, np.ones(scores.shape))[:, 0] == pytest.approx([1, 0.2, 0, 0])
+
+
+def test_one_bright_superpixel_does_not_dim_the_object():
+    scores = np.float32([[0.7] + [0.4] * 100 + [0] * 200])
+    assert stretch(scores, np.ones(scores.shape))[0, 1] > 0.85
 
 
 def test_a_given_mask_is_followed_both_ways_against_the_motion():

@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 from clips import moving_square, texture
+from scenes import Sprite, film, line, overlaps
 from tiny import run_inline
 
 from motionmask.media.sources import Source
 from motionmask.tasks.settings import load_settings
 from motionmask.tasks.stages.hu import window_graph
-from motionmask.vision.hu.diffusion import sharpen, stretch
+from motionmask.vision.hu.diffusion import stretch
 
 
 def solve(frames, overrides=None, given=None):
@@ -61,13 +62,45 @@ def test_nothing_crosses_a_cut():
 def test_without_links_the_score_is_the_initial_saliency():
     off = {f"diffusion.{name}": False for name in ("temporal", "spatial", "long_range", "focus")}
     clip = solve(moving_square()[0], off | {"diffusion.threshold": 0.5})
-    expected = sharpen(stretch(clip.stack("saliency.score", clip.frames)))
-    np.testing.assert_allclose(clip.stack("diffusion.score", clip.frames), expected, atol=1e-6)
+    saliency, areas = (
+        clip.stack(name, clip.frames) for name in ("saliency.score", "superpixels.area")
+    )
+    found = stretch(saliency, areas) > 0.5
+    assert found.any()
+    assert np.array_equal(clip.stack("diffusion.score", clip.frames) > 0.5, found)
+    assert np.array_equal(
+        clip.read("focus.score", 3) > 0.5, found[3][clip.read("superpixels.labels", 3)]
+    )
+
+
+def test_focused_diffusion_outlines_a_small_object_better():
+    frames, truth = film(10, Sprite(line((60, 50), (90, 60), 10), radius=9), size=(160, 120))
+    coarse = {"superpixels.size": 28, "masks.radius": 0}
+    plain, focused = (
+        overlaps(masks_of(solve(frames, coarse | {"diffusion.focus": focus})), truth).mean()
+        for focus in (False, True)
+    )
+    assert focused > max(0.7, plain + 0.02)
+
+
+def test_an_object_is_found_in_frames_that_repeat():
+    frames, truth = (np.repeat(each, 2, axis=0) for each in moving_square(8, 160, 120))
+    assert worst_overlap(masks_of(solve(list(frames))), truth) > 0.8
+
+
+def test_the_former_names_of_the_focus_settings_still_load():
+    former = {"diffusion.focus_iterations": 5, "diffusion.focus_padding": 0.2}
+    focus = load_settings("hu2018", overrides=former).sections["focus"]
+    assert (focus.iterations, focus.padding) == (5, 0.2)
 
 
 def test_a_given_mask_steers_every_window_of_its_shot():
     frames, truth = moving_square(count=1)
-    clip = solve(frames * 24, {"diffusion.window": 8, "diffusion.margin": 2}, {13: truth[0]})
+    clip = solve(
+        frames * 24,
+        {"diffusion.window": 8, "diffusion.margin": 2, "focus.window": 12},
+        {13: truth[0]},
+    )
     masks = masks_of(clip)
     np.testing.assert_array_equal(masks[13], truth[0])
     assert worst_overlap(masks, truth * 24) > 0.8

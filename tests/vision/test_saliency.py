@@ -26,6 +26,10 @@ def test_what_moves_against_the_camera_is_salient():
     assert saliency[~OBJECT].max() < 0.2
 
 
+def test_a_repeated_frame_does_not_hide_the_motion_in_the_other_direction():
+    assert motion_saliency([0 * pan(), pan(3)], LABELS, 48)[OBJECT].min() > 0.7
+
+
 @pytest.mark.parametrize("flows", [[], [pan()], [pan(0.02)], [pan(3), pan()]])
 def test_nothing_is_salient_without_motion_in_every_direction(flows):
     assert motion_saliency(flows, LABELS, 48).max() < 0.05

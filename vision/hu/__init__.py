@@ -5,6 +5,16 @@ from typing import TYPE_CHECKING
 from .. import import_on_use
 
 if TYPE_CHECKING:
-    from . import barrier, diffusion, edges, features, graph, links, neighbours, saliency  # noqa: F401
+    from . import (  # noqa: F401
+        barrier,
+        diffusion,
+        edges,
+        features,
+        focus,
+        graph,
+        links,
+        neighbours,
+        saliency,
+    )
 else:
     __getattr__ = import_on_use(__name__)

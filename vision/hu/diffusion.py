@@ -9,62 +9,40 @@ from scipy.special import expit
 
 from .graph import Graph
 
-_FAINTEST_PEAK = 0.3
+_FAINTEST_PEAK = 0.1
 """A frame's scores are stretched as if they reached at least this, so noise stays background."""
 
-_STEEPNESS = 12
 _FULL_AGREEMENT = 0.6
 """The overlap with the fixed labels from which motion is trusted fully."""
 
 
-def diffuse(
-    graph: Graph,
-    seed: np.ndarray,
-    fixed: np.ndarray,
-    *,
-    iterations: int,
-    region: np.ndarray | None = None,
-) -> np.ndarray:
-    """Apply G = T·E·V to the seed v⁰, one factor at a time: the product would be nearly dense.
-
-    With a boolean `region`, nodes outside it become 0 and those inside average only each other.
-    """
+def diffuse(graph: Graph, seed: np.ndarray, fixed: np.ndarray, *, iterations: int) -> np.ndarray:
+    """Apply G = T·E·V to the seed v⁰, one factor at a time: the product would be nearly dense."""
     fixed_nodes = np.flatnonzero(~np.isnan(fixed))
     fixed_scores = fixed.ravel()[fixed_nodes]
     score = seed.flatten()
-    scales = [np.float32(1)] * len(graph)
-    if region is not None:
-        inside = region.ravel().astype(np.float32)
-        inside[fixed_nodes] = 1
-        score *= inside
-        scales = [inside / np.maximum(links @ inside, 1e-20) for links in graph]
     score[fixed_nodes] = fixed_scores
     for _ in range(iterations):
-        for links, scale in zip(graph[::-1], scales[::-1], strict=True):
-            score = links @ score * scale
+        for links in graph[::-1]:
+            score = links @ score
             score[fixed_nodes] = fixed_scores
     return score.reshape(seed.shape)
 
 
-def stretch(score: np.ndarray) -> np.ndarray:
-    """Scale each frame's scores up to a peak of 1, unless they are all faint."""
-    return score / np.maximum(score.max(axis=1, keepdims=True), _FAINTEST_PEAK)
+def stretch(score: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """Scale each frame's scores from its median to its peak, unless they are all faint.
 
-
-def sharpen(score: np.ndarray, *, threshold: float = 0.5) -> np.ndarray:
-    """Push scores towards 0 and 1, with `threshold` going to 0.5."""
-    return expit(_STEEPNESS * (score - threshold))
-
-
-def around(found: np.ndarray, centres: np.ndarray, *, padding: float, least: float) -> np.ndarray:
-    """The superpixels in each frame's bounding box of the `found` ones. Both are (frames, K) bool.
-
-    `centres` is (frames, K, 2). The box grows by `padding` times its size, plus `least` pixels.
+    The peak is a mean of the highest scores, so that one superpixel does not set it.
     """
-    low = centres.min(axis=1, keepdims=True, where=found[..., None], initial=np.inf)
-    high = centres.max(axis=1, keepdims=True, where=found[..., None], initial=-np.inf)
-    room = padding * np.maximum(high - low, 0) + least
-    return ((centres >= low - room) & (centres <= high + room)).all(axis=2)
+    above = np.maximum(score - np.median(score, axis=1, keepdims=True), 0)
+    weights = areas * above.astype(np.float64) ** 5 + 1e-30
+    peak = np.average(above, axis=1, weights=weights, keepdims=True)
+    return (above / np.maximum(peak, _FAINTEST_PEAK)).astype(np.float32)
+
+
+def sharpen(score: np.ndarray, *, threshold: float = 0.5, steepness: float = 12) -> np.ndarray:
+    """Push scores towards 0 and 1, with `threshold` going to 0.5."""
+    return expit(steepness * (score - threshold))
 
 
 def follow(graph: Graph, fixed: np.ndarray, moving: np.ndarray, *, weight: float) -> np.ndarray:

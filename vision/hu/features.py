@@ -1,12 +1,18 @@
 """Descriptors of superpixels (Hu et al., section 3.2)."""
 
+from math import sqrt
+
 import cv2
 import numpy as np
 from numba import njit
+from skimage.color import rgb2lab
+from skimage.feature import hog
 
 from ..common.regions import centres, means
 
 _ORIENTATIONS = 6
+_CELL = 4
+"""The image is resized so that a cell of the gradient histograms has this many pixels a side."""
 _LEVELS = np.arange(256, dtype=np.float32)
 # Nearly all real colours lie within this range of OpenCV's 8-bit a and b.
 _CHROMA_RANGE = 128 - 48, 128 + 48
@@ -18,50 +24,57 @@ def describe_superpixels(
     count: int,
     *,
     bins: int = 8,
-    texture: float = 1.0,
-    position: float = 1.5,
+    texture: float = 0.5,
+    position: float = 2.0,
 ) -> np.ndarray:
     """The descriptor f(s) of each superpixel of a (y, x, 3) uint8 RGB image, (count, n) float32.
 
     It joins six histograms of `bins` bins (R, G, B, L, a, b), a histogram of oriented gradients
     times `texture`, and the centre's y and x, in units of the longer side, times `position`.
     """
-    lab = cv2.cvtColor(image, cv2.COLOR_RGB2Lab)
-    ranges = [(0, 255)] * 4 + [_CHROMA_RANGE] * 2
-    places = np.stack([np.interp(_LEVELS, limits, (0, bins - 1)) for limits in ranges])
-    along_x, along_y = cv2.spatialGradient(cv2.extractChannel(lab, 0))
-    magnitude, angle = cv2.cartToPolar(along_x.astype(np.float32), along_y.astype(np.float32))
-    colours, gradients = _histograms(
-        image, lab, magnitude, angle, labels, places.astype(np.float32), count, bins
+    places = centres(labels, count)
+    gradients = gradient_histograms(image, places, side=sqrt(labels.size / count))
+    return np.hstack(
+        [
+            colour_histograms(image, labels, count, bins=bins),
+            texture * gradients,
+            position * places / max(labels.shape),
+        ],
+        dtype=np.float32,
     )
-    # The constant keeps the noise in flat regions from passing for texture.
-    gradients /= np.linalg.norm(gradients, axis=1, keepdims=True) + 8
-    place = centres(labels, count) / max(labels.shape)
-    return np.hstack([colours, texture * gradients, position * place], dtype=np.float32)
+
+
+def colour_histograms(
+    image: np.ndarray, labels: np.ndarray, count: int, *, bins: int
+) -> np.ndarray:
+    """Histograms of R, G, B, L, a and b that each sum to 1: (count, 6 × bins) float32."""
+    ranges = [(0, 255)] * 4 + [_CHROMA_RANGE] * 2
+    places = np.array([np.interp(_LEVELS, limits, (0, bins - 1)) for limits in ranges], np.float32)
+    return _histograms(image, cv2.cvtColor(image, cv2.COLOR_RGB2Lab), labels, places, count, bins)
+
+
+def gradient_histograms(image: np.ndarray, places: np.ndarray, *, side: float) -> np.ndarray:
+    """The HOG cell, about `side` pixels wide, at each of the (n, 2) y and x: (n, 6), length 1."""
+    shape = np.array(image.shape[:2])
+    cells = np.maximum(1, np.rint(shape / side).astype(int))
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    grey = cv2.resize(grey, (cells[::-1] * _CELL).tolist(), interpolation=cv2.INTER_AREA)
+    grid = hog(grey, _ORIENTATIONS, (_CELL, _CELL), (1, 1), "L2", feature_vector=False)
+    row, column = ((places + 0.5) * cells / shape).astype(int).T
+    return np.asarray(grid)[row, column, 0, 0]
 
 
 def mean_colours(image: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """Mean L, a and b of each superpixel of a (y, x, 3) uint8 RGB image, (count, 3) float32."""
-    lab = means(cv2.cvtColor(image, cv2.COLOR_RGB2Lab), labels, count)
-    lab[:, 0] *= 100 / 255
-    lab[:, 1:] -= 128
-    return lab
+    """The mean colour of each superpixel of a uint8 RGB image in CIELAB, (count, 3) float32."""
+    return rgb2lab(means(image, labels, count) / 255)
 
 
 @njit(cache=True, nogil=True)
 def _histograms(
-    rgb: np.ndarray,
-    lab: np.ndarray,
-    magnitude: np.ndarray,
-    angle: np.ndarray,
-    labels: np.ndarray,
-    places: np.ndarray,
-    count: int,
-    bins: int,
-) -> tuple[np.ndarray, np.ndarray]:
+    rgb: np.ndarray, lab: np.ndarray, labels: np.ndarray, places: np.ndarray, count: int, bins: int
+) -> np.ndarray:
     """Histograms over every other pixel, with linear interpolation between bins."""
     colours = np.zeros((count, 6 * bins), np.float32)
-    gradients = np.zeros((count, _ORIENTATIONS), np.float32)
     pixels = np.zeros((count, 1), np.float32)
     one = np.float32(1)
     for y in range(labels.shape[0]):
@@ -75,9 +88,4 @@ def _histograms(
                 rest = place - np.float32(below)
                 colours[label, np.uint32(channel * bins + below)] += one - rest
                 colours[label, np.uint32(channel * bins + below + 1)] += rest
-            place = angle[y, x] * np.float32(_ORIENTATIONS / np.pi)
-            below = np.uint32(place)
-            rest = place - np.float32(below)
-            gradients[label, below % _ORIENTATIONS] += (one - rest) * magnitude[y, x]
-            gradients[label, (below + 1) % _ORIENTATIONS] += rest * magnitude[y, x]
-    return colours / np.maximum(pixels, one), gradients / np.maximum(pixels, one)
+    return colours / np.maximum(pixels, one)

@@ -1,6 +1,7 @@
 """Weighted graphs over the superpixels of many frames. Superpixel k of frame i is node i·K + k.
 
 Links come as two (nodes, width) tables: each node's partners, and a number for each link.
+In T and E, a node's link to itself is strong, so that many steps do not blur the object away.
 """
 
 from typing import NamedTuple
@@ -24,22 +25,31 @@ def temporal_matrix(
 ) -> Matrix:
     """T: the links of eq. 7 in both directions, weakened where (nodes, 3) `colours` differ."""
     forward = _matrix(successors, strengths * _similarity(colours, successors, sigma))
-    return _row_stochastic(forward + forward.T, self_weight=1)
+    return _row_stochastic(forward + forward.T, self_weight=4)
 
 
 def spatial_matrix(
-    adjacent: np.ndarray, openness: np.ndarray, colours: np.ndarray, *, sigma: float
+    adjacent: np.ndarray,
+    openness: np.ndarray,
+    colours: np.ndarray,
+    *,
+    sigma: float,
+    self_weight: float = 8,
 ) -> Matrix:
     """E: the links of eq. 9 from A(s), (nodes,), weakened where (nodes, 3) `colours` differ."""
     weights = (openness[:, None] + openness[adjacent]) / 2 * _similarity(colours, adjacent, sigma)
-    return _row_stochastic(_matrix(adjacent, weights), self_weight=1)
+    return _row_stochastic(_matrix(adjacent, weights), self_weight=self_weight)
 
 
 def visual_matrix(neighbours: np.ndarray, distances: np.ndarray, *, sigma: float) -> Matrix:
-    """V: the links of eq. 10 from squared `distances`, with σ as a share of their median."""
-    scale = max(sigma * float(np.median(distances[::7])), 1e-4)
+    """V: the links of eq. 10 in both directions, from squared `distances`.
+
+    σ is a share of their median.
+    """
+    sample = distances[::7][np.isfinite(distances[::7])]
+    links = _matrix(neighbours, decay(distances / max(sigma * float(np.median(sample)), 1e-4)))
     # The self-link matters only for a superpixel that resembles no other.
-    return _row_stochastic(_matrix(neighbours, decay(distances / scale)), self_weight=1e-3)
+    return _row_stochastic(links + links.T, self_weight=1e-3)
 
 
 def identity(nodes: int) -> Matrix:

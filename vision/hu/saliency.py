@@ -3,12 +3,13 @@
 import cv2
 import numpy as np
 
-from ..common.flow import resize_flow
-from ..common.regions import means
+from ..common.regions import areas, means
 from .barrier import barrier_distance
 
 _LEAST_BORDER_SHARE = 1 / 6
 """A motion on less of the border than this is taken for an object that touches it."""
+_REPEATED = 0.2
+"""A flow whose fastest shift is below this share of the other's leads to a repeated frame."""
 
 
 def border_motions(flow: np.ndarray, *, clusters: int = 3) -> np.ndarray:
@@ -28,10 +29,9 @@ def border_motions(flow: np.ndarray, *, clusters: int = 3) -> np.ndarray:
     return centres[(sizes > _LEAST_BORDER_SHARE * len(border)) | (sizes == sizes.max())]
 
 
-def border_difference(flow: np.ndarray, *, clusters: int = 3) -> np.ndarray:
-    """Distance in pixels from each shift to the nearest common one: the root of u⁽⁰⁾ (eq. 2)."""
-    motions = border_motions(flow, clusters=clusters)
-    return np.sqrt(np.square(flow - motions[:, :, None, None]).sum(axis=1).min(axis=0))
+def distance_to(motions: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """From each of the (2, n) shifts to the nearest of (m, 2) motions: the root of u⁽⁰⁾ (eq. 2)."""
+    return np.linalg.norm(shifts - motions[:, :, None], axis=1).min(axis=0)
 
 
 def motion_saliency(
@@ -51,16 +51,30 @@ def motion_saliency(
     if not flows:
         return np.zeros(count, np.float32)
     height, width = labels.shape
-    # Flow has little detail finer than a third of a superpixel.
-    step = max(1, round(np.sqrt(labels.size / count) / 3.5))
+    # At one cell a superpixel, a blurred outline in the flow is still one step, and so a barrier.
+    side = np.sqrt(labels.size / count)
+    grid = max(8, int(width / side)), max(8, int(height / side))
+    coarse = [
+        np.array([cv2.resize(plane, grid, interpolation=cv2.INTER_AREA) for plane in flow])
+        for flow in flows
+    ]
+    fastest = [np.hypot(*flow).max() for flow in coarse]
     terms = []
-    for flow in flows:
-        coarse = resize_flow(flow, (max(8, height // step), max(8, width // step)))
-        coarse[0] *= width / coarse.shape[2]  # Back in the frame's own pixels.
-        coarse[1] *= height / coarse.shape[1]
-        pair = np.dstack([border_difference(coarse, clusters=clusters), barrier_distance(coarse)])
-        terms.append(means(cv2.resize(pair, (width, height)), labels, count))
-    lower = np.min(terms, axis=0)
+    for flow, cells, speed in zip(flows, coarse, fastest, strict=True):
+        if speed >= _REPEATED * max(fastest):
+            shifts = np.array([means(plane, labels, count) for plane in flow])
+            difference = distance_to(border_motions(cells, clusters=clusters), shifts)
+            barrier = means(cv2.resize(barrier_distance(cells), (width, height)), labels, count)
+            terms.append(np.column_stack([difference, barrier]))
+    lower = np.min(terms, axis=0) * (areas(labels, count) > 0)[:, None]
+    return _to_unit_range(lower, least_motion).mean(axis=1, dtype=np.float32)
+
+
+def _to_unit_range(terms: np.ndarray, least: float) -> np.ndarray:
+    """Scale each column so that the scene's own level is 0 and the object's is 1."""
+    median, high, peak = np.quantile(terms, [0.5, 0.95, 1], axis=0)
     # A quantile, so one fast limb does not dim the body, unless the object is smaller still.
-    top = np.maximum(np.quantile(lower, 0.98, axis=0), lower.max(axis=0) / 3)
-    return np.minimum(lower / np.maximum(top, least_motion), 1).mean(axis=1, dtype=np.float32)
+    # The cap on the scene's level is for an object that fills half of the frame.
+    scene = np.minimum(2 * median, np.maximum(high, peak / 5) / 4)
+    span = np.maximum(high - scene, (peak - scene) / 5)
+    return ((terms - scene) / np.maximum(span, least)).clip(0, 1)

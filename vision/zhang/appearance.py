@@ -2,27 +2,29 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import softmax
+from skimage.color import rgb2hsv
 
 from ..common.regions import means
 
-_MIXTURE_SAMPLES = 3000
+_MIXTURES = 4
+"""Fits that are averaged. One alone may or may not spend a component on a rare colour, by chance."""
+_MIXTURE_SAMPLES = 1500
 _MIXTURE_VARIANCE = 2e-3
 """Added to each component, so that a shade a little off one that was seen is not ruled out."""
 
 
 def mean_colours(image: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """A, the mean RGB and HSV of each superpixel of a uint8 RGB image: (count, 6) float32.
+    """A, each superpixel's mean colour in a uint8 RGB image, as RGB and HSV: (count, 6) float32.
 
     Hue is an angle, so HSV is given as S·cos H, S·sin H and V. The other channels run from 0 to 1.
     """
-    rgb = image * np.float32(1 / 255)
-    hue, saturation, value = cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV))
-    hsv = cv2.merge([*cv2.polarToCart(saturation, hue, angleInDegrees=True), value])
-    return np.hstack([means(rgb, labels, count), means(hsv, labels, count)])
+    rgb = means(image, labels, count) / 255
+    hue, saturation, value = rgb2hsv(rgb).T
+    angle = 2 * np.pi * hue
+    return np.column_stack([rgb, saturation * np.cos(angle), saturation * np.sin(angle), value])
 
 
 def recall_colours(colours: np.ndarray, earlier: Sequence[KDTree]) -> np.ndarray:
@@ -63,8 +65,15 @@ def _log_density(points: np.ndarray, weights: np.ndarray, components: int) -> np
 
     # Evenly spaced draws from the cumulative weight stand in for weighted fitting.
     cumulative = np.cumsum(weights, dtype=np.float64)
-    draws = (np.arange(_MIXTURE_SAMPLES) + 0.5) * cumulative[-1] / _MIXTURE_SAMPLES
-    mixture = GaussianMixture(
-        components, reg_covar=_MIXTURE_VARIANCE, tol=0.01, init_params="k-means++", random_state=0
-    )
-    return mixture.fit(points[np.searchsorted(cumulative, draws)]).score_samples(points)
+    draws = np.linspace(0, cumulative[-1], 2 * _MIXTURES * _MIXTURE_SAMPLES, endpoint=False)[1::2]
+    samples, densities = points[np.searchsorted(cumulative, draws)], []
+    for seed in range(_MIXTURES):
+        mixture = GaussianMixture(
+            components,
+            reg_covar=_MIXTURE_VARIANCE,
+            tol=0.01,
+            init_params="k-means++",
+            random_state=seed,
+        )
+        densities.append(mixture.fit(samples[seed::_MIXTURES]).score_samples(points))
+    return np.logaddexp.reduce(densities) - np.log(_MIXTURES)
