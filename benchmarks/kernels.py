@@ -315,7 +315,7 @@ def store_pairs(scene: Scene) -> Iterator[Pair]:
         "deltas of an image",
         "numpy.cumsum",
         lambda: store_kernels.accumulate_image(channels),
-        lambda: summed(summed(channels, 2, 1, 0).transpose(1, 2, 0), 0, 1, 2),
+        lambda: summed(summed(channels, 2, 0, 1).transpose(1, 2, 0), 0, 1, 2),
     )
 
 

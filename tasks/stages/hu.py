@@ -14,7 +14,7 @@ from .pace import flows_from
 
 _PARTNERS = 8
 """Most temporal links of a superpixel to the next frame, and most spatial ones."""
-_FOCUS_FROM = 0.27
+_FOCUS_FROM = 0.25
 """The first diffusion's score from which a superpixel is looked at again."""
 
 
@@ -92,13 +92,13 @@ class Diffusion(WindowSettings):
     focus: bool = True
     """Let the stage `focus` diffuse a second time, around what this one finds."""
 
-    iterations: int = Field(default=25, ge=0, le=200)
+    iterations: int = Field(default=35, ge=0, le=200)
     """Times that G = T·E·V is applied."""
 
-    threshold: float = Field(default=0.45, gt=0, lt=1)
+    threshold: float = Field(default=0.5, gt=0, lt=1)
     """The share of a frame's highest diffused saliency at which the object begins."""
 
-    temporal_sigma: float = Field(default=15, ge=0.1, le=1000)
+    temporal_sigma: float = Field(default=8, ge=0.1, le=1000)
     """The difference in colour, in CIELAB, that weakens a temporal link."""
 
     spatial_sigma: float = Field(default=6, ge=0.1, le=1000)
@@ -129,7 +129,7 @@ class Focus(WindowSettings):
     iterations: int = Field(default=2, ge=0, le=200)
     """Times that G = T·E·V is applied."""
 
-    threshold: float = Field(default=0.4, gt=0, lt=1)
+    threshold: float = Field(default=0.49, gt=0, lt=1)
     """The diffused score at which the object begins."""
 
 
@@ -354,7 +354,8 @@ def _diffuse_focused(
     spread = hu.diffusion.diffuse(
         graph, np.concatenate(seeds), np.concatenate(fixed), iterations=settings.iterations
     )
-    score = hu.diffusion.sharpen(spread, threshold=0.5 if is_steered else settings.threshold)
+    threshold = 0.5 if is_steered else settings.threshold
+    score = hu.diffusion.sharpen(spread, threshold=threshold, steepness=24)
     return dict(zip(nodes, np.split(score, hu.focus.first_nodes(nodes.values())[1:]), strict=True))
 
 

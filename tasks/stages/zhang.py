@@ -60,7 +60,7 @@ class Graphcut(WindowSettings):
     own_colour: float = Field(default=0.7, ge=0, le=1)
     """The weight of a superpixel's own colour against its look-alikes': β."""
 
-    persistence: float = Field(default=0.7, ge=0, le=1)
+    persistence: float = Field(default=0.65, ge=0, le=1)
     """The share of a frame's location score that the flow passes on to the frames beside it."""
 
     location_threshold: float = Field(default=0.35, gt=0, lt=1)
@@ -69,19 +69,19 @@ class Graphcut(WindowSettings):
     location_weight: float = Field(default=2, ge=0, le=100)
     """The weight of location against colour."""
 
-    spatial: float = Field(default=4, ge=0, le=1000)
+    spatial: float = Field(default=8, ge=0, le=1000)
     """The cost of parting touching superpixels of one colour: γ₁."""
 
-    temporal: float = Field(default=4, ge=0, le=1000)
+    temporal: float = Field(default=14, ge=0, le=1000)
     """The cost of a superpixel changing its label along the flow: γ₂."""
 
-    colour_falloff: float = Field(default=10, ge=0, le=100)
+    colour_falloff: float = Field(default=8, ge=0, le=100)
     """How fast a difference in colour lowers those two costs: α."""
 
     components: int = Field(default=6, ge=1, le=32)
     """Gaussians in the colour model of the foreground, and in that of the background."""
 
-    iterations: int = Field(default=3, ge=1, le=50)
+    iterations: int = Field(default=4, ge=1, le=50)
     """Most rounds of fitting and cutting."""
 
 
@@ -228,7 +228,7 @@ STAGES = [
     ),
     Stage(
         name="graphcut",
-        version=1,
+        version=2,
         settings=Graphcut,
         reads=("superpixels", "inside", "appearance", "contacts", "shots", "given"),
         writes={"score": Array(("superpixel",), "float32", "1 on the foreground, else 0")},

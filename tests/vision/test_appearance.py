@@ -8,7 +8,7 @@ from motionmask.vision.zhang.appearance import colour_evidence, mean_colours, re
 def test_reds_on_both_sides_of_hue_zero_average_to_red():
     image = np.array([[[255, 10, 0], [255, 0, 10]]], np.uint8)
     (colour,) = mean_colours(image, np.zeros((1, 2), np.uint16), 1)
-    assert colour == pytest.approx([1, 5 / 255, 5 / 255, 1, 0, 1], abs=0.002)
+    assert colour == pytest.approx([1, 5 / 255, 5 / 255, 250 / 255, 0, 1], abs=0.002)
 
 
 def test_recall_follows_equations_6_and_7():
@@ -30,16 +30,14 @@ def test_mixtures_tell_apart_colours_whose_means_agree():
     assert not colour_evidence(colours, shades > 1, shades < 1, components=2).any()
 
 
-def test_the_evidence_for_a_rare_colour_hardly_depends_on_the_order_of_the_samples():
-    random = np.random.default_rng(0)
-    shades = random.random((12, 6))
-    kinds = random.integers(0, len(shades), 6000)
-    colours = shades[kinds] + random.normal(0, 0.03, (len(kinds), 6))
-    foreground, found = random.random(len(kinds)) < 0.5, []
-    for _ in range(3):
-        order = random.permutation(len(kinds))
-        evidence = colour_evidence(
-            colours[order], foreground[order], ~foreground[order], components=6
-        )
-        found.append(np.abs(evidence).mean())
-    assert max(found) < LIMIT
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_colour_of_the_background_is_not_claimed_by_a_few_strays(seed):
+    random = np.random.default_rng(seed)
+    black, red, greens = np.zeros(6), np.eye(6)[0], 0.3 + 0.5 * random.random((20, 6))
+    shades = np.vstack([[black] * 190, [red] * 10, [red] * 200, np.repeat(greens, 2000, axis=0)])
+    colours = shades + random.normal(0, 0.02, shades.shape)
+    foreground = np.arange(len(colours)) < 200
+    evidence = colour_evidence(colours, foreground, ~foreground, components=2)
+    assert evidence[:190].min() > 6
+    # Red is 5% of the foreground and 0.5% of the background.
+    assert evidence[190:400] == pytest.approx(np.log(10), abs=0.3)

@@ -74,7 +74,7 @@ def test_without_links_the_score_is_the_initial_saliency():
 
 
 def test_focused_diffusion_outlines_a_small_object_better():
-    frames, truth = film(10, Sprite(line((60, 50), (90, 60), 10), radius=9), size=(160, 120))
+    frames, truth = film(10, Sprite(line((60, 50), (90, 60), 10), radii=(9, 9)), size=(160, 120))
     coarse = {"superpixels.size": 28, "masks.radius": 0}
     plain, focused = (
         overlaps(masks_of(solve(frames, coarse | {"diffusion.focus": focus})), truth).mean()

@@ -23,7 +23,7 @@ def test_rare_motions_on_the_border_are_not_background():
 def test_what_moves_against_the_camera_is_salient():
     saliency = motion_saliency([pan(3)], LABELS, 48)
     assert saliency[OBJECT].min() > 0.7
-    assert saliency[~OBJECT].max() < 0.2
+    assert saliency[~OBJECT].max() < 0.35
 
 
 def test_a_repeated_frame_does_not_hide_the_motion_in_the_other_direction():

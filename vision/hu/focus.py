@@ -141,7 +141,7 @@ def link(
     adjacent = np.concatenate([frames[t].adjacent + firsts[t] for t in frames], dtype=np.int32)
     colours = np.concatenate([nodes.colours for nodes in frames.values()])
     free = np.concatenate([nodes.openness for nodes in frames.values()])
-    strengths = np.ones((len(colours), 1), np.float32)
+    strengths = np.full((len(colours), 1), 2, np.float32)
     return Graph(
         temporal_matrix(np.concatenate(successors), strengths, colours, sigma=temporal_sigma),
         spatial_matrix(adjacent, free, colours, sigma=spatial_sigma, self_weight=1),

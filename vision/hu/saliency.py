@@ -72,9 +72,9 @@ def motion_saliency(
 
 def _to_unit_range(terms: np.ndarray, least: float) -> np.ndarray:
     """Scale each column so that the scene's own level is 0 and the object's is 1."""
-    median, high, peak = np.quantile(terms, [0.5, 0.95, 1], axis=0)
+    median, high, peak = np.quantile(terms, [0.5, 0.92, 1], axis=0)
     # A quantile, so one fast limb does not dim the body, unless the object is smaller still.
     # The cap on the scene's level is for an object that fills half of the frame.
-    scene = np.minimum(2 * median, np.maximum(high, peak / 5) / 4)
-    span = np.maximum(high - scene, (peak - scene) / 5)
+    scene = np.minimum(2 * median, np.maximum(high, peak / 7) / 4)
+    span = np.maximum(high - scene, (peak - scene) / 7)
     return ((terms - scene) / np.maximum(span, least)).clip(0, 1)

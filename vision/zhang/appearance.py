@@ -5,15 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import softmax
+from scipy.stats import multivariate_normal
 from skimage.color import rgb2hsv
 
 from ..common.regions import means
 
-_MIXTURES = 4
-"""Fits that are averaged. One alone may or may not spend a component on a rare colour, by chance."""
-_MIXTURE_SAMPLES = 1500
+_MIXTURE_SAMPLES = 3000
 _MIXTURE_VARIANCE = 2e-3
 """Added to each component, so that a shade a little off one that was seen is not ruled out."""
+_REWEIGHTINGS = 2
+"""Steps of expectation-maximisation on the weights of the shared components."""
+_LEAST_DENSITY = 5
+"""Added to both densities, so that a colour far from every component favours neither label."""
 
 
 def mean_colours(image: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
@@ -50,30 +53,41 @@ def colour_evidence(
 
     `colours` is (…, channel). `foreground` and `background`, both (…), weigh each colour's part in
     fitting that mixture. Where either is all zero, the result is zero.
+
+    Each mixture may use the other's components. The background spends none of its own on a rare
+    colour, so a few stray samples of it in the foreground would else claim all of that colour.
     """
     if not (foreground.any() and background.any()):
         return np.zeros(foreground.shape, np.float32)
     points = colours.reshape(-1, colours.shape[-1])
-    inside, outside = (
-        _log_density(points, w.ravel(), components) for w in (foreground, background)
-    )
-    return (inside - outside).reshape(foreground.shape)
+    sides = [side.ravel().astype(np.float32) for side in (foreground, background)]
+    fits = [_fit_mixture(points, side, components) for side in sides]
+    shares, densities = (np.concatenate(parts) for parts in zip(*fits, strict=True))
+    inside, outside = (_reweight(shares, densities, side) @ densities for side in sides)
+    return np.log((inside + _LEAST_DENSITY) / (outside + _LEAST_DENSITY)).reshape(foreground.shape)
 
 
-def _log_density(points: np.ndarray, weights: np.ndarray, components: int) -> np.ndarray:
+def _fit_mixture(
+    points: np.ndarray, weights: np.ndarray, components: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weight that each component holds, and its density at each point: (component, point)."""
     from sklearn.mixture import GaussianMixture  # Slow to import, and only the solver needs it.
 
     # Evenly spaced draws from the cumulative weight stand in for weighted fitting.
     cumulative = np.cumsum(weights, dtype=np.float64)
-    draws = np.linspace(0, cumulative[-1], 2 * _MIXTURES * _MIXTURE_SAMPLES, endpoint=False)[1::2]
-    samples, densities = points[np.searchsorted(cumulative, draws)], []
-    for seed in range(_MIXTURES):
-        mixture = GaussianMixture(
-            components,
-            reg_covar=_MIXTURE_VARIANCE,
-            tol=0.01,
-            init_params="k-means++",
-            random_state=seed,
-        )
-        densities.append(mixture.fit(samples[seed::_MIXTURES]).score_samples(points))
-    return np.logaddexp.reduce(densities) - np.log(_MIXTURES)
+    draws = (np.arange(_MIXTURE_SAMPLES) + 0.5) * cumulative[-1] / _MIXTURE_SAMPLES
+    mixture = GaussianMixture(
+        components, reg_covar=_MIXTURE_VARIANCE, tol=0.01, init_params="k-means++", random_state=0
+    ).fit(points[np.searchsorted(cumulative, draws)])
+    gaussians = map(multivariate_normal, np.asarray(mixture.means_), mixture.covariances_)
+    # The floor keeps clear of subnormal numbers, which are slow.
+    densities = np.array([each.pdf(points).clip(min=1e-20) for each in gaussians], np.float32)
+    return np.asarray(mixture.weights_ * cumulative[-1], np.float32), densities
+
+
+def _reweight(shares: np.ndarray, densities: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The components' shares in the mixture that explains the weighted points. They sum to 1."""
+    shares = shares / shares.sum()
+    for _ in range(_REWEIGHTINGS):
+        shares = shares * (densities @ (weights / (shares @ densities))) / weights.sum()
+    return shares

@@ -13,7 +13,7 @@ from scipy.special import expit
 from ..common.mincut import MinCut
 from .appearance import colour_evidence
 
-_MAX_COLOUR_EVIDENCE = 4
+_MAX_COLOUR_EVIDENCE = 6
 """The log ratio of the colour models is clipped to plus or minus this."""
 _FAINTEST_PEAK = 0.3
 """A frame's location scores are divided by their peak, or by this, so that noise stays faint."""
