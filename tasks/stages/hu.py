@@ -114,7 +114,7 @@ class Diffusion(WindowSettings):
 class Focus(WindowSettings):
     """Diffuses a second time, on finer superpixels around what the first diffusion found."""
 
-    superpixels: int = Field(default=1000, ge=50, le=10_000)
+    superpixels: int = Field(default=2000, ge=50, le=10_000)
     """Superpixels in each frame's region, whatever its size."""
 
     padding: float = Field(default=0.25, ge=0, le=10)
@@ -129,7 +129,7 @@ class Focus(WindowSettings):
     iterations: int = Field(default=2, ge=0, le=200)
     """Times that G = T·E·V is applied."""
 
-    threshold: float = Field(default=0.49, gt=0, lt=1)
+    threshold: float = Field(default=0.485, gt=0, lt=1)
     """The diffused score at which the object begins."""
 
 

@@ -36,7 +36,7 @@ def test_evaluate_scores_the_masks_that_it_writes(pipeline, dataset):
     )
 
     given = pipeline("evaluate", dataset, "-o", "given", "--first-mask", "--json", *HU)
-    assert set(given.computed) == {"diffusion", "masks"}
+    assert set(given.computed) == {"diffusion", "focus", "masks"}
     assert given.json["sequences"]["one"]["frames"] == scores["sequences"]["one"]["frames"] - 1
 
 
