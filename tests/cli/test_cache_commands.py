@@ -27,7 +27,7 @@ def test_ls_shows_size_by_video_stage_and_settings(command):
     run_inline(stored_clip(), settings, store="store")
     entries = listed(command)
 
-    assert sorted(entry["stage"] for entry in entries) == sorted([*STAGES, *STAGES[-3:]])
+    assert sorted(entry["stage"] for entry in entries) == sorted([*STAGES, *STAGES[-4:]])
     assert {(entry["video"], entry["frames"]) for entry in entries} == {("clip", 20)}
     assert sum(e["size"] for e in entries) == sum(map(len, contents("store/results").values()))
     assert "iterations=17" in command("cache", "ls").out

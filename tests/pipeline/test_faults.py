@@ -58,7 +58,7 @@ def test_damaged_chunks_are_noticed_when_read_and_recomputed(pipeline, same_as_c
     # A chain: exporting reads the first, recomputing that reads the second, and so on.
     for stage, chunk in [
         ("masks", "score/c.42"),
-        ("diffusion", "score/c.42"),
+        ("focus", "score/c.42"),
         ("saliency", "score/c.5"),  # Frames 40 to 47.
         ("flow", "forward/c.42"),
         ("frames", "image/c.42"),
@@ -67,7 +67,7 @@ def test_damaged_chunks_are_noticed_when_read_and_recomputed(pipeline, same_as_c
 
     computed = pipeline(*SEGMENT).computed
 
-    assert computed.pop("diffusion") <= 16
+    assert computed.pop("focus") <= 16
     assert computed == {"frames": 8, "flow": 8, "saliency": 8, "masks": 8}
     same_as_clean()
 
