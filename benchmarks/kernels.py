@@ -35,7 +35,7 @@ from motionmask.vision.fixed.background import _median
 from motionmask.vision.hu.barrier import _spanning_tree
 from motionmask.vision.hu.features import colour_histograms, describe_superpixels
 from motionmask.vision.hu.neighbours import exact_neighbours
-from motionmask.vision.zhang.inside import _odd_crossings
+from motionmask.vision.zhang.inside import RAYS, inside_votes
 
 SIZE = 14
 
@@ -172,11 +172,20 @@ def filter_pairs(scene: Scene) -> Iterator[Pair]:
     image, grey, flow = scene.image, scene.grey, scene.flow / abs(scene.flow).max()
     pictures = np.array([np.roll(image[::2, ::2], shift, axis=1) for shift in range(15)])
     covered = np.ones(pictures.shape[:3], bool)
-    boundary = np.pad(cv2.Canny(grey, 100, 200)[::3, ::3] > 0, 1).view(np.uint8)
+    boundary = cv2.Canny(grey, 100, 200)[::3, ::3] > 0
 
-    def crossings() -> np.ndarray:
-        entered = boundary[:-2] > boundary[1:-1]
-        return np.logical_xor.accumulate(entered, axis=0)[:, 1:-1]
+    def odd_crossings(lines: np.ndarray, step_y: int, step_x: int) -> np.ndarray:
+        if step_y == 0:
+            return odd_crossings(lines.T, step_x, 0).T
+        if step_y > 0:
+            return odd_crossings(lines[::-1], -1, step_x)[::-1]
+        height, width = lines.shape
+        wide = np.pad(lines, ((0, 0), (0, height * abs(step_x))))
+        # Rows of this length turn each ray into a column.
+        rays = np.pad(wide.ravel(), (0, -wide.size % (wide.shape[1] - step_x)))
+        rays = rays.reshape(-1, wide.shape[1] - step_x)
+        odd = np.logical_xor.accumulate(np.pad(rays[:-1] > rays[1:], ((1, 0), (0, 0))))
+        return odd.ravel()[: wide.size].reshape(wide.shape)[:, :width]
 
     yield Pair(
         "smoother",
@@ -199,8 +208,8 @@ def filter_pairs(scene: Scene) -> Iterator[Pair]:
     yield Pair(
         "crossings of rays",
         "numpy.logical_xor.accumulate",
-        lambda: _odd_crossings(boundary, -1, 0)[1:-1, 1:-1],
-        crossings,
+        lambda: inside_votes(boundary),
+        lambda: sum(odd_crossings(boundary, *ray).view(np.uint8) for ray in RAYS),
     )
 
 

@@ -18,7 +18,6 @@ from .stage import Stage, StageSettings
 from .stages import STAGES
 from .user_stages import UserStage
 
-
 _RENAMED = {
     "masks.ignore": "frames.ignore",
     "diffusion.focus_iterations": "focus.iterations",
