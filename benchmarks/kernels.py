@@ -92,7 +92,11 @@ def superpixel_pairs(scene: Scene) -> Iterator[Pair]:
         "TurboPixels",
         "skimage.segmentation.watershed",
         lambda: turbopixels(image, size=SIZE),
-        lambda: segmentation.watershed(filters.sobel(scene.grey), count, compactness=0.01),
+        lambda: segmentation.watershed(
+            filters.sobel(scene.grey),
+            count,
+            compactness=0.01,  # pyright: ignore[reportArgumentType]
+        ),
         as_uniform,
     )
 
@@ -116,7 +120,7 @@ def region_pairs(scene: Scene) -> Iterator[Pair]:
     def strongest() -> np.ndarray:
         rows = np.repeat(np.arange(count), np.diff(links.indptr))
         order = np.lexsort((-links.data, rows))
-        rank = np.arange(len(rows)) - links.indptr[rows]
+        rank = np.arange(len(rows)) - np.take(links.indptr, rows).astype(int)
         values = np.zeros((count, 4), np.float32)
         values[rows[rank < 4], rank[rank < 4]] = links.data[order][rank < 4]
         return values
@@ -288,8 +292,8 @@ def learning_pairs(scene: Scene) -> Iterator[Pair]:
 
 def store_pairs(scene: Scene) -> Iterator[Pair]:
     flow, labels = scene.flow.ravel(), scene.labels.ravel()
-    factor, low, high = np.float32([32, -32767, 32767])
-    planes, channels = np.int16(scene.flow), scene.image.transpose(2, 0, 1).copy()
+    factor, low, high = np.array([32, -32767, 32767], np.float32)
+    planes, channels = scene.flow.astype(np.int16), scene.image.transpose(2, 0, 1).copy()
 
     def quantise() -> np.ndarray:
         steps = np.empty(flow.shape, np.int16)

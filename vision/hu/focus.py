@@ -47,7 +47,7 @@ class Region:
     def labels_at(self, places: np.ndarray) -> np.ndarray:
         """The superpixel at each of the (n, 2) y and x of the frame, or −1."""
         within = np.rint(places).astype(int) - [side.start for side in self.box]
-        in_box = ((within >= 0) & (within < self.labels.shape)).all(axis=1)
+        in_box = np.asarray(((within >= 0) & (within < self.labels.shape)).all(axis=1))
         found = self.labels[*(within * in_box[:, None]).T].astype(np.int32)
         return np.where(in_box & (found < self.count), found, -1)
 

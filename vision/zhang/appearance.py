@@ -79,7 +79,8 @@ def _fit_mixture(
     mixture = GaussianMixture(
         components, reg_covar=_MIXTURE_VARIANCE, tol=0.01, init_params="k-means++", random_state=0
     ).fit(points[np.searchsorted(cumulative, draws)])
-    gaussians = map(multivariate_normal, np.asarray(mixture.means_), mixture.covariances_)
+    centres, covariances = np.asarray(mixture.means_), np.asarray(mixture.covariances_)
+    gaussians = map(multivariate_normal, centres, covariances)
     # The floor keeps clear of subnormal numbers, which are slow.
     densities = np.array([each.pdf(points).clip(min=1e-20) for each in gaussians], np.float32)
     return np.asarray(mixture.weights_ * cumulative[-1], np.float32), densities
