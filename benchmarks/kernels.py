@@ -119,8 +119,8 @@ def region_pairs(scene: Scene) -> Iterator[Pair]:
 
     def strongest() -> np.ndarray:
         rows = np.repeat(np.arange(count), np.diff(links.indptr))
-        order = np.lexsort((-links.data, rows))
-        rank = np.arange(len(rows)) - np.take(links.indptr, rows).astype(int)
+        order = np.lexsort((np.negative(links.data), rows))
+        rank = np.arange(len(rows)) - links.indptr[rows]
         values = np.zeros((count, 4), np.float32)
         values[rows[rank < 4], rank[rank < 4]] = links.data[order][rank < 4]
         return values
