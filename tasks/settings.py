@@ -20,6 +20,8 @@ from .user_stages import UserStage
 
 _FORMER = {
     "masks.ignore": "frames.ignore",
+    "diffusion.focus_iterations": "focus.iterations",
+    "diffusion.focus_padding": "focus.padding",
     "views.surround": "tracks.surround",
     **dict.fromkeys(("views.reach", "views.window", "views.margin")),
 }

@@ -2,27 +2,32 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import softmax
+from scipy.stats import multivariate_normal
+from skimage.color import rgb2hsv
 
 from ..common.regions import means
 
 _MIXTURE_SAMPLES = 3000
 _MIXTURE_VARIANCE = 2e-3
 """Added to each component, so that a shade a little off one that was seen is not ruled out."""
+_REWEIGHTINGS = 2
+"""Steps of expectation-maximisation on the weights of the shared components."""
+_LEAST_DENSITY = 5
+"""Added to both densities, so that a colour far from every component favours neither label."""
 
 
 def mean_colours(image: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """A, the mean RGB and HSV of each superpixel of a uint8 RGB image: (count, 6) float32.
+    """A, each superpixel's mean colour in a uint8 RGB image, as RGB and HSV: (count, 6) float32.
 
     Hue is an angle, so HSV is given as S·cos H, S·sin H and V. The other channels run from 0 to 1.
     """
-    rgb = image * np.float32(1 / 255)
-    hue, saturation, value = cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV))
-    hsv = cv2.merge([*cv2.polarToCart(saturation, hue, angleInDegrees=True), value])
-    return np.hstack([means(rgb, labels, count), means(hsv, labels, count)])
+    rgb = means(image, labels, count) / 255
+    hue, saturation, value = rgb2hsv(rgb).T
+    angle = 2 * np.pi * hue
+    return np.column_stack([rgb, saturation * np.cos(angle), saturation * np.sin(angle), value])
 
 
 def recall_colours(colours: np.ndarray, earlier: Sequence[KDTree]) -> np.ndarray:
@@ -48,17 +53,24 @@ def colour_evidence(
 
     `colours` is (…, channel). `foreground` and `background`, both (…), weigh each colour's part in
     fitting that mixture. Where either is all zero, the result is zero.
+
+    Each mixture may use the other's components. The background spends none of its own on a rare
+    colour, so a few stray samples of it in the foreground would else claim all of that colour.
     """
     if not (foreground.any() and background.any()):
         return np.zeros(foreground.shape, np.float32)
     points = colours.reshape(-1, colours.shape[-1])
-    inside, outside = (
-        _log_density(points, w.ravel(), components) for w in (foreground, background)
-    )
-    return (inside - outside).reshape(foreground.shape)
+    sides = [side.ravel().astype(np.float32) for side in (foreground, background)]
+    fits = [_fit_mixture(points, side, components) for side in sides]
+    shares, densities = (np.concatenate(parts) for parts in zip(*fits, strict=True))
+    inside, outside = (_reweight(shares, densities, side) @ densities for side in sides)
+    return np.log((inside + _LEAST_DENSITY) / (outside + _LEAST_DENSITY)).reshape(foreground.shape)
 
 
-def _log_density(points: np.ndarray, weights: np.ndarray, components: int) -> np.ndarray:
+def _fit_mixture(
+    points: np.ndarray, weights: np.ndarray, components: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weight that each component holds, and its density at each point: (component, point)."""
     from sklearn.mixture import GaussianMixture  # Slow to import, and only the solver needs it.
 
     # Evenly spaced draws from the cumulative weight stand in for weighted fitting.
@@ -66,5 +78,17 @@ def _log_density(points: np.ndarray, weights: np.ndarray, components: int) -> np
     draws = (np.arange(_MIXTURE_SAMPLES) + 0.5) * cumulative[-1] / _MIXTURE_SAMPLES
     mixture = GaussianMixture(
         components, reg_covar=_MIXTURE_VARIANCE, tol=0.01, init_params="k-means++", random_state=0
-    )
-    return mixture.fit(points[np.searchsorted(cumulative, draws)]).score_samples(points)
+    ).fit(points[np.searchsorted(cumulative, draws)])
+    centres, covariances = np.asarray(mixture.means_), np.asarray(mixture.covariances_)
+    gaussians = map(multivariate_normal, centres, covariances)
+    # The floor keeps clear of subnormal numbers, which are slow.
+    densities = np.array([each.pdf(points).clip(min=1e-20) for each in gaussians], np.float32)
+    return np.asarray(mixture.weights_ * cumulative[-1], np.float32), densities
+
+
+def _reweight(shares: np.ndarray, densities: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The components' shares in the mixture that explains the weighted points. They sum to 1."""
+    shares = shares / shares.sum()
+    for _ in range(_REWEIGHTINGS):
+        shares = shares * (densities @ (weights / (shares @ densities))) / weights.sum()
+    return shares
