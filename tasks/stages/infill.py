@@ -72,7 +72,7 @@ def _between(inputs: StageInputs, first: int, last: int) -> Iterable[tuple[int, 
     def moves(step: tuple[int, "learned.views.Outline"]) -> bool:
         mask = step[1].score(shape) > 0.5
         moving = inputs.read("scores.score", step[0])[mask] > 0.5
-        return mask.any() and moving.mean() >= _LEAST_MOVING
+        return bool(mask.any() and moving.mean() >= _LEAST_MOVING)
 
     reached = np.zeros(shape, bool)
     for number, steps in follow_objects(inputs, starting, range(first, last), surround):

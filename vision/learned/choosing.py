@@ -211,7 +211,7 @@ def _share_joined(keyframes: Sequence[Keyframe], part: Candidate, host: Candidat
         (left, _), (right, bottom) = large.box
         rides = may_ride and left < small.box[:, 0].mean() < right
         rides = rides and small.box[1, 1] < bottom - 0.15 * np.ptp(large.box[:, 1])
-        return (
+        return bool(
             (rides or not are_peers)
             and (grow(small.mask, 3) & large.mask).any()
             and _move_alike(keyframes[index], small.mask, large.mask)
