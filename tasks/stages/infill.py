@@ -75,7 +75,7 @@ def _between(inputs: StageInputs, first: int, last: int) -> Iterable[tuple[int, 
         return bool(mask.any() and moving.mean() >= _LEAST_MOVING)
 
     reached = np.zeros(shape, bool)
-    for number, steps in follow_objects(inputs, starting, range(first, last), surround):
+    for number, steps in follow_objects(inputs, starting, range(first, last), surround, ending):
         steps = list(steps)
         mask = steps[-1][1].score(shape) > 0.5
         mask = learned.following.carry(mask, read_flows(inputs, last - 1, last))

@@ -44,17 +44,27 @@ def sam_of(inputs: StageInputs) -> tuple[Callable[[int], "learned.sam.Sam"], int
 
 
 def follow_objects(
-    inputs: StageInputs, numbers: np.ndarray, path: Sequence[int], surround: float
+    inputs: StageInputs,
+    numbers: np.ndarray,
+    path: Sequence[int],
+    surround: float,
+    ending: np.ndarray | None = None,
 ) -> Iterator[tuple[int, Iterator[tuple[int, "learned.views.Outline"]]]]:
     """Each object that has one of the (y, x) `numbers` in the first frame of a `path`.
 
     With it comes its outline in each of the later frames, computed as they are asked for.
+    `ending` has the numbers in the frame after the path's last, which must then lead forward.
     """
     sam, side = sam_of(inputs)
 
-    def outlines(mask: np.ndarray, side: int) -> Iterator[tuple[int, "learned.views.Outline"]]:
-        picture = partial(inputs.read, "frames.image")
-        follower = learned.following.Follower(sam(side), picture(path[0]), mask, surround=surround)
+    def outlines(number: int, side: int) -> Iterator[tuple[int, "learned.views.Outline"]]:
+        picture, mask = partial(inputs.read, "frames.image"), numbers == number
+        marks = {0: (picture(path[0]), mask)}
+        if ending is not None:
+            flows = read_flows(inputs, path[0], path[-1] + 1)
+            if learned.following.continues(mask, flows, last := ending == number):
+                marks[len(path)] = picture(path[-1] + 1), last
+        follower = learned.following.Follower(sam(side), marks, surround=surround)
         for before, frame in pairwise(path):
             moving = inputs.read("scores.score", frame) > 0.5
             yield frame, follower.step(picture(frame), read_flows(inputs, before, frame), moving)
@@ -62,7 +72,7 @@ def follow_objects(
     present, areas = np.unique(numbers[numbers > 0], return_counts=True)
     sides = learned.views.choose_sides(areas.tolist(), side)
     for number, own in zip(present.tolist(), sides, strict=True):
-        yield number, outlines(numbers == number, own)
+        yield number, outlines(number, own)
 
 
 def read_flows(inputs: StageInputs, start: int, end: int) -> list[np.ndarray]:

@@ -169,7 +169,9 @@ def test_the_steps_match_the_librarys_own_tracker(sam, weights, monkeypatch):
         3, Sprite(line((90, 90), (120, 100), 3), radii=(50, 40)), size=(224, 224)
     )
     embeddings = keyframes(sam, frames)
-    recollection = learned.following.Recollection(sam, sam.remember_mask(embeddings[0], truth[0]))
+    recollection = learned.following.Recollection(
+        sam, {0: sam.remember_mask(embeddings[0], truth[0])}
+    )
     ours = {t: recollection.find(embeddings[t]) for t in (1, 2)}
 
     pixels = (frames / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]

@@ -1,6 +1,6 @@
 """Following one object from frame to frame with SAM 2, in a view that goes with it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -11,15 +11,20 @@ from .views import Outline, cut_out, view_around, with_motion
 
 _SHRINKING = 0.97
 """The least share of a view's size that is left after a step. A hidden part may show again."""
+_CONTINUING = 0.2
+"""The share of the smaller of two masks that must overlap."""
 _SEARCH_GROWTH = 1.25
 """Of the view in each step in which the object is out of sight."""
 
 
 class Recollection:
-    """What the model remembers of an object: the frame that marked it, and its latest sightings."""
+    """What the model remembers of an object: the frames that mark it, and its latest sightings.
 
-    def __init__(self, sam: Sam, conditioning: Memory) -> None:
-        self._sam, self._conditioning, self._steps = sam, conditioning, 0
+    The `marks` are by the number of steps from the start.
+    """
+
+    def __init__(self, sam: Sam, marks: Mapping[int, Memory]) -> None:
+        self._sam, self._marks, self._steps = sam, marks, 0
         self._recent: list[Memory] = []
         self._latest: tuple[Embedding, Prediction] | None = None
 
@@ -29,7 +34,8 @@ class Recollection:
         if self._latest and self._latest[1].logits.max() > 0:
             self._recent.append(self._sam.remember(*self._latest))
         self._steps += 1
-        found = self._sam.propagate(embedding, [(self._steps, self._conditioning)], self._recent)
+        marks = [(abs(self._steps - step), memory) for step, memory in self._marks.items()]
+        found = self._sam.propagate(embedding, marks, self._recent)
         self._latest = embedding, found
         return found
 
@@ -39,22 +45,26 @@ def follow(sam: Sam, frames: Sequence[Embedding], start: int, logits: np.ndarray
     memory = sam.remember_mask(frames[start], cv2.resize(logits, (sam.side,) * 2) > 0)
     found = {start: logits}
     for path in (range(start - 1, -1, -1), range(start + 1, len(frames))):
-        recollection = Recollection(sam, memory)
+        recollection = Recollection(sam, {0: memory})
         found |= {index: recollection.find(frames[index]).logits for index in path}
     return np.array([found[index] for index in range(len(frames))])
 
 
 class Follower:
-    """Starts from an object's (y, x) bool mask in a (y, x, 3) uint8 RGB picture."""
+    """`marks` has (y, x, 3) uint8 RGB pictures with the object's (y, x) bool mask, by step.
 
-    def __init__(self, sam: Sam, picture: np.ndarray, mask: np.ndarray, *, surround: float) -> None:
-        self._sam, self._surround, self._box = sam, surround, bounding_box(mask)
-        self.mask = mask
+    It starts from that of step 0. With a later one, what only the first has is not built upon.
+    """
+
+    def __init__(
+        self, sam: Sam, marks: Mapping[int, tuple[np.ndarray, np.ndarray]], *, surround: float
+    ) -> None:
+        self._sam, self._surround = sam, surround
+        self.mask = marks[0][1]
         """In the latest frame."""
-        view = self._view()
-        shape = cut_out(mask.astype(np.float32), view, sam.side) > 0.5
-        embedding = sam.embed(cut_out(picture, view, sam.side))
-        self._recollection = Recollection(sam, sam.remember_mask(embedding, shape))
+        self._box = bounding_box(self.mask)
+        memories = {step: self._remember(*mark) for step, mark in marks.items()}
+        self._recollection = Recollection(sam, memories)
 
     def step(self, picture: np.ndarray, flows: Sequence[np.ndarray], moving: np.ndarray) -> Outline:
         """The object in another frame, to which the (2, y, x) `flows` lead one after the other."""
@@ -65,14 +75,24 @@ class Follower:
         size = np.ptp(self._box, axis=0) * (_SHRINKING if self.mask.any() else _SEARCH_GROWTH)
         size = np.clip(size, np.ptp(box, axis=0), picture.shape[1::-1] + np.ptp(box, axis=0))
         self._box = box.mean(axis=0) + size * [[-0.5], [0.5]]
-        view = self._view()
+        view = self._view(self._box)
         found = self._recollection.find(self._sam.embed(cut_out(picture, view, self._sam.side)))
         outline = Outline(view, found.logits)
         self.mask = outline.score(self.mask.shape) > 0.5
         return outline
 
-    def _view(self) -> np.ndarray:
-        return view_around(self._box, self.mask.shape, side=self._sam.side, surround=self._surround)
+    def _remember(self, picture: np.ndarray, mask: np.ndarray) -> Memory:
+        sam, view = self._sam, self._view(bounding_box(mask))
+        shape = cut_out(mask.astype(np.float32), view, sam.side) > 0.5
+        return sam.remember_mask(sam.embed(cut_out(picture, view, sam.side)), shape)
+
+    def _view(self, box: np.ndarray) -> np.ndarray:
+        return view_around(box, self.mask.shape, side=self._sam.side, surround=self._surround)
+
+
+def continues(mask: np.ndarray, flows: Sequence[np.ndarray], later: np.ndarray) -> bool:
+    """Whether the `flows` carry a (y, x) mask onto a `later` one, at least in part."""
+    return bool((carry(mask, flows) & later).sum() > _CONTINUING * min(mask.sum(), later.sum()))
 
 
 def carry(mask: np.ndarray, flows: Sequence[np.ndarray]) -> np.ndarray:

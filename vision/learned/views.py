@@ -20,7 +20,7 @@ _MOST_STRETCH = 1.6
 """The view is stretched to a square. The model was trained on frames stretched about as much."""
 _MOST_GROWTH = 0.3
 """Of a box on each side, as a share of its size."""
-_SHARPENING = 1.5
+_SHARPENING = 0.8
 _SHARPENING_CELLS = 2.5
 _BUDGET = 2
 """The cost of a frame's views, in those of the full side, beyond which one alone has that side."""
