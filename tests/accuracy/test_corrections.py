@@ -12,7 +12,7 @@ from motionmask.store.store import Store
 from motionmask.tasks.answer import answer_frame
 from motionmask.tasks.exports import StoredSegmentation
 from motionmask.tasks.pipeline import make_pipeline
-from motionmask.tasks.run import Loop
+from motionmask.tasks.run import complete_inline
 from motionmask.tasks.settings import load_settings
 
 
@@ -31,8 +31,7 @@ class Scene:
     def run(self, *corrections, given=None):
         options = {"corrections": corrections, "given": given, "outputs": ["masks"]}
         pipeline = make_pipeline(self.source, self.settings, self.store, **options)
-        Loop(pipeline, self.store).complete(pipeline.steps)
-        return pipeline
+        return complete_inline(pipeline, self.store)
 
     def masks(self, *corrections, given=None):
         result = StoredSegmentation(self.store, self.run(*corrections, given=given).ids)

@@ -17,12 +17,12 @@ def test_colour_histograms_and_place():
     np.testing.assert_allclose(descriptors[0, :6], [0, 1, 1, 0, 0.8, 0.2], atol=1e-4)
     np.testing.assert_allclose(descriptors[:2, :12].sum(axis=1), 6, atol=1e-4)
     np.testing.assert_allclose(descriptors[:2, -2:], [[15.5, 9.5], [15.5, 29.5]], atol=1e-4)
-    assert not descriptors[2].any()
+    assert not descriptors[2, :12].any(), "a superpixel with no pixels has no colours"
 
 
 def test_gradient_histograms_tell_stripes_apart():
     y, x = np.indices(HALVES.shape)
-    stripes = (np.where(HALVES, y, x) // 4 % 2 * 255).astype(np.uint8)
+    stripes = (np.where(HALVES, y // 16, x // 10) % 2 * 255).astype(np.uint8)
     descriptors = describe_superpixels(np.dstack([stripes] * 3), HALVES, 2)
     assert descriptors[:, -8:-2].argmax(axis=1).tolist() == [0, 3]
 
