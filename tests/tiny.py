@@ -7,7 +7,7 @@ from motionmask.media.sources import Source
 from motionmask.store.store import Store
 from motionmask.tasks.pipeline import make_pipeline
 from motionmask.tasks.plan import Progress
-from motionmask.tasks.run import complete_inline
+from motionmask.tasks.run import Loop
 from motionmask.tasks.settings import load_settings
 from motionmask.tasks.stage_inputs import Reader, StageInputs
 from motionmask.tasks.units import Piece
@@ -24,7 +24,8 @@ def run_inline(source, settings, *, store=None, **options):
     store = Store.open(store) if store else Store.in_memory()
     if not isinstance(source, Source):
         [source] = find_sources([source])
-    pipeline = complete_inline(make_pipeline(source, settings, store, **options), store)
+    pipeline = make_pipeline(source, settings, store, **options)
+    Loop(pipeline, store).complete(pipeline.steps)
     timeline = Progress(pipeline, store).timeline
     video = range(timeline.length)
     return StageInputs(Reader(store), pipeline.ids, Piece(video, video), timeline)
