@@ -11,6 +11,7 @@ from ...vision import common
 from ..stage import Outputs, Stage, StageSettings
 from ..stage_inputs import StageInputs
 from ..units import BLOCK, Blocks
+from .labels import read_pixel_scores
 
 SmallArray = partial(Array, frames_per_chunk=BLOCK)
 """One that costs less to compress than to open, so that a block's frames share a chunk."""
@@ -111,9 +112,7 @@ def compute_masks(inputs: StageInputs, settings: Masks) -> Outputs:
         if frame in given:
             score = given[frame].astype(np.float32)
         else:
-            score = inputs.read("scores.score", frame)
-            if score.ndim == 1:
-                score = score.take(inputs.read("superpixels.labels", frame))
+            score = read_pixel_scores(inputs, "scores.score", frame)
             if settings.radius:
                 image = inputs.read("frames.image", frame)
                 score = common.painting.snap_to_edges(score, image, radius=settings.radius)

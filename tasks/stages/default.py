@@ -11,7 +11,7 @@ from ..stage import Entry, Outputs, Stage, StageSettings, WindowSettings
 from ..stage_inputs import StageInputs
 from ..units import Blocks, Windows
 from .common import HalvingSettings, SmallArray
-from .labels import superpixel_count
+from .labels import read_pixel_scores, superpixel_count
 from .pace import long_flow
 from .points import POINTS, read_bundles
 
@@ -227,9 +227,7 @@ def compute_consensus(inputs: StageInputs, settings: Consensus) -> Outputs:
 
 def compute_outline(inputs: StageInputs, settings: Outline) -> Outputs:
     for frame in inputs.frames:
-        score = inputs.read("scores.score", frame)
-        if score.ndim == 1:
-            score = score.take(inputs.read("superpixels.labels", frame))
+        score = read_pixel_scores(inputs, "scores.score", frame)
         image = inputs.read("frames.image", frame)
         yield {"score": default.outline.refine_outline(score > 0.5, image, **settings.model_dump())}
 

@@ -11,6 +11,12 @@ def superpixel_count(inputs: StageInputs) -> int:
     return len(inputs.read("superpixels.area", inputs.frames.start))
 
 
+def read_pixel_scores(inputs: StageInputs, name: str, frame: int) -> np.ndarray:
+    """A stored score as (y, x). One that is by superpixel needs "superpixels"."""
+    score = inputs.read(name, frame)
+    return score.take(inputs.read("superpixels.labels", frame)) if score.ndim == 1 else score
+
+
 def fixed_scores(inputs: StageInputs, solver: str) -> np.ndarray:
     """The share of each superpixel that is fixed as foreground: (frames of the context, K) in 0–1.
 
