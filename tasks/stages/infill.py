@@ -57,7 +57,7 @@ def compute_infill(inputs: StageInputs, settings: Infill) -> Outputs:
             untracked = np.max([inputs.read("tracks.untracked", end) for end in ends], axis=0)
             score = learned.search.with_untracked(score, motion, untracked)
         if numbers.any():
-            outlined = learned.blobs.touched(score > 0.5, numbers > 0)
+            outlined = common.blobs.touched(score > 0.5, numbers > 0)
             numbers = tracking.cells.fill_with_nearest(numbers) * outlined
         yield {"score": score, "number": numbers}
 
@@ -78,7 +78,7 @@ def _between(inputs: StageInputs, first: int, last: int) -> Iterable[tuple[int, 
     for number, steps in follow_objects(inputs, starting, range(first, last), surround, ending):
         steps = list(steps)
         mask = steps[-1][1].score(shape) > 0.5
-        mask = learned.following.carry(mask, read_flows(inputs, last - 1, last))
+        mask = learned.carrying.carry(mask, read_flows(inputs, last - 1, last))
         if mask.any() and (ending[mask] > 0).mean() >= _ARRIVES:
             reached |= mask
             yield number, steps
@@ -93,7 +93,7 @@ def _between(inputs: StageInputs, first: int, last: int) -> Iterable[tuple[int, 
 STAGES = [
     Stage(
         name="infill",
-        version=2,
+        version=3,
         settings=Infill,
         reads=("frames", "flow", "scores", "keyframes", "embeddings", "tracks"),
         writes={

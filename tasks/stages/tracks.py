@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ...configs.corrections import Mark, Mask
 from ...store.schema import Array
-from ...vision import default, learned
+from ...vision import common, default, learned
 from .. import models
 from ..stage import Entry, Outputs, Stage, WindowSettings
 from ..stage_inputs import StageInputs
@@ -62,7 +62,7 @@ def follow_objects(
         marks = {0: (picture(path[0]), mask)}
         if ending is not None:
             flows = read_flows(inputs, path[0], path[-1] + 1)
-            if learned.following.continues(mask, flows, last := ending == number):
+            if learned.carrying.continues(mask, flows, last := ending == number):
                 marks[len(path)] = picture(path[-1] + 1), last
         follower = learned.following.Follower(sam(side), marks, surround=surround)
         for before, frame in pairwise(path):
@@ -125,7 +125,7 @@ def _follow_given(
     """Track from the user's masks, and from where the window before left off."""
     fixed = {t: inputs.read("tracks.number", t) for t in frames if t in inputs.carried}
     for frame, mask in given.items():
-        fixed[frame] = learned.blobs.number_objects(mask, settings.objects)
+        fixed[frame] = common.blobs.number_objects(mask, settings.objects)
     starts = [frame for frame in sorted(fixed) if fixed[frame].any()]
     outlines = {frame: [] for frame in frames if frame not in fixed}
     for start in starts:
@@ -193,7 +193,7 @@ def read_keyframes(
 STAGES = [
     Stage(
         name="tracks",
-        version=2,
+        version=3,
         settings=Tracks,
         reads=(
             *("frames", "flow", "superpixels", "motion", "points", "consensus", "subtraction"),

@@ -12,7 +12,7 @@ from motionmask.tasks import models
 from motionmask.tasks.settings import load_settings
 from motionmask.tasks.stages.keyframes import Embeddings
 from motionmask.vision import learned
-from motionmask.vision.learned.blobs import bounding_box
+from motionmask.vision.common.blobs import bounding_box
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("weights")]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 
-from motionmask.vision.learned.blobs import bounding_box
+from motionmask.vision.common.blobs import bounding_box
 from motionmask.vision.learned.candidates import Keyframe, Proposal, link, propose_moving
 from motionmask.vision.learned.choosing import (
     choose_detected,
@@ -30,6 +30,8 @@ class Thing:
     """The share of it, from the top, that the default preset takes for moving."""
     seen: range | list = ALWAYS
     points: float | None = None
+    current: int = 0
+    """The speed of what flows within its outline."""
     colour: tuple = field(default=(200, 40, 40))
 
     def mask(self, index, share=1):
@@ -55,7 +57,7 @@ def keyframe(things, index, camera_moves):
         mask, moves = thing.mask(index), index in thing.moves
         motion = 2 * moves if thing.points is None else thing.points
         colours[mask], points[mask] = thing.colour, (0.05 * motion, 0.05)
-        velocity[mask] = thing.speed * moves, 0
+        velocity[mask] = thing.speed * moves + thing.current, 0
         moving |= thing.mask(index, thing.found) & moves
     flows = velocity.transpose(2, 0, 1)[None]
     belief = 2.0 * moving - 1
@@ -174,3 +176,8 @@ def test_a_kart_goes_with_its_driver_but_a_wake_does_not():
 
 def test_water_that_goes_on_beyond_the_picture_is_no_object():
     assert unnamed(walker(), Thing("", (0, 90, SIDE, 22))) == 0
+
+
+def test_a_river_within_its_banks_is_no_object_but_a_raft_as_fast_is():
+    river, raft = Thing("", (20, 85, 50, 12), current=4), Thing("", (20, 85, 50, 12), 4)
+    assert [unnamed(walker(), river), unnamed(walker(), raft)] == [0, 1]

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from motionmask.vision.learned.blobs import (
+from motionmask.vision.common.blobs import (
     bounding_box,
     deep_points,
     large_blobs,
     number_objects,
     touched,
 )
-from motionmask.vision.learned.following import carry
+from motionmask.vision.learned.carrying import carry
 from motionmask.vision.learned.views import (
     Outline,
     choose_sides,

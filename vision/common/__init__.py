@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from . import (  # noqa: F401
         area,
         bars,
+        blobs,
         classes,
         cues,
         flow,

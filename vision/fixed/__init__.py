@@ -8,7 +8,6 @@ if TYPE_CHECKING:
     from . import (  # noqa: F401
         alignment,
         background,
-        blobs,
         comparison,
         idle,
         lighting,

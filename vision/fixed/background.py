@@ -13,8 +13,8 @@ import numpy as np
 from numba import njit
 from scipy import ndimage
 
+from ..common import blobs
 from ..common.sampling import evenly
-from . import blobs
 from .alignment import Stretch, coverage, to_view
 from .lighting import relight
 from .outlines import outline_votes

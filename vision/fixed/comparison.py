@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from . import blobs
+from ..common import blobs
 from .alignment import coverage, to_view
 from .background import Background, differences
 from .lighting import relight

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from . import blobs
+from ..common import blobs
 from .lighting import relight
 from .outlines import outline_votes
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from . import blobs
+from ..common import blobs
 
 _LOWEST = np.array([-1.9, -0.4, -0.4], np.float32)
 _BIN = np.array([0.1, 0.05, 0.05], np.float32)

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from ..common import blobs
 from ..common.cues import Cues, weighted_sum
-from . import blobs
 from .comparison import Comparison, Occupancy
 from .outlines import outline_votes
 

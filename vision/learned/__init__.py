@@ -6,8 +6,8 @@ from .. import import_on_use
 
 if TYPE_CHECKING:
     from . import (  # noqa: F401
-        blobs,
         candidates,
+        carrying,
         choosing,
         detector,
         following,

@@ -11,8 +11,9 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from ..common.blobs import bounding_box, grow, large_blobs
 from ..common.geometry import iou
-from .blobs import bounding_box, grow, large_blobs
+from .carrying import pixels_of, shift_along
 
 if TYPE_CHECKING:
     from .sam import Embedding, Sam
@@ -115,21 +116,13 @@ def link(keyframes: Sequence[Keyframe], proposals: Sequence[Sequence[Proposal]])
                 numbers[position] = len(candidates)
                 candidates.append({})
             candidates[numbers[position]][index] = proposal
-            expected[numbers[position]] = np.argwhere(proposal.mask)[:, ::-1] + 0.5
+            expected[numbers[position]] = pixels_of(proposal.mask)
         expected = {
-            number: carried(cells, keyframe.flows)
+            number: cells + shift_along(cells, keyframe.flows)
             for number, cells in expected.items()
             if index - max(candidates[number]) <= _MOST_MISSED
         }
     return candidates
-
-
-def carried(cells: np.ndarray, flows: np.ndarray) -> np.ndarray:
-    """(cell, 2) x and y, moved as one. Alone, a cell at the outline would slip off the object."""
-    for flow in flows:
-        x, y = cells.astype(int).clip(0, flow.shape[-1] - 1).T
-        cells = cells + np.median(flow[:, y, x], axis=1)
-    return cells
 
 
 def _matches(

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .blobs import grow, touched
+from ..common.blobs import grow, touched
+from ..common.geometry import iou
 from .candidates import Candidate, Keyframe, Proposal
+from .carrying import carry, pixels_of
 
 Group = dict[int, list[Proposal]]
 """The parts of one object, by the index of each keyframe in which any is seen."""
@@ -70,6 +72,8 @@ def choose_unnamed(
             return False
         if _is_scenery(keyframes, candidate) or all(map(_is_unbounded, candidate.values())):
             return False
+        if _flows_through(keyframes, candidate):
+            return False
         hosts = {i: touched(found[i], grow(candidate[i].mask, 2)) for i in beside}
         hosts = {index: host for index, host in hosts.items() if host.any()}
         if len(hosts) < _MOSTLY * len(candidate):
@@ -91,8 +95,7 @@ def is_on_screen(candidate: Candidate, detected: Sequence[Candidate]) -> bool:
     """Whether it never leaves a screen's picture."""
 
     def is_within(index: int, box: np.ndarray) -> bool:
-        rows, columns = np.nonzero(candidate[index].mask)
-        cells = np.column_stack([columns, rows]) + 0.5
+        cells = pixels_of(candidate[index].mask)
         return bool(((cells > box[0]) & (cells < box[1])).all(axis=1).mean() > 0.95)
 
     return name_of(candidate) not in SCREENS and any(
@@ -137,6 +140,19 @@ def _is_unbounded(blob: Proposal) -> bool:
     near = grow(blob.mask, 2)
     on_edge = near.sum() - near[1:-1, 1:-1].sum()
     return bool(on_edge > _ON_EDGE * 2 * np.ptp(blob.box, axis=0).sum())
+
+
+def _flows_through(keyframes: Sequence[Keyframe], candidate: Candidate) -> bool:
+    """An object's outline goes with its flow. That of a river or a fountain stays in the scene."""
+
+    def stays(index: int) -> bool:
+        keyframe, mask, later = keyframes[index], candidate[index].mask, candidate[index + 1].mask
+        scenery = grow(mask, len(mask) // 8) & ~keyframe.moving
+        with_scene = carry(mask, keyframe.flows, by=scenery)
+        return iou(with_scene, later) > iou(carry(mask, keyframe.flows), later)
+
+    steps = [stays(index) for index in candidate if index + 1 in candidate]
+    return len(steps) >= LASTING - 1 and all(steps)
 
 
 def _moves_a_limb(

@@ -5,14 +5,13 @@ from collections.abc import Mapping, Sequence
 import cv2
 import numpy as np
 
-from .blobs import bounding_box, touched
+from ..common.blobs import bounding_box, touched
+from .carrying import carry
 from .sam import Embedding, Memory, Prediction, Sam
 from .views import Outline, cut_out, view_around, with_motion
 
 _SHRINKING = 0.97
 """The least share of a view's size that is left after a step. A hidden part may show again."""
-_CONTINUING = 0.2
-"""The share of the smaller of two masks that must overlap."""
 _SEARCH_GROWTH = 1.25
 """Of the view in each step in which the object is out of sight."""
 
@@ -88,20 +87,3 @@ class Follower:
 
     def _view(self, box: np.ndarray) -> np.ndarray:
         return view_around(box, self.mask.shape, side=self._sam.side, surround=self._surround)
-
-
-def continues(mask: np.ndarray, flows: Sequence[np.ndarray], later: np.ndarray) -> bool:
-    """Whether the `flows` carry a (y, x) mask onto a `later` one, at least in part."""
-    return bool((carry(mask, flows) & later).sum() > _CONTINUING * min(mask.sum(), later.sum()))
-
-
-def carry(mask: np.ndarray, flows: Sequence[np.ndarray]) -> np.ndarray:
-    """A (y, x) mask moved as one. Alone, a pixel at the outline would slip off the object.
-
-    The flows are (2, y, x) of its size, x first, and lead from frame to frame.
-    """
-    for flow in flows:
-        if mask.any():
-            shift = np.column_stack([np.eye(2), np.median(flow[:, mask], axis=1).round()])
-            mask = cv2.warpAffine(mask.view(np.uint8), shift, mask.shape[::-1]) > 0
-    return mask

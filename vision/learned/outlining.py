@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from ..common.blobs import bounding_box, deep_points, touched
 from ..common.geometry import iou
-from .blobs import bounding_box, deep_points, touched
 from .candidates import Keyframe
 from .choosing import Group
 from .following import follow

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from .blobs import grow, touched
+from ..common.blobs import grow, touched
 from .candidates import Candidate, Keyframe, link, propose_detected, propose_moving
 from .choosing import Group, choose_detected, choose_unnamed, is_doubtful, is_on_screen
 from .outlining import outline_object

@@ -4,6 +4,20 @@ import cv2
 import numpy as np
 
 
+def label(mask: np.ndarray, connectivity: int = 8) -> np.ndarray:
+    """Each pixel's blob, from 1, and 0 outside the mask."""
+    return cv2.connectedComponents(mask.view(np.uint8), connectivity=connectivity)[1]
+
+
+def sums(labels: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
+    """By label, the sum of these values, or else the area."""
+    return np.bincount(labels.ravel(), None if values is None else values.ravel())
+
+
+def means(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return sums(labels, values) / np.maximum(sums(labels), 1)
+
+
 def large_blobs(mask: np.ndarray, least: float) -> list[np.ndarray]:
     """The blobs of at least `least` pixels, each as a mask, largest first."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
@@ -36,7 +50,7 @@ def deep_points(mask: np.ndarray, count: int) -> np.ndarray:
 
 
 def grow(mask: np.ndarray, pixels: int) -> np.ndarray:
-    return cv2.dilate(mask.astype(np.uint8), np.ones((2 * pixels + 1,) * 2)) > 0
+    return cv2.dilate(mask.view(np.uint8), np.ones((2 * pixels + 1,) * 2)) > 0
 
 
 def number_objects(mask: np.ndarray, most: int) -> np.ndarray:
