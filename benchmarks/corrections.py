@@ -29,8 +29,9 @@ from motionmask.configs.corrections import Box, Correction, Not, Point
 from motionmask.media.exports import full_mask
 from motionmask.store.store import Store
 from motionmask.tasks.answer import answer_frame
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.exports import StoredSegmentation
-from motionmask.tasks.pipeline import ALL_FRAMES, EXPORTED, Pipeline, Span, make_pipeline
+from motionmask.tasks.pipeline import ALL_FRAMES, EXPORTED, Pipeline, Span
 from motionmask.tasks.run import complete_inline
 from motionmask.tasks.settings import load_settings
 from motionmask.tasks.threads import one_thread

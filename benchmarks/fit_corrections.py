@@ -19,7 +19,7 @@ from labelled_objects import Clip, clips_in, innermost
 from sklearn.linear_model import LogisticRegression
 
 from motionmask.store.store import Store
-from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.plan import Progress
 from motionmask.tasks.run import Loop
 from motionmask.tasks.settings import load_settings

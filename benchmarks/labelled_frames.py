@@ -9,7 +9,7 @@ from motionmask.media.sources import Source
 from motionmask.scoring.dataset import Sequence
 from motionmask.store.keys import stage_of
 from motionmask.store.store import Store
-from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.plan import Progress
 from motionmask.tasks.run import Loop
 from motionmask.tasks.settings import Settings

@@ -262,3 +262,7 @@ def wanted_stages(pipeline: Pipeline, store: Store, progress: Progress) -> list[
         for name, step in pipeline.steps.items()
         if name in products or store.result(step.id).array_names()
     ]
+
+
+def starting_before(stop: int, parts: list[Part]) -> list[Part]:
+    return [part for part in parts if part[1].start < stop]

@@ -18,8 +18,8 @@ from ..store.chunks import encode_chunk
 from ..store.keys import stage_of
 from ..urls import Location
 from .pipeline import Pipeline
-from .run import MARGIN, Allowance
 from .stages.frames import FRAMES_ARRAYS, Frames, working_size
+from .stretches import MARGIN, Allowance
 from .units import BLOCK, Windows
 from .video import VideoRun
 

@@ -15,13 +15,15 @@ from ..media.search import printable
 from ..media.sources import Source, frame_size, probe
 from ..store.store import Store
 from ..urls import Location, storage_errors
+from .building import make_pipeline
 from .exports import Exports
-from .pipeline import EXPORTED, Pipeline, make_pipeline
+from .pipeline import EXPORTED, Pipeline
 from .plan import Progress, wanted_stages
 from .request import Request
-from .run import Allowance, Loop, Tally
+from .run import Loop, Tally
 from .settings import Settings
 from .still_marks import settled
+from .stretches import Allowance, Stretches
 from .units import union
 from .workers import Workers
 
@@ -150,8 +152,8 @@ class VideoRun:
             self.scores = self._score(workers)
         else:
             assert self.pipeline
-            allowance = self.allowance or Allowance()
-            loop = Loop(self.pipeline, self.store, workers, self.tally, allowance)
+            spared = self.allowance.spared if self.allowance else {}
+            loop = Loop(self.pipeline, self.store, workers, self.tally, spared)
             try:
                 self._advance(phase, loop)
             except InputError:
@@ -212,14 +214,14 @@ class VideoRun:
         return wanted_stages(pipeline, self.store, progress)
 
     def _advance(self, phase: Phase, loop: Loop) -> None:
-        pipeline, dropping = loop.pipeline, bool(self.allowance)
+        pipeline = loop.pipeline
         match phase:
-            case "ingest" if dropping:
+            case "ingest" if self.allowance:
                 loop.scan()
             case "ingest":
                 loop.ingest()
-            case "solve" if dropping:
-                loop.complete_by_stretches()
+            case "solve" if self.allowance:
+                Stretches(loop, self.allowance).complete()
             case "analyse" | "solve":
                 wanted = self._wanted(pipeline, Progress(pipeline, self.store))
                 loop.complete([n for n in wanted if phase == "solve" or n in pipeline.analysis])

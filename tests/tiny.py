@@ -5,7 +5,7 @@ from clips import moving_square, write_video
 from motionmask.media.search import find_sources
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
-from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.plan import Progress
 from motionmask.tasks.run import Loop
 from motionmask.tasks.settings import load_settings

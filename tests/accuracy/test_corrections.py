@@ -10,8 +10,8 @@ from motionmask.media.exports import full_mask
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
 from motionmask.tasks.answer import answer_frame
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.exports import StoredSegmentation
-from motionmask.tasks.pipeline import make_pipeline
 from motionmask.tasks.run import complete_inline
 from motionmask.tasks.settings import load_settings
 

@@ -15,7 +15,7 @@ from motionmask.media import exports
 from motionmask.media.colour import convert
 from motionmask.media.search import find_sources
 from motionmask.store.store import Store
-from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.building import make_pipeline
 
 FRAMES, MASKS = moving_square(3)
 HLG = (9, 18)

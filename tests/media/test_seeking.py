@@ -12,7 +12,7 @@ from motionmask.media.search import find_sources
 from motionmask.media.seeking import FrameReader
 from motionmask.media.sources import decode
 from motionmask.store.store import Store
-from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.settings import load_settings
 
 LENGTH = 300

@@ -18,7 +18,7 @@ from motionmask.media.search import find_sources
 from motionmask.media.sources import Source, decode
 from motionmask.store.keys import key_of
 from motionmask.store.store import Store
-from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.settings import load_settings
 
 FRAMES, MASKS = moving_square(6)

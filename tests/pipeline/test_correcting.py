@@ -28,9 +28,9 @@ from motionmask.media.images import read_mask
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
 from motionmask.store.upkeep import inventory, remove, verify
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.exports import StoredSegmentation
 from motionmask.tasks.notes import notes_on
-from motionmask.tasks.pipeline import make_pipeline
 from motionmask.tasks.request import Request
 from motionmask.tasks.run import Loop
 from motionmask.tasks.settings import load_settings

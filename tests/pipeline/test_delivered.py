@@ -24,7 +24,7 @@ from motionmask.media.exports import run as export_run
 from motionmask.media.exports.folder import Folder
 from motionmask.media.search import find_sources
 from motionmask.store.store import Store
-from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.request import Request
 from motionmask.tasks.run import Loop
 from motionmask.tasks.settings import load_settings

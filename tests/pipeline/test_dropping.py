@@ -10,8 +10,8 @@ import motionmask
 from motionmask.media.search import find_sources
 from motionmask.store.leases import lease
 from motionmask.store.store import Store
-from motionmask.tasks import ingest, run
-from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks import ingest, run, stretches
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.settings import load_settings
 from motionmask.tasks.workers import Workers
 
@@ -38,7 +38,7 @@ def test_only_products_stay_and_a_rerun_skips_them(pipeline):
 @pytest.mark.slow
 def test_a_long_video_passes_through_a_bounded_store_and_is_computed_once(command, monkeypatch):
     length, most_stored, decodings = 176, [], []
-    monkeypatch.setattr(run, "STRETCH_PER_WORKER", 16)
+    monkeypatch.setattr(stretches, "STRETCH_PER_WORKER", 16)
     overrides = SETTINGS.as_dict() | {"objects.memory": 3, "objects.window": 16}
     settings = load_settings("hu2018", overrides=overrides)
     run_inline(clip(length=length), settings, store="full")
@@ -55,7 +55,7 @@ def test_a_long_video_passes_through_a_bounded_store_and_is_computed_once(comman
     store = Store.open("store")
     pipeline = make_pipeline(find_sources(["clip.mp4"])[0], settings, store)
     lean = run.Loop(pipeline, store, Watching())
-    lean.complete_by_stretches()
+    stretches.Stretches(lean, stretches.Allowance()).complete()
     lean.drop_intermediates()
 
     assert max(most_stored) <= 96

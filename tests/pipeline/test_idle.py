@@ -18,11 +18,12 @@ from motionmask.review import runs
 from motionmask.store.result import Result
 from motionmask.store.store import Store
 from motionmask.tasks import ingest
-from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.plan import Progress
 from motionmask.tasks.request import Request
 from motionmask.tasks.run import Loop
 from motionmask.tasks.settings import load_settings
+from motionmask.tasks.stretches import Allowance, Stretches
 
 SMALL = {"frames.enlarge": 1, "consensus.rounds": 1}
 OPTIONS = ("--preset", "fast", *(f"--set={name}={value}" for name, value in SMALL.items()))
@@ -172,7 +173,7 @@ def test_a_run_that_dies_while_decoding_resumes(solved, tmp_path, monkeypatch):
 
 def test_dropping_intermediates_gives_the_same_bytes(solved, tmp_path):
     loop = loop_on(solved.clip, tmp_path)
-    loop.complete_by_stretches()
+    Stretches(loop, Allowance()).complete()
     loop.drop_intermediates()
 
     assert chunks(tmp_path).items() < chunks(solved.store).items()
@@ -230,7 +231,7 @@ def test_a_still_object_in_frames_that_are_all_idle_but_for_the_first_block():
 
 
 def test_a_still_object_is_refused_where_the_idle_frames_have_no_room(solved, store, monkeypatch):
-    monkeypatch.setattr("motionmask.tasks.run.LONG_WINDOW", 16)
+    monkeypatch.setattr("motionmask.tasks.stretches.LONG_WINDOW", 16)
     Image.fromarray(CUP).save("cup.png")
     limit = Store.open(store).size(patience=np.inf)[0] + 500_000
     options = {"store_limit": f"{limit // 1000}kB"}

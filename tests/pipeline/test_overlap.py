@@ -8,7 +8,7 @@ from tiny import clip
 from motionmask.media.search import find_sources
 from motionmask.store.store import Store
 from motionmask.tasks import ingest
-from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.run import Loop
 from motionmask.tasks.settings import load_settings
 from motionmask.tasks.workers import Workers

@@ -15,7 +15,7 @@ import motionmask
 from motionmask.media.images import list_images, read_mask
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
-from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.settings import load_settings
 from motionmask.vision.common.pace import has_jumps
 

@@ -10,7 +10,7 @@ from scenes import Sprite, film, line
 
 from motionmask.media.search import find_sources
 from motionmask.store.store import Store
-from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.run import Loop
 from motionmask.tasks.settings import load_settings
 from motionmask.vision.common import flow

@@ -10,8 +10,7 @@ from commands import chunks, contents
 from tiny import HU, WINDOWS, clip, run_inline, stored_clip
 
 from motionmask.store.store import Store
-from motionmask.tasks import ingest, videos
-from motionmask.tasks import run as loop
+from motionmask.tasks import ingest, stretches, videos
 from motionmask.tasks.request import Request
 from motionmask.tasks.settings import load_settings
 from motionmask.tasks.space import _estimate, fit_into_store
@@ -147,8 +146,8 @@ def test_the_background_looks_far_ahead_without_keeping_the_frames(
     write_video("clip.mp4", (frames + frames[::-1]) * 8)
     full = run_inline("clip.mp4", load_settings(overrides=settings), store="full")
     assert full.stack("background.known", range(length)).all()
-    monkeypatch.setattr(loop, "STRETCH_PER_WORKER", 32)
-    monkeypatch.setattr(loop, "LOOK_AHEAD", 180)
+    monkeypatch.setattr(stretches, "STRETCH_PER_WORKER", 32)
+    monkeypatch.setattr(stretches, "LOOK_AHEAD", 180)
 
     def frames_held(run):
         return sum(map(len, run.store.result(run.pipeline.ids["frames"]).done()))

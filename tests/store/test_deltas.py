@@ -14,7 +14,7 @@ from motionmask.configs.load import PRESETS
 from motionmask.media.search import find_sources
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
-from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.run import Loop
 from motionmask.tasks.settings import load_settings
 

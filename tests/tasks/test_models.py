@@ -16,7 +16,7 @@ from motionmask.media.search import find_sources
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
 from motionmask.tasks import devices, models
-from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.run import Loop
 from motionmask.tasks.settings import load_settings
 from motionmask.tasks.stages.keyframes import Detections, Embeddings

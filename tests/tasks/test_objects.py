@@ -11,7 +11,7 @@ from figures import BLUE, GREEN, Figure, draw, ids_by_figure, walk
 
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
-from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.run import Loop
 from motionmask.tasks.settings import load_settings
 

@@ -5,8 +5,8 @@ from tiny import SETTINGS, STAGES
 
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.ingest import decode_frames
-from motionmask.tasks.pipeline import make_pipeline
 from motionmask.tasks.plan import Progress
 from motionmask.tasks.run import Loop
 from motionmask.tasks.stage_inputs import Reader, StageInputs

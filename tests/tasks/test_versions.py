@@ -16,7 +16,7 @@ import motionmask
 from motionmask.configs.load import PRESETS
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
-from motionmask.tasks.pipeline import make_pipeline
+from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.run import Loop
 from motionmask.tasks.settings import load_settings
 from motionmask.tasks.user_code import key_of_code

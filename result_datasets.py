@@ -1,0 +1,87 @@
+"""What `segment` returns, as xarray datasets."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import xarray as xr
+
+from .configs.exports import IDS_PER_RANGE
+from .media.classes import Classes, kept_ids
+from .media.exports import check_kept, full_mask, full_objects, full_score
+from .store.store import Store
+from .store.view import frame_coordinates, lazy_frames
+from .tasks.explain import explain
+from .tasks.exports import StoredSegmentation
+from .tasks.ingest import store_given
+from .tasks.pipeline import Pipeline
+from .tasks.video import VideoRun
+
+
+def result_dataset(run: VideoRun) -> xr.Dataset:
+    pipeline = run.pipeline
+    assert pipeline
+    store_given(pipeline, run.tally.length, run.store)
+    result = StoredSegmentation(run.store, pipeline.ids)
+    named = run.request.export_options().keep
+    if run.exports:  # An output folder with several ranges shows their ids with an offset.
+        named = [
+            each if isinstance(each, str) else (each - 1) % IDS_PER_RANGE + 1 for each in named
+        ]
+    check_kept(result, named, run.name)
+    keep = kept_ids(named, result.classes)
+
+    def lazy(enlarge: Callable[..., np.ndarray], dtype: str, meaning: str) -> xr.Variable:
+        def read(indices: np.ndarray) -> np.ndarray:
+            return np.stack([enlarge(result, int(index), result.size, keep) for index in indices])
+
+        values = lazy_frames(read, result.frames, result.size[::-1], dtype)
+        return xr.Variable(("frame", "y", "x"), values, {"long_name": meaning})
+
+    variables = {
+        "mask": lazy(full_mask, "bool", "True on what moves"),
+        "objects": lazy(full_objects, "uint32", "The object's id, or 0 where there is none"),
+        "score": lazy(full_score, "float32", "Foreground score, with the outline at 0.5"),
+        "frame_name": xr.Variable("frame", [run.source.frame_name(i) for i in result.frames]),
+    }
+    if "objects" not in pipeline.ids:  # The store's limit had no room for them.
+        del variables["objects"]
+    if result.classes:
+        variables |= _class_variables(result.classes, keep)
+    return xr.Dataset(
+        variables,
+        frame_coordinates(result.frames, 0, result.times().tolist()),
+        {
+            "name": run.name,
+            "id": result.stamp,
+            "preset": pipeline.settings.preset,
+            "settings": pipeline.settings.as_dict(),
+            "stages": run.as_json()["stages"],
+        },
+    )
+
+
+def _class_variables(classes: Classes, keep: Sequence[int]) -> dict[str, xr.Variable]:
+    ids = sorted(classes.objects.keys() & keep if keep else classes.objects)
+    found = [classes.objects[each] for each in ids]
+    columns = {
+        "object": (ids, "uint32", "The id of an object that has a class"),
+        "class_name": ([each.name for each in found], "str", "Its class"),
+        "confidence": ([each.confidence for each in found], "float", "In that class, from 0 to 1"),
+    }
+    return {
+        name: xr.Variable("object", np.array(values, dtype), {"long_name": meaning})
+        for name, (values, dtype, meaning) in columns.items()
+    }
+
+
+def forecast_dataset(pipeline: Pipeline, store: Store) -> xr.Dataset:
+    stages = list(explain(pipeline, store))
+    missing = [np.nan if each.missing is None else each.missing for each in stages]
+    return xr.Dataset(
+        {
+            "cached": ("stage", [each.cached for each in stages]),
+            "missing": ("stage", np.array(missing, float)),
+            "reason": ("stage", [each.reason for each in stages]),
+        },
+        {"stage": [each.stage for each in stages]},
+    )
