@@ -1,16 +1,18 @@
 """Fit the weights by which the default preset picks an object and follows it.
 
     python benchmarks/fit_corrections.py picking CLIPS...      # For vision/default/picking.py.
-    python benchmarks/fit_corrections.py following CLIPS...    # For vision/default/following.py.
+    python benchmarks/fit_corrections.py mask CLIPS...         # For following_weights.py.
+    python benchmarks/fit_corrections.py guess CLIPS...        # Likewise.
 
-CLIPS are as for corrections.py. Following starts from picks, so fit those first. Its samples come
-from its own runs, so that it learns to mend its own mistakes. That takes a few rounds.
+CLIPS are as for corrections.py. A guess starts from a pick, so fit those first. Following takes its
+samples from its own runs, so that it learns to mend its own mistakes. That takes a few rounds.
 """
 
 import argparse
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -58,13 +60,15 @@ class Target:
 
 
 class Samples:
-    def __init__(self) -> None:
+    """Of the cues with these `names`, or else of all."""
+
+    def __init__(self, names: Sequence[str] = ()) -> None:
         self._rows: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
-        self._names: list[str] = []
+        self._names = names
 
     def add(self, cues: Cues, truth: np.ndarray, weights: np.ndarray, chance: np.ndarray) -> None:
-        taken, self._names = random.random(len(truth)) < chance, list(cues)
-        table = np.column_stack(list(cues.values()))[taken].astype(np.float32)
+        taken, self._names = random.random(len(truth)) < chance, self._names or list(cues)
+        table = np.column_stack([cues[name] for name in self._names])[taken].astype(np.float32)
         self._rows.append((table, truth[taken], (weights / np.maximum(chance, 1e-9))[taken]))
 
     def fit(self) -> tuple[dict[str, float], float]:
@@ -186,26 +190,30 @@ def follow(target: Target, start: int, *, exact: bool, samples: Samples | None =
     return float(np.mean(overlaps or 1))
 
 
-def fit_following(targets: list[Target], rounds: int = ROUNDS) -> tuple[dict[str, float], float]:
-    samples = Samples()
-    for number in range(rounds):
-        overlaps = defaultdict(list)
-        for index, target in enumerate(targets):
-            runs = [(min(target.clicks), True)] * ((index + number) % 3 > 0)
-            clicks = 2 if is_crowded(target, targets) else 1 - len(runs)
-            runs += [(int(each), False) for each in random.choice(list(target.clicks), clicks)]
-            for start, exact in runs:
-                overlaps[exact].append(follow(target, start, exact=exact, samples=samples))
-        print(
-            f"From masks {np.mean(overlaps[True]):.3f}, from clicks {np.mean(overlaps[False]):.3f}"
-        )
-        following.WEIGHTS, following.BIAS = samples.fit()
-    return following.WEIGHTS, following.BIAS
+def fit_following(targets: list[Target], *, exact: bool) -> tuple[dict[str, float], float]:
+    """Of the cues that have a weight now."""
+    name = "FROM_MASK" if exact else "FROM_GUESS"
+    samples = Samples(list(getattr(following, name)[0]))
+    for _ in range(ROUNDS):
+        overlaps = []
+        for target in targets:
+            clicks = random.choice(list(target.clicks), 1 + is_crowded(target, targets)).tolist()
+            for start in [min(target.clicks)] if exact else clicks:
+                overlaps.append(follow(target, start, exact=exact, samples=samples))
+        print(f"Mean overlap {np.mean(overlaps):.3f}")
+        setattr(following, name, samples.fit())
+    return getattr(following, name)
 
+
+MODELS = {
+    "picking": fit_picking,
+    "mask": partial(fit_following, exact=True),
+    "guess": partial(fit_following, exact=False),
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("model", choices=["picking", "following"])
+    parser.add_argument("model", choices=MODELS)
     parser.add_argument("clips", type=Path, nargs="+")
     parser.add_argument("--sequences", type=lambda text: text.split(","), help="of the data sets")
     parser.add_argument("--store", help="keep the stages here, and not in the usual store")
@@ -214,4 +222,4 @@ if __name__ == "__main__":
         results = Store.open(arguments.store)
         clips = (clip for path in arguments.clips for clip in clips_in(path, arguments.sequences))
         found = [target for clip in clips for target in targets_of(clip, results)]
-        print((fit_picking if arguments.model == "picking" else fit_following)(found))
+        print(MODELS[arguments.model](found))

@@ -185,7 +185,7 @@ _AUTOMATIC = ("superpixels", "consensus", "subtraction", "shots", "given")
 STAGES = [
     Stage(
         name="selection",
-        version=2,
+        version=3,
         settings=Selection,
         reads=(*_AUTOMATIC, "looks", "motion", "points"),
         writes={"score": Array(("superpixel",), "uint8", "1 on objects, 0 elsewhere", scale=1)},

@@ -10,42 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..common.cues import Cues, weighted_sum
+from .following_weights import FROM_GUESS, FROM_MASK
 from .nodes import Nodes, nearest
-
-BIAS = 1.51
-WEIGHTS = {
-    "flow": -0.51,
-    "history": 1.24,
-    "gap": -0.07,
-    "moving": 2.21,
-    "moving_at_first": 0.41,
-    "own_blob": -3.14,
-    "own_blob_agreed": 1.02,
-    "own_blob_gap": 0.91,
-    "own_blob_motion": 0.83,
-    "belief_agreed": 0.53,
-    "moving_after_guess": -0.24,
-    "guess": -0.14,
-    "rival": -0.4,
-    "rival_blob": -2.42,
-    "missed": 1.28,
-    "belief": 0.43,
-    "still_part": 0.99,
-    "other_motion": -1.21,
-    "unlike_own": -1.17,
-    "unlike_scene": 0.67,
-    "like_rival": 0.46,
-    "like_first": 0.59,
-    "like_exact_first": 0.82,
-    "unchanged": -0.84,
-    "unchanged_and_still": 2.12,
-    "left_behind": -2,
-}
-"""From `benchmarks/fit_corrections.py`, but for `guess` and `left_behind`, set by hand."""
 
 _SMOOTHNESS = 2.0
 _PERSISTENCE = 0.8
 """The share of a superpixel's history that outlasts a frame."""
+_STAYS_FOREIGN = 0.95
+"""Likewise for what was foreign, in a frame in which the object has it."""
 _SIGHTINGS, _SIGHTING_STRIDE = 8, 4
 """So many earlier frames are remembered, so many frames apart."""
 _WHOLE, _PARTLY_HIDDEN, _LEAST_FOUND = 0.85, 0.7, 0.2
@@ -56,6 +28,8 @@ _SHRINKING, _SHRINKING_HIDDEN = 0.93, 0.99
 _SEARCH_GROWTH, _WIDEST_SEARCH = 0.3, 5
 """The search's radius, by hidden frame and at most. For what moves it is three times as wide."""
 _LEAST_LIKENESS, _LEAST_BLOB_LIKENESS = 0.3, -0.4
+_INHERITED = 0.1
+"""The share of a blob's history that must be the object's, for it to be searched there."""
 _PATIENCE = 100
 """Frames for which an object that is out of sight is searched for."""
 _GUESS_TRUST = 0.5
@@ -87,11 +61,13 @@ class History(NamedTuple):
     rival: np.ndarray
     missed: np.ndarray
     """The object's, though the automatic result lacks it."""
+    foreign: np.ndarray
+    """A rival from the start, or since it came into view. A part that was lost is none."""
 
     @classmethod
     def of(cls, nodes: Nodes, labels: np.ndarray) -> "History":
-        kinds = labels, nodes.moving & ~labels, labels & ~nodes.moving
-        return cls(*np.array(kinds, np.float32))
+        rivals = nodes.moving & ~labels
+        return cls(*np.array([labels, rivals, labels & ~nodes.moving, rivals], np.float32))
 
 
 class Forecast(NamedTuple):
@@ -144,9 +120,19 @@ class Follower:
         labels, history = nodes.cut(gains, _SMOOTHNESS), forecast.history
         strangers = self._find_strangers(nodes, labels, forecast, gap)
         if nodes.area(labels) < _PARTLY_HIDDEN * self._size:
-            found = self._search(nodes, labels, gap, strangers)
+            # After a jerk of the camera, the flow knows better where it went than its path does.
+            inherits = nodes.moving & (nodes.blob_mean(history.own - history.foreign) > _INHERITED)
+            strangers &= ~inherits
+            found = self._search(nodes, labels, gap * ~inherits, strangers)
+            is_lost = nodes.area(labels) < _LEAST_FOUND * self._size
+            if is_lost and found.any() and np.median(gap[found]) > 1:
+                self._path = nodes.centres[found].mean(axis=0) - self._latest.own.places.mean(
+                    axis=0
+                )
             labels |= found
-            history = History(history.own * ~found + found, history.rival * ~found, history.missed)
+            history = history._replace(
+                own=history.own * ~found + found, rival=history.rival * ~found
+            )
         if nodes.has_background and nodes.area(labels & nodes.moving) > nodes.area(labels) / 2:
             # The background knows the outline better.
             labels |= nodes.parts_with(nodes.moving & (history.rival < 0.6), labels, share=0.6)
@@ -157,8 +143,10 @@ class Follower:
 
     def log_odds(self, cues: Cues, near: np.ndarray) -> np.ndarray:
         """Of the superpixels that are `near` the object."""
+        if self._exact:
+            return weighted_sum(cues, *FROM_MASK)
         stays = np.exp(-np.hypot(*self._usual_shift) / _SLOW)
-        return weighted_sum(cues, WEIGHTS, BIAS) + _STILL_PART * stays * cues["still_part"]
+        return weighted_sum(cues, *FROM_GUESS) + _STILL_PART * stays * cues["still_part"]
 
     def _advance_paths(self) -> None:
         """The less of the object shows, the more it is taken to go on as it did."""
@@ -197,7 +185,7 @@ class Follower:
             still_part = nodes.stands_alone(contrast, gap < 8)[near] * (1 - moving)
         other_motion = self._other_motion(nodes, near)
         return {
-            "flow": (2 * forecast.labels[near] - 1) * sure * self._exact,
+            "flow": (2 * forecast.labels[near] - 1) * sure,
             "history": (2 * history.own - 1) * sure,
             "gap": np.log1p(gap[near]),
             "moving": moving,
@@ -207,15 +195,17 @@ class Follower:
             "own_blob_gap": own_blob * np.log1p(gap[near]),
             "own_blob_motion": own_blob * other_motion,
             "belief_agreed": nodes.belief[near] * self._agreement**3,
-            "moving_after_guess": (2 * moving - 1) * (not self._exact),
-            "guess": np.full_like(moving, not self._exact),
+            "moving_agreed": (2 * moving - 1) * self._agreement**3,
+            "moving_nearby": nodes.blur(nodes.moving[:, None], np.ones((1, 1)), times=2)[near, 0],
+            "foreign": moving * history.foreign,
             "rival": moving * history.rival,
             "rival_blob": moving * rival_share,
             "missed": (1 - moving) * history.missed,
             "belief": nodes.belief[near],
+            "misfit": np.sqrt(nodes.misfit[near]),
             "still_part": still_part,
             "other_motion": other_motion,
-            "left_behind": moving * self._left_behind(nodes, near) * crowding * (not self._exact),
+            "left_behind": moving * self._left_behind(nodes, near) * crowding,
             **self._cues_from_looks(nodes, near),
         }
 
@@ -241,20 +231,14 @@ class Follower:
             remembered = np.hstack([looks, place_weight * (places + path)])
             return np.log(nearest(np.hstack([traits, place_weight * centres]), remembered) + 2)
 
-        own, scene, rivals, _ = zip(*self._sightings, self._latest, strict=True)
-        unlike_own = unlike(own, self._path, 1.5)
-        unlike_rivals = np.log(nearest(traits, np.vstack(rivals[::2])) + 4)
+        own, scene, *_ = zip(*self._sightings, self._latest, strict=True)
         like_first = unlike([self._first.scene], self._camera_path, 0.3)
         like_first -= unlike([self._first.own], self._path, 1.5)
         unchanged = np.maximum(2.2 - unlike([self._first.own, *own[::2]], self._path, 6), 0)
         return {
-            "unlike_own": unlike_own,
-            "like_rival": nodes.moving[near]
-            * np.clip(unlike_own - unlike_rivals, 0, 1)
-            * self._exact,
+            "unlike_own": unlike(own, self._path, 1.5),
             "unlike_scene": unlike(scene, self._camera_path, 1.5),
             "like_first": like_first,
-            "like_exact_first": like_first * self._exact,
             "unchanged": unchanged,
             "unchanged_and_still": unchanged * (1 - self._recall),
         }
@@ -288,11 +272,7 @@ class Follower:
         is_lost = nodes.area(labels) < _LEAST_FOUND * self._size
         if is_lost and (blob := self._likeliest_blob(nodes, movers, likeness, gap)).any():
             found = blob
-        if nodes.area(found) < _LEAST_FOUND * self._size:
-            return np.zeros_like(found)
-        if is_lost and np.median(gap[found]) > 1:
-            self._path = nodes.centres[found].mean(axis=0) - self._latest.own.places.mean(axis=0)
-        return found
+        return found & (nodes.area(found) >= _LEAST_FOUND * self._size)
 
     def _likeness(self, nodes: Nodes, near: np.ndarray) -> np.ndarray:
         """Positive where a superpixel looks more like the object than like all else."""
@@ -319,7 +299,11 @@ class Follower:
         """Looks are learned only while the whole object shows, so not those of what hides it."""
         self._nodes, self._labels, self._age = nodes, labels, self._age + 1
         now = np.array(History.of(nodes, labels))
-        self._history = History(*(_PERSISTENCE * np.array(history) + (1 - _PERSISTENCE) * now))
+        recent = History(*(_PERSISTENCE * np.array(history) + (1 - _PERSISTENCE) * now))
+        enters = nodes.moving & (nodes.blob_mean(nodes.on_border) > 0)
+        enters &= nodes.blob_mean(labels) == 0
+        foreign = np.where(enters, (history.foreign + 1) / 2, history.foreign)
+        self._history = recent._replace(foreign=foreign * np.where(labels, _STAYS_FOREIGN, 1))
         area = nodes.area(labels)
         beside = nodes.area(nodes.grow(labels, 2) & nodes.moving & ~labels)
         is_covered = beside > 0.3 * area or area < 0.4 * self._size
