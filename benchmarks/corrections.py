@@ -176,5 +176,5 @@ if __name__ == "__main__":
                         f"{clip.source.name}, object {each}, frame {frame}: {figures}", flush=True
                     )
     print(
-        "; ".join(f"mean {name} {np.nanmean([row[name] for row in rows]):.3f}" for name in rows[0])
+        "; ".join(f"mean {name} {np.nanmean([row[name] for row in rows]):.4f}" for name in rows[0])
     )

@@ -1,6 +1,6 @@
 """The stages that apply the user's points, boxes, strokes and masks to the default's result."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
@@ -10,11 +10,12 @@ from ...store.schema import Array
 from ...vision import default
 from ..stage import Outputs, Stage, StageSettings
 from ..stage_inputs import StageInputs
-from ..units import BLOCK, CORRECTED_SHOTS, overlap
+from ..units import BLOCK, CORRECTED_SHOTS, Windows, overlap
 from .default import Outline
 from .labels import superpixel_count
 
 _CACHED_BLOCKS = 16
+_STEADYING_REACH = 2
 _TABLES = (
     *(f"superpixels.{name}" for name in ("area", "centre")),
     *(f"looks.{name}" for name in ("description", "neighbour", "contact", "on_border")),
@@ -172,12 +173,32 @@ def compute_selection(inputs: StageInputs, settings: Selection) -> Outputs:
 
 def compute_redrawing(inputs: StageInputs, settings: Redrawing) -> Outputs:
     reader, outline = ShotReader(inputs), Outline(**inputs.settings_of("outline"))
+
+    @lru_cache(BLOCK)
+    def drawn(frame: int) -> np.ndarray:
+        selected = inputs.read("selection.score", frame) > 0.5
+        return reader.redraw(frame, selected, inputs.corrections(frame), outline)
+
+    def path(frame: int, flow: str, step: int) -> Iterator["default.steadying.Neighbour"]:
+        for other in range(frame + step, frame + step * (1 + _STEADYING_REACH), step):
+            if other not in inputs.context:
+                return
+            image = inputs.read("frames.image", other)
+            yield default.steadying.Neighbour(inputs.read(flow, other - step), image, drawn(other))
+
     for frame in inputs.frames:
-        if corrections := inputs.corrections(frame):
-            selected = inputs.read("selection.score", frame) > 0.5
-            yield {"score": reader.redraw(frame, selected, corrections, outline)}
-        else:
+        if not (corrections := inputs.corrections(frame)):
             yield {"score": inputs.read("subtraction.score", frame)}
+            continue
+        # A marked frame stays as the user saw it, and a background has a sharper outline.
+        is_final = any(each.frame == frame for each in corrections)
+        is_final |= bool(inputs.read("subtraction.used", frame))
+        if is_final or not any(map(picks, corrections)):
+            yield {"score": drawn(frame)}
+            continue
+        paths = path(frame, "flow.forward", 1), path(frame, "flow.backward", -1)
+        image = inputs.read("frames.image", frame)
+        yield {"score": default.steadying.steady(drawn(frame), image, paths)}
 
 
 _AUTOMATIC = ("superpixels", "consensus", "subtraction", "shots", "given")
@@ -197,11 +218,13 @@ STAGES = [
     ),
     Stage(
         name="redrawing",
+        version=2,
         settings=Redrawing,
-        reads=(*_AUTOMATIC, "frames", "outline", "selection"),
+        reads=(*_AUTOMATIC, "frames", "flow", "outline", "selection"),
         writes={"score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 31)},
         compute=compute_redrawing,
         skips_idle=True,
+        unit=Windows(8 * BLOCK, _STEADYING_REACH),
         role="scores",
         takes=Mark | Mask,
         corrects="subtraction",

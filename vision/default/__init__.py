@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         rigidity,
         selection,
         spacetime,
+        steadying,
         tracked,
     )
 else:
