@@ -232,7 +232,7 @@ STAGES = [
     ),
     Stage(
         name="subtraction",
-        version=2,
+        version=3,
         settings=Subtraction,
         reads=("frames", "background", "consensus", "scores"),
         writes={

@@ -70,6 +70,15 @@ def test_an_object_stays_in_the_mask_through_a_rest_of_most_of_the_clip(camera):
     assert overlaps(masks, truth)[8:-8].min() > 0.8
 
 
+def test_a_cameras_dark_outermost_line_is_no_object_while_the_view_drifts():
+    frames, _ = film(56, Sprite(line((20, 50), (140, 50), 56)), pan=(0, 0.08))
+    frames[:, [0, -1]] //= 4
+    masks, clip = solve(frames)
+
+    assert clip.stack("subtraction.used", clip.frames).all()
+    assert not masks[:, np.r_[:6, -6:0]].any()
+
+
 def test_what_was_there_from_the_start_leaves_no_ghost():
     path = [(60, 60)] * 48 + line((60, 60), (185, 50), 12) + [(200, 50)] * 16
     frames, [truth] = film(len(path), Sprite(path))

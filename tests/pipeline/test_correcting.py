@@ -81,12 +81,12 @@ def test_a_correction_runs_only_its_own_shot_and_gives_what_a_fresh_run_does(sto
     # The block of frames 8 to 15 lies across the cut.
     assert run(store, early).tally.computed == {
         "selection": 12,
-        "redrawing": 16,
+        "redrawing": 12,
         "masks": 16,
         "objects": 24,  # Their numbers go on from the first shot's.
     }
     both = run(store, early, late)
-    assert both.tally.computed == {"selection": 12, "redrawing": 16, "masks": 16, "objects": 12}
+    assert both.tally.computed == {"selection": 12, "redrawing": 12, "masks": 16, "objects": 12}
     assert not run(store, early).tally.computed
 
     fresh = run(Store.in_memory(), early, late)
@@ -104,7 +104,7 @@ def test_a_borrowed_shot_is_computed_once_its_lender_is_pruned_or_damaged(store)
     (store.location / "results" / plain.ids["masks"] / "score" / "c.20.0.0").write_bytes(b"bad")
     assert np.array_equal(loop.read(lambda: read(loop, "score"), ["masks"]), before)
     remove(store, plain.ids["subtraction"])
-    assert run(store, point).tally.computed["redrawing"] == 8
+    assert run(store, point).tally.computed["redrawing"] == 12
 
     for entry in inventory(store):
         remove(store, entry.id)

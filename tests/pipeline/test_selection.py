@@ -106,7 +106,9 @@ def test_a_step_keeps_numbers_and_times(command):
     with Path("out/tracks/clip.csv").open() as table:
         times = {int(row["frame"]): float(row["time"]) for row in csv.DictReader(table)}
     assert times == pytest.approx({frame: frame / 25 for frame in taken})
-    assert read_video("out/preview/clip.mp4")[1] == pytest.approx(np.arange(6) * 3 / 25)
+    assert read_video("out/preview/clip.mp4")[1] == pytest.approx(
+        [index * 3 / 25 for index in range(6)]
+    )
     tree = motionmask.open("clip.mp4", "hu2018", settings=settings, frames=slice(2, None, 3))
     assert tree["masks"].frame.values.tolist() == list(taken)
 

@@ -4,6 +4,7 @@ from clips import moving_square
 from scenes import overlaps
 
 from motionmask.vision.default.outline import _bilateral_mean, _spiral, refine_outline
+from motionmask.vision.default.steadying import Neighbour, steady
 
 
 def test_a_misplaced_outline_moves_to_the_edge():
@@ -33,3 +34,19 @@ def test_the_bilateral_mean_equals_the_plain_formula():
     np.testing.assert_allclose(
         _bilateral_mean(lab, inside, in_band, offsets, 40), expected, atol=1e-5
     )
+
+
+def test_steadying_removes_what_only_one_frame_has_and_ignores_frames_that_differ():
+    image = np.random.default_rng(0).integers(0, 256, (60, 80, 3), np.uint8)
+    truth = np.zeros((60, 80), np.float32)
+    truth[20:40, 30:50] = 1
+    flawed = truth.copy()
+    flawed[16:20, 30:40], flawed[36:40, 45:50] = 1, 0
+
+    def path(step, picture):
+        flow = np.float32([step, 0])[:, None, None] * np.ones_like(truth)
+        moved = ((np.roll(each, n * step, axis=1) for each in (picture, truth)) for n in (1, 2))
+        return [Neighbour(flow, *each) for each in moved]
+
+    assert np.array_equal(steady(flawed, image, [path(3, image), path(-3, image)]) > 0.5, truth)
+    assert np.array_equal(steady(flawed, image, [path(3, ~image), path(-3, ~image)]) > 0.5, flawed)

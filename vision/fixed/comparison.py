@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from ..common import blobs
-from .alignment import coverage, to_view
+from .alignment import IDENTITY, coverage, to_view
 from .background import Background, differences
 from .lighting import relight
 from .shadows import Shadows, log_colours
 
 _LEAST_NOISE = np.array([1.5, 1], np.float32)
+_RIM = 2
 _COARSE_CHANGE = 12
 """Grey levels, in a blurred picture."""
 _CHANCE_AREA = 100
@@ -44,6 +45,9 @@ class Comparison:
         """`homography` leads from the background's pixels to the frame's."""
         inverse = np.linalg.inv(homography)
         known = coverage(image.shape, inverse)
+        if not np.array_equal(homography, IDENTITY):
+            # A camera's outermost lines are often dark, and do not move with the scene.
+            known &= np.pad(np.ones_like(known[_RIM:-_RIM, _RIM:-_RIM]), _RIM)
         colour = np.where(known[..., None], to_view(background.colour, inverse), image)
         scene = relight(colour, image).clip(0, 255)
         return cls(image, scene, to_view(background.noise, inverse) + _LEAST_NOISE, known, claimed)
