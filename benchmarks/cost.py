@@ -2,10 +2,12 @@
 
 import argparse
 import tempfile
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import cycle, pairwise
 from pathlib import Path
+from statistics import fmean
 
 from measuring import Measurement, flow_unit, folder_size, measure
 
@@ -13,7 +15,10 @@ from motionmask.scoring.dataset import Dataset
 from motionmask.scoring.layouts import open_dataset
 
 SAMPLED_PAIRS = 20
-"""The flow unit is taken on one pair of frames in this many, before the run and after it."""
+"""The flow unit is taken on one pair of frames in this many."""
+UNIT_SECONDS = 2
+"""During a run, one pair is timed this often. On a shared host, the time of an idle core differs
+by up to 70% from minute to minute, and says little about that of a busy one."""
 
 
 @dataclass(frozen=True)
@@ -23,8 +28,8 @@ class Figures:
     preset: str
     frames: int
     run: Measurement
-    units: tuple[float, float]
-    """The flow unit in CPU seconds a frame, before the run and after it."""
+    unit: float
+    """The flow unit in CPU seconds a frame."""
     stored: int
     """Bytes."""
 
@@ -43,13 +48,13 @@ class Figures:
         return self.run.outcome[name]["mean"]
 
     def in_units(self, seconds: float) -> float:
-        return seconds / (self.frames * sum(self.units) / 2)
+        return seconds / (self.frames * self.unit)
 
     def print(self) -> None:
-        run, (before, after) = self.run, self.units
+        run = self.run
         print(f"{self.preset} on {self.frames} frames")
         print(*(f"{name} {self.score(name)}" for name in "JFT"), sep=", ")
-        print(f"flow unit: {1000 * before:.1f} ms a frame before, {1000 * after:.1f} ms after")
+        print(f"flow unit: {1000 * self.unit:.1f} ms a frame")
         print(f"cost: {self.cost:.2f} flow units, {run.cpu:.0f} CPU s in {run.wall:.0f} s")
         for name, cost in self.cost_by_stage.items():
             print(f"  {name:12} {cost:5.2f}")
@@ -70,17 +75,34 @@ def measure_preset(
             benchmark.sequences, key=lambda each: (not each.scores_stability, len(each.images))
         ).name
         measure("evaluate", *_options(dataset, preset, [shortest], Path(scratch, "warm"), "out"))
-        before = flow_unit_of(benchmark)
-        run = measure("evaluate", *_options(dataset, preset, sequences, folder, "out"))
-        units = before, flow_unit_of(benchmark)
+        meter = UnitMeter(benchmark)
+        options = _options(dataset, preset, sequences, folder, "out")
+        run = measure("evaluate", *options, meanwhile=meter.sample)
         frames = sum(len(sequence.images) for sequence in benchmark.sequences)
-        return Figures(preset, frames, run, units, folder_size(folder / "store"))
+        return Figures(preset, frames, run, fmean(meter.seconds), folder_size(folder / "store"))
+
+
+class UnitMeter:
+    """Takes the flow unit while a command runs."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.seconds: list[float] = []
+        self._pairs, self._due = cycle(_sampled_pairs(dataset)), 0.0
+
+    def sample(self) -> None:
+        if time.monotonic() >= self._due:
+            self.seconds.append(flow_unit([next(self._pairs)]))
+            self._due = time.monotonic() + UNIT_SECONDS
 
 
 def flow_unit_of(dataset: Dataset) -> float:
     """CPU seconds a frame."""
+    return flow_unit(_sampled_pairs(dataset))
+
+
+def _sampled_pairs(dataset: Dataset) -> list[tuple[Path, Path]]:
     pairs = [pair for sequence in dataset.sequences for pair in pairwise(sequence.images)]
-    return flow_unit(pairs[::SAMPLED_PAIRS])
+    return pairs[::SAMPLED_PAIRS]
 
 
 def _options(

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,8 @@ from skimage import data
 
 MOTIONMASK = [sys.executable, "-m", "motionmask"]
 SAMPLE_SECONDS = 0.5
+_MATCHER = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+"""One for all pairs, since a new one spends its first call on allocating."""
 ROLES = {"motionmask.flows.local_dask": "scheduler", "motionmask.flows.local_prefect": "Prefect"}
 
 
@@ -41,8 +43,13 @@ class Measurement:
         return {name: sum(each[name]["seconds"] for each in stages) for name in stages[0]}
 
 
-def measure(*arguments: object, core: int | None = None) -> Measurement:
-    """Run a motionmask command with `--json`, on one core if `core` says which."""
+def measure(
+    *arguments: object, core: int | None = None, meanwhile: Callable[[], object] = lambda: None
+) -> Measurement:
+    """Run a motionmask command with `--json`, on one core if `core` says which.
+
+    `meanwhile` is called at each sample. Its CPU time does not count.
+    """
     cpu, started, memory = _children_cpu(), time.monotonic(), 0
     processes = {}
     with tempfile.TemporaryFile() as output:
@@ -60,6 +67,7 @@ def measure(*arguments: object, core: int | None = None) -> Measurement:
                 for member in tree:
                     if role := "driver" if member is driver else ROLES.get(member.cmdline()[3]):
                         processes[role] = sum(member.cpu_times()[:2])
+            meanwhile()
             with suppress(subprocess.TimeoutExpired):
                 process.wait(SAMPLE_SECONDS)
         output.seek(0)
@@ -81,12 +89,12 @@ def time_command(command: Sequence[object]) -> tuple[float, float]:
 def flow_unit(pairs: Iterable[tuple[Path, Path]]) -> float:
     """Mean CPU seconds of DIS (medium preset, one thread), forward and backward, on image pairs."""
     cv2.setNumThreads(1)
-    matcher, seconds = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM), []
+    seconds = []
     for pair in pairs:
         first, second = (cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in pair)
         started = time.process_time()
-        matcher.calc(first, second, None)
-        matcher.calc(second, first, None)
+        _MATCHER.calc(first, second, None)
+        _MATCHER.calc(second, first, None)
         seconds.append(time.process_time() - started)
     return float(np.mean(seconds))
 

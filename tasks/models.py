@@ -90,16 +90,17 @@ def trained_classes(settings: "Detections") -> dict[int, str]:
 @lru_cache(4)
 def _sam(name: str, device: str, precision: str, side: int) -> "learned.sam.Sam":
     runner = _runner(device, precision)
-    return learned.sam.Sam(_sam_weights(name, device), side, runner)
+    return learned.sam.Sam(_sam_weights(name, runner), side, runner)
 
 
 @lru_cache(1)
-def _sam_weights(name: str, device: str) -> Any:
+def _sam_weights(name: str, runner: "learned.running.Runner") -> Any:
     from transformers import AttentionInterface, Sam2VideoModel
 
     AttentionInterface.register("products", learned.running.attend_by_products)
-    attention = "sdpa" if device == "cuda" else "products"
-    return _weights(Sam2VideoModel, _find(name, "sam2_video"), attn_implementation=attention)
+    attention = "sdpa" if runner.device == "cuda" else "products"
+    model = _find(name, "sam2_video")
+    return runner.prepare(_weights(Sam2VideoModel, model, attn_implementation=attention))
 
 
 @lru_cache(1)
@@ -113,7 +114,7 @@ def _detector(name: str, device: str, precision: str) -> "learned.detector.Detec
     config = DetrConfig(backbone_config=backbone, **others)
     names = learned.detector.resnet_names()
     weights = _weights(DetrForObjectDetection, model, config=config, key_mapping=names)
-    return learned.detector.Detector(weights, runner)
+    return learned.detector.Detector(runner.prepare(weights), runner)
 
 
 def _runner(device: str, precision: str) -> "learned.running.Runner":
@@ -134,6 +135,7 @@ def _weights(architecture: Any, model: _Model, **options: Any) -> Any:
         loaded, report = architecture.from_pretrained(
             model.folder,
             dtype=torch.float32,
+            disable_mmap=True,  # Or the whole file stays in memory beside the rounded weights.
             output_loading_info=True,
             ignore_mismatched_sizes=True,
             **options,

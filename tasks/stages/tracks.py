@@ -170,6 +170,8 @@ def read_keyframes(
         sums = np.column_stack([points.motion[index], points.weight[index]])
         areas = np.bincount(labels.ravel(), minlength=len(sums)).clip(1) * cells**2 / labels.size
         found = (read(f"detections.{name}") for name in ("box", "category", "confidence"))
+        # Past the reader's cache, which they would fill with 200 MB that nothing reads again.
+        flows = (inputs.stack("flow.forward", range(t, t + 1))[0] for t in range(frame, following))
         return learned.candidates.Keyframe(
             learned.sam.Embedding(*(read(f"embeddings.{level}") for level in LEVELS)),
             [
@@ -184,7 +186,7 @@ def read_keyframes(
             camera_moves=bool(points.camera[index] > default.rigidity.Camera.SHAKING),
             has_background=bool(read("subtraction.used")),
             velocity=on_grid(((ahead - behind) / 2)[labels]),
-            flows=np.array([in_cells(each) for each in read_flows(inputs, frame, following)]),
+            flows=np.array(list(map(in_cells, flows))),
         )
 
     return list(map(keyframe, frames, [*frames[1:], frames[-1]]))

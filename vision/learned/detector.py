@@ -22,7 +22,7 @@ class Detections(NamedTuple):
 class Detector:
     def __init__(self, model: Any, runner: Runner) -> None:
         """`model` is transformers' `DetrForObjectDetection`."""
-        self._model, self._runner = model.to(runner.device).eval().requires_grad_(False), runner
+        self._model, self._runner = model, runner
 
     def detect(self, picture: np.ndarray, pixels: int) -> Detections:
         """`picture` is (y, x, 3) uint8 RGB, and is scaled to about so many `pixels`."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,6 +17,13 @@ _DEVIATION = np.array([58.395, 57.12, 57.375], np.float32)
 class Runner:
     device: str
     bfloat16: bool
+
+    def prepare(self, model: Any) -> Any:
+        """The model for inference. What autocast would round in every call is rounded once."""
+        for module in model.modules():
+            if self.bfloat16 and isinstance(module, torch.nn.Linear | torch.nn.Conv2d):
+                module.bfloat16()
+        return model.to(self.device).eval().requires_grad_(False)
 
     def tensor(self, values: np.ndarray) -> Tensor:
         """A batch of one."""
