@@ -66,7 +66,7 @@ def _resized(model: Any, side: int) -> Any:
 
 class Sam:
     def __init__(self, model: Any, side: int, runner: Runner) -> None:
-        """`model` is transformers' `Sam2VideoModel` as the runner has prepared it, and `side` a multiple of 32."""
+        """`model` is transformers' `Sam2VideoModel`, prepared. `side` is a multiple of 32."""
         model = _resized(model, side)
         self._model, self._runner, self._tensor, self.side = model, runner, runner.tensor, side
         cells = side // _STRIDES[-1]
