@@ -125,7 +125,10 @@ def _follow_given(
     """Track from the user's masks, and from where the window before left off."""
     fixed = {t: inputs.read("tracks.number", t) for t in frames if t in inputs.carried}
     for frame, mask in given.items():
-        fixed[frame] = common.blobs.number_objects(mask, settings.objects)
+        # The model would draw a rope several times too thick, and its view would have to hold it.
+        fixed[frame] = common.blobs.number_objects(
+            common.blobs.without_threads(mask), settings.objects
+        )
     starts = [frame for frame in sorted(fixed) if fixed[frame].any()]
     outlines = {frame: [] for frame in frames if frame not in fixed}
     for start in starts:

@@ -7,6 +7,7 @@ from motionmask.vision.common.blobs import (
     large_blobs,
     number_objects,
     touched,
+    without_threads,
 )
 from motionmask.vision.learned.carrying import carry
 from motionmask.vision.learned.views import (
@@ -74,6 +75,13 @@ def test_where_outlines_overlap_the_surer_one_has_the_pixel():
 def test_a_mask_moves_as_one_though_the_flow_fails_at_its_outline():
     flow = np.float32([5, -2])[:, None, None] * square(43, 43, 24)
     assert np.array_equal(carry(square(40, 40, 30), [flow]), square(45, 38, 30))
+
+
+def test_a_rope_is_left_off_its_object_but_kept_by_itself():
+    rope, on_its_own = np.zeros((2, *square(10, 10).shape), bool)
+    rope[15, 10:100], on_its_own[70, 10:100] = True, True
+    kept = square(10, 10) | on_its_own
+    assert np.array_equal(without_threads(kept | rope), kept)
 
 
 def test_close_pieces_of_a_given_mask_are_one_object():

@@ -53,6 +53,13 @@ def grow(mask: np.ndarray, pixels: int) -> np.ndarray:
     return cv2.dilate(mask.view(np.uint8), np.ones((2 * pixels + 1,) * 2)) > 0
 
 
+def without_threads(mask: np.ndarray) -> np.ndarray:
+    """Less the parts that are under three pixels wide, unless those are most of a blob."""
+    thick = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3))) > 0
+    labels = label(mask)
+    return thick | (mask & (means(labels, thick) < 0.5)[labels])
+
+
 def number_objects(mask: np.ndarray, most: int) -> np.ndarray:
     """(y, x) uint8 from 1. Pieces that lie close are one object, and so are all beyond `most`."""
     numbers = np.zeros(mask.shape, np.uint8)
