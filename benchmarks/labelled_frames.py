@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from motionmask.media.sources import Source
 from motionmask.scoring.dataset import Sequence
 from motionmask.store.keys import stage_of
 from motionmask.store.store import Store
@@ -20,8 +19,7 @@ def pieces_of(
     sequence: Sequence, stage: str, settings: Settings, store: Store
 ) -> Iterator[StageInputs]:
     """The earlier stages are computed first, where the store lacks them."""
-    source = Source(sequence.name, sequence.images[0].parent, sequence.images)
-    pipeline = make_pipeline(source, settings, store)
+    pipeline = make_pipeline(sequence.source, settings, store)
     step = pipeline.steps[stage]
     Loop(pipeline, store).complete([stage_of(each) for each in step.inputs.values()])
     timeline = Progress(pipeline, store).timeline

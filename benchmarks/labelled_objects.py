@@ -49,9 +49,8 @@ def clips_in(path: Path, names: list[str] | None = None) -> Iterator[Clip]:
         read = truth.object_ids
         if sequence.protocol == "regions":
             read = partial(truth.region_indices, values=truth.region_values(sequence.truth_file))
-        source = Source(sequence.name, sequence.images[0].parent, sequence.images)
         files = {frame: paths[0] for frame, paths in sequence.labels.items()}
-        yield Clip(dataset.name, source, files, read, sequence.scored_frames())
+        yield Clip(dataset.name, sequence.source, files, read, sequence.scored_frames())
 
 
 def innermost(mask: np.ndarray) -> tuple[int, int]:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -115,6 +115,12 @@ def write_clip(path: Path, length: int, size: Sequence[int], *, seed: int = 0) -
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
         container.mux(stream.encode())
     return path
+
+
+def headline(summary: Mapping[str, Any]) -> str:
+    """A data set's own measure, and J averaged by sequence."""
+    name, value = (summary["headline"][key] for key in ("name", "value"))
+    return f"{name} {value:.3f} (J {summary['J']['mean']:.3f})"
 
 
 def folder_size(folder: Path) -> int:

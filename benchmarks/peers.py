@@ -12,11 +12,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from cost import flow_unit_of
+from measuring import headline
 
 from motionmask.scoring.dataset import Dataset
 from motionmask.scoring.layouts import open_dataset
 from motionmask.scoring.scores import score_sequence
-from motionmask.scoring.summary import summarise
+from motionmask.scoring.summary import Summary, summarise
 from motionmask.vision.default.camera import length
 
 Method = Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]]
@@ -25,13 +26,14 @@ Method = Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]]
 SPECK, GAP = (cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)) for side in (3, 9))
 LATTICE = np.s_[8::16, 8::16]
 """The pixels to which the camera's motion is fitted."""
+MEDIAN_FRAMES = 41
+LEAST_CHANGE = 12
 LEAST_SPEED = 1
 """Pixels a frame. Without it, Otsu's threshold would cut the noise of a still scene in two."""
 
 
 class PeerFigures(NamedTuple):
-    j: float
-    f: float
+    summary: Summary
     cost: float
     """Flow units, with reading the frames and writing the masks, but not start-up or scoring."""
 
@@ -41,6 +43,18 @@ def subtract_background(
 ) -> Iterator[np.ndarray]:
     cv2.setRNGSeed(0)
     return map(create(detectShadows=False).apply, frames)
+
+
+def subtract_median(frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """The distance in Lab from the median of the whole clip, over each pixel's own noise."""
+    pictures = [cv2.cvtColor(frame, cv2.COLOR_BGR2Lab) for frame in frames]
+    taken = np.linspace(0, len(pictures) - 1, MEDIAN_FRAMES).astype(int)
+    samples = np.array([pictures[index] for index in taken], np.float32)
+    median = np.median(samples, axis=0)
+    noise = np.median(np.linalg.norm(samples - median, axis=-1), axis=0)
+    for picture in pictures:
+        distance = np.linalg.norm(picture - median, axis=-1)
+        yield cv2.medianBlur(cv2.compare(distance, LEAST_CHANGE + 3 * noise, cv2.CMP_GT), 5)
 
 
 def threshold_flow(frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
@@ -65,6 +79,7 @@ def _faster_than_camera(flow: np.ndarray) -> np.ndarray:
 PEERS: dict[str, Method] = {
     "MOG2": partial(subtract_background, cv2.createBackgroundSubtractorMOG2),
     "KNN": partial(subtract_background, cv2.createBackgroundSubtractorKNN),
+    "median-picture": subtract_median,
     "thresholded-flow": threshold_flow,
 }
 
@@ -81,7 +96,7 @@ def measure_peer(dataset: Dataset, name: str, keep: Path | None = None) -> PeerF
         unit = (before + flow_unit_of(dataset)) / 2
         scores = summarise(dataset, (score_sequence(each, masks) for each in dataset.sequences))
     frames = sum(len(sequence.images) for sequence in dataset.sequences)
-    return PeerFigures(scores["J"]["mean"], scores["F"]["mean"], seconds / frames / unit)
+    return PeerFigures(scores, seconds / frames / unit)
 
 
 def _write_masks(method: Method, images: tuple[Path, ...], folder: Path) -> None:
@@ -100,8 +115,8 @@ def main() -> None:
     options = parser.parse_args()
     dataset = open_dataset(options.dataset, None, options.sequences)
     for name in PEERS:
-        j, f, cost = measure_peer(dataset, name)
-        print(f"{name}: J {j:.3f}, F {f:.3f}, {cost:.2f} flow units", flush=True)
+        summary, cost = measure_peer(dataset, name)
+        print(f"{name}: {headline(summary)}, {cost:.2f} flow units", flush=True)
 
 
 if __name__ == "__main__":

@@ -42,8 +42,8 @@ def preset_row(dataset: Path, name: str, sequences: list[str], keep: Path | None
 
 
 def peer_row(dataset: Dataset, name: str, keep: Path | None) -> Row:
-    j, f, cost = measure_peer(dataset, name, keep)
-    return {"J": j, "F": f, "flow units": cost}
+    summary, cost = measure_peer(dataset, name, keep)
+    return {"J": summary["J"]["mean"], "F": summary["F"]["mean"], "flow units": cost}
 
 
 def table(rows: dict[str, Row]) -> str:

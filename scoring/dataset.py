@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..media.images import image_size
+from ..media.sources import Source
 
 VOID = 255
 """In a true mask, beside 0 and 1: a pixel that the annotators left open, and that is not scored."""
@@ -48,6 +49,10 @@ class Sequence:
     protocol: Protocol = "foreground"
     truth_file: Path | None = None
     """FBMS's list of regions, or MOTChallenge's boxes."""
+
+    @property
+    def source(self) -> Source:
+        return Source(self.name, self.images[0].parent, self.images)
 
     def truth(self, frame: int) -> np.ndarray:
         """A labelled frame's objects merged, at the frame's size: 0, 1 and `VOID`."""

@@ -10,7 +10,6 @@ from typing import Any
 
 from ..errors import UsageError
 from ..media.exports import full_objects
-from ..media.sources import Source
 from ..scoring.dataset import Dataset, Protocol, Sequence
 from ..scoring.layouts import open_dataset
 from ..scoring.scores import score_sequence
@@ -84,9 +83,8 @@ def benchmark_runs(request: Request, benchmark: Benchmark, store: Store) -> list
     for point, sequence in product(points_of(request, benchmark), dataset.sequences):
         if point.settings.as_dict()["frames"]["step"] > 1:
             raise UsageError("A benchmark scores every frame, so frames.step must be 1.")
-        source = Source(sequence.name, sequence.images[0].parent, sequence.images)
         exports = EXPORTS[sequence.protocol]
-        run = VideoRun(source, replace(request, exports=exports), store)
+        run = VideoRun(sequence.source, replace(request, exports=exports), store)
         if not predictions:
             given = dict([sequence.first_mask()]) if benchmark.first_mask else {}
             run.prepare(point.settings, given, point.folder, EXPORTED if exports else ["masks"])
