@@ -63,6 +63,8 @@ class ShotReader:
         self, frame: int, selected: np.ndarray, corrections: list[Correction], outline: Outline
     ) -> np.ndarray:
         """The (y, x) score of a frame's `selected` superpixels, under its shot's corrections."""
+        if frame in self._given:
+            return self._given[frame].astype(np.float32)
         read = self._inputs.read
         labels = read("superpixels.labels", frame)
         score = default.redrawing.redraw(
@@ -218,7 +220,7 @@ STAGES = [
     ),
     Stage(
         name="redrawing",
-        version=2,
+        version=3,
         settings=Redrawing,
         reads=(*_AUTOMATIC, "frames", "flow", "outline", "selection"),
         writes={"score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 31)},

@@ -49,11 +49,14 @@ def follow_objects(
     path: Sequence[int],
     surround: float,
     ending: np.ndarray | None = None,
+    *,
+    picked: bool = False,
 ) -> Iterator[tuple[int, Iterator[tuple[int, "learned.views.Outline"]]]]:
     """Each object that has one of the (y, x) `numbers` in the first frame of a `path`.
 
     With it comes its outline in each of the later frames, computed as they are asked for.
     `ending` has the numbers in the frame after the path's last, which must then lead forward.
+    If the objects are `picked`, the scores hold them alone, and so show what the model loses.
     """
     sam, side = sam_of(inputs)
 
@@ -67,7 +70,9 @@ def follow_objects(
         follower = learned.following.Follower(sam(side), marks, surround=surround)
         for before, frame in pairwise(path):
             moving = inputs.read("scores.score", frame) > 0.5
-            yield frame, follower.step(picture(frame), read_flows(inputs, before, frame), moving)
+            outline = follower.step(picture(frame), read_flows(inputs, before, frame), moving)
+            whole = picked and len(present) == 1 and follower.regain(picture(frame), moving)
+            yield frame, whole or outline
 
     present, areas = np.unique(numbers[numbers > 0], return_counts=True)
     sides = learned.views.choose_sides(areas.tolist(), side)
@@ -135,7 +140,7 @@ def _follow_given(
         own = [t for t in outlines if min(starts, key=lambda each: abs(each - t)) == start]
         for path in ([t for t in own if t > start], [t for t in reversed(own) if t < start]):
             for number, steps in follow_objects(
-                inputs, fixed[start] * bool(path), [start, *path], settings.surround
+                inputs, fixed[start] * bool(path), [start, *path], settings.surround, picked=True
             ):
                 for frame, outline in steps:
                     outlines[frame].append((number, outline))
@@ -198,7 +203,7 @@ def read_keyframes(
 STAGES = [
     Stage(
         name="tracks",
-        version=3,
+        version=4,
         settings=Tracks,
         reads=(
             *("frames", "flow", "superpixels", "motion", "points", "consensus", "subtraction"),

@@ -113,6 +113,18 @@ def test_a_given_mask_is_tracked_both_ways_through_all_windows():
     assert overlaps(tracked(clip), truth).min() > 0.88
 
 
+def test_an_object_of_which_the_model_kept_only_a_piece_is_regained_whole(sam):
+    frames, [truth] = film(2, Sprite(line((60, 50), (66, 52), 2), radii=(30, 24)))
+    follower = learned.following.Follower(sam, {0: (frames[0], truth[0])}, surround=0.12)
+    assert follower.regain(frames[0], truth[0]) is None, "it is whole"
+    follower.mask = piece = truth[0] & (np.arange(160) > 80)
+    assert follower.regain(frames[0], piece) is None, "no more of it shows"
+    assert follower.regain(frames[0], np.ones_like(piece)) is None, "it was never so large"
+    regained = follower.regain(frames[0], truth[0]).score(piece.shape)
+    following = follower.step(frames[1], [], truth[1]).score(piece.shape)
+    assert overlaps(np.array([regained, following]) > 0.5, truth).min() > 0.85
+
+
 def test_a_point_picks_one_object_and_a_stroke_holds_in_its_frame():
     other = Sprite(line((130, 92), (100, 90), 6), "chelsea")
     frames, [truth, _] = film(6, Sprite(line((30, 30), (60, 34), 6)), other, photo="rocket")

@@ -7,6 +7,7 @@ from tiny import run_inline
 
 from motionmask.configs.corrections import Box, Not, Point, Stroke
 from motionmask.media.exports import full_mask
+from motionmask.media.scaling import resize
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
 from motionmask.tasks.answer import answer_frame
@@ -61,6 +62,14 @@ def test_a_point_picks_one_object_both_ways_and_through_a_crossing(crossing, spr
 def test_a_box_picks_what_fills_it(crossing):
     masks = crossing.masks(Box(frame=0, x=115, y=46, width=40, height=32))
     assert overlaps(masks, crossing.truths[1])[APART].min() > 0.7
+
+
+def test_the_frames_beside_a_mask_are_steadied_with_its_very_pixels(crossing):
+    mask = crossing.truths[0, 2].copy()
+    mask[52, 30:70] = True  # Far thinner than a superpixel.
+    pipeline = crossing.run(given={2: mask})
+    [drawn] = crossing.store.result(pipeline.ids["redrawing"]).read("score", [2])
+    assert overlaps(resize(drawn, (160, 120))[None] > 0.5, mask[None]) > 0.99
 
 
 def test_a_second_point_adds_its_object_and_takes_nothing_away(crossing):

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import cv2
 import numpy as np
 
-from ..common.blobs import bounding_box, touched
+from ..common.blobs import bounding_box, deep_points, touched
+from ..common.geometry import iou
 from .carrying import carry
 from .sam import Embedding, Memory, Prediction, Sam
 from .views import Outline, cut_out, view_around, with_motion
@@ -14,6 +15,20 @@ _SHRINKING = 0.97
 """The least share of a view's size that is left after a step. A hidden part may show again."""
 _SEARCH_GROWTH = 1.25
 """Of the view in each step in which the object is out of sight."""
+_AREA_KEPT = 0.9
+"""Of the object's usual area in each step in which less shows. What recedes shrinks slower."""
+_FRAGMENT = 0.3
+"""An outline with less of the object's area shows only a piece of it."""
+_AGREEMENT = 0.6
+_POINTS = 4
+_MASK_PROMPT_LOGIT = 2
+"""The mask prompt is plus or minus this: weak, since the motion's outline is rough."""
+
+
+def prompt_roughly(sam: Sam, embedding: Embedding, mask: np.ndarray) -> Prediction:
+    """The object that a mask from motion shows, on the grid of the logits."""
+    rough = np.where(mask, _MASK_PROMPT_LOGIT, -_MASK_PROMPT_LOGIT)
+    return sam.prompt(embedding, bounding_box(mask), deep_points(mask, _POINTS), rough)
 
 
 class Recollection:
@@ -38,6 +53,10 @@ class Recollection:
         self._latest = embedding, found
         return found
 
+    def amend(self, embedding: Embedding, found: Prediction) -> None:
+        """Remember this of the latest frame, in place of what was found there."""
+        self._latest = embedding, found
+
 
 def follow(sam: Sam, frames: Sequence[Embedding], start: int, logits: np.ndarray) -> np.ndarray:
     """(frame, row, column) logits of the object that has these in frame `start`."""
@@ -61,7 +80,7 @@ class Follower:
         self._sam, self._surround = sam, surround
         self.mask = marks[0][1]
         """In the latest frame."""
-        self._box = bounding_box(self.mask)
+        self._box, self._area = bounding_box(self.mask), float(self.mask.sum())
         memories = {step: self._remember(*mark) for step, mark in marks.items()}
         self._recollection = Recollection(sam, memories)
 
@@ -78,6 +97,27 @@ class Follower:
         found = self._recollection.find(self._sam.embed(cut_out(picture, view, self._sam.side)))
         outline = Outline(view, found.logits)
         self.mask = outline.score(self.mask.shape) > 0.5
+        self._area = max(float(self.mask.sum()), _AREA_KEPT * self._area)
+        return outline
+
+    def regain(self, picture: np.ndarray, own: np.ndarray) -> Outline | None:
+        """The whole object, if the last step found only a piece and `own` shows the rest.
+
+        When little of an object has been in view, the model goes on following only that little.
+        """
+        whole, sam = touched(own, self.mask), self._sam
+        is_piece = self.mask.sum() < _FRAGMENT * min(self._area, whole.sum())
+        if not is_piece or _FRAGMENT * whole.sum() > self._area:
+            return None
+        view = self._view(box := bounding_box(whole))
+        embedding = sam.embed(cut_out(picture, view, sam.side))
+        rough = cut_out(whole.astype(np.float32), view, sam.side // 4) > 0.5
+        found = prompt_roughly(sam, embedding, rough) if rough.any() else None
+        if found is None or iou(found.logits > 0, rough) < _AGREEMENT:
+            return None
+        self._recollection.amend(embedding, found)
+        outline = Outline(view, found.logits)
+        self._box, self.mask = box, outline.score(self.mask.shape) > 0.5
         return outline
 
     def _remember(self, picture: np.ndarray, mask: np.ndarray) -> Memory:

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from ..common.blobs import bounding_box, deep_points, touched
+from ..common.blobs import touched
 from ..common.geometry import iou
 from .candidates import Keyframe
 from .choosing import Group
-from .following import follow
+from .following import follow, prompt_roughly
 from .sam import MAX_LOGIT, Embedding, Prediction, Sam
 from .views import Outline, cut_out, view_around, with_motion
 
@@ -19,9 +19,6 @@ _BEYOND = 2
 """Keyframes before its first sighting and after its last in which an object is looked for."""
 _UNSEEN_GROWTH = 1.3
 """Of a view whose place is only a guess."""
-_POINTS = 4
-_MASK_PROMPT_LOGIT = 2
-"""The mask prompt is plus or minus this: weak, since the motion's outline is rough."""
 _KEPT = 0.5
 """The tracks have lost a detected part if they cover less of it."""
 _LEAST_MOVING = 0.3
@@ -133,9 +130,7 @@ def _together(parts: Sequence[Prediction]) -> tuple[np.ndarray, float]:
 
 def _prompt_motion(sam: Sam, view: _View, parts: np.ndarray) -> tuple[np.ndarray, float]:
     """Logits and confidence from the mask of the `parts`, and all that moves with them."""
-    mask = parts | touched(view.moving, parts)
-    rough = np.where(mask, _MASK_PROMPT_LOGIT, -_MASK_PROMPT_LOGIT)
-    return sam.prompt(view.embedding, bounding_box(mask), deep_points(mask, _POINTS), rough)[:2]
+    return prompt_roughly(sam, view.embedding, parts | touched(view.moving, parts))[:2]
 
 
 def _vote(
