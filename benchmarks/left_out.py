@@ -9,9 +9,11 @@ segmented with weights fitted to the other three. The `--others` are only scored
 import argparse
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
+from zlib import crc32
 
 from fit import FOLDS, MODELS, Clip, collect
 from linear_model import fit_weights
@@ -28,12 +30,13 @@ from motionmask.tasks.building import make_pipeline
 from motionmask.tasks.exports import StoredSegmentation
 from motionmask.tasks.run import complete_inline
 from motionmask.tasks.settings import load_settings
+from motionmask.tasks.stages import STAGES
 from motionmask.tasks.threads import one_thread
 from motionmask.vision.default import evidence
 from motionmask.vision.fixed import subtraction
 
-MODULES = {"superpixels": evidence, "pixels": subtraction}
-"""Where each model's weights stand."""
+WEIGHTED = {"superpixels": (evidence, "consensus"), "pixels": (subtraction, "subtraction")}
+"""The module that has each model's weights, and the stage that uses them."""
 
 
 @contextmanager
@@ -42,24 +45,25 @@ def weights_without(
 ) -> Iterator[None]:
     """Within it, the stages use weights fitted to the `clips` not named by data set and name."""
     with ExitStack() as patches:
-        for model, module in MODULES.items():
+        for model, (module, name) in WEIGHTED.items():
             kept = [c.samples for c in clips[model] if (c.dataset, c.name) not in left_out]
             weights = fit_weights(kept, list(kept[0].cues), **MODELS[model][1])
+            # Other weights make another version of the stage, so the store keeps the two apart.
+            stage = replace(STAGES[name], version=crc32(repr(weights).encode()))
+            patches.enter_context(patch.dict(STAGES, {name: stage}))
             patches.enter_context(patch.multiple(module, BIAS=weights.pop("bias"), WEIGHTS=weights))
         yield
 
 
-def segment_and_score(sequence: Sequence, preset: str) -> SequenceScores:
-    # The weights are in no key, so the results must not reach a store that lasts.
-    with TemporaryDirectory() as scratch:
-        store, masks = Store.open(Path(scratch, "store")), Path(scratch, "masks")
-        pipeline = make_pipeline(sequence.source, load_settings(preset), store, outputs=["masks"])
-        result = StoredSegmentation(store, complete_inline(pipeline, store).ids)
-        (masks / sequence.name).mkdir(parents=True)
+def segment_and_score(sequence: Sequence, preset: str, store: Store) -> SequenceScores:
+    pipeline = make_pipeline(sequence.source, load_settings(preset), store, outputs=["masks"])
+    result = StoredSegmentation(store, complete_inline(pipeline, store).ids)
+    with TemporaryDirectory() as masks:
+        (folder := Path(masks, sequence.name)).mkdir(parents=True)
         for frame in sequence.labels:
             picture = Image.fromarray(full_mask(result, frame, result.size))
-            picture.save(masks / sequence.name / f"{sequence.images[frame].stem}.png")
-        return score_sequence(sequence, masks)
+            picture.save(folder / f"{sequence.images[frame].stem}.png")
+        return score_sequence(sequence, Path(masks))
 
 
 def main() -> None:
@@ -68,7 +72,7 @@ def main() -> None:
         parser.add_argument(f"--{model}", type=Path, nargs="+", required=True)
     parser.add_argument("--others", type=Path, nargs="+", default=[])
     parser.add_argument("--presets", nargs="+", default=["default"])
-    parser.add_argument("--store", help="keep the fit's stages here, and not in the usual store")
+    parser.add_argument("--store", help="keep the stages here, and not in the usual store")
     options = parser.parse_args()
     store = Store.open(options.store)
     clips = {model: collect(model, getattr(options, model), store) for model in MODELS}
@@ -81,7 +85,7 @@ def main() -> None:
             own = {(n, s.name): s for n, d in datasets.items() for s in d.sequences[fold::FOLDS]}
             with weights_without(own, clips):
                 for (name, _), sequence in own.items():
-                    scores[name].append(segment_and_score(sequence, preset))
+                    scores[name].append(segment_and_score(sequence, preset, store))
         for name, dataset in datasets.items():
             print(f"{preset}, {name}: {headline(summarise(dataset, scores[name]))}", flush=True)
 

@@ -5,7 +5,7 @@ Every function in `LAYOUTS` looks at a folder, and returns None if it is not lai
 
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
@@ -213,7 +213,7 @@ def own_folders(root: Path) -> Catalogue | None:
         for parent in [root, *_visible(root.glob("*/"))]:
             if not ((parent / frames).is_dir() and (parent / masks).is_dir()):
                 continue
-            for folder in filter(list_images, _visible((parent / frames).glob("**/"))):
+            for folder in filter(list_images, _folders_within(parent / frames)):
                 inner = folder.relative_to(parent / frames)
                 name = "/".join((parent.relative_to(root) / inner).parts) or root.name
                 folders.setdefault(name, (folder, parent / masks / inner))
@@ -240,6 +240,14 @@ LAYOUTS = (
 
 def _visible(paths: Iterable[Path]) -> list[Path]:
     return sorted(path for path in paths if not path.name.startswith((".", "__MACOSX")))
+
+
+def _folders_within(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Itself too. Unlike `glob`, this follows links, by which data sets are often put together."""
+    if folder.resolve() not in above:
+        yield folder
+        for inner in _visible(folder.glob("*/")):
+            yield from _folders_within(inner, above | {folder.resolve()})
 
 
 def _names(folder: Path) -> list[str]:

@@ -305,6 +305,16 @@ def test_own_folders_may_be_sparsely_labelled(tmp_path, frames, masks, name):
         open_dataset(root)
 
 
+def test_own_folders_may_be_links_and_a_loop_adds_none(tmp_path):
+    root = tmp_path / "mine"
+    for name, frames in [("here", root / "frames/here"), ("linked", tmp_path / "elsewhere")]:
+        save(frames / "0.jpg", FRAME)
+        save(root / "masks" / name / "0.png", columns(0, 15))
+    (root / "frames/linked").symlink_to(tmp_path / "elsewhere")
+    (root / "frames/here/up").symlink_to(root / "frames")
+    assert [each.name for each in open_dataset(root).sequences] == ["here", "linked"]
+
+
 @pytest.mark.parametrize(
     ("folder", "name", "sequences", "scored"),
     [
