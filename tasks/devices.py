@@ -55,7 +55,7 @@ def gpu_errors() -> Iterator[None]:
         yield
     except Exception as error:
         cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
-        if isinstance(error, MotionmaskError | OSError) or not _OF_GPU.search(cause):
+        if isinstance(error, MotionmaskError | OSError | ImportError) or not _OF_GPU.search(cause):
             raise
         if _NO_MEMORY.search(cause):
             raise MotionmaskError(

@@ -43,8 +43,14 @@ def test_a_gpus_failure_is_one_line_with_a_way_on(command, monkeypatch, text, ca
     assert line.endswith("--set embeddings.device=cpu.")
 
 
-def test_a_bug_is_not_blamed_on_the_gpu(command, monkeypatch):
-    bug = RuntimeError("mat1 and mat2 shapes cannot be multiplied")
+@pytest.mark.parametrize(
+    "bug",
+    [
+        RuntimeError("mat1 and mat2 shapes cannot be multiplied"),
+        ImportError("cannot import name 'CUDAProperties' from 'kernels'"),
+    ],
+)
+def test_a_bug_is_not_blamed_on_the_gpu(command, monkeypatch, bug):
     assert outcome_of(bug, monkeypatch) is bug
 
 

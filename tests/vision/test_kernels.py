@@ -1,11 +1,11 @@
-"""The hand-written kernels give what the libraries give. `benchmarks/kernels.py` times them."""
+"""The hand-written kernels give what the libraries give. `benchmarks/kernel_speed.py` times them."""
 
 import runpy
 from pathlib import Path
 
 import pytest
 
-BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "kernels.py"))
+BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "kernel_speed.py"))
 
 
 @pytest.fixture(scope="module")
