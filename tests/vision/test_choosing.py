@@ -100,6 +100,13 @@ def test_two_who_cross_stay_themselves_though_one_goes_undetected():
         assert all(np.array_equal(each.mask, thing.mask(i)) for i, each in candidate.items())
 
 
+def test_what_enters_the_picture_is_not_taken_for_what_left_it_there():
+    leaving = Thing("car", (84, 60, 28, 20), speed=7, seen=range(4), moves=range(4))
+    entering = Thing("car", (106, 60, 6, 20), seen=range(5, COUNT), moves=[])
+    _, candidates = candidates_of([entering, leaving])
+    assert list(map(list, candidates)) == [[0, 1, 2, 3], [5, 6, 7]]
+
+
 def test_a_parked_car_stays_out():
     assert chosen(walker(), parked()) == [["person"]]
 

@@ -27,6 +27,7 @@ _SMALLEST = 6
 """Cells in a moving blob."""
 _MOST_MISSED = 4
 """Keyframes in a row in which a candidate may go unseen."""
+_LEAST_IN_VIEW = 0.5
 _LEAST_AFFINITY = 0.35
 
 
@@ -120,9 +121,15 @@ def link(keyframes: Sequence[Keyframe], proposals: Sequence[Sequence[Proposal]])
         expected = {
             number: cells + shift_along(cells, keyframe.flows)
             for number, cells in expected.items()
-            if index - max(candidates[number]) <= _MOST_MISSED
+            if _is_awaited(index - max(candidates[number]), cells, len(keyframe.moving))
         }
     return candidates
+
+
+def _is_awaited(missed: int, cells: np.ndarray, side: int) -> bool:
+    """What has left the picture is gone, or whatever enters there next would be taken for it."""
+    in_view = ((cells >= 0) & (cells < side)).all(axis=1).mean()
+    return missed == 0 or (missed <= _MOST_MISSED and bool(in_view >= _LEAST_IN_VIEW))
 
 
 def _matches(
