@@ -1,4 +1,4 @@
-"""The hand-written kernels give what the libraries give. `benchmarks/kernel_speed.py` times them."""
+"""The hand-written kernels match the libraries. `benchmarks/kernel_speed.py` times them."""
 
 import runpy
 from pathlib import Path
