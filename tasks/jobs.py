@@ -1,16 +1,21 @@
 """The work that Dask runs. Every job can run twice, and writes the same bytes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
+from math import ceil
 
 import numpy as np
 
-from ..store.result import Result
+from ..store.result import CorruptChunk, Result
 from ..store.store import Store
 from .pipeline import Step
 from .stage import Entry, Outputs
 from .stage_inputs import Reader, StageInputs
-from .units import Piece, Timeline, without
+from .units import BLOCK, Piece, Timeline, without
+
+LARGEST_BATCH = 4
+"""Jobs in one Dask task, which costs a tenth of what a light job does."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +43,11 @@ class Job:
     def wants_gpu(self) -> bool:
         return any(step.gpu for step, _ in self.pieces)
 
-    def run(self, store: Store, reader: Reader | None = None) -> list[Work]:
-        reader = reader or Reader(store)
+    @property
+    def is_light(self) -> bool:
+        return len(self.frames) <= BLOCK and not self.wants_gpu
+
+    def run(self, store: Store, reader: Reader) -> list[Work]:
         length = self.timeline.length if self.timeline.complete else None
         done = []
         for step, piece in self.pieces:
@@ -53,6 +61,26 @@ class Job:
             seconds = result.write(piece.frames, entries, step.writes, length, kept)
             done.append(Work(step.name, sum(map(len, kept)), seconds))
         return done
+
+
+Outcome = list[Work] | CorruptChunk
+
+
+def next_batch(ready: Sequence[Job], workers: int) -> Sequence[Job]:
+    """The first of these jobs, and the light ones behind it as far as every worker has as many."""
+    share = ready[: min(LARGEST_BATCH, ceil(len(ready) / workers))]
+    return list(takewhile(lambda job: job.is_light, share)) or ready[:1]
+
+
+def run_batch(jobs: Sequence[Job], store: Store) -> list[Outcome]:
+    """Damage that one job meets stops no other."""
+    reader, outcomes = Reader(store), []
+    for job in jobs:
+        try:
+            outcomes.append(job.run(store, reader))
+        except CorruptChunk as damage:
+            outcomes.append(damage)
+    return outcomes
 
 
 def _entries(step: Step, inputs: StageInputs, result: Result) -> Outputs:

@@ -1,9 +1,8 @@
 """The one loop: plan, run what is missing, plan again."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from graphlib import TopologicalSorter
@@ -15,7 +14,7 @@ from ..store.result import CorruptChunk
 from ..store.store import Store
 from ..store.upkeep import remove
 from .ingest import decode_frames, scan_idle, scan_shots, store_given
-from .jobs import Job, Work
+from .jobs import Job, Outcome, Work, next_batch, run_batch
 from .pipeline import Pipeline
 from .plan import Part, Plan, Progress, starting_before
 from .sharing import borrow_shots
@@ -31,7 +30,7 @@ ATTEMPTS = 5
 
 DECODING_POLL_SECONDS = 0.5
 
-JOBS_PER_WORKER = 8
+BATCHES_PER_WORKER = 8
 """Submitted at once for one video. An adaptive cluster grows only while it sees such a backlog."""
 
 
@@ -138,14 +137,16 @@ class Loop:
         """Do something that reads these stages, and compute again what it finds damaged."""
         while True:
             self.complete(stages)
-            with self._unmarking_damage():
+            try:
                 return action()
+            except CorruptChunk as damage:
+                self._unmark(damage)
             self.count_attempt(self.look())
 
     def look(self) -> Progress:
         progress = self.tally.look(self.pipeline, self.store)
         for damage in progress.damage:
-            self.store.result(damage.result_id).unmark(damage)
+            self._unmark(damage)
         is_due = self.pipeline.corrections and progress.is_scanned and progress.timeline.cuts
         if is_due and self.store.writable and not self._has_borrowed:
             self._has_borrowed = True
@@ -153,12 +154,8 @@ class Loop:
             return self.look()
         return progress
 
-    @contextmanager
-    def _unmarking_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except CorruptChunk as damage:
-            self.store.result(damage.result_id).unmark(damage)
+    def _unmark(self, damage: CorruptChunk) -> None:
+        self.store.result(damage.result_id).unmark(damage)
 
     def advance(self, progress: Progress, goals: list[Part]) -> None:
         store_given(self.pipeline, progress.timeline.length, self.store)
@@ -216,29 +213,31 @@ class Loop:
         order = TopologicalSorter(jobs)
         order.prepare()
         ready: list[Job] = []
-        running: dict[Future[list[Work]], Job] = {}
+        running: dict[Future[list[Outcome]], Sequence[Job]] = {}
         try:
             while True:
                 # Earliest frames first, so that a long video finishes from its start.
-                ready = sorted([*ready, *order.get_ready()], key=lambda job: -job.frames.start)
+                ready = sorted([*ready, *order.get_ready()], key=lambda job: job.frames.start)
                 while ready and self._has_room(running):
-                    job = ready.pop()
-                    run = partial(job.run, self.store)
-                    running[self.workers.submit("compute", run, gpu=job.wants_gpu)] = job
+                    batch = next_batch(ready, self.workers.count())
+                    ready, run = ready[len(batch) :], partial(run_batch, batch, self.store)
+                    running[self.workers.submit("compute", run, gpu=batch[0].wants_gpu)] = batch
                 if not running:
                     break
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    job = running.pop(future)
-                    with self._unmarking_damage():
-                        self.tally.add(future.result())
-                        order.done(job)
+                    for job, outcome in zip(running.pop(future), future.result(), strict=True):
+                        if isinstance(outcome, CorruptChunk):
+                            self._unmark(outcome)
+                        else:
+                            self.tally.add(outcome)
+                            order.done(job)
         finally:
             for future in running:
                 future.cancel()
 
-    def _has_room(self, running: Collection[Future[list[Work]]]) -> bool:
+    def _has_room(self, running: Collection[Future[list[Outcome]]]) -> bool:
         """Outcomes are looked at first, so that a failure stops the video at once."""
-        is_full = len(running) >= JOBS_PER_WORKER * self.workers.count()
+        is_full = len(running) >= BATCHES_PER_WORKER * self.workers.count()
         return not is_full and not any(future.done() for future in running)
 
     def _drop_idle_frames(self, progress: Progress) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import chain
+from math import ceil
 
 import cv2
 import numpy as np
@@ -72,15 +73,19 @@ class _Side:
     def narrow(self, view: np.ndarray) -> None:
         if not self.depth:
             return
-        near = np.s_[: self.depth + _REACH]
-        distance = _distance(view[near], _bar_colour(view))
-        change = np.minimum(distance, _distance(view[near], self._first[near])).max(axis=1)
-        self._change[near] = np.maximum(self._change[near], change)
-        is_bar = (change <= _NOISE) & (np.median(distance, axis=1) <= _STEP)
-        is_bar[0] &= np.percentile(distance[0], 90) <= _NOISE
-        self.depth = int(np.append(is_bar[: self.depth], False).argmin())
-        if self.depth < max(_BLUR, _THINNEST * len(view)):
-            self.depth = 0
+        fewest = ceil(max(_BLUR, _THINNEST * len(view)))
+        # Most sides have no bar, and their first few lines show that.
+        for lines in (fewest, self.depth + _REACH):
+            distance = _distance(view[:lines], _bar_colour(view))
+            change = np.minimum(distance, _distance(view[:lines], self._first[:lines])).max(axis=1)
+            self._change[:lines] = np.maximum(self._change[:lines], change)
+            is_bar = (change <= _NOISE) & (np.median(distance, axis=1) <= _STEP)
+            is_bar[0] &= np.percentile(distance[0], 90) <= _NOISE
+            depth = int(np.append(is_bar[: self.depth], False).argmin())
+            if depth < fewest:
+                self.depth = 0
+                return
+        self.depth = depth
 
     def measure(self, view: np.ndarray, *, between: tuple[int, int]) -> None:
         """Note each line's contrast to the bar: between the bars beside it, and as a whole."""

@@ -10,6 +10,7 @@ _SAMPLES = 1500
 _TEST_POINTS = 400
 """Those of them over which the median error is taken."""
 _TRIALS = 40
+_DRAWS = np.random.default_rng(0).random(4 * _TRIALS + _TEST_POINTS)
 _REFITS = 5
 _CELLS = (12, 20)
 _POWER_OF_X, _POWER_OF_Y = [0, 1, 0, 2, 1, 0], [0, 0, 1, 0, 1, 2]
@@ -33,9 +34,8 @@ def fit_camera(flow: np.ndarray, weights: np.ndarray) -> np.ndarray:
     prior = (weights[lattice] * favour_border(*weights[lattice].shape)).ravel()
     prior /= prior.sum()
 
-    random = np.random.default_rng(0)
-    trials = random.choice(len(prior), (_TRIALS, 4), p=prior)
-    test_points = random.choice(len(prior), _TEST_POINTS, p=prior)
+    drawn = prior.cumsum().searchsorted(_DRAWS, side="right")
+    trials, test_points = drawn[:-_TEST_POINTS].reshape(_TRIALS, 4), drawn[-_TEST_POINTS:]
     model = np.zeros((6, 2))
     model[:3] = _least_median_affine(terms[:3], shifts, trials, test_points)
     for _ in range(_REFITS):
@@ -82,7 +82,7 @@ def camera_flow(model: np.ndarray, height: int, width: int) -> np.ndarray:
 def camera_shifts(model: np.ndarray, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """The same at (point, 2) x and y, in a frame of this width and height."""
     x, y = ((2 * points - size) / max(size)).T
-    return (x[:, None] ** _POWER_OF_X * y[:, None] ** _POWER_OF_Y) @ model * max(size) / 2
+    return np.column_stack([np.ones_like(x), x, y, x * x, x * y, y * y]) @ model * max(size) / 2
 
 
 def median(values: np.ndarray) -> np.ndarray:
@@ -111,7 +111,7 @@ def stands_still(image: np.ndarray, other: np.ndarray, aligned: np.ndarray) -> b
 
     error_ratio = cell_errors(aligned) / cell_errors(other)
     # A blank cell counts slightly for a static camera, so that a lone shape is what moves.
-    votes = np.select([error_ratio > 1.3, error_ratio < 1 / 1.3], [1, -1.5], 0.15)
+    votes = np.where(error_ratio > 1.3, 1, np.where(error_ratio < 1 / 1.3, -1.5, 0.15))
     return bool((favour_border(*_CELLS) * votes).sum() > 0)
 
 

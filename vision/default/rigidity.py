@@ -153,7 +153,7 @@ def _test_pair(
 
 def _is_above(points: np.ndarray, scene: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Whether some of the scene lies straight beneath each of the (point, 2) x and y."""
-    across, down = np.moveaxis((scene - points[:, None]) / size, -1, 0)
+    across, down = ((scene[:, i] - points[:, i, None]) / np.float64(size[i]) for i in (0, 1))
     return np.count_nonzero((np.abs(across) < 0.05) & (down > 0.1), axis=1) >= 2
 
 

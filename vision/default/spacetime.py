@@ -52,12 +52,17 @@ def link_matrix(targets: np.ndarray, weights: np.ndarray, *, ahead: int) -> spar
     )
 
 
-def averaging(links: sparse.csr_array, *, leak: float = 1e-9) -> sparse.csr_array:
-    """Row-normalise the links. `leak` is added to each row's sum, which damps weak rows."""
-    return reweigh(links, links.data / (links.sum(axis=1) + leak)[sources(links)])
+def averaging(links: sparse.csr_array, *, leak: float = 1e-9) -> sparse.coo_array:
+    """Row-normalise the links. `leak` is added to each row's sum, which damps weak rows.
+
+    With so few links in a row, COO multiplies faster than CSR.
+    """
+    starts = sources(links)
+    weights = (links.data / (links.sum(axis=1) + leak)[starts]).astype(np.float32)
+    return sparse.coo_array((weights, (starts, links.indices)), links.shape)
 
 
-def apply(links: sparse.csr_array, values: np.ndarray, *, times: int = 1) -> np.ndarray:
+def apply(links: sparse.coo_array, values: np.ndarray, *, times: int = 1) -> np.ndarray:
     """Multiply (frame, superpixel, ...) values by a matrix."""
     flat = values.reshape(values.shape[0] * values.shape[1], -1).astype(np.float32)
     for _ in range(times):
@@ -77,8 +82,8 @@ def reweigh(links: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
 
 def differences(links: sparse.csr_array, values: np.ndarray) -> np.ndarray:
     """The distance across each link between (frame, superpixel, channel) values."""
-    starts, channels = sources(links), np.moveaxis(values, -1, 0).reshape(values.shape[-1], -1)
-    return np.sqrt(np.sum([(x[starts] - x[links.indices]) ** 2 for x in channels], axis=0))
+    counts, channels = np.diff(links.indptr), values.reshape(-1, values.shape[-1]).T
+    return np.sqrt(sum((x.repeat(counts) - x.take(links.indices)) ** 2 for x in channels))
 
 
 @dataclass(frozen=True)
@@ -117,12 +122,12 @@ class SuperpixelGraph:
         return sparse.csr_array(onward + onward.T)
 
     @cached_property
-    def neighbour_mean(self) -> sparse.csr_array:
+    def neighbour_mean(self) -> sparse.coo_array:
         """The matrix that averages over the superpixels that touch each one."""
         return averaging(self.touching)
 
     @cached_property
-    def similar_mean(self) -> sparse.csr_array:
+    def similar_mean(self) -> sparse.coo_array:
         """The matrix that averages over neighbours in space and time, if their colour is alike."""
         return averaging(sparse.csr_array(self.spatial + 2 * self.temporal + self._loops))
 
@@ -156,7 +161,7 @@ class SuperpixelGraph:
         return total / (weight + np.float32(leak))
 
     @cached_property
-    def _temporal_step(self) -> sparse.csr_array:
+    def _temporal_step(self) -> sparse.coo_array:
         return averaging(sparse.csr_array(self.temporal + self._loops))
 
     @property
