@@ -104,8 +104,10 @@ def _warp(costs: np.ndarray) -> np.ndarray:
     rows, columns = costs.shape
     total = np.full((rows + 1, columns + 1), np.inf, np.float32)
     total[0, 0] = 0
-    for i, j in np.ndindex(rows, columns):
-        total[i + 1, j + 1] = costs[i, j] + min(total[i, j], total[i, j + 1], total[i + 1, j])
+    for i in range(rows):
+        above, row, left = total[i], total[i + 1], total[i + 1, 0]
+        for j, cost in enumerate(costs[i]):
+            left = row[j + 1] = cost + min(above[j], above[j + 1], left)
     path = []
     i, j = rows, columns
     while i > 0:

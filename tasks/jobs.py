@@ -66,10 +66,14 @@ class Job:
 Outcome = list[Work] | CorruptChunk
 
 
-def next_batch(ready: Sequence[Job], workers: int) -> Sequence[Job]:
-    """The first of these jobs, and the light ones behind it as far as every worker has as many."""
-    share = ready[: min(LARGEST_BATCH, ceil(len(ready) / workers))]
-    return list(takewhile(lambda job: job.is_light, share)) or ready[:1]
+def next_batch(ready: Sequence[Job], workers: int, running: int) -> Sequence[Job]:
+    """The first of these jobs, with some light ones behind it. `running` counts batches.
+
+    While a worker lacks a batch, it gets its share of the jobs. Else light jobs wait for more.
+    """
+    size = LARGEST_BATCH if running >= workers else min(LARGEST_BATCH, ceil(len(ready) / workers))
+    light = list(takewhile(lambda job: job.is_light, ready[:size]))
+    return [] if len(light) == len(ready) < size else light or ready[:1]
 
 
 def run_batch(jobs: Sequence[Job], store: Store) -> list[Outcome]:
