@@ -15,7 +15,7 @@ from .stage_inputs import Reader, StageInputs
 from .units import BLOCK, Piece, Timeline, without
 
 LARGEST_BATCH = 4
-"""Jobs in one Dask task, which costs a tenth of what a light job does."""
+"""Jobs in one Dask task. A task costs about 10 ms, which is as much as the lightest job."""
 
 
 @dataclass(frozen=True)
@@ -66,14 +66,10 @@ class Job:
 Outcome = list[Work] | CorruptChunk
 
 
-def next_batch(ready: Sequence[Job], workers: int, running: int) -> Sequence[Job]:
-    """The first of these jobs, with some light ones behind it. `running` counts batches.
-
-    While a worker lacks a batch, it gets its share of the jobs. Else light jobs wait for more.
-    """
-    size = LARGEST_BATCH if running >= workers else min(LARGEST_BATCH, ceil(len(ready) / workers))
-    light = list(takewhile(lambda job: job.is_light, ready[:size]))
-    return [] if len(light) == len(ready) < size else light or ready[:1]
+def next_batch(ready: Sequence[Job], workers: int) -> Sequence[Job]:
+    """The first job, and the light ones that follow it, up to one worker's share of them all."""
+    share = ready[: min(LARGEST_BATCH, ceil(len(ready) / workers))]
+    return list(takewhile(lambda job: job.is_light, share)) or ready[:1]
 
 
 def run_batch(jobs: Sequence[Job], store: Store) -> list[Outcome]:

@@ -218,7 +218,8 @@ class Loop:
             while True:
                 # Earliest frames first, so that a long video finishes from its start.
                 ready = sorted([*ready, *order.get_ready()], key=lambda job: job.frames.start)
-                while batch := self._next_batch(ready, running):
+                while ready and self._has_room(running):
+                    batch = next_batch(ready, self.workers.count())
                     ready, run = ready[len(batch) :], partial(run_batch, batch, self.store)
                     running[self.workers.submit("compute", run, gpu=batch[0].wants_gpu)] = batch
                 if not running:
@@ -234,14 +235,10 @@ class Loop:
             for future in running:
                 future.cancel()
 
-    def _next_batch(
-        self, ready: Sequence[Job], running: Collection[Future[list[Outcome]]]
-    ) -> Sequence[Job]:
+    def _has_room(self, running: Collection[Future[list[Outcome]]]) -> bool:
         """Outcomes are looked at first, so that a failure stops the video at once."""
-        workers = self.workers.count()
-        if len(running) >= BATCHES_PER_WORKER * workers or any(each.done() for each in running):
-            return []
-        return next_batch(ready, workers, len(running))
+        is_full = len(running) >= BATCHES_PER_WORKER * self.workers.count()
+        return not is_full and not any(future.done() for future in running)
 
     def _drop_idle_frames(self, progress: Progress) -> None:
         """Those that were stored only for the analysis beside them, unless a run wanted all."""
