@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy  # Loads `optimize`, which is slow to import, only when it is used.
 
 from . import metrics, truth
 from .dataset import VOID, Sequence, sized_as_frame
@@ -62,7 +62,8 @@ def match_objects(sequence: Sequence, predicted: IdReader, frames: list[int]) ->
             enumerate(_masks(labels, sorted(objects))), enumerate(_masks(ids, proposals))
         ):
             scores[i, j, :, index] = _j_and_f(found, wanted)
-    pairs = zip(*linear_sum_assignment(scores.mean(axis=(2, 3)), maximize=True), strict=True)
+    matched = scipy.optimize.linear_sum_assignment(scores.mean(axis=(2, 3)), maximize=True)
+    pairs = zip(*matched, strict=True)
     return [
         ObjectScores(sorted(objects)[i], proposals[j], *scores[i, j].tolist()) for i, j in pairs
     ]
@@ -87,7 +88,9 @@ def match_regions(sequence: Sequence, predicted: IdReader, frames: list[int]) ->
     overlaps = np.array(list(by_id.values()))
     overlaps = overlaps[overlaps.any(axis=1)][:, overlaps.any(axis=0)]
     found, wanted = overlaps.sum(axis=1), overlaps.sum(axis=0)
-    pairs = linear_sum_assignment(2 * overlaps / np.add.outer(found, wanted), maximize=True)
+    pairs = scipy.optimize.linear_sum_assignment(
+        2 * overlaps / np.add.outer(found, wanted), maximize=True
+    )
     matched = [
         RegionScores(float(overlaps[i, j] / found[i]), float(overlaps[i, j] / wanted[j]))
         for i, j in zip(*pairs, strict=True)

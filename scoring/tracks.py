@@ -10,7 +10,7 @@ from typing import Any
 
 import motrics
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from ..errors import InputError
 from .dataset import Sequence
@@ -165,7 +165,7 @@ def _match(
     continued = np.equal.outer([before.get(each, -1) for each in true], list(predicted))
     worth = np.where(overlaps >= LEAST_OVERLAP, overlaps + 1000 * continued, 0)
     true_ids, ids = list(true), list(predicted)
-    pairs = zip(*linear_sum_assignment(worth, maximize=True), strict=True)
+    pairs = zip(*scipy.optimize.linear_sum_assignment(worth, maximize=True), strict=True)
     return {true_ids[i]: ids[j] for i, j in pairs if worth[i, j]}
 
 

@@ -21,6 +21,9 @@ from .schema import Array
 
 if TYPE_CHECKING:
     import zarr
+    from obstore import ObjectMeta
+
+Listing = Sequence["ObjectMeta"]
 
 OPEN_ENDED = 10**8
 """The length of arrays that are begun while their video is still being decoded."""
@@ -56,12 +59,14 @@ class Result:
 
     def done(self) -> list[range]:
         """The pieces that are stored whole, in order. They may overlap."""
-        lent = (piece for piece, _ in self._lent_pieces())
-        return sorted([*self.own_pieces(), *lent], key=lambda piece: (piece.start, piece.stop))
+        listing = self._objects.list_with_delimiter(self._markers)
+        lent = self._lent_pieces() if listing["common_prefixes"] else []
+        pieces = [*_pieces_in(listing["objects"]), *(piece for piece, _ in lent)]
+        return sorted(pieces, key=lambda piece: (piece.start, piece.stop))
 
     def own_pieces(self) -> list[range]:
         """Those that it has not borrowed."""
-        return [range(int(start), int(stop)) for start, stop in self._find_markers(r"(\d+)-(\d+)")]
+        return _pieces_in(self._list(self._markers))
 
     def borrow(
         self, lender: "Result", stretches: Iterable[range], arrays: Mapping[str, Array], length: int
@@ -77,7 +82,7 @@ class Result:
     def _lent_pieces(self) -> list[tuple[range, "Result"]]:
         lenders: dict[str, tuple[Result, list[range]]] = {}
         lent = []
-        for start, stop, name in self._find_markers(r"(\d+)-(\d+)\.(\w+-\w+)", self._loans):
+        for start, stop, name in _matches(r"(\d+)-(\d+)\.(\w+-\w+)", self._list(self._loans)):
             if name not in lenders:
                 lender = Result(self._objects, f"{self.id.partition('/')[0]}/{name}")
                 lenders[name] = lender, lender.own_pieces()
@@ -126,7 +131,8 @@ class Result:
 
     def length(self) -> int | None:
         """The video's number of frames, where `mark_length` has recorded it."""
-        return next((int(length) for (length,) in self._find_markers(r"length-(\d+)")), None)
+        found = _matches(r"length-(\d+)", self._list(self._markers))
+        return next((int(length) for (length,) in found), None)
 
     def mark_length(self, length: int) -> None:
         self._objects.put(f"{self._markers}/length-{length}", b"")
@@ -350,10 +356,8 @@ class Result:
     def _marker(self, frames: range) -> str:
         return f"{self._markers}/{frames.start:08d}-{frames.stop:08d}"
 
-    def _find_markers(self, pattern: str, folder: str = "") -> list[tuple[str, ...]]:
-        listing = self._objects.list_with_delimiter(folder or self._markers)["objects"]
-        matches = (re.fullmatch(pattern, entry["path"].rpartition("/")[2]) for entry in listing)
-        return sorted(match.groups() for match in matches if match)
+    def _list(self, folder: str) -> Listing:
+        return self._objects.list_with_delimiter(folder)["objects"]
 
     def _unreadable(self, name: str) -> Exception:
         """Why an array has no usable metadata: a wrong name is a bug, and no damage."""
@@ -364,3 +368,12 @@ class Result:
                 f"It has {', '.join(described['arrays'])}."
             )
         return CorruptChunk(self.id, f"the metadata of {name}")
+
+
+def _pieces_in(markers: Listing) -> list[range]:
+    return [range(int(start), int(stop)) for start, stop in _matches(r"(\d+)-(\d+)", markers)]
+
+
+def _matches(pattern: str, markers: Listing) -> list[tuple[str, ...]]:
+    matches = (re.fullmatch(pattern, entry["path"].rpartition("/")[2]) for entry in markers)
+    return sorted(match.groups() for match in matches if match)
