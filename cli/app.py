@@ -40,7 +40,7 @@ def segment(
     step: o.Step = None,
     fps: o.Fps = None,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="Only list the stages that would run, and why.")
+        bool, o.Flag("--dry-run", help="Only list the stages that would run, and why.")
     ] = False,
     as_json: o.Json = False,
     export: o.Export = None,
@@ -54,7 +54,7 @@ def segment(
     event_padding: o.EventPadding = None,
     drop_intermediates: Annotated[
         bool,
-        Option(
+        o.Flag(
             "--drop-intermediates",
             help="Save space in the store: keep the masks, but not the frames, flow and other "
             "steps towards them.",
@@ -279,12 +279,13 @@ def review(
     out: o.Out = o.DEFAULT_OUT,
     corrections: Annotated[
         Path | None,
-        Option(metavar="FILE", help="The corrections file. By default DIR/corrections/NAME.json."),
+        Option(
+            metavar="FILE",
+            help="Where corrections are saved. By default NAME.json in DIR/corrections.",
+        ),
     ] = None,
-    port: Annotated[
-        int, Option(min=0, max=65535, help="The port on 127.0.0.1, or 0 for any free one.")
-    ] = 0,
-    browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
+    port: o.Port = 0,
+    browser: Annotated[bool, o.Flag(help="Open the page in a browser.")] = True,
     frames: o.Frames = None,
     masks: o.Masks = None,
     ignore: o.Ignore = None,
@@ -340,9 +341,7 @@ def demo(
 
 @app.command()
 def ui(
-    port: Annotated[
-        int, Option(min=0, max=65535, help="The port on 127.0.0.1, or 0 for any free one.")
-    ] = 4200,
+    port: o.Port = 4200,
 ) -> None:
     """Show past and live runs in Prefect's web interface, until Ctrl-C."""
     from ..flows.server import named_server, new_password, private_server

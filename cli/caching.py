@@ -65,7 +65,7 @@ def prune(
         str | None,
         Option(metavar="SIZE", help="The least recently used results, until the store fits: 20GB."),
     ] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Only list what would be deleted.")] = False,
+    dry_run: Annotated[bool, o.Flag("--dry-run", help="Only list what would be deleted.")] = False,
     store: o.StoreLocation = None,
     as_json: o.Json = False,
 ) -> None:

@@ -1,6 +1,7 @@
 """The options that commands share. This module imports nothing heavy, so `--help` is quick."""
 
 import re
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -14,6 +15,9 @@ PIPELINE = "Pipeline"
 CORRECTIONS = "Corrections"
 EXPORTS = "Exports"
 DEFAULT_OUT = "motionmask-out"
+
+Flag = partial(Option, metavar="")
+"""Typer's help would say `<bool>`, as if it took a value."""
 
 Preset = Annotated[
     str | None,
@@ -104,7 +108,10 @@ Inputs = Annotated[
     ),
 ]
 Out = Annotated[str, Option("--out", "-o", metavar="DIR", help="The output folder.")]
-Json = Annotated[bool, Option("--json", help="Print the outcome as one JSON object.")]
+Port = Annotated[
+    int, Option(metavar="N", min=0, max=65535, help="The port on 127.0.0.1, or 0 for any free one.")
+]
+Json = Annotated[bool, Flag("--json", help="Print the outcome as one JSON object.")]
 Frames = Annotated[
     str | None, Option(metavar="A:B", help="Take frames A to B-1 only, counted from 0.")
 ]
@@ -257,7 +264,7 @@ Split = Annotated[str | None, Option(metavar="NAME", help="The split to score, s
 Sequences = Annotated[str | None, Option(metavar="A,B", help="Score only these sequences.")]
 FirstMask = Annotated[
     bool,
-    Option("--first-mask", help="Semi-supervised: start from each sequence's first true mask."),
+    Flag("--first-mask", help="Semi-supervised: start from each sequence's first true mask."),
 ]
 
 
