@@ -6,58 +6,50 @@ The yardstick is the same stages and mask files in one process, on uncompressed 
 import argparse
 import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from cost import flow_unit_of
 from measuring import measure, warm_up
-from obstore.store import ObjectStore
 
 from motionmask.media.search import find_sources
 from motionmask.scoring.layouts import open_dataset
-from motionmask.store.result import Result
-from motionmask.store.schema import Array
+from motionmask.store import result
 from motionmask.store.store import Store
 from motionmask.tasks.request import Request
 from motionmask.tasks.settings import load_settings
-from motionmask.tasks.stage import Entry
 from motionmask.tasks.video import VideoRun
 from motionmask.tasks.videos import run_inline
 
 
-class Arrays(Result):
-    """Values are rounded as the store rounds them, so the stages do the very same work."""
+@contextmanager
+def unpacked_chunks() -> Iterator[None]:
+    """Within it, a chunk stays the array that it is, and the store holds only its number."""
+    chunks: list[np.ndarray] = []
 
-    def __init__(self, objects: ObjectStore, result_id: str) -> None:
-        super().__init__(objects, result_id)
-        self._schemas: Mapping[str, Array] = {}
-        self._values: dict[int, dict[str, np.ndarray]] = {}
+    def encode(values: np.ndarray, _metadata: object) -> bytes:
+        chunks.append(values)
+        return b"%d" % (len(chunks) - 1)
 
-    def write(
-        self, frames: range, entries: Iterable[Entry], arrays: Mapping[str, Array], length: object
-    ) -> float:
-        self._schemas = arrays
-        for frame, entry in zip(frames, entries, strict=True):
-            self._values[frame] = {name: arrays[name].encode(entry[name]) for name in arrays}
-        return super().write(frames, [{}] * len(frames), {}, None)  # Only the marker.
+    def decode(number: bytes, _layout: object) -> np.ndarray:
+        return chunks[int(number)]
 
-    def read(self, name: str, frames: Sequence[int]) -> np.ndarray:
-        values = np.stack([self._values[frame][name] for frame in frames])
-        scale = self._schemas[name].scale
-        return values * np.float32(scale) if scale else values
+    with patch.multiple(result, encode_chunk=encode, decode_chunk=decode):
+        yield
 
 
 def in_memory(videos: list[Path], preset: str, out: Path) -> float:
     """CPU seconds."""
     started = time.process_time()
     for video in videos:
-        store = Store.in_memory()
-        store.result = cache(partial(Arrays, store.objects))
-        run = VideoRun(*find_sources([video]), Request([str(video)], str(out)), store)
-        run.prepare(load_settings(preset), {}, out)
-        run_inline(run)
+        request = Request([str(video)], str(out))
+        run = VideoRun(*find_sources([video]), request, Store.in_memory())
+        with unpacked_chunks():
+            run.prepare(load_settings(preset), {}, out)
+            run_inline(run)
         if run.error:
             raise run.error
     return time.process_time() - started
