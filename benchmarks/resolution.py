@@ -23,7 +23,7 @@ def main() -> None:
             places = ("-o", folder / "out", "--store", folder / "store")
             run = measure("segment", clip, *places, "--export", options.export)
             stages = run.stage_seconds()
-            decoding = stages.pop("frames")
+            decoding = stages.pop("frames") + stages.pop("idle")  # One pass does both.
             print(
                 f"{name}: peak memory {run.memory / 1e9:.2f} GB; CPU s: decoding {decoding:.1f}, "
                 f"the other stages {sum(stages.values()):.1f}, "
