@@ -204,7 +204,8 @@ def test_a_box_and_both_brushes(page, server):
     assert [box[name] for name in ("x", "y", "width", "height")] == [x - 18, y - 15, 36, 30]
     assert (paint["kind"], paint["radius"], erase["kind"]) == ("paint", 4, "erase")
     assert is_near(page.colour_at((x + 0.5, y - 25.5)), FRAMES[0][int(y - 26), int(x)])
-    assert is_near(page.colour_at((x, y + 6)), (112, 112, 112), 20)
+    # A square of the chequerboard, with a little of the JPEG's error from the object beside it.
+    assert any(is_near(page.colour_at((x, y + 6)), [grey] * 3, 8) for grey in (96, 128))
 
 
 def test_merging_splitting_and_deleting_ids(page, server):
