@@ -27,8 +27,8 @@ from .arguments import (
     save_masks,
 )
 from .errors import InputError, UsageError
+from .exports import full_mask
 from .flows.launch import launch, with_workers_device
-from .media.exports import full_mask
 from .media.search import find_sources
 from .media.sources import Source, frame_size
 from .result_datasets import forecast_dataset, result_dataset
@@ -36,18 +36,18 @@ from .store.keys import RESULT_ID, stage_of
 from .store.result import CorruptChunk
 from .store.store import Store
 from .store.view import open_tree
-from .tasks.building import make_pipeline
-from .tasks.exports import StoredSegmentation
-from .tasks.notes import notes_on
-from .tasks.pipeline import Pipeline
-from .tasks.plan import Progress
-from .tasks.request import Request
-from .tasks.run import complete_inline
+from .tasks.pipeline.keys import make_pipeline
+from .tasks.pipeline.steps import Pipeline
+from .tasks.runs.exports import StoredSegmentation
+from .tasks.runs.notes import notes_on
+from .tasks.runs.request import Request
+from .tasks.runs.videos import plan_runs
+from .tasks.scheduling.loop import complete_inline
+from .tasks.scheduling.plan import Progress
+from .tasks.scheduling.still_marks import settled
 from .tasks.stage_inputs import Reader, StageInputs
+from .tasks.stages.best.keyframes import unsettled_devices
 from .tasks.stages.hu import Diffusion, window_graph
-from .tasks.stages.keyframes import unsettled_devices
-from .tasks.still_marks import settled
-from .tasks.videos import plan_runs
 from .urls import storage_errors
 
 if TYPE_CHECKING:

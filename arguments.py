@@ -11,10 +11,10 @@ import numpy as np
 from PIL import Image
 
 from .configs.corrections import as_entry, mark_from, parse_correction
-from .configs.exports import parse_kept
+from .configs.options import parse_kept
 from .errors import UsageError
-from .media.images import read_object_mask
-from .tasks.request import Request
+from .media.formats.images import read_object_mask
+from .tasks.runs.request import Request
 
 Name = str | PathLike[str]
 """A path or an s3:// URL."""

@@ -5,16 +5,16 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import xarray as xr
 
-from .configs.exports import IDS_PER_RANGE
-from .media.classes import Classes, kept_ids
-from .media.exports import check_kept, full_mask, full_objects, full_score
+from .configs.options import IDS_PER_RANGE
+from .exports import check_kept, full_mask, full_objects, full_score
+from .measures.classes import Classes, kept_ids
 from .store.store import Store
 from .store.view import frame_coordinates, lazy_frames
-from .tasks.explain import explain
-from .tasks.exports import StoredSegmentation
-from .tasks.ingest import store_given
-from .tasks.pipeline import Pipeline
-from .tasks.video import VideoRun
+from .tasks.pipeline.steps import Pipeline
+from .tasks.runs.explain import explain
+from .tasks.runs.exports import StoredSegmentation
+from .tasks.runs.video import VideoRun
+from .tasks.scheduling.decode import store_given
 
 
 def result_dataset(run: VideoRun) -> xr.Dataset:

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .configs.exports import parse_exports
+from .configs.options import parse_exports
 from .errors import UsageError
-from .media.classes import ObjectClass, ObjectClasses
-from .media.events import event_rows, find_events
-from .media.regions import split_objects
-from .media.tracks import Measures, Row, Tracks
+from .measures.classes import ObjectClass, ObjectClasses
+from .measures.events import event_rows, find_events
+from .measures.regions import split_objects
+from .measures.tracks import Measures, Row, Tracks
 
 
 def track_table(result: xr.Dataset) -> pd.DataFrame:

@@ -26,14 +26,14 @@ import numpy as np
 from labelled_objects import Clip, clips_in, innermost
 
 from motionmask.configs.corrections import Box, Correction, Not, Point
-from motionmask.media.exports import full_mask
+from motionmask.exports import full_mask
+from motionmask.review.answer import answer_frame
 from motionmask.store.store import Store
-from motionmask.tasks.answer import answer_frame
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.exports import StoredSegmentation
-from motionmask.tasks.pipeline import ALL_FRAMES, EXPORTED, Pipeline, Span
-from motionmask.tasks.run import complete_inline
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.pipeline.steps import ALL_FRAMES, EXPORTED, Pipeline, Span
+from motionmask.tasks.runs.exports import StoredSegmentation
+from motionmask.tasks.scheduling.loop import complete_inline
 from motionmask.tasks.threads import one_thread
 
 

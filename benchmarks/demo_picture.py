@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 import motionmask
+from motionmask.exports.overlay import draw_objects
 from motionmask.media.demo import demo_scene
-from motionmask.media.overlay import draw_objects
 
 PICTURE = Path(__file__).parents[1] / "docs" / "demo.jpg"
 FRAMES = (4, 18, 31)

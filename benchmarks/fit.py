@@ -18,10 +18,10 @@ from linear_model import Samples, fit_weights, overlap
 from motionmask.scoring.dataset import VOID, Sequence
 from motionmask.scoring.layouts import open_dataset
 from motionmask.store.store import Store
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.settings import load_settings
 from motionmask.tasks.stage_inputs import StageInputs
-from motionmask.tasks.stages.default import window_evidence
-from motionmask.tasks.stages.fixed import Comparisons
+from motionmask.tasks.stages.default.background import Comparisons
+from motionmask.tasks.stages.default.consensus import window_evidence
 from motionmask.tasks.threads import one_thread
 from motionmask.vision.common.regions import means
 from motionmask.vision.fixed.subtraction import pixel_cues

@@ -1,6 +1,6 @@
 """Fit the weights by which the default preset picks an object and follows it.
 
-    python benchmarks/fit_corrections.py picking CLIPS...      # For vision/default/picking.py.
+    python benchmarks/fit_corrections.py picking CLIPS...      # For vision/corrections/picking.py.
     python benchmarks/fit_corrections.py mask CLIPS...         # For following_weights.py.
     python benchmarks/fit_corrections.py guess CLIPS...        # Likewise.
 
@@ -21,17 +21,17 @@ from labelled_objects import Clip, clips_in, innermost
 from sklearn.linear_model import LogisticRegression
 
 from motionmask.store.store import Store
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.plan import Progress
-from motionmask.tasks.run import Loop
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.scheduling.loop import Loop
+from motionmask.tasks.scheduling.plan import Progress
 from motionmask.tasks.stage_inputs import Reader, StageInputs
-from motionmask.tasks.stages.selection import ShotReader
+from motionmask.tasks.stages.corrections.selection import ShotReader
 from motionmask.tasks.threads import one_thread
 from motionmask.tasks.units import Piece
 from motionmask.vision.common.cues import Cues
 from motionmask.vision.common.regions import means
-from motionmask.vision.default import following, picking
+from motionmask.vision.corrections import following, picking
 from motionmask.vision.default.nodes import Nodes
 
 ROUNDS = 3

@@ -8,10 +8,10 @@ import numpy as np
 from motionmask.scoring.dataset import Sequence
 from motionmask.store.keys import stage_of
 from motionmask.store.store import Store
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.plan import Progress
-from motionmask.tasks.run import Loop
-from motionmask.tasks.settings import Settings
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import Settings
+from motionmask.tasks.scheduling.loop import Loop
+from motionmask.tasks.scheduling.plan import Progress
 from motionmask.tasks.stage_inputs import Reader, StageInputs
 
 

@@ -20,16 +20,16 @@ from linear_model import fit_weights
 from measuring import headline
 from PIL import Image
 
-from motionmask.media.exports import full_mask
+from motionmask.exports import full_mask
 from motionmask.scoring.dataset import Sequence
 from motionmask.scoring.layouts import open_dataset
 from motionmask.scoring.scores import SequenceScores, score_sequence
 from motionmask.scoring.summary import summarise
 from motionmask.store.store import Store
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.exports import StoredSegmentation
-from motionmask.tasks.run import complete_inline
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.runs.exports import StoredSegmentation
+from motionmask.tasks.scheduling.loop import complete_inline
 from motionmask.tasks.stages import STAGES
 from motionmask.tasks.threads import one_thread
 from motionmask.vision.default import evidence

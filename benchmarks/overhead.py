@@ -19,10 +19,10 @@ from motionmask.media.search import find_sources
 from motionmask.scoring.layouts import open_dataset
 from motionmask.store import result
 from motionmask.store.store import Store
-from motionmask.tasks.request import Request
-from motionmask.tasks.settings import load_settings
-from motionmask.tasks.video import VideoRun
-from motionmask.tasks.videos import run_inline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.runs.request import Request
+from motionmask.tasks.runs.video import VideoRun
+from motionmask.tasks.runs.videos import run_inline
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from motionmask.scoring.dataset import Dataset
 from motionmask.scoring.layouts import open_dataset
 from motionmask.scoring.scores import score_sequence
 from motionmask.scoring.summary import Summary, summarise
-from motionmask.vision.default.camera import length
+from motionmask.vision.camera.quadratic import length
 
 Method = Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]]
 """From a clip's BGR frames to a uint8 mask for each, of 0 and 255."""

@@ -14,13 +14,13 @@ import psutil
 from measuring import MOTIONMASK
 from scipy.stats import spearmanr
 
-from motionmask.media.exports import full_mask
-from motionmask.media.images import read_mask
+from motionmask.exports import full_mask
+from motionmask.media.formats.images import read_mask
 from motionmask.review import runs
 from motionmask.review.timeline import Timeline, least_sure
 from motionmask.scoring.metrics import region_similarity
-from motionmask.tasks.exports import StoredSegmentation
-from motionmask.tasks.request import Request
+from motionmask.tasks.runs.exports import StoredSegmentation
+from motionmask.tasks.runs.request import Request
 
 JUMPS, STEPS, DOUBTS = 20, 50, 3
 

@@ -16,13 +16,13 @@ from labelled_frames import pieces_of, truth_at
 from motionmask.scoring.dataset import Sequence
 from motionmask.scoring.layouts import open_dataset
 from motionmask.store.store import Store
-from motionmask.tasks.settings import load_settings
-from motionmask.tasks.stages.tracks import make_search, read_keyframes
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.stages.best.tracks import make_search, read_keyframes
 from motionmask.tasks.threads import one_thread
+from motionmask.vision.best.candidates import Keyframe
+from motionmask.vision.best.search import with_untracked
+from motionmask.vision.best.views import paint
 from motionmask.vision.common.geometry import iou
-from motionmask.vision.learned.candidates import Keyframe
-from motionmask.vision.learned.search import with_untracked
-from motionmask.vision.learned.views import paint
 
 SETTINGS = load_settings("best")
 WRONG_BELIEF = 0.5

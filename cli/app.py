@@ -72,7 +72,7 @@ def segment(
     scheduler: o.Scheduler = None,
 ) -> None:
     """Find what moves, and write one mask per frame to DIR/masks/NAME/FRAME.png."""
-    from ..tasks.videos import plan_runs
+    from ..tasks.runs.videos import plan_runs
     from . import segmenting
 
     request = o.make_request(
@@ -144,7 +144,7 @@ def evaluate(
     scheduler: o.Scheduler = None,
 ) -> None:
     """Segment a data set, and score the result against its ground truth."""
-    from ..tasks.request import Benchmark
+    from ..tasks.runs.request import Benchmark
     from . import evaluating
 
     benchmark = Benchmark(split, o.split_list(sequences), first_mask, predictions)
@@ -188,7 +188,7 @@ def sweep(
 ) -> None:
     """Evaluate every combination of some settings, and rank them. Shared stages run once."""
     from ..configs.load import parse_grid
-    from ..tasks.request import Benchmark
+    from ..tasks.runs.request import Benchmark
     from . import evaluating
 
     benchmark = Benchmark(split, o.split_list(sequences), first_mask, grid=parse_grid(grid))
@@ -241,7 +241,7 @@ def report(
     scheduler: o.Scheduler = None,
 ) -> None:
     """Write one HTML page that shows every stage of a video, to DIR/report/NAME.html."""
-    from ..configs.exports import parse_exports
+    from ..configs.options import parse_exports
     from .reporting import report_on
 
     events = parse_exports(

@@ -10,7 +10,7 @@ from rich.console import Console, RenderableType
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
 if TYPE_CHECKING:
-    from ..tasks.video import VideoRun
+    from ..tasks.runs.video import VideoRun
 
 VIDEOS = "videos done"
 LINE_SECONDS = 30

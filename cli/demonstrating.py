@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 
+from ..exports.documents import Document
 from ..media.demo import demo_scene, encode_clip
-from ..media.documents import Document
-from ..media.images import list_images, read_mask
+from ..media.formats.images import list_images, read_mask
 from ..scoring.metrics import region_similarity
-from ..tasks.request import Request
-from ..tasks.videos import plan_runs
+from ..tasks.runs.request import Request
+from ..tasks.runs.videos import plan_runs
 from .console import results
 from .segmenting import carry_out, succeeded, summarise
 

@@ -9,16 +9,16 @@ from pathlib import Path
 from rich import box
 from rich.table import Table as TerminalTable
 
-from ..media.documents import Document
+from ..exports.documents import Document
 from ..media.tables import csv_text
 from ..report.benchmark_page import benchmark_page
 from ..report.tables import Table, main_measures, number, ranking_table, score_tables
 from ..scoring.dataset import Dataset
 from ..scoring.summary import Summary, frames_csv, summarise
-from ..tasks.evaluation import dataset_of, points_of, scored_folder
-from ..tasks.request import Benchmark, Request
-from ..tasks.video import VideoRun
-from ..tasks.videos import plan_runs
+from ..tasks.runs.evaluation import dataset_of, points_of, scored_folder
+from ..tasks.runs.request import Benchmark, Request
+from ..tasks.runs.video import VideoRun
+from ..tasks.runs.videos import plan_runs
 from ..urls import local_folder
 from .console import messages, results
 from .segmenting import carry_out, describe_store, succeeded

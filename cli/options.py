@@ -9,7 +9,7 @@ from typer import Argument, Option
 from ..errors import UsageError
 
 if TYPE_CHECKING:
-    from ..tasks.request import Request
+    from ..tasks.runs.request import Request
 
 PIPELINE = "Pipeline"
 CORRECTIONS = "Corrections"
@@ -286,10 +286,10 @@ def make_request(
     **others: Any,
 ) -> "Request":
     """Turn options, as they were typed, into plain values."""
-    from ..configs.exports import parse_kept
     from ..configs.load import parse_assignments
+    from ..configs.options import parse_kept
     from ..flows.launch import with_workers_device
-    from ..tasks.request import Request
+    from ..tasks.runs.request import Request
 
     request = Request(
         inputs,

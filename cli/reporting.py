@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from ..configs.exports import ExportOptions
+from ..configs.options import ExportOptions
 from ..errors import InputError
 from ..report.video_page import check_reports, write_report
-from ..tasks.request import Request
-from ..tasks.videos import plan_runs
+from ..tasks.runs.request import Request
+from ..tasks.runs.videos import plan_runs
 from .console import complain, messages
 from .segmenting import carry_out, succeeded
 

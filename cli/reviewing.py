@@ -13,9 +13,9 @@ from ..review import runs
 from ..review.history import Corrections, History
 from ..review.server import listen, make_server
 from ..review.session import Session, Task
-from ..tasks.request import Request
+from ..tasks.runs.request import Request
+from ..tasks.runs.videos import holding
 from ..tasks.threads import one_thread
-from ..tasks.videos import holding
 from .console import StageBars, messages
 
 

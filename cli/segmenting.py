@@ -14,10 +14,10 @@ from ..flows.launch import launch
 from ..media.search import describe_left_out
 from ..store.result import CorruptChunk
 from ..store.store import Store
-from ..tasks.explain import explain
-from ..tasks.notes import notes_on
-from ..tasks.request import Request
-from ..tasks.video import VideoRun
+from ..tasks.runs.explain import explain
+from ..tasks.runs.notes import notes_on
+from ..tasks.runs.request import Request
+from ..tasks.runs.video import VideoRun
 from ..urls import locate
 from .console import StageBars, complain, messages, results
 

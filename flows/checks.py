@@ -18,13 +18,13 @@ from ..media.sources import Source
 from ..store.keys import key_of, key_of_file
 from ..store.store import Store
 from ..tasks import devices, models
-from ..tasks.user_stages import UserStage
-from ..tasks.workers import run_job
+from ..tasks.pipeline.user_stages import UserStage
+from ..tasks.scheduling.workers import run_job
 from ..urls import Location
 
 T = TypeVar("T")
 
-WORKER_PACKAGES = ("configs", "media", "scoring", "store", "tasks", "vision")
+WORKER_PACKAGES = ("configs", "exports", "measures", "media", "scoring", "store", "tasks", "vision")
 
 
 class UnfitWorker(UsageError):

@@ -19,7 +19,7 @@ from distributed import Client, Security
 from ..errors import UsageError
 from ..media.sources import RECORDS, Source
 from ..tasks import devices
-from ..tasks.workers import Workers
+from ..tasks.scheduling.workers import Workers
 from ..urls import Location
 from .checks import (
     OutOfReach,

@@ -22,10 +22,10 @@ from prefect.states import Completed, Failed
 
 from ..errors import MotionmaskError
 from ..tasks import devices
-from ..tasks.request import Benchmark, Request
-from ..tasks.space import fit_into_store
-from ..tasks.video import Phase, VideoRun
-from ..tasks.videos import due_phases, holding, longest_first, plan_runs
+from ..tasks.runs.request import Benchmark, Request
+from ..tasks.runs.space import fit_into_store
+from ..tasks.runs.video import Phase, VideoRun
+from ..tasks.runs.videos import due_phases, holding, longest_first, plan_runs
 from . import launch
 from .checks import Requirements, raise_if_unfit
 from .cluster import Cluster, private_cluster

@@ -1,1 +1,1 @@
-"""Reading videos and frame folders; writing masks, videos and reports."""
+"""Reading videos and frame folders."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..vision import common
 from .area import Box
-from .scaling import resize, shrink
+from .formats.scaling import resize, shrink
 from .sources import Frame, Size, Source, decode
 
 _MOST_HELD_PIXELS = 2560 * 1440

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ..errors import InputError, UsageError
-from .images import read_mask
+from .formats.images import read_mask
 
 Region = tuple[int, ...] | str
 """Left, top, width and height; or x and y of each corner of a polygon; or a picture's path."""

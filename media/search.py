@@ -11,12 +11,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..errors import UsageError
+from ..exports.destination.recorded import recorded_files
 from ..urls import Location, Url, locate
-from .exports.recorded import recorded_files
 from .files import File, list_s3
-from .images import IMAGE_SUFFIXES, in_order, numeric_order
+from .formats.images import IMAGE_SUFFIXES, in_order, numeric_order
+from .formats.stacks import STACK_SUFFIXES, is_stack
 from .sources import RECORDS, Source
-from .stacks import STACK_SUFFIXES, is_stack
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".gif"}
@@ -213,7 +213,7 @@ def _is_video(file: File) -> bool:
     suffix = file.suffix.lower()
     if suffix in VIDEO_SUFFIXES | OTHER_SUFFIXES:
         return suffix in VIDEO_SUFFIXES
-    from .video import has_two_frames
+    from .formats.video import has_two_frames
 
     return has_two_frames(file)
 

@@ -17,10 +17,10 @@ from av.container import InputContainer
 from av.error import FFmpegError
 
 from ..errors import InputError
-from .container import Seek, open_container, read_packets, video_stream
 from .files import File
+from .formats.container import Seek, open_container, read_packets, video_stream
+from .formats.video import read_frames
 from .sources import Frame, Source, decode
-from .video import read_frames
 
 _HELD_FRAMES, _HELD_PIXELS = 32, 64_000_000
 """The latest frames stay decoded, so that a step back seldom starts from a key frame again."""

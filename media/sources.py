@@ -12,12 +12,12 @@ import numpy as np
 
 from ..errors import InputError, UsageError
 from .area import Area, Box
-from .colour import Space
-from .depth import Levels, to_rgb
 from .files import File, check_unchanged, version_of
-from .images import IMAGE_SUFFIXES, file_bytes, image_size, opened, pixels
-from .scaling import resize
-from .stacks import has_more_frames, read_stack, stack_length
+from .formats.colour import Space
+from .formats.depth import Levels, to_rgb
+from .formats.images import IMAGE_SUFFIXES, file_bytes, image_size, opened, pixels
+from .formats.scaling import resize
+from .formats.stacks import has_more_frames, read_stack, stack_length
 
 FOLDER_RATE = 24
 """Frames a second at which a frame folder is taken to play, unless the user states a rate."""
@@ -164,7 +164,7 @@ def frame_size(source: Source) -> Size:
         return width, height
     if not source.is_video:
         return image_size(source.files[0])
-    from .video import describe
+    from .formats.video import describe
 
     return describe(source.path).size
 
@@ -183,7 +183,7 @@ def stated_length(source: Source) -> int:
         return source.length
     if source.is_stack:
         return stack_length(source.path)
-    from .container import open_container, video_stream
+    from .formats.container import open_container, video_stream
 
     with open_container(source.path) as container:
         stream = video_stream(container, source.path)
@@ -234,8 +234,8 @@ def _read_file(source: Source, taken: slice) -> Iterator[Frame]:
         for values, time, duration in read_stack(source.path, taken, 1 / FOLDER_RATE, bool(levels)):
             yield Frame(partial(resize, to_rgb(values, levels)), time, duration)
         return
-    from .container import Seek
-    from .video import read_frames
+    from .formats.container import Seek
+    from .formats.video import read_frames
 
     seek = source.seek and Seek(*source.seek)
     for render, time, duration in read_frames(source.path, taken, levels, seek):

@@ -12,9 +12,10 @@ from ..errors import InputError
 from ..vision import common
 from .analysed import AnalysedFrame, decode_analysed
 from .area import Box
-from .colour import wide_space
-from .depth import find_levels
-from .images import is_deep, read_pixels
+from .formats.colour import wide_space
+from .formats.depth import find_levels
+from .formats.images import is_deep, read_pixels
+from .formats.stacks import read_stack
 from .sources import (
     MAX_FRAMES,
     Size,
@@ -25,7 +26,6 @@ from .sources import (
     stated_length,
     too_long,
 )
-from .stacks import read_stack
 
 T = TypeVar("T")
 
@@ -66,7 +66,7 @@ def _read_headers(source: Source, length: int) -> Survey:
     if not source.is_video:
         levels = find_levels(_until_damage(_deep_images(source, samples)))
         return Survey(frame_size(source), ("stack",) * source.is_stack, levels)
-    from .video import describe, read_deep_frames
+    from .formats.video import describe, read_deep_frames
 
     info = describe(source.path)
     deep = read_deep_frames(source.path, samples) if info.is_deep else iter(())

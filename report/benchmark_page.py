@@ -9,12 +9,12 @@ from math import inf
 from pathlib import Path
 
 from ..media.area import Box
-from ..media.images import image_size
+from ..media.formats.images import image_size
 from ..scoring.dataset import Dataset, Sequence
 from ..scoring.summary import Summary
 from ..scoring.tracks import TrackScores
+from ..tasks.runs.video import VideoRun
 from ..tasks.threads import one_thread
-from ..tasks.video import VideoRun
 from . import parts
 from .page import Page, Viewer
 from .panels import StoredArray

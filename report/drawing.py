@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ..media.classes import ObjectClasses, label_of
-from ..media.overlay import object_colour, objects_layer
+from ..exports.overlay import object_colour, objects_layer
+from ..measures.classes import ObjectClasses, label_of
 
 Size = tuple[int, int]
 Colour = tuple[int, int, int]

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..media.classes import ObjectClasses, label_of
-from ..media.events import Event
-from ..media.overlay import object_colour
+from ..exports.overlay import object_colour
+from ..measures.classes import ObjectClasses, label_of
+from ..measures.events import Event
 from .drawing import Colour
 
 MOST_IDS = 6

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..media.overlay import NO_OBJECT
+from ..exports.overlay import NO_OBJECT
 from . import drawing
 from .drawing import Colour, Scale
 

@@ -8,7 +8,7 @@ from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ..tasks.settings import Settings
+from ..tasks.pipeline.settings import Settings
 from .events import ListedEvent
 from .plots import Plot
 from .settings import list_settings

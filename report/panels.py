@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..media.classes import ObjectClasses
+from ..measures.classes import ObjectClasses
 from . import drawing, legends
 from .drawing import Picture, Size
 from .guides import GUIDES, UNIT

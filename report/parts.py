@@ -10,8 +10,8 @@ from rich.filesize import decimal
 from ..scoring.dataset import VOID
 from ..store.result import Result
 from ..store.store import Store
-from ..tasks.pipeline import Pipeline
-from ..tasks.run import Loop
+from ..tasks.pipeline.steps import Pipeline
+from ..tasks.scheduling.loop import Loop
 from .panels import Reader, StoredArray
 from .plots import Plot
 from .tables import Table

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..media.area import Box
-from ..media.images import read_image
+from ..media.formats.images import read_image
 from ..scoring import dataset
 from ..scoring.predictions import predicted_mask
 from ..scoring.scores import SequenceScores

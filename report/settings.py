@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from ..tasks.settings import Settings, load_settings
+from ..tasks.pipeline.settings import Settings, load_settings
 
 
 @dataclass(frozen=True)

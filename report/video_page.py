@@ -10,20 +10,20 @@ from statistics import mean
 
 import numpy as np
 
-from ..configs.exports import ExportOptions
+from ..configs.options import ExportOptions
 from ..errors import InputError, UsageError
-from ..media.classes import ObjectClasses
-from ..media.colour import convert
-from ..media.documents import Document
-from ..media.exports import full_mask
-from ..media.exports.segmentation import events_of
+from ..exports import full_mask
+from ..exports.documents import Document
+from ..exports.segmentation import events_of
+from ..measures.classes import ObjectClasses
+from ..media.formats.colour import convert
 from ..media.sources import Source
 from ..scoring.metrics import contour_accuracy, region_similarity
 from ..scoring.true_masks import Truth, truth_around, truth_in
 from ..store.result import Result
 from ..store.store import Store
-from ..tasks.exports import StoredSegmentation
-from ..tasks.pipeline import Pipeline
+from ..tasks.pipeline.steps import Pipeline
+from ..tasks.runs.exports import StoredSegmentation
 from ..tasks.threads import one_thread
 from ..vision import default
 from . import parts

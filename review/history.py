@@ -9,11 +9,11 @@ from filelock import FileLock, Timeout
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from ..configs.corrections import Correction, load_corrections, save_corrections
-from ..configs.exports import parse_kept
+from ..configs.options import parse_kept
 from ..errors import UsageError
-from ..media.exports.layout import name_hash
+from ..exports.kind import name_hash
 from ..media.sources import RECORDS
-from ..tasks.pipeline import Pipeline
+from ..tasks.pipeline.steps import Pipeline
 
 MOST_STEPS = 200
 

@@ -8,14 +8,14 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ..configs.exports import ExportOptions
-from ..media.classes import kept_ids
-from ..media.colour import convert
-from ..media.exports import Segmentation
-from ..media.exports.frames import MaskedFrame
-from ..media.exports.segmentation import objects_on
-from ..media.overlay import object_colour, objects_layer
-from ..media.regions import Region, split_objects
+from ..configs.options import ExportOptions
+from ..exports import Segmentation
+from ..exports.frames import MaskedFrame
+from ..exports.overlay import object_colour, objects_layer
+from ..exports.segmentation import objects_on
+from ..measures.classes import kept_ids
+from ..measures.regions import Region, split_objects
+from ..media.formats.colour import convert
 from ..media.seeking import FrameReader
 from ..media.sources import Frame, Size, Source
 

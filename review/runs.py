@@ -6,12 +6,12 @@ from pathlib import Path
 
 from ..configs.corrections import Mask, as_entry
 from ..errors import UsageError
-from ..tasks.jobs import Work
-from ..tasks.request import Request
-from ..tasks.run import Tally
-from ..tasks.space import fit_into_store
-from ..tasks.video import VideoRun
-from ..tasks.videos import plan_runs, run_inline
+from ..tasks.runs.request import Request
+from ..tasks.runs.space import fit_into_store
+from ..tasks.runs.video import VideoRun
+from ..tasks.runs.videos import plan_runs, run_inline
+from ..tasks.scheduling.jobs import Work
+from ..tasks.scheduling.loop import Tally
 from .history import Corrections
 
 

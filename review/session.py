@@ -14,19 +14,19 @@ from typing import Any
 import numpy as np
 
 from ..configs.corrections import Correction, Mark, as_entry
-from ..configs.exports import FORMATS, OPTION_KINDS, ExportOptions
+from ..configs.options import FORMATS, OPTION_KINDS, ExportOptions
 from ..errors import MotionmaskError, UsageError
-from ..media.classes import unknown_class
-from ..media.exports.layout import list_exports
+from ..exports.kind import list_exports
+from ..measures.classes import unknown_class
 from ..media.search import printable
 from ..report.legends import OBJECTS
 from ..store.result import CorruptChunk
-from ..tasks.answer import answer_frame
-from ..tasks.exports import StoredSegmentation
-from ..tasks.notes import notes_on
-from ..tasks.request import Request
-from ..tasks.video import VideoRun
+from ..tasks.runs.exports import StoredSegmentation
+from ..tasks.runs.notes import notes_on
+from ..tasks.runs.request import Request
+from ..tasks.runs.video import VideoRun
 from . import runs
+from .answer import answer_frame
 from .history import Corrections, ExportChoice, History
 from .pictures import Pictures, View
 from .timeline import Timeline

@@ -13,16 +13,16 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import median_filter
 
-from ..configs.exports import ExportOptions
-from ..media.classes import Classes, kept_ids
-from ..media.events import find_events
-from ..media.overlay import object_colour
+from ..configs.options import ExportOptions
+from ..exports.overlay import object_colour
+from ..measures.classes import Classes, kept_ids
+from ..measures.events import find_events
 from ..store.keys import key_of, stage_of
 from ..store.result import CorruptChunk, Result
 from ..store.schema import Array
 from ..store.store import Store
-from ..tasks.exports import StoredSegmentation
-from ..tasks.pipeline import Pipeline, describe
+from ..tasks.pipeline.steps import Pipeline, describe
+from ..tasks.runs.exports import StoredSegmentation
 
 VERSION = 1
 PIECE = 256

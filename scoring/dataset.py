@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from ..errors import InputError
-from ..media.images import image_size
+from ..media.formats.images import image_size
 from ..media.sources import Source
 
 VOID = 255

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..media.images import image_size, opened, read_mask, read_pixels
+from ..media.formats.images import image_size, opened, read_mask, read_pixels
 from .dataset import Sequence, sized_as_frame
 
 WHITE = 255

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ..errors import InputError
-from ..media.images import opened, read_image, read_mask
+from ..media.formats.images import opened, read_image, read_mask
 from .dataset import VOID
 
 Size = tuple[int, int]

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ..errors import UsageError
 from ..store.keys import key_of, key_of_file
-from ..vision import learned
+from ..vision import best
 from . import devices
 
 if TYPE_CHECKING:
-    from .stages.keyframes import Detections, Embeddings
+    from .stages.best.keyframes import Detections, Embeddings
 
 S = TypeVar("S", "Detections", "Embeddings")
 
@@ -65,12 +65,12 @@ def pin(settings: S) -> S:
     return settings.model_copy(update=pinned)
 
 
-def load_sam(settings: "Embeddings", side: int) -> "learned.sam.Sam":
+def load_sam(settings: "Embeddings", side: int) -> "best.sam.Sam":
     """SAM of pinned settings for pictures of this side, once in each process."""
     return _sam(settings.model, settings.device, settings.precision, side)
 
 
-def load_detector(settings: "Detections") -> "learned.detector.Detector":
+def load_detector(settings: "Detections") -> "best.detector.Detector":
     """The detector of pinned settings, once in each process."""
     return _detector(settings.model, settings.device, settings.precision)
 
@@ -88,23 +88,23 @@ def trained_classes(settings: "Detections") -> dict[int, str]:
 
 
 @lru_cache(4)
-def _sam(name: str, device: str, precision: str, side: int) -> "learned.sam.Sam":
+def _sam(name: str, device: str, precision: str, side: int) -> "best.sam.Sam":
     runner = _runner(device, precision)
-    return learned.sam.Sam(_sam_weights(name, runner), side, runner)
+    return best.sam.Sam(_sam_weights(name, runner), side, runner)
 
 
 @lru_cache(1)
-def _sam_weights(name: str, runner: "learned.running.Runner") -> Any:
+def _sam_weights(name: str, runner: "best.running.Runner") -> Any:
     from transformers import AttentionInterface, Sam2VideoModel
 
-    AttentionInterface.register("products", learned.running.attend_by_products)
+    AttentionInterface.register("products", best.running.attend_by_products)
     attention = "sdpa" if runner.device == "cuda" else "products"
     model = _find(name, "sam2_video")
     return runner.prepare(_weights(Sam2VideoModel, model, attn_implementation=attention))
 
 
 @lru_cache(1)
-def _detector(name: str, device: str, precision: str) -> "learned.detector.Detector":
+def _detector(name: str, device: str, precision: str) -> "best.detector.Detector":
     from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
     runner, model = _runner(device, precision), _find(name, "detr")
@@ -112,15 +112,15 @@ def _detector(name: str, device: str, precision: str) -> "learned.detector.Detec
     others = {key: value for key, value in model.config.items() if "backbone" not in key}
     backbone = ResNetConfig.from_dict({"out_features": ["stage4"]})
     config = DetrConfig(backbone_config=backbone, **others)
-    names = learned.detector.resnet_names()
+    names = best.detector.resnet_names()
     weights = _weights(DetrForObjectDetection, model, config=config, key_mapping=names)
-    return learned.detector.Detector(runner.prepare(weights), runner)
+    return best.detector.Detector(runner.prepare(weights), runner)
 
 
-def _runner(device: str, precision: str) -> "learned.running.Runner":
+def _runner(device: str, precision: str) -> "best.running.Runner":
     if device == "cuda":
         devices.check_gpu()
-    return learned.running.Runner(device, precision == "bfloat16")
+    return best.running.Runner(device, precision == "bfloat16")
 
 
 def _weights(architecture: Any, model: _Model, **options: Any) -> Any:

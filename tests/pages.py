@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 from motionmask.cli.app import app
 from motionmask.media.search import find_sources
 from motionmask.report.video_page import write_report
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.run import Loop
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.scheduling.loop import Loop
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'{{7}}&amp;猫</script>"
 """With its slash, this names a folder within a folder."""

@@ -5,10 +5,10 @@ from clips import moving_square, write_video
 from motionmask.media.search import find_sources
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.plan import Progress
-from motionmask.tasks.run import Loop
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.scheduling.loop import Loop
+from motionmask.tasks.scheduling.plan import Progress
 from motionmask.tasks.stage_inputs import Reader, StageInputs
 from motionmask.tasks.units import Piece
 

@@ -3,35 +3,23 @@
 from typing import Any
 
 from ..stage import Stage
-from . import (
-    classes,
-    common,
-    default,
-    fixed,
-    focus,
-    frames,
-    hu,
-    id_edits,
-    idle,
-    infill,
-    keyframes,
-    objects,
-    selection,
-    tracks,
-    zhang,
-)
+from . import focus, hu, zhang
+from .best import infill, keyframes, tracks
+from .common import classes, flow, frames, idle, objects
+from .corrections import id_edits, selection
+from .default import background, consensus
 
 STAGES: dict[str, Stage[Any]] = {
     stage.name: stage
     for module in (
         frames,
         idle,
-        common,
+        flow,
         hu,
         focus,
         zhang,
-        default,
-        fixed,
+        consensus,
+        background,
         selection,
         keyframes,
         tracks,

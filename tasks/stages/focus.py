@@ -8,8 +8,8 @@ from ...vision import hu
 from ..stage import Outputs, Stage, WindowSettings
 from ..stage_inputs import StageInputs
 from ..units import Windows
+from .common.labels import read_pixel_scores, superpixel_count
 from .hu import Diffusion
-from .labels import read_pixel_scores, superpixel_count
 
 _FOCUS_FROM = 0.25
 """The first diffusion's score from which a superpixel is looked at again."""

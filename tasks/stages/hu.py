@@ -8,9 +8,9 @@ from ...vision import common, hu
 from ..stage import Outputs, Stage, StageSettings, WindowSettings
 from ..stage_inputs import StageInputs
 from ..units import Blocks, Unit, Windows
-from .common import SmallArray
-from .labels import fixed_scores, superpixel_count
-from .pace import flows_from
+from .common.flow import SmallArray
+from .common.labels import fixed_scores, superpixel_count
+from .common.pace import flows_from
 
 _PARTNERS = 8
 """Most temporal links of a superpixel to the next frame, and most spatial ones."""

@@ -11,8 +11,8 @@ from ...vision import common, zhang
 from ..stage import Outputs, Stage, StageSettings, WindowSettings
 from ..stage_inputs import StageInputs
 from ..units import Blocks, Windows
-from .labels import fixed_scores, superpixel_count
-from .pace import flows_from
+from .common.labels import fixed_scores, superpixel_count
+from .common.pace import flows_from
 
 _LINKS = 6
 """Most links of a superpixel to higher labels of its frame, and most to the next frame."""

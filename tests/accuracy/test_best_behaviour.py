@@ -9,9 +9,9 @@ from tiny import run_inline
 from motionmask.configs.corrections import Point, Stroke
 from motionmask.media.sources import Source
 from motionmask.tasks import models
-from motionmask.tasks.settings import load_settings
-from motionmask.tasks.stages.keyframes import Embeddings
-from motionmask.vision import learned
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.stages.best.keyframes import Embeddings
+from motionmask.vision import best
 from motionmask.vision.common.blobs import bounding_box
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("weights")]
@@ -45,11 +45,11 @@ def sam():
 
 
 def keyframes(sam, frames):
-    return [sam.embed(learned.views.as_square(frame, sam.side)) for frame in frames]
+    return [sam.embed(best.views.as_square(frame, sam.side)) for frame in frames]
 
 
 def on_grid(masks):
-    return np.stack([learned.views.as_square(mask.astype(np.float32), 56) > 0.5 for mask in masks])
+    return np.stack([best.views.as_square(mask.astype(np.float32), 56) > 0.5 for mask in masks])
 
 
 def search(frames, moving, detected=(), **options):
@@ -58,10 +58,10 @@ def search(frames, moving, detected=(), **options):
     for t, (frame, mask) in enumerate(zip(frames, on_grid(moving), strict=True)):
         boxes = {n: bounding_box(m[t]) / (160, 120) for n, m in dict(detected).items()}
         evidence.append(
-            learned.candidates.Keyframe(
+            best.candidates.Keyframe(
                 keyframes(load_sam(224), [frame])[0],
-                [learned.candidates.Detection(box, name, 0.9) for name, box in boxes.items()],
-                colours=learned.views.as_square(frame, 56),
+                [best.candidates.Detection(box, name, 0.9) for name, box in boxes.items()],
+                colours=best.views.as_square(frame, 56),
                 moving=mask,
                 belief=2.0 * mask - 1,
                 points=np.zeros((56, 56, 2)),
@@ -72,10 +72,10 @@ def search(frames, moving, detected=(), **options):
             )
         )
     options = {"starts": 3, "objects": 6, "agreement": 0.4, "surround": 0.12} | options
-    found = learned.search.Search(load_sam, evidence, frames.__getitem__, **options).run(
+    found = best.search.Search(load_sam, evidence, frames.__getitem__, **options).run(
         only_covered=False
     )
-    masks = [learned.views.paint(each.outlines, moving.shape[1:])[0] > 0.5 for each in found]
+    masks = [best.views.paint(each.outlines, moving.shape[1:])[0] > 0.5 for each in found]
     return np.array(masks), np.array([each.untracked for each in found])
 
 
@@ -115,7 +115,7 @@ def test_a_given_mask_is_tracked_both_ways_through_all_windows():
 
 def test_an_object_of_which_the_model_kept_only_a_piece_is_regained_whole(sam):
     frames, [truth] = film(2, Sprite(line((60, 50), (66, 52), 2), radii=(30, 24)))
-    follower = learned.following.Follower(sam, {0: (frames[0], truth[0])}, surround=0.12)
+    follower = best.following.Follower(sam, {0: (frames[0], truth[0])}, surround=0.12)
     assert follower.regain(frames[0], truth[0]) is None, "it is whole"
     follower.mask = piece = truth[0] & (np.arange(160) > 80)
     assert follower.regain(frames[0], piece) is None, "no more of it shows"
@@ -167,7 +167,7 @@ def test_objects_beyond_the_limit_keep_their_motion():
     moving = truths.any(axis=0)
     masks, untracked = search(frames, moving, objects=1, starts=1)
     assert overlaps(masks, truths[0]).min() > 0.85
-    whole = map(learned.search.with_untracked, np.float32(masks), np.float32(moving), untracked)
+    whole = map(best.search.with_untracked, np.float32(masks), np.float32(moving), untracked)
     assert overlaps(np.array(list(whole)) > 0.5, moving).min() > 0.85
 
 
@@ -176,14 +176,12 @@ def test_the_steps_match_the_librarys_own_tracker(sam, weights, monkeypatch):
     from transformers import Sam2VideoConfig, Sam2VideoInferenceSession, Sam2VideoModel
 
     # The library takes one mask, not a blend.
-    monkeypatch.setattr(learned.sam, "_BLEND_TEMPERATURE", 1e-9)
+    monkeypatch.setattr(best.sam, "_BLEND_TEMPERATURE", 1e-9)
     frames, [truth] = film(
         3, Sprite(line((90, 90), (120, 100), 3), radii=(50, 40)), size=(224, 224)
     )
     embeddings = keyframes(sam, frames)
-    recollection = learned.following.Recollection(
-        sam, {0: sam.remember_mask(embeddings[0], truth[0])}
-    )
+    recollection = best.following.Recollection(sam, {0: sam.remember_mask(embeddings[0], truth[0])})
     ours = {t: recollection.find(embeddings[t]) for t in (1, 2)}
 
     pixels = (frames / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]

@@ -7,7 +7,7 @@ from scenes import Sprite, film, line, overlaps, room, swaying
 from tiny import run_inline
 
 from motionmask.media.sources import Source
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.settings import load_settings
 from motionmask.vision.default.rigidity import Camera
 
 # Short stretches and small frames, to keep the tests quick.

@@ -6,15 +6,15 @@ from scenes import Sprite, film, line, overlaps
 from tiny import run_inline
 
 from motionmask.configs.corrections import Box, Not, Point, Stroke
-from motionmask.media.exports import full_mask
-from motionmask.media.scaling import resize
+from motionmask.exports import full_mask
+from motionmask.media.formats.scaling import resize
 from motionmask.media.sources import Source
+from motionmask.review.answer import answer_frame
 from motionmask.store.store import Store
-from motionmask.tasks.answer import answer_frame
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.exports import StoredSegmentation
-from motionmask.tasks.run import complete_inline
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.runs.exports import StoredSegmentation
+from motionmask.tasks.scheduling.loop import complete_inline
 
 
 class Scene:

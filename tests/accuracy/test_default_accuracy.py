@@ -11,7 +11,7 @@ from motionmask.media.search import find_sources
 from motionmask.media.sources import Source, decode
 from motionmask.scoring.layouts import open_dataset
 from motionmask.scoring.scores import score_sequence
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.settings import load_settings
 
 pytestmark = pytest.mark.slow
 

@@ -7,7 +7,7 @@ from scenes import Sprite, film, line, overlaps
 from tiny import run_inline
 
 from motionmask.media.sources import Source
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.settings import load_settings
 
 PAUSE = load_settings("default").as_dict()["consensus"]["pause"]
 

@@ -12,7 +12,7 @@ from clips import moving_square, read_video, write_frames
 from PIL import Image
 from tiny import HU, WINDOWS, run_inline
 
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.settings import load_settings
 
 
 @pytest.fixture

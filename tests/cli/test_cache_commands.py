@@ -9,7 +9,7 @@ from tiny import HU, STAGES, WINDOWS, run_inline, stored_clip
 
 from motionmask.store.leases import lease
 from motionmask.store.store import Store
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.settings import load_settings
 
 
 def listed(command):

@@ -11,7 +11,7 @@ from PIL import Image
 from tiny import HU, clip, stored_clip
 
 from motionmask.configs.load import PRESETS
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.settings import load_settings
 
 
 @pytest.mark.parametrize(

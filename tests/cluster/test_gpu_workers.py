@@ -12,7 +12,7 @@ from tiny import clip
 from motionmask.flows.cluster import private_cluster
 from motionmask.flows.launch import with_workers_device
 from motionmask.tasks import devices, models
-from motionmask.tasks.request import Request
+from motionmask.tasks.runs.request import Request
 
 pytestmark = pytest.mark.slow
 

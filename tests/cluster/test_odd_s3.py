@@ -11,10 +11,10 @@ from services import s3_environment
 
 from motionmask import urls
 from motionmask.errors import InputError, UsageError
-from motionmask.media.exports.bucket import Bucket
+from motionmask.exports.destination.bucket import Bucket
 from motionmask.media.search import Search, find_sources
 from motionmask.store.store import Store
-from motionmask.tasks.source import identify
+from motionmask.tasks.pipeline.source import identify
 from motionmask.urls import Url
 
 

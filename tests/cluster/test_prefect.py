@@ -16,7 +16,7 @@ from tiny import HU, WINDOWS, clip
 
 from motionmask.cli import app
 from motionmask.flows.segment import segment
-from motionmask.tasks.request import Request
+from motionmask.tasks.runs.request import Request
 
 
 def test_the_flow_takes_every_option_of_the_command():

@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 from motionmask.errors import InputError
 from motionmask.media.flo import read_flo
-from motionmask.media.images import (
+from motionmask.media.formats.images import (
     _cut_levels,
     as_stored,
     image_size,

@@ -9,7 +9,7 @@ from clips import moving_square, write_frames, write_video
 from PIL import Image
 from tiny import HU, clip, stored_clip
 
-from motionmask.media.images import in_order
+from motionmask.media.formats.images import in_order
 from motionmask.media.search import Search, find_sources
 from motionmask.media.sources import decode
 

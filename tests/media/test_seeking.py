@@ -12,8 +12,8 @@ from motionmask.media.search import find_sources
 from motionmask.media.seeking import FrameReader
 from motionmask.media.sources import decode
 from motionmask.store.store import Store
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
 
 LENGTH = 300
 SCENE = texture(64 + LENGTH, 48)

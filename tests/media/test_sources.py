@@ -114,5 +114,5 @@ def test_a_broken_frame_is_named_with_the_part_before_it(tmp_path):
 
 
 def test_planning_loads_no_decoder():
-    code = "import sys, motionmask.media.exports; print({'av', 'cv2', 'scipy'} & set(sys.modules))"
+    code = "import sys, motionmask.exports; print({'av', 'cv2', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

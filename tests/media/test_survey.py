@@ -12,14 +12,15 @@ from PIL import Image
 from scenes import film
 
 from motionmask.errors import InputError
-from motionmask.media import sources, stacks, survey
-from motionmask.media.images import read_object_mask
+from motionmask.media import sources, survey
+from motionmask.media.formats import stacks
+from motionmask.media.formats.images import read_object_mask
 from motionmask.media.search import find_sources
 from motionmask.media.sources import Source, decode
 from motionmask.store.keys import key_of
 from motionmask.store.store import Store
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
 
 FRAMES, MASKS = moving_square(6)
 GREY = np.array([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in FRAMES])

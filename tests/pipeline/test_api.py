@@ -15,10 +15,10 @@ from tiny import HU, STAGES, WINDOWS, clip, run_inline, stored_clip
 import motionmask
 from motionmask import api
 from motionmask.cli.app import app
-from motionmask.media.images import list_images, read_mask
+from motionmask.media.formats.images import list_images, read_mask
 from motionmask.store.result import CorruptChunk
-from motionmask.tasks import videos
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.runs import videos
 
 ARGUMENTS = {"preset": "hu2018", "settings": WINDOWS}
 

@@ -24,8 +24,8 @@ from motionmask.errors import UsageError
 from motionmask.review import runs
 from motionmask.review.history import ExportChoice, History
 from motionmask.review.session import Session, Task
-from motionmask.tasks.exports import StoredSegmentation
-from motionmask.tasks.request import Request
+from motionmask.tasks.runs.exports import StoredSegmentation
+from motionmask.tasks.runs.request import Request
 from motionmask.tasks.stage import StageSettings
 from motionmask.tasks.stages import STAGES
 

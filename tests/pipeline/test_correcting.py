@@ -24,16 +24,16 @@ from motionmask.configs.corrections import (
     save_corrections,
 )
 from motionmask.errors import UsageError
-from motionmask.media.images import read_mask
+from motionmask.media.formats.images import read_mask
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
 from motionmask.store.upkeep import inventory, remove, verify
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.exports import StoredSegmentation
-from motionmask.tasks.notes import notes_on
-from motionmask.tasks.request import Request
-from motionmask.tasks.run import Loop
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.runs.exports import StoredSegmentation
+from motionmask.tasks.runs.notes import notes_on
+from motionmask.tasks.runs.request import Request
+from motionmask.tasks.scheduling.loop import Loop
 
 UPPER, LOWER = (
     Sprite(line((30, 30), (90, 30), 12)),

@@ -17,18 +17,18 @@ from PIL import Image
 from results import KnownResult
 from tiny import HU, SETTINGS, WINDOWS, clip, run_inline, stored_clip
 
-from motionmask.configs.exports import parse_exports
+from motionmask.configs.options import parse_exports
 from motionmask.errors import InputError, UsageError
-from motionmask.media.exports import Export, Origin, export
-from motionmask.media.exports import run as export_run
-from motionmask.media.exports.folder import Folder
+from motionmask.exports import Export, Origin, export
+from motionmask.exports import write as export_run
+from motionmask.exports.destination.folder import Folder
 from motionmask.media.search import find_sources
 from motionmask.store.store import Store
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.request import Request
-from motionmask.tasks.run import Loop
-from motionmask.tasks.settings import load_settings
-from motionmask.tasks.videos import plan_runs
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.runs.request import Request
+from motionmask.tasks.runs.videos import plan_runs
+from motionmask.tasks.scheduling.loop import Loop
 
 
 @pytest.fixture

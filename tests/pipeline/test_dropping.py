@@ -10,10 +10,10 @@ import motionmask
 from motionmask.media.search import find_sources
 from motionmask.store.leases import lease
 from motionmask.store.store import Store
-from motionmask.tasks import ingest, run, stretches
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.settings import load_settings
-from motionmask.tasks.workers import Workers
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.scheduling import decode, loop, stretches
+from motionmask.tasks.scheduling.workers import Workers
 
 
 def stages_in(store):
@@ -48,13 +48,13 @@ def test_a_long_video_passes_through_a_bounded_store_and_is_computed_once(comman
             most_stored.append(len(list(Path("store").glob("results/*/frames-*/image/c*"))))
             return super().submit(*job, **options)
 
-    decode = ingest.decode_analysed
+    original = decode.decode_analysed
     monkeypatch.setattr(
-        ingest, "decode_analysed", lambda *a, **k: decodings.append(1) or decode(*a, **k)
+        decode, "decode_analysed", lambda *a, **k: decodings.append(1) or original(*a, **k)
     )
     store = Store.open("store")
     pipeline = make_pipeline(find_sources(["clip.mp4"])[0], settings, store)
-    lean = run.Loop(pipeline, store, Watching())
+    lean = loop.Loop(pipeline, store, Watching())
     stretches.Stretches(lean, stretches.Allowance()).complete()
     lean.drop_intermediates()
 

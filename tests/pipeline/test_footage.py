@@ -9,7 +9,7 @@ from PIL import Image
 from tiny import HU
 
 import motionmask
-from motionmask.media.images import list_images, read_mask
+from motionmask.media.formats.images import list_images, read_mask
 
 
 def masks_of(name):

@@ -17,13 +17,13 @@ from motionmask.media.search import find_sources
 from motionmask.review import runs
 from motionmask.store.result import Result
 from motionmask.store.store import Store
-from motionmask.tasks import ingest
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.plan import Progress
-from motionmask.tasks.request import Request
-from motionmask.tasks.run import Loop
-from motionmask.tasks.settings import load_settings
-from motionmask.tasks.stretches import Allowance, Stretches
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.runs.request import Request
+from motionmask.tasks.scheduling import decode
+from motionmask.tasks.scheduling.loop import Loop
+from motionmask.tasks.scheduling.plan import Progress
+from motionmask.tasks.scheduling.stretches import Allowance, Stretches
 
 SMALL = {"frames.enlarge": 1, "consensus.rounds": 1}
 OPTIONS = ("--preset", "fast", *(f"--set={name}={value}" for name, value in SMALL.items()))
@@ -108,9 +108,9 @@ def test_a_speck_that_rests_through_its_active_stretch_stays_out_of_the_backgrou
 
 
 def test_the_video_is_decoded_once(solved, tmp_path, monkeypatch):
-    calls, decode = [], ingest.decode_analysed
+    calls, original = [], decode.decode_analysed
     monkeypatch.setattr(
-        ingest, "decode_analysed", lambda *a, **k: calls.append(1) or decode(*a, **k)
+        decode, "decode_analysed", lambda *a, **k: calls.append(1) or original(*a, **k)
     )
     loop = loop_on(solved.clip, tmp_path)
     loop.ingest()
@@ -231,7 +231,7 @@ def test_a_still_object_in_frames_that_are_all_idle_but_for_the_first_block():
 
 
 def test_a_still_object_is_refused_where_the_idle_frames_have_no_room(solved, store, monkeypatch):
-    monkeypatch.setattr("motionmask.tasks.stretches.LONG_WINDOW", 16)
+    monkeypatch.setattr("motionmask.tasks.scheduling.stretches.LONG_WINDOW", 16)
     Image.fromarray(CUP).save("cup.png")
     limit = Store.open(store).size(patience=np.inf)[0] + 500_000
     options = {"store_limit": f"{limit // 1000}kB"}

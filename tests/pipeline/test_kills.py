@@ -15,7 +15,7 @@ from tiny import clip, run_inline
 
 from motionmask.store.leases import holders
 from motionmask.store.store import Store
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.settings import load_settings
 
 pytestmark = pytest.mark.slow
 

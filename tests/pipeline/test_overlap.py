@@ -7,11 +7,11 @@ from tiny import clip
 
 from motionmask.media.search import find_sources
 from motionmask.store.store import Store
-from motionmask.tasks import ingest
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.run import Loop
-from motionmask.tasks.settings import load_settings
-from motionmask.tasks.workers import Workers
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.scheduling import decode
+from motionmask.tasks.scheduling.loop import Loop
+from motionmask.tasks.scheduling.workers import Workers
 
 BLOCK_STAGES = ("flow", "superpixels", "motion", "looks", "points", "snapshots")
 
@@ -19,10 +19,10 @@ BLOCK_STAGES = ("flow", "superpixels", "motion", "looks", "points", "snapshots")
 def test_every_block_stage_starts_before_the_last_frame_is_decoded(tmp_path, monkeypatch):
     store, [source] = Store.in_memory(), find_sources([clip(tmp_path / "clip.mp4", 33)])
     pipeline = make_pipeline(source, load_settings(overrides={"frames.enlarge": 1}), store)
-    analysed, in_time, decode = threading.Event(), [], ingest.decode_analysed
+    analysed, in_time, original = threading.Event(), [], decode.decode_analysed
 
     def stalling(*arguments, **options):
-        *frames, last = decode(*arguments, **options)
+        *frames, last = original(*arguments, **options)
         yield from frames
         in_time.append(analysed.wait(60))
         yield last
@@ -36,7 +36,7 @@ def test_every_block_stage_starts_before_the_last_frame_is_decoded(tmp_path, mon
                 analysed.set()
             return done
 
-    monkeypatch.setattr(ingest, "decode_analysed", stalling)
+    monkeypatch.setattr(decode, "decode_analysed", stalling)
     with ThreadPoolExecutor(1) as thread:
         Loop(pipeline, store, DecodingAside()).ingest()
 

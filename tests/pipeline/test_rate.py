@@ -13,8 +13,8 @@ from tiny import HU, SETTINGS, WINDOWS, run_inline
 import motionmask
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
 
 FRAMES = moving_square(6)[0]
 

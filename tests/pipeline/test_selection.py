@@ -12,11 +12,11 @@ from scenes import Sprite, film, line, overlaps
 from tiny import HU, WINDOWS, clip, run_inline
 
 import motionmask
-from motionmask.media.images import list_images, read_mask
+from motionmask.media.formats.images import list_images, read_mask
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
 from motionmask.vision.common.pace import has_jumps
 
 SMALL = {"frames.enlarge": 1}

@@ -10,9 +10,9 @@ from scenes import Sprite, film, line
 
 from motionmask.media.search import find_sources
 from motionmask.store.store import Store
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.run import Loop
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.scheduling.loop import Loop
 from motionmask.vision.common import flow
 
 LENGTH, SIZE, GAP = 17, (96, 72), 8

@@ -6,8 +6,8 @@ import sys
 
 from tiny import HU, clip, stored_clip
 
-from motionmask.tasks.request import Request
-from motionmask.tasks.videos import longest_first, plan_runs
+from motionmask.tasks.runs.request import Request
+from motionmask.tasks.runs.videos import longest_first, plan_runs
 
 HEAVY = {"av", "cv2", "dask", "numba", "prefect", "scipy", "skimage", "sklearn", "torch", "zarr"}
 

@@ -10,14 +10,15 @@ from commands import chunks, contents
 from tiny import HU, WINDOWS, clip, run_inline, stored_clip
 
 from motionmask.store.store import Store
-from motionmask.tasks import ingest, stretches, videos
-from motionmask.tasks.request import Request
-from motionmask.tasks.settings import load_settings
-from motionmask.tasks.space import _estimate, fit_into_store
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.runs import videos
+from motionmask.tasks.runs.request import Request
+from motionmask.tasks.runs.space import _estimate, fit_into_store
+from motionmask.tasks.runs.videos import plan_runs
+from motionmask.tasks.scheduling import decode, stretches
+from motionmask.tasks.scheduling.workers import Workers
 from motionmask.tasks.stages import STAGES
 from motionmask.tasks.units import Windows
-from motionmask.tasks.videos import plan_runs
-from motionmask.tasks.workers import Workers
 
 NOTICE = "not its intermediate results"
 QUICK = {"consensus.rounds": 1, "points.count": 100}
@@ -85,7 +86,7 @@ def short_subtraction(monkeypatch):
 
 def run_watched(request, measure):
     """The run, what `measure` made of it after each job, and how often it began to decode."""
-    measures, decodings, decode = [], [], ingest.decode_analysed
+    measures, decodings, original = [], [], decode.decode_analysed
 
     class Watching(Workers):
         def submit(self, *job, **options):
@@ -95,12 +96,12 @@ def run_watched(request, measure):
 
     def counting(*arguments, **options):
         decodings.append(1)
-        return decode(*arguments, **options)
+        return original(*arguments, **options)
 
     [run] = plan_runs(request)
     fit_into_store([run])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ingest, "decode_analysed", counting)
+        patch.setattr(decode, "decode_analysed", counting)
         for phase in run.remaining_phases():
             run.run_phase(phase, Watching())
     return run, measures, len(decodings)

@@ -23,8 +23,8 @@ from motionmask.environment import environment
 from motionmask.flows import server
 from motionmask.flows.process import Child
 from motionmask.store.store import Store
-from motionmask.tasks.request import Request
-from motionmask.tasks.videos import plan_runs
+from motionmask.tasks.runs.request import Request
+from motionmask.tasks.runs.videos import plan_runs
 
 PACKAGE = Path(motionmask.__file__).parent
 

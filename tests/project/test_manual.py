@@ -10,7 +10,7 @@ from tiny import clip
 
 import motionmask
 from motionmask.configs.load import PRESETS
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.settings import load_settings
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

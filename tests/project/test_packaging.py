@@ -17,7 +17,7 @@ LAYERS = [
     {"review"},
     {"flows", "report"},
     {"tasks"},
-    {"store", "vision", "media", "scoring"},
+    {"store", "vision", "media", "scoring", "exports", "measures"},
     {"configs"},
 ]
 PACKAGES = set().union(*LAYERS)
@@ -45,7 +45,7 @@ def test_imports_run_one_way(package):
     if package != "flows":
         forbidden.add("prefect")
     if package == "vision":
-        forbidden |= {"zarr", "dask", "distributed", "pathlib", ".store", ".media"}
+        forbidden |= {"zarr", "dask", "distributed", "pathlib", ".store", ".media", ".exports"}
     files = [file for file in shipped_files() if file.parts[0] == package and file.suffix == ".py"]
 
     assert [(file, name) for file in files for name in imports(file) if name in forbidden] == []

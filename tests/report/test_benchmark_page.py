@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from motionmask.errors import UsageError
 from motionmask.report import benchmark_page
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.settings import load_settings
 
 
 def test_keys_steer_the_sequence_in_view_or_else_scroll_a_table(visit, tmp_path):

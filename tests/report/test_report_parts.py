@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from motionmask.media.overlay import NO_OBJECT, object_colour
+from motionmask.exports.overlay import NO_OBJECT, object_colour
 from motionmask.report import drawing
 from motionmask.report.events import clock
 from motionmask.report.guides import GUIDES

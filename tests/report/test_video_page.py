@@ -22,15 +22,15 @@ from pages import (
 from playwright.sync_api import expect
 from scenes import Sprite, film, line
 
-from motionmask.configs.exports import ExportOptions
 from motionmask.configs.load import PRESETS
+from motionmask.configs.options import ExportOptions
 from motionmask.errors import InputError, UsageError
 from motionmask.report import video_page
 from motionmask.report.video_page import check_reports, write_report
 from motionmask.store.store import Store
 from motionmask.tasks import models
-from motionmask.tasks.settings import load_settings
-from motionmask.tasks.stages.keyframes import Embeddings
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.stages.best.keyframes import Embeddings
 
 
 @pytest.mark.parametrize(

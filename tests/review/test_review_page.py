@@ -17,7 +17,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from reviews import CUT, LENGTH, LOWER, OPTIONS, UPPER, serving, two_shots, visiting
 
-from motionmask.media.overlay import object_colour
+from motionmask.exports.overlay import object_colour
 
 NAME = "<img src=x onerror=alert(1)> '\"$(x) &amp; 猫"
 FRAMES = two_shots()

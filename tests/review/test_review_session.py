@@ -30,8 +30,8 @@ from motionmask.review.session import Session, Task
 from motionmask.review.timeline import ARRAYS, Timeline, least_sure
 from motionmask.store.result import Result
 from motionmask.store.upkeep import inventory, verify
-from motionmask.tasks.request import Request
-from motionmask.tasks.videos import holding
+from motionmask.tasks.runs.request import Request
+from motionmask.tasks.runs.videos import holding
 
 ONE, TWO = (Point(frame=4, x=each.path[4][0], y=each.path[4][1]) for each in (UPPER, LOWER))
 

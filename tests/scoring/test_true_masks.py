@@ -3,9 +3,9 @@ import pytest
 from clips import moving_square, write_frames
 from results import KnownResult
 
-from motionmask.configs.exports import ExportOptions
+from motionmask.configs.options import ExportOptions
 from motionmask.errors import InputError
-from motionmask.media.exports import export
+from motionmask.exports import export
 from motionmask.media.search import find_sources
 from motionmask.media.sources import Source
 from motionmask.scoring.layouts import open_dataset

@@ -14,9 +14,9 @@ from motionmask.configs.load import PRESETS
 from motionmask.media.search import find_sources
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.run import Loop
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.scheduling.loop import Loop
 
 pytestmark = pytest.mark.filterwarnings("ignore:Numcodecs codecs are not in")
 

@@ -13,7 +13,7 @@ from motionmask.store import store as store_module
 from motionmask.store.result import CorruptChunk
 from motionmask.store.schema import Array
 from motionmask.store.store import Store
-from motionmask.tasks.source import identify
+from motionmask.tasks.pipeline.source import identify
 
 ARRAYS = {"shift": Array(("x",), "int16", "A shift", "pixel", scale=1 / 32)}
 

@@ -7,10 +7,10 @@ from tiny import SETTINGS
 from motionmask.media.sources import Source
 from motionmask.store.result import CorruptChunk
 from motionmask.store.store import Store
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.ingest import decode_frames
-from motionmask.tasks.jobs import Job, next_batch, run_batch
-from motionmask.tasks.run import Loop
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.scheduling.decode import decode_frames
+from motionmask.tasks.scheduling.jobs import Job, next_batch, run_batch
+from motionmask.tasks.scheduling.loop import Loop
 from motionmask.tasks.units import Piece, Timeline
 
 TIMELINE = Timeline(72)

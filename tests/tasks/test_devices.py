@@ -7,9 +7,9 @@ from tiny import clip
 
 from motionmask.errors import InputError, UsageError
 from motionmask.tasks import devices
-from motionmask.tasks.request import Request
+from motionmask.tasks.runs.request import Request
+from motionmask.tasks.runs.videos import plan_runs, run_inline
 from motionmask.tasks.stages import STAGES
-from motionmask.tasks.videos import plan_runs, run_inline
 
 UNUSABLE = "cannot use it"
 FULL = "ran out of memory"

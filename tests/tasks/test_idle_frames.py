@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scenes import Sprite, film, line
 
-from motionmask.tasks.stages.idle import Idle, IdleFinder
+from motionmask.tasks.stages.common.idle import Idle, IdleFinder
 
 AWAY, STOP = (-40, 60), (80, 60)
 

@@ -16,10 +16,10 @@ from motionmask.media.search import find_sources
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
 from motionmask.tasks import devices, models
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.run import Loop
-from motionmask.tasks.settings import load_settings
-from motionmask.tasks.stages.keyframes import Detections, Embeddings
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.scheduling.loop import Loop
+from motionmask.tasks.stages.best.keyframes import Detections, Embeddings
 
 MODELS = {"embeddings", "detections"}
 SAM_2_0 = b'{"model_type": "sam2_video", "enable_occlusion_spatial_embedding": false}'

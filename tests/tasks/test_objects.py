@@ -11,9 +11,9 @@ from figures import BLUE, GREEN, Figure, draw, ids_by_figure, walk
 
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.run import Loop
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.scheduling.loop import Loop
 
 LENGTH, CUT = 144, 120
 EMPTY = range(72, CUT)

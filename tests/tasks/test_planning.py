@@ -5,10 +5,10 @@ from tiny import SETTINGS, STAGES
 
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.ingest import decode_frames
-from motionmask.tasks.plan import Progress
-from motionmask.tasks.run import Loop
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.scheduling.decode import decode_frames
+from motionmask.tasks.scheduling.loop import Loop
+from motionmask.tasks.scheduling.plan import Progress
 from motionmask.tasks.stage_inputs import Reader, StageInputs
 from motionmask.tasks.units import Blocks, Piece, Timeline, Windows, covers, union
 

@@ -16,10 +16,10 @@ import motionmask
 from motionmask.configs.load import PRESETS
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
-from motionmask.tasks.building import make_pipeline
-from motionmask.tasks.run import Loop
-from motionmask.tasks.settings import load_settings
-from motionmask.tasks.user_code import key_of_code
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.pipeline.user_code import key_of_code
+from motionmask.tasks.scheduling.loop import Loop
 
 RECORD = Path(__file__).with_name("outputs.json")
 SMALL_MODEL = {

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scenes import Sprite, film, line
 
+from motionmask.vision.camera.quadratic import camera_flow, fit_camera, median, stands_still
 from motionmask.vision.common.flow import estimate_flow, warp
-from motionmask.vision.default.camera import camera_flow, fit_camera, median, stands_still
 from motionmask.vision.default.motion import MotionMeter, _pixel_maps
 
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 
-from motionmask.vision.common.blobs import bounding_box
-from motionmask.vision.learned.candidates import Keyframe, Proposal, link, propose_moving
-from motionmask.vision.learned.choosing import (
+from motionmask.vision.best.candidates import Keyframe, Proposal, link, propose_moving
+from motionmask.vision.best.choosing import (
     choose_detected,
     choose_unnamed,
     is_doubtful,
     is_on_screen,
 )
+from motionmask.vision.common.blobs import bounding_box
 
 SIDE, COUNT = 112, 8
 ALWAYS = range(COUNT)

@@ -9,8 +9,8 @@ from scenes import Sprite, film, line, photograph, room
 from tiny import run_inline
 
 from motionmask.media.sources import Source
-from motionmask.tasks.settings import load_settings
-from motionmask.tasks.stages.default import window_evidence
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.stages.default.consensus import window_evidence
 from motionmask.vision.default.evidence import WEIGHTS
 from motionmask.vision.default.rigidity import measure_rigidity
 from motionmask.vision.default.spacetime import SuperpixelGraph, link_matrix, outer_edge

@@ -7,7 +7,7 @@ from scenes import Sprite, film, line, overlaps
 from tiny import run_inline
 
 from motionmask.media.sources import Source
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.settings import load_settings
 from motionmask.tasks.stages.hu import window_graph
 from motionmask.vision.hu.diffusion import stretch
 

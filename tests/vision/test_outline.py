@@ -3,8 +3,8 @@ import pytest
 from clips import moving_square
 from scenes import overlaps
 
+from motionmask.vision.corrections.steadying import Neighbour, steady
 from motionmask.vision.default.outline import _bilateral_mean, _spiral, refine_outline
-from motionmask.vision.default.steadying import Neighbour, steady
 
 
 def test_a_misplaced_outline_moves_to_the_edge():

@@ -4,7 +4,7 @@ from clips import texture
 
 from motionmask.media.search import find_sources
 from motionmask.media.sources import decode
-from motionmask.tasks.stages.frames import Shots
+from motionmask.tasks.stages.common.frames import Shots
 from motionmask.vision.common.shots import frame_changes, number_shots
 
 

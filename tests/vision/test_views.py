@@ -1,6 +1,15 @@
 import numpy as np
 import pytest
 
+from motionmask.vision.best.carrying import carry
+from motionmask.vision.best.views import (
+    Outline,
+    choose_sides,
+    cut_out,
+    paint,
+    region,
+    view_around,
+)
 from motionmask.vision.common.blobs import (
     bounding_box,
     deep_points,
@@ -8,15 +17,6 @@ from motionmask.vision.common.blobs import (
     number_objects,
     touched,
     without_threads,
-)
-from motionmask.vision.learned.carrying import carry
-from motionmask.vision.learned.views import (
-    Outline,
-    choose_sides,
-    cut_out,
-    paint,
-    region,
-    view_around,
 )
 
 SHAPE = (120, 200)

@@ -6,7 +6,7 @@ from tiny import run_inline
 
 from motionmask.media.sources import Source
 from motionmask.scoring.metrics import region_similarity
-from motionmask.tasks.settings import load_settings
+from motionmask.tasks.pipeline.settings import load_settings
 
 
 def solve(frames, given=None, **overrides):

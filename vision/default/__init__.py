@@ -8,23 +8,16 @@ if TYPE_CHECKING:
     from . import (  # noqa: F401
         activity,
         background,
-        camera,
         consensus,
         cues,
         evidence,
-        following,
         forest,
         motion,
         nodes,
         outline,
         persistence,
-        picking,
-        points,
-        redrawing,
         rigidity,
-        selection,
         spacetime,
-        steadying,
         tracked,
     )
 else:

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from numba import njit
 
+from ..camera.quadratic import camera_flow, fit_camera, length, median, stands_still
 from ..common.area import fill_outside
 from ..common.flow import forward_backward_error, warp
 from ..common.smoothing import Smoother
-from .camera import camera_flow, fit_camera, length, median, stands_still
 
 _MEAN_OF_CHANNELS = np.full((1, 3), 1 / 3, np.float32)
 _BLANK = 0.05

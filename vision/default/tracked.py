@@ -8,8 +8,8 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse import csgraph
 
-from .camera import camera_shifts
-from .points import values_at
+from ..camera.points import values_at
+from ..camera.quadratic import camera_shifts
 from .rigidity import Camera, Rigidity, classify_camera, is_fixed, measure_rigidity
 from .spacetime import SuperpixelGraph, apply
 

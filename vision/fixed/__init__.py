@@ -6,7 +6,6 @@ from .. import import_on_use
 
 if TYPE_CHECKING:
     from . import (  # noqa: F401
-        alignment,
         background,
         comparison,
         idle,

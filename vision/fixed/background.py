@@ -13,9 +13,9 @@ import numpy as np
 from numba import njit
 from scipy import ndimage
 
+from ..camera.alignment import Stretch, coverage, to_view
 from ..common import blobs
 from ..common.sampling import evenly
-from .alignment import Stretch, coverage, to_view
 from .lighting import relight
 from .outlines import outline_votes
 

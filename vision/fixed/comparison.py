@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from ..camera.alignment import IDENTITY, coverage, to_view
 from ..common import blobs
-from .alignment import IDENTITY, coverage, to_view
 from .background import Background, differences
 from .lighting import relight
 from .shadows import Shadows, log_colours

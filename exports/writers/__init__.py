@@ -1,0 +1,1 @@
+"""Writing pictures, videos, sound and arrays, for any kind of export."""

@@ -1,0 +1,176 @@
+"""Exports that are a video, with the source's timestamps, colours and sound."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.container import OutputContainer
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+
+from ...media.formats.colour import BT601, BT709, BT2020, RGB_MATRIX, SRGB_CURVE, UNSPECIFIED
+from ...media.formats.video import VideoInfo, describe
+from ...media.sources import FOLDER_RATE, Source, decode
+from ..frames import MaskedFrame
+from ..kind import Export
+from ..kinds.pictures import painter, target_space
+from .sound import Sound, Soundtracks
+
+_MATRICES = {
+    BT709: Colorspace.ITU709,
+    UNSPECIFIED: Colorspace.ITU601,
+    BT601: Colorspace.ITU601,
+    BT2020: Colorspace.BT2020,
+}
+_STACK_TICKS = 90_000  # A second's. They count both milliseconds and 24ths.
+_PRECISE = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INP
+
+
+@dataclass(frozen=True)
+class _Codec:
+    name: str
+    pixels: str
+    options: dict[str, str]
+
+
+def _choose_codec(export: Export, size: tuple[int, int]) -> _Codec:
+    alpha = "a" if export.kind == "cutout" else ""
+    if export.format == "mov":
+        # A fixed quantiser spares the encoder its slow search for one.
+        options = {"profile": "4444", "vendor": "apl0", "flags": "+qscale", "global_quality": "472"}
+        return _Codec("prores_ks", f"yuv{alpha}444p10le", options)
+    if export.format == "webm":
+        options = {"crf": "18", "b": "0", "deadline": "realtime", "cpu-used": "6"}
+        return _Codec("libvpx-vp9", f"yuv{alpha}420p", options | {"lag-in-frames": "0"})
+    quality = {"preview": "21", "matte": "10", "composite": "16", "events": "18"}[export.kind]
+    # Without B-frames, MP4 holds every frame's time and duration exactly, at any variable rate.
+    options = {"crf": quality, "preset": "veryfast", "bf": "0", "rc-lookahead": "4"}
+    return _Codec("libx264", "yuv444p" if size[0] % 2 or size[1] % 2 else "yuv420p", options)
+
+
+@contextmanager
+def video_writer(
+    export: Export, path: Path, size: tuple[int, int], step: int, sound: Sound
+) -> Iterator[Callable[[MaskedFrame], None]]:
+    paint = painter(export, size)
+    info = _timing_and_colours(export.source, size)
+    if rate := export.source.rate:
+        info = replace(info, rate=rate, time_base=Fraction(1, rate.numerator))
+    info = replace(info, rate=info.rate / step)
+    # Browsers need 4:2:0, and H.264 allows that only at even sizes.
+    right, below = (size[0] % 2, size[1] % 2) if export.kind in ("preview", "events") else (0, 0)
+    size = size[0] + right, size[1] + below
+    # A matte's values are opacity, whatever light the source's stand for.
+    if export.kind == "matte" or target_space(export) != export.source.survey.space:
+        info = replace(info, colours=(BT709, BT709, BT709))
+
+    # Where the sound has ended, FFmpeg would hold ten seconds of pictures back, waiting for more.
+    muxing = {"fflags": "+bitexact", "max_interleave_delta": str(av.time_base)}
+    if export.format == "mp4":
+        muxing["movflags"] = "+faststart"
+    with av.open(f"file:{path}", "w", export.format, container_options=muxing) as container:
+        video = _VideoTrack(container, _choose_codec(export, size), size, info)
+        tracks = Soundtracks(sound, container)
+
+        def write(frame: MaskedFrame) -> None:
+            picture = paint(frame)
+            if right or below:
+                picture = cv2.copyMakeBorder(picture, 0, below, 0, right, cv2.BORDER_REPLICATE)
+            video.add(picture, frame.shown.time, frame.shown.duration)
+            tracks.advance(info.origin + video.start, video.elapsed)
+
+        yield write
+        video.finish()
+        tracks.finish(info.origin + video.start, video.length)
+
+
+def _timing_and_colours(source: Source, size: tuple[int, int]) -> VideoInfo:
+    """The source's own colour tags are kept, so that any player treats both files alike."""
+    from_rgb = BT709 if size[1] > 576 else BT601, BT709, SRGB_CURVE
+    if source.images:
+        return VideoInfo(
+            size, Fraction(1, FOLDER_RATE), Fraction(FOLDER_RATE), Fraction(0), from_rgb
+        )
+    if source.is_stack:
+        duration = Fraction(next(decode(source)).duration).limit_denominator(_STACK_TICKS)
+        rate = 1 / max(duration, Fraction(1, _STACK_TICKS))
+        return VideoInfo(size, Fraction(1, _STACK_TICKS), rate, Fraction(0), from_rgb)
+    info = describe(source.path)
+    matrix, primaries, curve = info.colours
+    if matrix == RGB_MATRIX:
+        return replace(info, colours=from_rgb)
+    return replace(info, colours=(matrix if matrix in _MATRICES else BT601, primaries, curve))
+
+
+class _VideoTrack:
+    """Encodes pictures at their times. The first one is shown at 0."""
+
+    def __init__(
+        self, container: OutputContainer, codec: _Codec, size: tuple[int, int], info: VideoInfo
+    ) -> None:
+        stream = container.add_stream(
+            codec.name, info.rate, codec.options, time_base=info.time_base
+        )
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height, stream.pix_fmt = *size, codec.pixels
+        stream.colorspace, stream.color_primaries, stream.color_trc = info.colours
+        stream.color_range = ColorRange.MPEG
+        stream.thread_count = 1  # The same bytes on every machine.
+        self._container, self._stream, self._info = container, stream, info
+        self._converter = VideoReformatter()
+        self._first: int | None = None
+        self._latest = 0
+        self._held: av.Packet | None = None
+        self._last_duration = 1
+
+    @property
+    def start(self) -> Fraction:
+        """The first picture's time in the source."""
+        return (self._first or 0) * self._info.time_base
+
+    @property
+    def elapsed(self) -> Fraction:
+        return self._latest * self._info.time_base
+
+    @property
+    def length(self) -> Fraction:
+        return (self._latest + self._last_duration) * self._info.time_base
+
+    def add(self, picture: np.ndarray, time: float, duration: float) -> None:
+        time_base = self._info.time_base
+        stamp = round(time / time_base)
+        self._first = stamp if self._first is None else self._first
+        self._latest, self._last_duration = stamp - self._first, round(duration / time_base)
+
+        if picture.ndim == 2:
+            picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
+        layout = "rgba" if picture.shape[2] == 4 else "rgb24"
+        frame = self._converter.reformat(
+            av.VideoFrame.from_ndarray(picture, layout),
+            format=self._stream.pix_fmt,
+            dst_colorspace=_MATRICES[self._info.colours[0]],
+            dst_color_range=ColorRange.MPEG,
+            interpolation=_PRECISE,
+            threads=1,
+        )
+        frame.colorspace, frame.color_primaries, frame.color_trc = self._info.colours
+        frame.pts, frame.time_base = self._latest, time_base
+        self._mux(self._stream.encode(frame))
+
+    def finish(self) -> None:
+        self._mux(self._stream.encode())
+        if self._held is not None:
+            self._held.duration = self._last_duration
+            self._container.mux(self._held)
+
+    def _mux(self, packets: list[av.Packet]) -> None:
+        """A packet lasts until the next one, so each is held back until that is known."""
+        for packet in packets:
+            if self._held is not None:
+                self._held.duration = (packet.pts or 0) - (self._held.pts or 0)
+                self._container.mux(self._held)
+            self._held = packet

@@ -1,0 +1,192 @@
+"""Carrying a source's sound into an exported video, in step with its pictures."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from fractions import Fraction
+from itertools import islice
+from math import ceil
+from typing import Self
+
+import av
+from av.container import InputContainer, OutputContainer
+from av.error import BlockingIOError, EOFError, FFmpegError
+from av.filter import Graph
+
+from ...media.formats.container import Clock, open_container, read_packets, sound_tracks
+from ...media.sources import Source
+
+_ENCODERS = {"mp4": "aac", "mov": "pcm_s24le", "webm": "libopus"}
+_SAMPLE_RATE = 48000
+_BITS_PER_CHANNEL = 96_000
+_LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}  # What every encoder takes.
+_LEAD_IN = Fraction(1, 10)  # Seconds. A decoder needs the packets just before the first it plays.
+_REMEMBERED = 1  # Seconds. The lead-in, and the longest packet.
+
+
+class Sound:
+    """Reads every sound track of the source that can be decoded.
+
+    Clips that follow each other share one, so that the file is not read from its start for each.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.readers: list[_Reader] = []
+
+    def __enter__(self) -> Self:
+        with ExitStack() as files:
+            for index in self._track_indices():
+                # Each is read at its own pace, however the file interleaves them.
+                container = files.enter_context(open_container(self._source.path))
+                self.readers.append(_Reader(container, index))
+            self._files = files.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._files.close()
+
+    def _track_indices(self) -> list[int]:
+        if not self._source.is_video:
+            return []
+        with open_container(self._source.path) as container:
+            return sound_tracks(container)
+
+
+class _Reader:
+    def __init__(self, container: InputContainer, index: int) -> None:
+        self.stream = container.streams.audio[index]
+        self.time_base = self.stream.time_base or Fraction(1, self.stream.rate)
+        self._packets = self._read(container)
+        self._ahead: deque[av.Packet] = deque()
+        self._behind: deque[av.Packet] = deque()
+
+    def until(self, stamp: int) -> Iterator[av.Packet]:
+        """The further packets that begin before `stamp`."""
+        while True:
+            if not self._ahead:
+                self._ahead.extend(islice(self._packets, 1))
+            if not self._ahead or (self._ahead[0].pts or 0) >= stamp:
+                return
+            self._behind.append(packet := self._ahead.popleft())
+            oldest = (packet.pts or 0) - int(_REMEMBERED / self.time_base)
+            while (self._behind[0].pts or 0) < oldest:
+                self._behind.popleft()
+            yield packet
+
+    def step_back(self) -> None:
+        """Give the last packets again. A clip's lead-in may lie within the clip before it."""
+        self._ahead.extendleft(reversed(self._behind))
+        self._behind.clear()
+
+    def _read(self, container: InputContainer) -> Iterator[av.Packet]:
+        clock = Clock(self.time_base)
+        # Whether a damaged file may be used is decided by its pictures.
+        with suppress(FFmpegError):
+            for packet in read_packets(container):
+                if packet.stream_index == self.stream.index:
+                    packet.pts = clock.tick(packet.pts, packet.duration or 0)
+                    yield packet
+
+
+class Soundtracks:
+    """The sound of one exported video. `start` is the time in the source of its first picture."""
+
+    def __init__(self, sound: Sound, output: OutputContainer) -> None:
+        self._tracks = [_Track(reader, output) for reader in sound.readers]
+
+    def advance(self, start: Fraction, elapsed: Fraction) -> None:
+        for track in self._tracks:
+            track.advance(start, elapsed)
+
+    def finish(self, start: Fraction, length: Fraction) -> None:
+        for track in self._tracks:
+            track.finish(start, length)
+
+
+class _Track:
+    """Copies AAC where the format takes it, and encodes anything else anew."""
+
+    def __init__(self, reader: _Reader, output: OutputContainer) -> None:
+        self._reader, self._output = reader, output
+        self._input, self._time_base = reader.stream, reader.time_base
+        reader.step_back()
+        self._graph: Graph | None = None
+        self._kind: tuple[int, str, str] | None = None
+        self._samples = 0
+
+        self._copy = self._input.codec_context.name == "aac" and output.format.name != "webm"
+        if self._copy:
+            self._stream = output.add_stream_from_template(self._input)
+        else:
+            layout = _LAYOUTS.get(self._input.channels, "stereo")
+            stream = output.add_stream(_ENCODERS[output.format.name], _SAMPLE_RATE, layout=layout)
+            assert isinstance(stream, av.AudioStream)
+            stream.bit_rate = _BITS_PER_CHANNEL * stream.channels
+            self._stream = stream
+
+    def advance(self, start: Fraction, elapsed: Fraction) -> None:
+        zero, lead_in = round(start / self._time_base), ceil(_LEAD_IN / self._time_base)
+        for packet in self._reader.until(zero + ceil(elapsed / self._time_base)):
+            stamp = (packet.pts or 0) - zero
+            if stamp + (packet.duration or 0) > -lead_in:
+                self._write(packet, stamp)
+
+    def finish(self, start: Fraction, length: Fraction) -> None:
+        self.advance(start, length)
+        if self._graph is not None:
+            self._push(None)
+            self._output.mux(self._stream.encode())
+
+    def _write(self, packet: av.Packet, stamp: int) -> None:
+        """At another time, and leave the packet as it was for the next clip."""
+        before = packet.pts, packet.duration
+        packet.pts = packet.dts = stamp
+        if self._copy:
+            # MP4's edit list hides what lies before time 0.
+            packet.stream = self._stream
+            self._output.mux(packet)
+        else:
+            for block in self._decode(packet):
+                self._encode(block)
+        packet.stream, packet.time_base = self._input, self._time_base
+        packet.pts, packet.duration = before
+
+    def _decode(self, packet: av.Packet) -> list[av.AudioFrame]:
+        try:
+            return self._input.decode(packet)
+        except FFmpegError:
+            return []  # The gap is filled with silence.
+
+    def _encode(self, block: av.AudioFrame) -> None:
+        # A broadcast may switch between stereo and surround, and a graph takes only one kind.
+        kind = block.sample_rate, block.format.name, block.layout.name
+        if kind != self._kind:
+            self._push(None)
+            self._graph, self._kind = self._aligner(block), kind
+        self._push(block)
+
+    def _push(self, block: av.AudioFrame | None) -> None:
+        if self._graph is None:
+            return
+        self._graph.push(block)
+        with suppress(BlockingIOError, EOFError):
+            while isinstance(aligned := self._graph.pull(), av.AudioFrame):
+                aligned.pts, self._samples = self._samples, self._samples + aligned.samples
+                self._output.mux(self._stream.encode(aligned))
+
+    def _aligner(self, block: av.AudioFrame) -> Graph:
+        """Trims the sound or pads it with silence, so that each block plays at its own time."""
+        graph, first = Graph(), self._samples * block.sample_rate // _SAMPLE_RATE
+        graph.link_nodes(
+            graph.add_abuffer(
+                sample_rate=block.sample_rate,
+                format=block.format.name,
+                layout=block.layout.name,
+                time_base=self._time_base,
+            ),
+            graph.add("aresample", f"async=1:min_hard_comp=0.02:first_pts={first}"),
+            graph.add("aformat", f"f=fltp:r={_SAMPLE_RATE}:cl={self._stream.layout.name}"),
+            graph.add("abuffersink"),
+        ).configure()
+        return graph

@@ -1,0 +1,1 @@
+"""From object ids to regions, classes, tracks and events."""

@@ -1,0 +1,310 @@
+"""Reading a video file's frames as a player shows them."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+from av.error import BlockingIOError, EOFError
+from av.filter import Graph
+from av.video.reformatter import Interpolation, VideoReformatter
+
+from ...errors import InputError
+from ..files import File
+from .colour import BT709, UNSPECIFIED
+from .container import DECODER_LIMITS, Clock, Seek, open_container, sound_tracks, video_stream
+from .damage import CorruptVideo, Inspector
+from .depth import Levels, to_rgb
+from .images import check_size
+from .scaling import shrink
+
+PRECISE_AREA = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+
+_HD_LINES = 720
+_NEARLY_SQUARE = Fraction(11, 1000)
+_RESERVED_MATRIX = 3
+_UNREADABLE_MATRICES = {8: "YCgCo", 10: "BT.2020 constant luminance", 14: "ICtCp"}
+_READABLE_MATRICES = (0, 1, 2, 4, 5, 6, 7, 9)
+
+
+@dataclass(frozen=True)
+class VideoInfo:
+    size: tuple[int, int]
+    """Width and height as shown."""
+    time_base: Fraction
+    rate: Fraction
+    """Nominal frames a second."""
+    origin: Fraction
+    """When the first frame is shown, in seconds on the clock that the file's sound follows."""
+    colours: tuple[int, int, int]
+    """FFmpeg's numbers for the YUV matrix, the primaries and the transfer curve."""
+    transpose: bool = False
+    flip_x: bool = False
+    flip_y: bool = False
+    corrections: tuple[str, ...] = ()
+    """What is done to its pixels, beyond converting them as they are tagged."""
+    is_deep: bool = False
+    """Whether it may hold a sensor's counts: grey of more than 8 bits, or 16-bit RGB."""
+    unreadable_sound: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Decoded:
+    frame: av.VideoFrame
+    time: Fraction
+    duration: Fraction
+    info: VideoInfo
+
+
+def describe(path: File) -> VideoInfo:
+    """What the header and the first frame say about a video."""
+    with closing(_decode(path)) as frames:
+        return next(frames).info
+
+
+def has_two_frames(path: File) -> bool:
+    """Whether it is a video. FFmpeg also reads stills and cover art, as one frame."""
+    try:
+        with closing(_decode(path)) as frames:
+            return len(list(islice(frames, 2))) == 2
+    except (InputError, OSError):
+        return False
+
+
+def read_frames(
+    path: File, taken: slice, levels: Levels | None = None, seek: Seek | None = None
+) -> Iterator[tuple[Callable[..., np.ndarray], Fraction, Fraction]]:
+    """For each frame a function that gives its upright RGB image, its time and its duration.
+
+    The function takes a size, or None for that of the first frame. With `rough`, it shrinks the
+    frame at a fraction of the cost. Times count from the first frame, or from where `seek` lands.
+    """
+    scalers: dict[object, VideoReformatter] = defaultdict(VideoReformatter)
+
+    def render(decoded: _Decoded, size: tuple[int, int] | None, rough: bool = False) -> np.ndarray:
+        frame, info = decoded.frame, decoded.info
+        width, height = (size or info.size)[:: -1 if info.transpose else 1]
+        if levels:
+            frame = av.VideoFrame.from_ndarray(to_rgb(_deep_values(frame), levels), "rgb24")
+        elif frame.colorspace not in _READABLE_MATRICES or "BT.709" in info.corrections:
+            frame.colorspace = info.colours[0]
+        if rough and frame.format.name in ("yuv420p", "yuvj420p"):
+            frame = _shrunk(frame, (width, height))
+        frame = scalers[size, rough].reformat(
+            frame, width, height, "rgb24", interpolation=PRECISE_AREA, threads=1
+        )
+        return _upright(frame.to_ndarray(), info)
+
+    # Seeks are not exact in every format, so the frames before those taken are decoded too.
+    with closing(_decode(path, seek)) as frames:
+        for decoded in islice(_deinterlaced(frames), taken.start, taken.stop, taken.step):
+            yield partial(render, decoded), decoded.time, decoded.duration
+
+
+def _shrunk(frame: av.VideoFrame, size: tuple[int, int]) -> av.VideoFrame:
+    layouts: list[Any] = list(frame.planes)
+    planes = [
+        shrink(np.ndarray((each.height, each.width), np.uint8, each, 0, (each.line_size, 1)), size)
+        for each in layouts
+    ]
+    small = av.VideoFrame.from_ndarray(np.stack(planes), frame.format.name.replace("420", "444"))
+    small.colorspace, small.color_range = frame.colorspace, frame.color_range
+    return small
+
+
+def read_deep_frames(path: File, taken: slice) -> Iterator[np.ndarray]:
+    """The values of a video that `is_deep`, as uint16."""
+    with closing(_decode(path)) as frames:
+        for decoded in islice(frames, taken.start, taken.stop, taken.step):
+            yield _deep_values(decoded.frame)
+
+
+def _deep_values(frame: av.VideoFrame) -> np.ndarray:
+    return frame.to_ndarray(format="rgb48le" if frame.format.is_rgb else "gray16le", threads=1)
+
+
+def _has_chroma(layout: av.VideoFormat) -> bool:
+    return len(layout.components) >= 3 and not layout.is_rgb
+
+
+def _deinterlaced(frames: Iterator[_Decoded]) -> Iterator[_Decoded]:
+    """One whole picture for each frame. A broadcast may turn interlaced at any frame."""
+    for first in frames:
+        if first.frame.interlaced_frame:
+            break
+        yield first
+    else:
+        return
+    deinterlacer = _Deinterlacer(first)
+    try:
+        for decoded in frames:
+            if not deinterlacer.fits(decoded.frame):
+                yield from deinterlacer.push(None)
+                deinterlacer = _Deinterlacer(decoded)
+            else:
+                yield from deinterlacer.push(decoded)
+    except InputError:
+        yield from deinterlacer.push(None)  # The frame that it holds back is sound.
+        raise
+    yield from deinterlacer.push(None)
+
+
+class _Deinterlacer:
+    """FFmpeg's bwdif, for frames of one kind. It holds each back until it has seen the next."""
+
+    def __init__(self, first: _Decoded) -> None:
+        self._kind, self._count = self._kind_of(first.frame), 0
+        self._waiting: deque[_Decoded] = deque()
+        self._graph = graph = Graph()
+        graph.threads = 1
+        graph.link_nodes(
+            graph.add("buffer", f"{self._kind}:time_base=1/25"),
+            graph.add("bwdif", "mode=send_frame:deint=interlaced"),
+            graph.add("buffersink"),
+        ).configure()
+        self.push(first)
+
+    def fits(self, frame: av.VideoFrame) -> bool:
+        return self._kind_of(frame) == self._kind
+
+    def push(self, decoded: _Decoded | None) -> list[_Decoded]:
+        """The frames that are ready after this one. None is the end."""
+        if decoded:
+            decoded.frame.pts, self._count = self._count, self._count + 1
+            self._waiting.append(decoded)
+        self._graph.vpush(decoded.frame if decoded else None)
+        ready = []
+        with suppress(BlockingIOError, EOFError):
+            while frame := self._graph.vpull():
+                ready.append(replace(self._waiting.popleft(), frame=frame))
+        return ready
+
+    @staticmethod
+    def _kind_of(frame: av.VideoFrame) -> str:
+        return (
+            f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:"
+            f"colorspace={frame.colorspace}:range={frame.color_range}"
+        )
+
+
+def _upright(image: np.ndarray, info: VideoInfo) -> np.ndarray:
+    if info.transpose:
+        image = cv2.transpose(image)
+    if info.flip_x:
+        image = cv2.flip(image, 1)
+    if info.flip_y:
+        image = cv2.flip(image, 0)
+    return np.ascontiguousarray(image)
+
+
+def _decode(path: File, seek: Seek | None = None) -> Generator[_Decoded, None, None]:
+    """Every frame with a usable time. Yields at least one, or raises InputError."""
+    inspector = Inspector(path)
+    with ExitStack() as stack:
+        with inspector.listening():
+            container = stack.enter_context(open_container(path))
+        stream = video_stream(container, path)
+        check_size(path, stream.width, stream.height)
+        stream.codec_context.options = dict(DECODER_LIMITS)
+        time_base = stream.time_base or Fraction(1, av.time_base)
+        rate = stream.guessed_rate or stream.average_rate or Fraction(25)
+        step = max(round(1 / (rate * time_base)), 1)
+        # AVI stores no display times, and FFmpeg's guesses are out of order with B-frames.
+        is_avi = container.format.name == "avi"
+
+        clock, count, first, last, first_stamp = Clock(time_base), 0, None, None, 0
+        try:
+            frames = inspector.frames(container, stream)
+            for frame in seek.apply(container, frames) if seek else frames:
+                ticks = step if is_avi else frame.duration or step
+                stamp = clock.tick(frame.dts if is_avi else frame.pts, ticks)
+                if first is None:
+                    origin = Fraction(0) if is_avi else stamp * time_base
+                    info = _describe(frame, stream, time_base, rate, origin)
+                    check_size(path, *info.size)
+                    _check_matrix(path, info.colours[0])
+                    first, first_stamp = _Decoded(frame, Fraction(0), 1 / rate, info), stamp
+                check_size(path, frame.width, frame.height)
+                time = (stamp - first_stamp) * time_base
+                if inspector.suspicious and last and time - last.time > 1.5 * last.duration:
+                    raise CorruptVideo
+                count, last = count + 1, _Decoded(frame, time, ticks * time_base, first.info)
+                yield last
+            if last is None:
+                raise CorruptVideo
+        except CorruptVideo as error:
+            raise InputError(_damage_report(path, count, last, container.duration)) from error
+
+
+def _describe(
+    frame: av.VideoFrame,
+    stream: av.VideoStream,
+    time_base: Fraction,
+    rate: Fraction,
+    origin: Fraction,
+) -> VideoInfo:
+    corrections = ["deinterlaced"] if frame.interlaced_frame else []
+    aspect = stream.sample_aspect_ratio or 1
+    size = max(round(frame.width * aspect), 1), frame.height
+    if size[0] != frame.width and abs(aspect - 1) <= _NEARLY_SQUARE:
+        size = frame.width, frame.height
+        corrections.append("square pixels")
+    space = frame.colorspace
+    if space == _RESERVED_MATRIX or not (_has_chroma(frame.format) or space in _READABLE_MATRICES):
+        space = UNSPECIFIED
+    if space == UNSPECIFIED and frame.height >= _HD_LINES and _has_chroma(frame.format):
+        space = BT709
+        corrections.append("BT.709")
+    # A stored pixel (x, y) is shown at (ax + cy, bx + dy).
+    a, b, c, d = 1, 0, 0, 1
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    transpose = abs(b) > abs(a)
+    if transpose:
+        size, a, d = (size[1], size[0]), c, b
+    colours = space, frame.color_primaries, frame.color_trc
+    bits = frame.format.components[0].bits
+    container = stream.container
+    assert isinstance(container, InputContainer)
+    unreadable = set(range(len(container.streams.audio))) - set(sound_tracks(container))
+    return VideoInfo(
+        size,
+        time_base,
+        rate,
+        origin,
+        colours,
+        transpose,
+        flip_x=a < 0,
+        flip_y=d < 0,
+        corrections=tuple(corrections),
+        is_deep=bits >= 16 if frame.format.is_rgb else bits > 8 and not _has_chroma(frame.format),
+        unreadable_sound=tuple(sorted(unreadable)),
+    )
+
+
+def _check_matrix(path: File, matrix: int) -> None:
+    if matrix not in _READABLE_MATRICES:
+        name = _UNREADABLE_MATRICES.get(matrix, f"matrix {matrix} of H.273")
+        raise InputError(
+            f"{path}: its colours are coded as {name}, which cannot be read. Convert it first: "
+            "ffmpeg -i INPUT -vf zscale=matrix=709 OUTPUT.mp4"
+        )
+
+
+def _damage_report(path: File, count: int, last: _Decoded | None, stated: int | None) -> str:
+    if last is None:
+        return f"{path}: truncated or damaged: 0 frames decoded. Copy or download it again."
+    seconds, whole = float(last.time + last.duration), (stated or 0) / av.time_base
+    length = f"{seconds:.1f} s" + (f" of {whole:.1f} s" if whole > seconds + 0.1 else "")
+    return (
+        f"{path}: truncated or damaged: only the first {count} frames ({length}) decoded. "
+        f"Copy it again, or take that part with --frames 0:{count}."
+    )

@@ -1,0 +1,1 @@
+"""What to compute: a video's stages, their settings and their keys."""

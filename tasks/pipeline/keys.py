@@ -1,0 +1,268 @@
+"""Joins a source, its settings and its corrections into a pipeline, and works out every key."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...configs.corrections import Correction, Mark, Mask, as_entry
+from ...errors import UsageError
+from ...media.sources import OPEN_END, Source
+from ...store.keys import key_of
+from ...store.store import Store
+from ..devices import gpu_errors
+from ..stage import Outputs, Stage
+from ..stage_inputs import StageInputs
+from ..stages import STAGES
+from ..stages.best.keyframes import model_settings
+from ..stages.common.frames import AREA_ARRAYS, Frames
+from ..stages.common.idle import SHOTS_FROM_IDLE
+from ..stages.common.imported_flow import imported_flow
+from ..units import Blocks, FlowOrigin, Unit, WholeVideo, Windows
+from .corrections import (
+    adds,
+    in_order,
+    index_of,
+    with_correcting_stages,
+)
+from .settings import Settings, load_settings
+from .source import identify
+from .steps import ALL_FRAMES, EXPORTED, Pipeline, Span, Step
+from .survey import chosen_content, frames_content, surveyed
+
+
+class _Declared(NamedTuple):
+    """A stage with its settings, before it is joined to what it reads."""
+
+    stage: Stage[Any]
+    values: dict[str, Any]
+    content: Any
+    """What its key has besides its inputs."""
+    unit: Unit
+    compute: Callable[[StageInputs], Outputs]
+    is_users: bool
+    class_names: Mapping[int, str] = {}
+
+
+def make_pipeline(
+    source: Source,
+    settings: Settings,
+    store: Store,
+    *,
+    span: Span = ALL_FRAMES,
+    given: Mapping[int, np.ndarray] | None = None,
+    corrections: Sequence[Correction] = (),
+    flow_folder: Path | None = None,
+    outputs: Sequence[str] = EXPORTED,
+) -> Pipeline:
+    """Work out every key. `given` has the user's masks by source frame, which `corrections` lack.
+
+    It leaves out the stages that neither `outputs` nor the user's own stages need.
+    """
+    source, video_key = identify(source, store)
+    frames = settings.sections["frames"]
+    assert isinstance(frames, Frames)
+    if flow_folder and frames.step > 1:
+        raise UsageError("--flow is between consecutive frames, so it cannot be used with --step.")
+    taken = range(span[0], OPEN_END, frames.step)
+    masks = {index_of(frame, taken): mask for frame, mask in sorted((given or {}).items())}
+    ordered = in_order(masks, corrections, taken)
+    source = surveyed(source, video_key, span, frames, store)
+    declared: list[_Declared] = []
+    contents: list[object] = [video_key]
+    sections = {**settings.sections, **model_settings(settings.sections)}
+    detected: dict[int, str] = {}
+    """The classes of the latest detector."""
+
+    for stage in with_correcting_stages(settings.stages):
+        if stage.takes:
+            if any(isinstance(each, stage.takes) for each in ordered):
+                if stage.name in settings.stages:
+                    raise UsageError(
+                        f"Corrections use a built-in stage called {stage.name}. Rename yours."
+                    )
+                compute = partial(_compute, stage.compute, section := stage.settings())
+                declared.append(_Declared(stage, {}, {}, stage.unit_for(section), compute, False))
+            continue
+        name = stage.name
+        if name == "class_votes" and not detected:  # A user's detector need not name any.
+            continue
+        is_from_idle = name == "shots" and "idle" in settings.stages
+        stage: Stage[Any] = SHOTS_FROM_IDLE if is_from_idle else stage
+        section = stage.pin(sections[name])
+        values, unit = section.model_dump(mode="json"), stage.unit_for(section)
+        compute = partial(_compute_on_gpu if stage.gpu else _compute, stage.compute, section)
+        content = {**stage.former_settings, **values}
+        if name == "frames":
+            content = frames_content(source, frames)
+            stage = replace(stage, writes={**stage.writes, **(AREA_ARRAYS if source.area else {})})
+        if user_stage := settings.user_stages.get(name):
+            compute = partial(user_stage.compute, settings=values)
+            content = [values, user_stage.name, user_stage.code]
+        if name == "flow" and flow_folder:
+            if user_stage:
+                raise UsageError(f"Give either --flow or the stage {user_stage.path}.")
+            compute, content = imported_flow(flow_folder.absolute(), source, span[0], store)
+        names = _class_names(stage, section)
+        if "detections" in (name, stage.role):
+            detected = names
+        if name == "class_votes":
+            names = detected
+            content = [content, sorted(names.items())]
+        # A survey depends on the frames taken, so what it finds is no setting.
+        chosen = chosen_content(source, frames) if name == "frames" else content
+        contents.append([name, stage.version, chosen])
+        if isinstance(unit, Blocks) and unit.follows_pace and (gap := source.survey.gap) > 1:
+            origin = _flow_origin(settings, flow_folder)
+            unit = replace(unit, gap=gap, flow_origin=origin)
+            content = [content, gap] if origin == "preset" else [content, gap, origin]
+        declared.append(_Declared(stage, values, content, unit, compute, bool(user_stage), names))
+
+    def joined(*, marks_skip_idle: bool) -> Pipeline:
+        steps, ids = _join(declared, video_key, span, ordered, marks_skip_idle=marks_skip_idle)
+        if ordered:
+            plain = [each for each in declared if not each.stage.takes]
+            steps = _with_families(declared, steps, _join(plain, video_key, span, ())[0])
+        wanted = [ids[name] for name in ("shots", "id_edits", *outputs) if name in ids]
+        needed = _needed(steps, [*wanted, *(steps[name].id for name in settings.user_stages)])
+        steps = {name: step for name, step in steps.items() if step.id in needed}
+        ids = {name: key for name, key in ids.items() if key in needed or name == "given"}
+        key = key_of(contents)
+        return Pipeline(source, video_key, span, masks, settings, steps, ids, key, ordered)
+
+    pipeline = joined(marks_skip_idle=True)
+    if "selection" not in pipeline.steps and any(isinstance(each, Mark) for each in ordered):
+        solver = (
+            f"Preset {settings.preset}" if "subtraction" not in settings.stages else "Your solver"
+        )
+        raise UsageError(
+            f"{solver} takes masks and id edits, but no points, boxes or strokes. "
+            "Use --mask, or --preset default, fast or best."
+        )
+    if "idle" in pipeline.steps and any(map(adds, ordered)):
+        return replace(pipeline, unskipped=joined(marks_skip_idle=False))
+    return pipeline
+
+
+def _join(
+    declared: Sequence[_Declared],
+    video_key: str,
+    span: Span,
+    corrections: Sequence[Correction],
+    *,
+    marks_skip_idle: bool = True,
+) -> tuple[dict[str, Step], dict[str, str]]:
+    """The steps, and the result that each name and role stands for after the last."""
+    ids: dict[str, str] = {}
+    steps: dict[str, Step] = {}
+    labelled: dict[str, bool] = {}
+    """By id, the results that depend on a solver, and whether they skip idle frames."""
+    taken_by: dict[str, set[int]] = {}
+    """By id, the places in `corrections` of those on which a result depends."""
+
+    def result_id(name: str, *parts: Any) -> str:
+        return f"{video_key}/{name}-{key_of(video_key, name, *parts)}"
+
+    for stage, values, content, unit, compute, is_users, class_names in declared:
+        name, inputs = stage.name, _inputs(stage, unit, ids)
+        own = [i for i, each in enumerate(corrections) if isinstance(each, stage.takes or ())]
+        taken = sorted(set(own).union(*(taken_by[each] for each in inputs.values())))
+        # A user's correction, solver or filter may mark something in frames that look idle.
+        marks_idle = not marks_skip_idle and any(adds(corrections[i]) for i in taken)
+        solved = [labelled[each] for each in inputs.values() if each in labelled]
+        skips_idle = stage.skips_idle and "idle" in ids and not marks_idle and all(solved)
+        if skips_idle or (stage.locates_change and "idle" in ids):
+            inputs["idle"] = ids["idle"]
+        content = [as_entry(corrections[i]) for i in own] or content
+        key = result_id(name, stage.version, content, span if name == "frames" else inputs)
+        ids[name] = ids[stage.role or name] = key
+        taken_by[key] = set(taken)
+        if solved or (stage.role or name) in ("scores", "masks", "objects"):
+            labelled[key] = skips_idle
+        steps[name] = Step(
+            name,
+            key,
+            inputs,
+            stage.version,
+            values,
+            stage.writes,
+            unit,
+            compute,
+            stage.gpu,
+            "frames" in stage.reads or is_users,
+            skips_idle,
+            tuple(corrections[i] for i in taken),
+            class_names=class_names,
+        )
+        masks = {i: each for i, each in enumerate(corrections) if isinstance(each, Mask)}
+        if name == "frames" and masks:
+            ids["given"] = result_id("given", key, [(m.frame, m.file) for m in masks.values()])
+            taken_by[ids["given"]] = set(masks)
+    return steps, ids
+
+
+def _with_families(
+    declared: Sequence[_Declared], steps: Mapping[str, Step], plain: Mapping[str, Step]
+) -> dict[str, Step]:
+    """Name the relatives of each corrected step. `plain` has the steps without corrections."""
+    related = dict(steps)
+    versions = [stage.version for stage in STAGES.values() if stage.corrects]
+    users = {each.stage.name for each in declared if each.is_users}
+    for stage, *_ in declared:
+        step, repeated = steps[stage.name], stage.corrects or stage.name
+        read = [related[name] for name in step.read_stages]
+        # A user's stage may look across cuts.
+        stays_in_shot = not {stage.name, repeated} & users and not isinstance(step.unit, WholeVideo)
+        if step.corrections and stays_in_shot and all(e.family for e in read if e.corrections):
+            uncorrected = plain[repeated].id
+            family = key_of(uncorrected, versions)
+            related[stage.name] = replace(step, uncorrected=uncorrected, family=family)
+    return related
+
+
+def _inputs(stage: Stage[Any], unit: Unit, ids: Mapping[str, str]) -> dict[str, str]:
+    # The frames fix the length and size of every result, and the cuts fix its windows.
+    names = [*stage.reads, *stage.may_read, "frames"]
+    names += ["shots"] if isinstance(unit, Windows) else []
+    return {name: ids[name] for name in names if name in ids}
+
+
+def _flow_origin(settings: Settings, flow_folder: Path | None) -> FlowOrigin:
+    own = (settings.stages[name] for name in settings.user_stages)
+    if flow_folder or any("flow" in (stage.name, stage.role) for stage in own):
+        return "user"
+    is_usual = settings.sections["flow"] == load_settings(settings.preset).sections["flow"]
+    return "preset" if is_usual else "settings"
+
+
+def _class_names(stage: Stage[Any], settings: Any) -> dict[int, str]:
+    """Each as one line of printable text."""
+    names = stage.class_names(settings) if stage.class_names else {}
+    return {
+        int(number): "".join(each if each.isprintable() else " " for each in name).strip()
+        for number, name in sorted(names.items())
+    }
+
+
+def _needed(steps: Mapping[str, Step], wanted: Iterable[str]) -> set[str]:
+    needed = set(wanted)
+    for step in reversed(list(steps.values())):
+        if step.id in needed:
+            needed.update(step.inputs.values())
+    return needed
+
+
+def _compute(
+    function: Callable[[StageInputs, Any], Outputs], settings: Any, inputs: StageInputs
+) -> Outputs:
+    return function(inputs, settings)
+
+
+def _compute_on_gpu(
+    function: Callable[[StageInputs, Any], Outputs], settings: Any, inputs: StageInputs
+) -> Outputs:
+    with gpu_errors():
+        yield from function(inputs, settings)

@@ -1,0 +1,109 @@
+"""Loading a user's stage by its import path, as its files are now, in any process."""
+
+import importlib
+import re
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.util import cache_from_source
+from pathlib import Path
+from typing import Any, Self
+
+from ...errors import UsageError
+from ..stage import Outputs, Stage
+from ..stage_inputs import StageInputs
+from .user_code import import_root, key_of_code, user_modules
+
+IMPORT_PATH = re.compile(r"(?P<folder>.*[/\\])?(?P<module>\w+(\.\w+)*?)(\.py)?:(?P<name>\w+)")
+
+_importing = threading.RLock()
+_imported: dict[str, tuple[str, dict[str, Path]]] = {}
+"""By module, the key and the files of the code that this process runs."""
+_added_folders: list[str] = []
+
+
+@dataclass(frozen=True)
+class UserStage:
+    """Where a stage is declared. It holds only text, so a worker imports the code for itself."""
+
+    path: str
+    """As `stages` takes it, from whichever working folder."""
+    module: str
+    name: str
+    folders: tuple[str, ...]
+    """Searched for its modules, after `sys.path`."""
+    code: str
+    """The key of its source files."""
+
+    @classmethod
+    def find(cls, path: str, relative_to: Path) -> Self:
+        """`path` is "package.module:NAME" or "folder/module.py:NAME"."""
+        if not (match := IMPORT_PATH.fullmatch(path.strip())):
+            raise UsageError(f"Stage {path!r}: write it as module:NAME or folder/module.py:NAME.")
+        module, name = match["module"], match["name"]
+        folder = (relative_to / Path(match["folder"] or "").expanduser()).resolve()
+        with _importing:
+            _search_also([str(folder), str(Path.cwd())])
+            modules = user_modules(module) if module != "__main__" else {}
+        if not (file := modules.get(module)):
+            raise UsageError(
+                f"Stage {path}: there is no module {module} in {folder}, or on Python's path."
+            )
+        if str(file) == getattr(sys.modules["__main__"], "__file__", None):
+            raise UsageError(f"Stage {path}: move it out of the script, into a file of its own.")
+        root = import_root(module, file)
+        if match["folder"] and root.resolve() != folder:
+            raise UsageError(
+                f"Stage {path}: Python already imports {module} from {file}. Rename your file."
+            )
+        folders = dict.fromkeys(str(import_root(*each)) for each in modules.items())
+        path = f"{root / module}:{name}" if root == folder else f"{module}:{name}"
+        return cls(path, module, name, tuple(folders), key_of_code(modules))
+
+    def load(self) -> Stage[Any]:
+        """Raises UsageError if this process does not see the very code that was keyed."""
+        with _importing:
+            _search_also(list(self.folders))
+            if self.module not in sys.modules or _imported.get(self.module, [""])[0] != self.code:
+                self._import_afresh()
+            stage = getattr(sys.modules[self.module], self.name, None)
+        if not isinstance(stage, Stage):
+            raise UsageError(f"Stage {self.path}: {self.name} is no motionmask.Stage there.")
+        return stage
+
+    def compute(self, inputs: StageInputs, settings: Mapping[str, Any]) -> Outputs:
+        stage = self.load()
+        unimported = _imported[self.module][1].keys() - sys.modules.keys()
+        yield from stage.compute(inputs, stage.settings.model_validate(settings))
+        if unimported & sys.modules.keys():  # Its function has imported files, perhaps edited ones.
+            self._check_code()
+
+    def _import_afresh(self) -> None:
+        """A notebook or a worker may hold an older version, and so may Python's bytecode cache."""
+        modules = self._check_code()
+        for name, file in modules.items():
+            sys.modules.pop(name, None)
+            if parent := sys.modules.get(name.rpartition(".")[0]):
+                vars(parent).pop(name.rpartition(".")[2], None)
+            with suppress(OSError):  # It goes by a file's size, and its time in whole seconds.
+                Path(cache_from_source(file)).unlink()
+        importlib.import_module(self.module)
+        _imported[self.module] = self.code, modules
+
+    def _check_code(self) -> dict[str, Path]:
+        modules = user_modules(self.module)
+        if key_of_code(modules) != self.code:
+            _imported.pop(self.module, None)
+            cause = "differs from the code that the run began with" if modules else "is not found"
+            raise UsageError(f"The module {self.module} {cause}.")
+        return modules
+
+
+def _search_also(folders: list[str]) -> None:
+    """At the end of `sys.path`, so that a user's `dask.py` shadows nothing."""
+    kept = [folder for folder in sys.path if folder not in _added_folders]
+    _added_folders[:] = [folder for folder in dict.fromkeys(folders) if folder not in kept]
+    sys.path[:] = [*kept, *_added_folders]
+    importlib.invalidate_caches()

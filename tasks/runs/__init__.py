@@ -1,0 +1,1 @@
+"""One request, from finding its videos to writing their exports."""

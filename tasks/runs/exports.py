@@ -1,0 +1,204 @@
+"""From a video's stored result to the files in the output folder."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from ... import exports
+from ...configs.corrections import as_entry
+from ...configs.options import ExportOptions
+from ...errors import UsageError
+from ...measures.classes import Classes, unknown_class
+from ...media.files import check_unchanged, version_of
+from ...media.sources import Source
+from ...store.keys import key_of, key_of_array, stage_of
+from ...store.store import Store
+from ...urls import Location
+from ..pipeline.source import released_keys
+from ..pipeline.steps import Pipeline
+from ..stage_inputs import source_box
+from ..stages.common.classes import read_classes
+
+_FRINGE = 17
+"""The side of the square around a deleted pixel in which scores outside the mask go too."""
+
+
+class StoredSegmentation:
+    """A finished result as the exports read it: by the source's own frame numbers."""
+
+    def __init__(self, store: Store, ids: Mapping[str, str]) -> None:
+        self._results = {name: store.result(key) for name, key in ids.items()}
+        attributes = self._results["frames"].attributes()
+        source, step = attributes["source"], attributes["settings"].get("step", 1)
+        self._given = self._results["given"].done_frames() if "given" in ids else []
+        first, length = source["first_frame"], self._results["frames"].length() or 0
+        self.frames = range(first, first + length * step, step)
+        self.size: tuple[int, int] = tuple(source["size"])
+        self.box = source_box(attributes)
+        self.stamp = stamp_of(ids)
+        self._latest_mask: tuple[int, np.ndarray] | None = None
+
+    @property
+    def classes(self) -> Classes | None:
+        return self._classes
+
+    @cached_property
+    def _classes(self) -> Classes | None:
+        if not (votes := self._results.get("class_votes")):
+            return None
+        return read_classes(votes, len(self.frames), lambda at: self._edits(self.frames[at]))
+
+    def times(self) -> np.ndarray:
+        return self._results["shots"].read("time", range(len(self.frames)))
+
+    def shots(self) -> np.ndarray:
+        return self._results["shots"].read("shot", range(len(self.frames)))
+
+    def score(self, index: int) -> np.ndarray:
+        score = self._read("masks", "score", index)
+        if (deleted := self._deleted(index)) is not None:
+            import cv2
+
+            fringe = cv2.dilate(deleted.view(np.uint8), np.ones((_FRINGE, _FRINGE))) > 0
+            score[fringe & ~self.mask(index)] = 0
+        return score
+
+    def mask(self, index: int) -> np.ndarray:
+        # Several exports ask in turn whether the same frame is empty.
+        if (latest := self._latest_mask) is None or latest[0] != index:
+            mask, deleted = self._read("masks", "mask", index) > 0, self._deleted(index)
+            latest = self._latest_mask = index, mask if deleted is None else mask & ~deleted
+        return latest[1]
+
+    def objects(self, index: int) -> np.ndarray:
+        ids = self._read("objects", "id", index)
+        edited = ids.astype(np.uint32) if (edits := self._edits(index)) else ids
+        for stored, new in edits.items():
+            edited[ids == stored] = new
+        return edited
+
+    def given(self, index: int) -> np.ndarray | None:
+        is_given = self.frames.index(index) in self._given and self._deleted(index) is None
+        return self._read("given", "mask", index) > 0 if is_given else None
+
+    def is_empty(self) -> bool:
+        return not any(self.mask(index).any() for index in self.frames)
+
+    def _edits(self, index: int) -> dict[int, int]:
+        """What the user has made of some stored ids in this frame. 0 stands for deleted."""
+        if "id_edits" not in self._results:
+            return {}
+        pairs = zip(*self._edit_tables[:, self.frames.index(index)].tolist(), strict=True)
+        return {stored: new for stored, new in pairs if stored != new}
+
+    @cached_property
+    def _edit_tables(self) -> np.ndarray:
+        result, frames = self._results["id_edits"], range(len(self.frames))
+        return np.stack([result.read(name, frames) for name in ("stored", "edited")])
+
+    def _deleted(self, index: int) -> np.ndarray | None:
+        """The pixels of deleted objects, if the frame has any."""
+        if not (ids := [stored for stored, new in self._edits(index).items() if not new]):
+            return None
+        deleted = np.isin(self._read("objects", "id", index), ids)
+        return deleted if deleted.any() else None
+
+    def _read(self, stage: str, array: str, index: int) -> np.ndarray:
+        return self._results[stage].read(array, [self.frames.index(index)])[0]
+
+
+@dataclass(frozen=True)
+class Exports:
+    """The files that are asked for, of one video's result."""
+
+    source: Source
+    ids: Mapping[str, str]
+    options: ExportOptions
+    out: Location
+    origin: exports.Origin
+    pictures: Mapping[Path, object] = field(default_factory=dict)
+    """The version of each background picture, as it was when the run began."""
+
+    @classmethod
+    def of(cls, pipeline: Pipeline, store: Store, options: ExportOptions, out: Location) -> Self:
+        video, (start, stop) = pipeline.video_key, pipeline.span
+        masks = [(at, key_of_array(mask)) for at, mask in pipeline.given_by_frame.items()]
+        given = key_of([*masks, *map(as_entry, pipeline.corrections_by_frame)])
+        origin = exports.Origin(
+            video,
+            str(pipeline.source.path.resolve()),
+            pipeline.settings_key,
+            given,
+            start,
+            stop,
+            _stamps(store, [video, *released_keys(pipeline.source)]),
+            pipeline.taken.step,
+            partial(_all_stamps, store),
+        )
+        return cls(pipeline.source, pipeline.ids, options, out, origin)
+
+    def checked(self, inputs: Sequence[Path] = ()) -> Self:
+        """Refuse, before any work, to overwrite what is not ours, or these further inputs."""
+        stamp = stamp_of(self.ids)
+        exports.check_destination(
+            self.source, self.options, self.out, self.origin, stamp=stamp, inputs=inputs
+        )
+        backgrounds = (export.options.background for export in self.outdated())
+        pictures = {each: version_of(each) for each in backgrounds if isinstance(each, Path)}
+        return replace(self, pictures=pictures)
+
+    def check_earlier_classes(self, names: Sequence[str], preset: str) -> None:
+        """Refuse, before any work, a result that an export in the folder cannot be made from."""
+        for export in self.outdated():
+            if problem := unknown_class(export.options.keep, names, preset):
+                raise UsageError(
+                    f"{self.out / str(export.path)} is out of date, and cannot be updated: "
+                    f"{problem} Or delete that export, or ask for it with another --keep."
+                )
+
+    def is_current(self) -> bool:
+        stamp = stamp_of(self.ids)
+        return exports.is_current(self.source, stamp, self.options, self.out, self.origin)
+
+    def outdated(self) -> list[exports.Export]:
+        stamp = stamp_of(self.ids)
+        return exports.outdated(self.source, stamp, self.options, self.out, self.origin)
+
+    def needs_objects(self) -> bool:
+        return any(each.options.needs_objects for each in [self, *self.outdated()])
+
+    def reads(self) -> list[Source | Path]:
+        """What writing them needs, besides the store."""
+        reads_source = any(export.reads_source for export in self.outdated())
+        return [*([self.source] if reads_source else []), *self.pictures]
+
+    def write(self, store: Store, reads: Sequence[Source | Path]) -> None:
+        def check_inputs() -> None:
+            for each in reads:
+                if isinstance(each, Source):
+                    each.check_unchanged()
+                else:
+                    check_unchanged(each, self.pictures[each])
+
+        check_inputs()
+        result = StoredSegmentation(store, self.ids)
+        exports.export(self.source, result, self.options, self.out, self.origin, check_inputs)
+
+
+def _stamps(store: Store, videos: Sequence[str]) -> tuple[str, ...]:
+    ids = (each for video in videos for each in store.result_ids(video))
+    return tuple(each for each in ids if stage_of(each) in ("objects", "masks"))
+
+
+@lru_cache(maxsize=1)
+def _all_stamps(store: Store) -> tuple[str, ...]:
+    return _stamps(store, store.video_keys())
+
+
+def stamp_of(ids: Mapping[str, str]) -> str:
+    """The id of the last result that exports read, which fixes all the others."""
+    return ids.get("id_edits") or ids.get("class_votes") or ids.get("objects", ids["masks"])

@@ -1,0 +1,237 @@
+"""One video's run: what is wanted of it, the phases that lead there, and what has come of it."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from ...errors import InputError, MotionmaskError, UsageError
+from ...measures.classes import unknown_class
+from ...media.search import printable
+from ...media.sources import Source, frame_size, probe
+from ...store.store import Store
+from ...urls import Location, storage_errors
+from ..pipeline.keys import make_pipeline
+from ..pipeline.settings import Settings
+from ..pipeline.steps import EXPORTED, Pipeline
+from ..scheduling.loop import Loop, Tally
+from ..scheduling.plan import Progress, wanted_stages
+from ..scheduling.still_marks import settled
+from ..scheduling.stretches import Allowance, Stretches
+from ..scheduling.workers import Workers
+from ..units import union
+from .exports import Exports
+from .request import Request
+
+if TYPE_CHECKING:
+    from ...scoring.summary import Scores
+
+Phase = Literal["ingest", "analyse", "solve", "export", "drop", "score"]
+COMPUTING: tuple[Phase, ...] = ("ingest", "analyse", "solve")
+
+
+class VideoRun:
+    """Not a dataclass, since Prefect would search through all of that for futures."""
+
+    def __init__(self, source: Source, request: Request, store: Store) -> None:
+        self.name, self.source, self.request, self.store = source.name, source, request, store
+        self.pipeline: Pipeline | None = None
+        self.exports: Exports | None = None
+        self.scorer: Callable[[Store, Mapping[str, str]], Scores] | None = None
+        """It takes the pipeline's `ids`, of which a run that only scores files has none."""
+        self.scores: Scores | None = None
+        self.tally = Tally(source.length or 0)
+        self.allowance = Allowance() if request.drop_intermediates else None
+        """Set where the run works by stretches, and drops its intermediates."""
+        self.needs_objects = bool(request.keep)
+        """Whether the ids are wanted even if no export reads them."""
+        self.finished = False
+        self.left_out: Mapping[str, str] = {}
+        """The files that the search for the request's videos left out, and why."""
+        self.error: Exception | None = None
+        """An InputError that names the video, or else a bug, as it was raised."""
+
+    def prepare(
+        self,
+        settings: Settings,
+        given: Mapping[int, np.ndarray],
+        out: Location | None,
+        outputs: Sequence[str] = EXPORTED,
+    ) -> None:
+        """Work out the keys, and make every check that needs no decoding."""
+        request = self.request
+        try:
+            pipeline = make_pipeline(
+                self.source,
+                settings,
+                self.store,
+                span=request.span,
+                given=given,
+                corrections=request.read_corrections(),
+                flow_folder=request.flow_folder,
+                outputs=outputs,
+            )
+            pipeline = settled(pipeline, self.store)
+            options, classes = request.export_options(), pipeline.class_names
+            if problem := unknown_class(options.keep, classes, settings.preset):
+                raise UsageError(problem)
+            self.source = source = pipeline.source
+            if isinstance(source.path, Path) and self._is_new(pipeline):
+                probe(source)
+            if pipeline.corrections:
+                pipeline.check_given(frame_size(source))
+            self.pipeline = pipeline
+            if out:
+                out = out.absolute() if isinstance(out, Path) else out
+                self.exports = Exports.of(pipeline, self.store, options, out)
+                if "objects" not in outputs and self.exports.needs_objects():
+                    self.prepare(settings, given, out)  # An earlier export in the folder does.
+                elif not self.exports.is_current():
+                    self.exports.check_earlier_classes(classes, settings.preset)
+                    self.exports = self.exports.checked(list(request.mask_files.values()))
+        except InputError as error:
+            self.fail(error)
+
+    def settle(self) -> bool:
+        """Take in the idle frames, if a correction is found to need them. Returns whether so."""
+        before = self.pipeline
+        if self.error or not before or (pipeline := settled(before, self.store)) is before:
+            return False
+        self.pipeline = pipeline
+        self.exports = self.exports and replace(self.exports, ids=pipeline.ids)
+        return True
+
+    def limit_to(self, allowance: Allowance) -> None:
+        """Work by stretches. What is stored by now stays, unless the user asked to drop it."""
+        assert self.pipeline
+        if not self.request.drop_intermediates:
+            done = Progress(self.pipeline, self.store).done
+            allowance = replace(allowance, spared={name: union(done[name]) for name in done})
+        self.allowance = allowance
+
+    def leave_out_objects(self) -> bool:
+        """Do without object ids if no export needs them. Returns whether it does."""
+        pipeline, exports = self.pipeline, self.exports
+        assert pipeline
+        is_needed = self.needs_objects or (exports and exports.needs_objects())
+        if "objects" not in pipeline.ids or "id_edits" in pipeline.ids or is_needed:
+            return False
+        out = exports and exports.out
+        self.prepare(pipeline.settings, pipeline.given_by_frame, out, outputs=["masks"])
+        return True
+
+    def is_computing(self) -> bool:
+        if self.error or not self.pipeline:
+            return False
+        progress = self.tally.look(self.pipeline, self.store)
+        return bool(self._computing_phases(self.pipeline, progress))
+
+    def remaining_phases(self) -> list[Phase]:
+        if self.error:
+            return []
+        phases: list[Phase] = []
+        if pipeline := self.pipeline:
+            progress = self.tally.look(pipeline, self.store)
+            phases += self._computing_phases(pipeline, progress)
+            if self.exports and not self.exports.is_current():
+                phases.append("export")
+            has_intermediates = any(progress.done[name] for name in pipeline.intermediates)
+            if self.allowance and (phases or has_intermediates):
+                phases.append("drop")
+        return [*phases, "score"] if self.scorer else phases
+
+    @storage_errors()
+    def run_phase(self, phase: Phase, workers: Workers) -> Counter[str]:
+        """Returns the frames computed, by stage. After a failure it goes on where it stopped."""
+        before = self.tally.computed.copy()
+        if phase == "score":
+            self.scores = self._score(workers)
+        else:
+            assert self.pipeline
+            spared = self.allowance.spared if self.allowance else {}
+            loop = Loop(self.pipeline, self.store, workers, self.tally, spared)
+            try:
+                self._advance(phase, loop)
+            except InputError:
+                self.source.check_unchanged()  # A file that is being replaced looks damaged.
+                raise
+        return self.tally.computed - before
+
+    def fail(self, error: Exception) -> None:
+        if isinstance(error, MotionmaskError) and not isinstance(error, InputError):
+            error = InputError(f"{self.name}: {error}")
+        self.error, self.finished = error, True
+
+    @property
+    def error_message(self) -> str | None:
+        if self.error is None or isinstance(self.error, InputError):
+            return self.error and printable(str(self.error))
+        return printable(f"{self.name}: {type(self.error).__name__}: {self.error}")
+
+    def as_json(self) -> dict[str, Any]:
+        tally, error = self.tally, self.error_message
+        stages = {
+            name: {
+                "computed": tally.computed[name],
+                "cached": max(0, stored - tally.skipped[name] - tally.computed[name]),
+                "seconds": round(tally.seconds[name], 3),
+            }
+            for name, stored in tally.stored.items()
+        }
+        outcome = {"status": "failed", "error": error} if error else {"status": "done"}
+        return {"name": self.name, "frames": tally.length, **outcome, "stages": stages}
+
+    def _score(self, workers: Workers) -> "Scores":
+        assert self.scorer
+        pipeline, out = self.pipeline, self.exports and self.exports.out
+        job = partial(self.scorer, self.store, pipeline.ids if pipeline else {})
+        submit = partial(workers.submit, "score", job, reads=[self.source], writes=out)
+        if not pipeline:
+            return submit().result()
+        loop = Loop(pipeline, self.store, workers, self.tally)
+        return loop.read(lambda: submit().result(), pipeline.exported)
+
+    def _is_new(self, pipeline: Pipeline) -> bool:
+        return self.store.result(pipeline.ids["frames"]).length() is None
+
+    def _computing_phases(self, pipeline: Pipeline, progress: Progress) -> list[Phase]:
+        if self.allowance:
+            done = progress.finished("shots"), True, progress.finished(*pipeline.products)
+        else:
+            wanted = self._wanted(pipeline, progress)
+            early = [name for name in pipeline.analysis if name in wanted]
+            late = [name for name in wanted if name not in early]
+            done = progress.timeline.complete, progress.finished(*early), progress.finished(*late)
+        return [phase for phase, is_done in zip(COMPUTING, done, strict=True) if not is_done]
+
+    def _wanted(self, pipeline: Pipeline, progress: Progress) -> list[str]:
+        if self.request.restore_intermediates:
+            return list(pipeline.steps)
+        return wanted_stages(pipeline, self.store, progress)
+
+    def _advance(self, phase: Phase, loop: Loop) -> None:
+        pipeline = loop.pipeline
+        match phase:
+            case "ingest" if self.allowance:
+                loop.scan()
+            case "ingest":
+                loop.ingest()
+            case "solve" if self.allowance:
+                Stretches(loop, self.allowance).complete()
+            case "analyse" | "solve":
+                wanted = self._wanted(pipeline, Progress(pipeline, self.store))
+                loop.complete([n for n in wanted if phase == "solve" or n in pipeline.analysis])
+            case "export":
+                exports = self.exports
+                assert exports
+                self.source.check_unchanged()  # Or the masks would not be those of the file.
+                reads = exports.reads()
+                job = partial(exports.write, self.store, reads)
+                submit = partial(loop.workers.submit, phase, job, reads=reads, writes=exports.out)
+                loop.read(lambda: submit().result(), pipeline.exported)
+            case "drop":
+                loop.drop_intermediates()

@@ -1,0 +1,92 @@
+"""All the videos of one request."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...errors import UsageError
+from ...media.search import Search
+from ...store.leases import lease
+from ...store.store import Store
+from ...urls import Url, locate, storage_errors
+from ..scheduling.workers import Workers
+from .request import Request
+from .space import fit_into_store
+from .video import COMPUTING, Phase, VideoRun
+
+
+@storage_errors()
+def plan_runs(request: Request, *, dry: bool = False) -> list[VideoRun]:
+    """A run for each video, with its keys. Wrong usage raises, and a bad video fails alone."""
+    if benchmark := request.benchmark:
+        from .evaluation import benchmark_runs  # Scoring loads OpenCV and SciPy.
+
+        store = Store.in_memory() if benchmark.predictions else Store.open(request.store)
+        return benchmark_runs(request, benchmark, store)
+
+    settings, given = request.load_settings(), request.read_masks()
+    out = locate(request.out) if request.out else None
+    if isinstance(out, Url):
+        out.check()
+    store = Store.open(request.store, create=not dry)
+    search = Search([store.location], out)
+    sources = search.find(request.inputs)
+    if given and len(sources) > 1:
+        raise UsageError(f"--mask needs a single video, but there are {len(sources)}.")
+    if request.corrections and len(sources) > 1:
+        raise UsageError(f"Corrections need a single video, but there are {len(sources)}.")
+    runs = [VideoRun(source, request, store) for source in sources]
+    for run in runs:
+        run.left_out = search.left_out
+        run.prepare(settings, given, out)
+    return runs
+
+
+@contextmanager
+def holding(runs: Sequence[VideoRun]) -> Iterator[str]:
+    """Keep `cache prune` away from these videos, and yield the lease's path in the store."""
+    store, pipelines = runs[0].store, [run.pipeline for run in runs if run.pipeline]
+    with storage_errors(), lease(store, [pipeline.video_key for pipeline in pipelines]) as path:
+        for run in runs:
+            if run.pipeline and run.tally.stored.get("shots"):
+                for name in run.pipeline.products:
+                    store.result(run.pipeline.steps[name].id).mark_used()
+        yield path
+
+
+def longest_first(runs: Sequence[VideoRun]) -> list[list[VideoRun]]:
+    """Grouped by video, so that shared stages are computed once and no worker waits at the end."""
+    by_video: dict[str, list[VideoRun]] = defaultdict(list)
+    for run in sorted(runs, key=_size, reverse=True):
+        by_video[run.pipeline.video_key if run.pipeline else run.name].append(run)
+    return list(by_video.values())
+
+
+def due_phases(run: VideoRun) -> Iterator[Phase]:
+    """Each remaining phase, once the one before has run. They begin anew if the pipeline does."""
+    phases, may_change = run.remaining_phases(), True
+    while True:
+        if may_change and run.settle():
+            fit_into_store([run])
+            phases = run.remaining_phases()
+        if not phases:
+            return
+        may_change = phases[0] in COMPUTING
+        yield phases.pop(0)
+
+
+def run_inline(run: VideoRun) -> None:
+    """All that is left of a run, in this process."""
+    try:
+        for phase in due_phases(run):
+            run.run_phase(phase, Workers())
+    except Exception as error:
+        run.fail(error)
+    run.finished = True
+
+
+def _size(run: VideoRun) -> tuple[int, int]:
+    """Frames of a folder and bytes of a file, which are known before anything is decoded."""
+    path = run.source.path
+    return run.source.length or 0, path.stat().st_size if isinstance(path, Path) else path.size

@@ -1,0 +1,1 @@
+"""How to compute it: the planner, the loop and the jobs."""

@@ -1,0 +1,181 @@
+"""The keyframes of the best preset, and what the pretrained models see in each by itself."""
+
+from collections.abc import Mapping
+from typing import ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from ....configs.corrections import Mark, Mask, Not, Stroke, picks
+from ....store.schema import Array
+from ....vision import best
+from ... import models
+from ...stage import Outputs, Stage, StageSettings
+from ...stage_inputs import StageInputs
+from ...units import BLOCK, WHOLE_SHOTS
+
+LEVELS = {"fine": (32, 4), "middle": (64, 8), "coarse": (256, 16)}
+"""The channels and the stride of each of an embedding's arrays."""
+
+_FEWEST_KEYFRAMES = 5
+_MOST_DETECTIONS = 48
+
+
+class Keyframes(StageSettings):
+    """The frames in which the models look for objects."""
+
+    reach: int = Field(default=120, ge=BLOCK, le=10_000)
+    """Frames before and after any motion in which its object is looked for."""
+
+
+class ModelSettings(StageSettings):
+    KIND: ClassVar[str]
+    """The `model_type` in its configuration."""
+
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """With "auto", cuda where the workers have a GPU. The detector's follows SAM's."""
+
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """With "auto", bfloat16 if this machine's device has it. The detector's follows SAM's."""
+
+
+class Detections(ModelSettings):
+    """The things that a detector finds in each keyframe, whether they move or not."""
+
+    KIND = "detr"
+
+    model: str = Field(default="facebook/detr-resnet-50", min_length=1)
+    """A name on the Hugging Face hub, perhaps with @revision, or a folder that has its files."""
+
+    pixels: int = Field(default=854 * 480, ge=64 * 64, le=1333 * 800)
+    """The size of the detector's input, as width times height. More finds smaller things."""
+
+
+class Embeddings(ModelSettings):
+    """What SAM 2.1 sees in each whole keyframe. The later stages use the same model."""
+
+    KIND = "sam2_video"
+
+    model: str = Field(default="facebook/sam2.1-hiera-tiny", min_length=1)
+    """A name on the Hugging Face hub, perhaps with @revision, or a folder that has its files."""
+
+    size: int = Field(default=448, ge=128, le=1024, multiple_of=32)
+    """The side of the model's input, a multiple of 32. The cost grows with its square or faster."""
+
+
+def model_settings(sections: Mapping[str, StageSettings]) -> dict[str, ModelSettings]:
+    """By stage. A model runs as that of `embeddings` does, unless its own settings say how."""
+    found = {name: each for name, each in sections.items() if isinstance(each, ModelSettings)}
+    if lead := found.get("embeddings"):
+        for name, each in found.items():
+            unset = (field for field in ("device", "precision") if getattr(each, field) == "auto")
+            found[name] = each.model_copy(update={field: getattr(lead, field) for field in unset})
+    return found
+
+
+def unsettled_devices(sections: Mapping[str, StageSettings]) -> list[str]:
+    """The names of the settings that leave a model's device open."""
+    found = model_settings(sections).items()
+    return [f"{name}.device" for name, each in found if each.device == "auto"]
+
+
+def given_masks(inputs: StageInputs) -> dict[int, np.ndarray]:
+    """The masks that prompt SAM in place of all motion, by frame.
+
+    Points and boxes need none, since the scores hold only what they pick. But the model's own
+    prompts would bring back a part that the user removed from that.
+    """
+    corrections = inputs.corrections(inputs.frames.start)
+    is_shaped = any(isinstance(each, Mask | Not | Stroke) for each in corrections)
+    if not (is_shaped and any(map(picks, corrections))):
+        return {}
+    marked = {e.frame for e in corrections if isinstance(e, Mark) and e.frame in inputs.context}
+    return {t: inputs.read("scores.score", t) > 0.5 for t in sorted(marked)} | inputs.given()
+
+
+def choose_keyframes(inputs: StageInputs, settings: Keyframes) -> Outputs:
+    """Every block starts with one and every shot ends with one, so `infill` never looks far."""
+    shot, given = inputs.frames, given_masks(inputs)
+    # A user's mask needs one track and not several, which pays for shorter steps.
+    stride = BLOCK // 2 if given else BLOCK
+    while stride > 1 and len(shot) < _FEWEST_KEYFRAMES * stride:
+        stride //= 2
+    moves = [bool(given) or inputs.read("scores.score", frame).max() > 0.5 for frame in shot]
+    for index, frame in enumerate(shot):
+        around = slice(max(0, index - settings.reach), index + settings.reach + 1)
+        is_keyframe = frame % stride == 0 or frame in (shot[0], shot[-1]) or frame in given
+        yield {"keyframe": is_keyframe, "searched": is_keyframe and any(moves[around])}
+
+
+def detect(inputs: StageInputs, settings: Detections) -> Outputs:
+    for frame in inputs.frames:
+        none = np.zeros(_MOST_DETECTIONS)
+        entry = {"box": np.zeros((len(none), 4)), "category": none, "confidence": none.copy()}
+        if inputs.read("keyframes.searched", frame):
+            detector, image = models.load_detector(settings), inputs.read("frames.image", frame)
+            for name, values in detector.detect(image, settings.pixels)._asdict().items():
+                entry[name][: len(values)] = values[:_MOST_DETECTIONS]
+        yield entry
+
+
+def embed(inputs: StageInputs, settings: Embeddings) -> Outputs:
+    side = settings.size
+    blank = {name: np.zeros((n, side // step, side // step)) for name, (n, step) in LEVELS.items()}
+    for frame in inputs.frames:
+        if inputs.read("keyframes.searched", frame):
+            picture = best.views.as_square(inputs.read("frames.image", frame), side)
+            yield models.load_sam(settings, side).embed(picture)._asdict()
+        else:
+            yield blank
+
+
+STAGES = [
+    Stage(
+        name="keyframes",
+        settings=Keyframes,
+        reads=("scores", "given"),
+        writes={
+            "keyframe": Array((), "uint8", "1 in keyframes"),
+            "searched": Array((), "uint8", "1 in those near motion. The models skip the others"),
+        },
+        compute=choose_keyframes,
+        skips_idle=True,
+        unit=WHOLE_SHOTS,
+    ),
+    Stage(
+        name="detections",
+        settings=Detections,
+        reads=("frames", "keyframes"),
+        writes={
+            "box": Array(
+                ("detection", "bound"), "float32", "Left, top, right and bottom, from 0 to 1"
+            ),
+            "category": Array(("detection",), "uint16", "The detector's number for its class"),
+            "confidence": Array(("detection",), "float32", "From 0 to 1, the highest first"),
+        },
+        compute=detect,
+        class_names=models.trained_classes,
+        skips_idle=True,
+        pin=models.pin,
+        gpu=True,
+    ),
+    Stage(
+        name="embeddings",
+        version=2,
+        settings=Embeddings,
+        reads=("frames", "keyframes"),
+        writes={
+            level: Array(
+                (f"{level}_feature", f"{level}_row", f"{level}_column"),
+                "int16",
+                f"A keyframe's features at 1/{stride} of the model's input size",
+                scale=1 / 64,
+            )
+            for level, (_, stride) in LEVELS.items()
+        },
+        compute=embed,
+        skips_idle=True,
+        pin=models.pin,
+        gpu=True,
+    ),
+]

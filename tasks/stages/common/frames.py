@@ -1,0 +1,156 @@
+"""The stages that every preset starts with, and the user's masks."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+from math import sqrt
+from typing import Annotated
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from ....store.schema import Array
+from ....vision import common
+from ...stage import Entry, Outputs, Stage, StageSettings
+from ...stage_inputs import StageInputs
+from ...units import BLOCK, WholeVideo
+
+SHORTEST_SIDE = 32
+"""Optical flow needs this many pixels."""
+
+FRAMES_ARRAYS = {
+    "image": Array(
+        ("y", "x", "channel"), "uint8", "RGB frame at working size", deltas=("channel", "y")
+    ),
+    "time": Array((), "float64", "when the frame is shown", "s", frames_per_chunk=BLOCK),
+}
+
+AREA_ARRAYS = {"area": Array(("y", "x"), "uint8", "1 where the picture is analysed")}
+"""Stored with the frames if there is a `roi` or an `ignore`."""
+
+MAX_REGIONS, MAX_CORNERS, MAX_COORDINATE = 100, 1000, 100_000
+
+GIVEN_ARRAYS = {"mask": Array(("y", "x"), "uint8", "the user's mask, at the source's size")}
+
+
+def _check_region(region: tuple[int, ...] | str) -> tuple[int, ...] | str:
+    if isinstance(region, str):
+        return region
+    if len(region) > 2 * MAX_CORNERS:
+        raise ValueError(f"a polygon has at most {MAX_CORNERS} corners")
+    if len(region) < 4 or len(region) % 2:
+        raise ValueError("give X,Y,W,H, or X,Y of three or more corners, or a mask picture")
+    if max(map(abs, region)) > MAX_COORDINATE or (len(region) == 4 and min(region[2:]) < 1):
+        raise ValueError(f"sizes must be positive, and no number beyond {MAX_COORDINATE}")
+    return region
+
+
+Regions = Annotated[
+    tuple[Annotated[tuple[int, ...] | str, AfterValidator(_check_region)], ...],
+    Field(max_length=MAX_REGIONS),
+]
+
+
+def _parse_rate(rate: object) -> object:
+    try:
+        return float(Fraction(rate)) if isinstance(rate, str) and "/" in rate else rate
+    except (ValueError, ArithmeticError):
+        raise ValueError("give a number such as 29.97, or a ratio such as 30000/1001") from None
+
+
+class Frames(StageSettings):
+    """Which frames are analysed, which part of them, and at what size."""
+
+    pixels: int = Field(default=854 * 480, ge=64 * 64, le=1920 * 1080)
+    """Largest working size, as width times height. Exports always have the source's size."""
+
+    enlarge: float = Field(default=1, ge=1, le=8)
+    """Largest factor by which a small video is enlarged towards that size."""
+
+    step: int = Field(default=1, ge=1, le=1_000_000)
+    """Take every Nth frame. They keep their numbers and times."""
+
+    rate: Annotated[float | None, BeforeValidator(_parse_rate)] = Field(
+        default=None, ge=1e-5, le=1e5
+    )
+    """The source's frames a second, from 0.00001 to 100000. It replaces any times that the source
+    has. If it is not set, a source without times plays at 24."""
+
+    roi: Regions = ()
+    """The regions to analyse, or all of the picture if there are none. Each is a rectangle
+    [left, top, width, height] or a polygon [x, y, x, y, ...] in source pixels, or a mask's path."""
+
+    ignore: Regions = ()
+    """Regions to leave out of the analysis and the masks, written as for `roi`."""
+
+
+class Shots(StageSettings):
+    """Where the cuts are. No stage looks across one."""
+
+    change: float = Field(default=0.5, gt=0, le=2)
+    """A cut leaves at least this share of the picture's contrast unexplained by motion."""
+
+    suddenness: float = Field(default=2, ge=1, le=100)
+    """A cut changes the picture at least this many times as much as the frames around it do."""
+
+
+def working_size(source_size: tuple[int, int], settings: Frames) -> tuple[int, int]:
+    factor = min(settings.enlarge, sqrt(settings.pixels / (source_size[0] * source_size[1])))
+    width, height = (max(SHORTEST_SIDE, round(side * factor)) for side in source_size)
+    return width, height
+
+
+def find_shots(inputs: StageInputs, settings: Shots) -> Outputs:
+    images = (inputs.read("frames.image", frame) for frame in inputs.frames)
+    return shot_entries(
+        zip(images, inputs.stack("frames.time", inputs.frames), strict=True), settings
+    )
+
+
+def shot_entries(frames: Iterable[tuple[np.ndarray, float]], settings: Shots) -> list[Entry]:
+    """The stage's output, from each frame's image and time."""
+    times = []
+
+    def images() -> Iterator[np.ndarray]:
+        for image, time in frames:
+            times.append(time)
+            yield image
+
+    return numbered_shots(common.shots.frame_changes(images()), times, settings)
+
+
+def numbered_shots(changes: np.ndarray, times: Iterable[float], settings: Shots) -> list[Entry]:
+    shots = common.shots.number_shots(
+        changes, change=settings.change, suddenness=settings.suddenness
+    )
+    return [{"shot": shots[i], "change": changes[i], "time": time} for i, time in enumerate(times)]
+
+
+SHOTS = Stage(
+    name="shots",
+    version=1,
+    settings=Shots,
+    reads=("frames",),
+    writes={
+        "shot": Array((), "int32", "the frame's shot, from 0", frames_per_chunk=4096),
+        "change": Array(
+            (), "float32", "unexplained change since the frame before", frames_per_chunk=4096
+        ),
+        # Again, because this result stays when the frames are dropped.
+        "time": replace(FRAMES_ARRAYS["time"], frames_per_chunk=4096),
+    },
+    compute=find_shots,
+    unit=WholeVideo(),
+)
+
+STAGES = [
+    Stage(
+        name="frames",
+        version=1,
+        settings=Frames,
+        reads=(),
+        writes=FRAMES_ARRAYS,
+        compute=lambda *_: (),  # A video is decoded in order, so `ingest` writes this, not a job.
+    ),
+    SHOTS,
+]

@@ -1,0 +1,70 @@
+"""Optical flow that the user computed, in place of the `flow` stage."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ....errors import InputError
+from ....media.files import check_unchanged, version_of
+from ....media.flo import read_flo
+from ....media.sources import Source
+from ....store.keys import key_of
+from ....store.store import Store
+from ....vision import common
+from ...stage import Outputs
+from ...stage_inputs import StageInputs
+
+DIRECTIONS = {"forward": 1, "backward": -1}
+
+
+def imported_flow(
+    root: Path, source: Source, first_frame: int, store: Store
+) -> tuple[Callable[[StageInputs], Outputs], str]:
+    """A function that reads `root/<name>/<direction>/<frame>.flo`, and the key of those files."""
+    folder = root / source.name
+    files = []
+    for direction in DIRECTIONS:
+        if not (found := sorted((folder / direction).glob("*.flo"))):
+            raise InputError(f"{folder / direction} holds no .flo files. Check --flow.")
+        files += found
+    names = [path.relative_to(folder).as_posix() for path in files]
+    versions = dict(zip(names, map(version_of, files), strict=True))
+    key = key_of(store.key_of_files(files), names, [image.stem for image in source.images])
+    return partial(_read_flow, folder, versions, source, first_frame), key
+
+
+def _cropped(flow: np.ndarray, source: Source) -> np.ndarray:
+    """The part of a (y, x, 2) flow, of any size, that shows the source's `box`."""
+    left, top, width, height = source.box
+    scale = np.divide(flow.shape[1::-1], source.survey.size)
+    first = np.rint([left, top] * scale).astype(int).clip(max=np.array(flow.shape[1::-1]) - 1)
+    last = np.rint([left + width, top + height] * scale).astype(int).clip(first + 1)
+    return flow[first[1] : last[1], first[0] : last[0]]
+
+
+def _read_flow(
+    folder: Path,
+    versions: Mapping[str, object],
+    source: Source,
+    first_frame: int,
+    inputs: StageInputs,
+) -> Outputs:
+    import cv2
+
+    height, width = inputs.read("frames.image", inputs.frames[0]).shape[:2]
+
+    def read(frame: int, direction: str) -> np.ndarray:
+        if frame + DIRECTIONS[direction] not in inputs.context:
+            return np.zeros((2, height, width), np.float32)
+        name = f"{direction}/{source.frame_name(first_frame + frame)}.flo"
+        flow = read_flo(folder / name)
+        check_unchanged(folder / name, versions.get(name))
+        flow = _cropped(flow, source)
+        stretch = np.array([width / flow.shape[1], height / flow.shape[0]], np.float32)
+        resized = cv2.resize(flow, (width, height), interpolation=cv2.INTER_AREA)
+        return common.area.fill_flow_outside((resized * stretch).transpose(2, 0, 1), inputs.area)
+
+    for frame in inputs.frames:
+        yield {direction: read(frame, direction) for direction in DIRECTIONS}

@@ -1,0 +1,89 @@
+"""Object ids, as one scan along the video."""
+
+import numpy as np
+from pydantic import Field
+
+from ....configs.corrections import picks
+from ....store.schema import Array
+from ....vision import tracking
+from ...stage import Outputs, Stage, StageSettings
+from ...stage_inputs import StageInputs
+from ...units import Windows, overlap
+
+
+class Objects(StageSettings):
+    """An id for each separate moving object, from when it comes into view until it leaves."""
+
+    gap: float = Field(default=0.3, ge=0, le=10)
+    """A piece this close to an object, as a share of the object's size, may be part of it."""
+
+    memory: int = Field(default=100, ge=1, le=2500)
+    """Frames for which a hidden object keeps its id. At most a quarter of the window is used."""
+
+    window: int = Field(default=480, ge=8, le=10_000)
+    """Most frames linked together. The first and the last quarter are only looked at."""
+
+
+def follow_objects(inputs: StageInputs, settings: Objects) -> Outputs:
+    before = [frame for frame in inputs.carried if not inputs.is_idle(frame)]
+    last_id = int(inputs.read("objects.last_id", before[-1])) if before else 0
+    linked = _link(inputs, settings, last_id)
+    blank = np.zeros(inputs.read("masks.mask", inputs.frames.start).shape, np.uint32)
+    for frame in inputs.frames:
+        painted = blank
+        if frame in linked:
+            cells, ids = linked[frame]
+            painted = tracking.cells.paint(inputs.read("masks.mask", frame), cells, ids)
+            last_id = max(last_id, int(ids.max()))
+        yield {"id": painted, "last_id": last_id}
+
+
+def _link(
+    inputs: StageInputs, settings: Objects, last_id: int
+) -> dict[int, tuple["tracking.cells.Cells", np.ndarray]]:
+    """The cells and their ids, of the frames that have any id."""
+    cells = {frame: _read_cells(inputs, frame) for frame in inputs.frames}
+    if not any(cells.values()):
+        return {}
+    memory = min(settings.memory, settings.window // 4)
+    past = overlap(inputs.carried, inputs.context)[-memory - 1 :]
+    frames = range(inputs.frames.start - len(past), inputs.context.stop)
+    cells = {f: cells[f] if f in cells else _read_cells(inputs, f) for f in frames}
+    ids = tracking.linking.link(
+        list(cells.values()),
+        [
+            cells[f].sample(inputs.read("objects.id", f)) if cells[f] else np.empty(0, np.uint32)
+            for f in past
+        ],
+        gap=settings.gap,
+        memory=memory,
+        last_id=last_id,
+        given=[each.frame - frames.start for each in inputs.corrections() if picks(each)],
+    )
+    return {f: (cells[f], each) for f, each in zip(frames, ids, strict=True) if each.any()}
+
+
+def _read_cells(inputs: StageInputs, frame: int) -> "tracking.cells.Cells":
+    if inputs.is_idle(frame) or not (mask := inputs.read("masks.mask", frame)).any():
+        return tracking.cells.Cells.none()
+    image, flow = inputs.read("frames.image", frame), inputs.read("flow.forward", frame)
+    instances = inputs.read("infill.number", frame) if inputs.has("infill.number") else None
+    return tracking.cells.Cells.of(mask, image, flow, instances)
+
+
+STAGES = [
+    Stage(
+        name="objects",
+        version=2,
+        settings=Objects,
+        reads=("frames", "flow", "masks", "given"),
+        may_read=("infill",),
+        writes={
+            "id": Array(("y", "x"), "uint32", "The object at each pixel, from 1, or 0 for none"),
+            "last_id": Array((), "uint32", "The highest id so far, or 0 in an idle frame"),
+        },
+        compute=follow_objects,
+        skips_idle=True,
+        unit=lambda settings: Windows(settings.window, settings.window // 4, chain="forward"),
+    )
+]

@@ -1,0 +1,1 @@
+"""The stages that apply the user's corrections."""

@@ -1,0 +1,81 @@
+"""The user's merges, splits and deletions, as a table that readers apply to the stored ids."""
+
+import numpy as np
+
+from ....configs.corrections import Delete, IdEdit, Merge, Place
+from ....store.schema import Array
+from ...stage import Outputs, Stage, StageSettings
+from ...stage_inputs import StageInputs
+from ...units import WholeVideo
+
+_SLACK = 0.02
+"""How far a place may lie from its object, as a share of the picture's diagonal."""
+
+
+class IdEdits(StageSettings):
+    """The ids that the corrections merge, split and delete."""
+
+
+def compute_id_edits(inputs: StageInputs, settings: IdEdits) -> Outputs:
+    edits = [each for each in inputs.corrections() if isinstance(each, IdEdit)]
+    places = [*edits, *(each.into for each in edits if isinstance(each, Merge))]
+    anchored = {place: _id_at(inputs, place) for place in places}
+    stored = np.array(sorted({0, *anchored.values()}), np.uint32)
+    edited = np.tile(stored, (len(inputs.frames), 1))
+
+    def current(place: Place) -> int:
+        return int(edited[place.frame, np.searchsorted(stored, anchored[place])])
+
+    next_id, missed = None, np.zeros(len(edited), bool)
+    for edit in edits:
+        old = current(edit)
+        if not old or (isinstance(edit, Merge) and not current(edit.into)):
+            missed[edit.frame] = True
+        elif isinstance(edit, Merge | Delete):
+            edited[edited == old] = current(edit.into) if isinstance(edit, Merge) else 0
+        else:
+            next_id = (next_id or _highest_id(inputs)) + 1
+            edited[edit.frame :][edited[edit.frame :] == old] = next_id
+    return ({"stored": stored, "edited": edited[t], "missed": missed[t]} for t in inputs.frames)
+
+
+def _id_at(inputs: StageInputs, place: Place) -> int:
+    """That of the nearest object, since a rerun may move its outline a little. 0 for none."""
+    ids = inputs.read("objects.id", place.frame)
+    x, y = inputs.source_box.to_working(np.array([place.x, place.y]), ids.shape) - 0.5
+    rows, columns = np.nonzero(ids)
+    distances = np.hypot(columns - x, rows - y)
+    if distances.min(initial=np.inf) > _SLACK * np.hypot(*ids.shape):
+        return 0
+    return int(ids[rows, columns][distances.argmin()])
+
+
+def _highest_id(inputs: StageInputs) -> int:
+    if inputs.has("objects.last_id"):
+        return int(inputs.stack("objects.last_id", inputs.frames).max())
+    return max(int(inputs.read("objects.id", frame).max()) for frame in inputs.frames)
+
+
+STAGES = [
+    Stage(
+        name="id_edits",
+        settings=IdEdits,
+        reads=("objects",),
+        # Only so that its id, with which exports are stamped, covers the votes too.
+        may_read=("class_votes",),
+        writes={
+            "stored": Array(
+                ("edit",), "uint32", "0, and the ids that are edited", frames_per_chunk=4096
+            ),
+            "edited": Array(
+                ("edit",), "uint32", "What each becomes, or 0 if deleted", frames_per_chunk=4096
+            ),
+            "missed": Array(
+                (), "uint8", "1 if an edit in this frame found no object", frames_per_chunk=4096
+            ),
+        },
+        compute=compute_id_edits,
+        unit=WholeVideo(),
+        takes=IdEdit,
+    )
+]

@@ -1,0 +1,247 @@
+"""Background subtraction, which takes over from motion wherever the camera stays in place."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+
+import numpy as np
+from pydantic import Field
+
+from ....store.schema import Array
+from ....vision import camera, common, default, fixed
+from ...stage import Entry, Outputs, Stage, StageSettings
+from ...stage_inputs import StageInputs
+from ...units import BLOCK, Windows, overlap
+from ..common.flow import HalvingSettings
+
+_RUN = 32
+"""Frames that share one stored background."""
+_IDLE_STRIDE = 4
+"""One in so many idle blocks gives a snapshot."""
+_FEWEST_SNAPSHOTS = 6
+_FREE_DISPLACEMENT = 0.03
+"""If the view moves by more, parallax may pass for an object. So motion must confirm each."""
+
+
+class Snapshots(HalvingSettings):
+    """A small copy of every eighth frame, from which the background is made."""
+
+
+class Background(StageSettings):
+    """The empty scene, wherever the camera stays in place."""
+
+    horizon: int = Field(default=2000, ge=100, le=20_000)
+    """Frames before and after in which the scene is looked for. What rests longer may join it."""
+
+    least_frames: int = Field(default=96, ge=24, le=10**6)
+    """A view that lasts for fewer frames gets no background, and is segmented by motion alone."""
+
+
+class Subtraction(StageSettings):
+    """What differs from the background."""
+
+    bias: float = Field(default=0, ge=-10, le=10)
+    """Added to the log-odds of being an object. Higher finds fainter objects, and more noise."""
+
+
+def take_snapshots(inputs: StageInputs, settings: Snapshots) -> Outputs:
+    image = inputs.read("frames.image", inputs.frames.start)
+    image = common.flow.halve(image) if min(image.shape[:2]) >= settings.halve_from else image
+    image, blank = image | 1, np.zeros_like(image)  # The lowest bit is noise, and takes room.
+    return ({"image": blank if frame % BLOCK else image} for frame in inputs.frames)
+
+
+def compute_background(inputs: StageInputs, settings: Background) -> Outputs:
+    blocks = inputs.context[-inputs.context.start % BLOCK :: BLOCK]
+    times = [t for t in blocks if t % (_IDLE_STRIDE * BLOCK) == 0 or not inputs.is_idle(t)]
+    # Straight from the store, since a window of them would not fit in memory.
+    picture = lru_cache(16)(
+        lambda index: inputs.stack("snapshots.image", range(times[index], times[index] + 1))[0]
+    )
+    active = next(frame for frame in inputs.frames if not inputs.is_idle(frame))
+    shape = inputs.read("snapshots.image", active).shape
+    blank = {"colour": np.zeros(shape, np.uint8), "noise": np.zeros((*shape[:2], 2), np.float32)}
+    unknown = {**blank, "known": False, "age": 0, "homography": np.eye(3), "displacement": 0}
+
+    frame = inputs.frames.start
+    enough = len(blocks) * BLOCK >= settings.least_frames
+    for stretch in camera.alignment.find_stretches(picture, len(times) if enough else 0):
+        first, last = min(stretch), max(stretch)
+        start = times[first] if first else inputs.context.start
+        frames = overlap(range(start, times[last] + BLOCK), inputs.frames)
+        if frames and times[last] - times[first] + BLOCK >= settings.least_frames:
+            yield from [unknown] * (frames.start - frame)
+            yield from _stretch_entries(inputs, stretch, picture, times, frames, unknown)
+            frame = frames.stop
+    yield from [unknown] * (inputs.frames.stop - frame)
+
+
+def _stretch_entries(
+    inputs: StageInputs,
+    stretch: "camera.alignment.Stretch",
+    picture: Callable[[int], np.ndarray],
+    times: list[int],
+    frames: range,
+    unknown: Entry,
+) -> Iterator[Entry]:
+    def nearest(frame: int, among: np.ndarray) -> int:
+        return int(np.abs(among - frame).argmin())
+
+    even, shape = _evenly_in_time(stretch, times), np.shape(unknown["colour"])
+    backgrounds = fixed.background.backgrounds_over_time(picture, even)
+    homographies = list(stretch.values())
+    taken, taken_evenly = (np.take(times, list(each)) for each in (stretch, even))
+    farthest = max(camera.alignment.displacement(shape, each) for each in stretch.values())
+    start = frames.start
+    for frame in frames:
+        if inputs.is_idle(frame):
+            start = frame + 1
+            yield unknown
+            continue
+        age = (frame - start) % _RUN
+        yield {
+            **(unknown if age else backgrounds[nearest(frame + _RUN // 2, taken_evenly)]._asdict()),
+            "known": True,
+            "age": age,
+            "homography": homographies[nearest(frame, taken)],
+            "displacement": farthest,
+        }
+
+
+def _evenly_in_time(
+    stretch: "camera.alignment.Stretch", times: list[int]
+) -> "camera.alignment.Stretch":
+    """Where much is idle, thin out the other snapshots too, or objects would be in most of them."""
+    even = {i: each for i, each in stretch.items() if times[i] % (_IDLE_STRIDE * BLOCK) == 0}
+    is_sparse = (
+        max(stretch) - min(stretch) < 0.8 * (times[max(stretch)] - times[min(stretch)]) / BLOCK
+    )
+    return even if is_sparse and len(even) >= _FEWEST_SNAPSHOTS else stretch
+
+
+class Comparisons:
+    """The frames of a window beside their backgrounds."""
+
+    def __init__(self, inputs: StageInputs) -> None:
+        self._inputs, self._view = inputs, cache(self._read_view)
+        self._cameras = inputs.stack("consensus.camera", inputs.context)
+
+    def applies(self, frame: int) -> bool:
+        read, kinds = self._inputs.read, default.rigidity.Camera
+        if not read("background.known", frame):
+            return False
+        if frame - int(read("background.age", frame)) not in self._inputs.context:
+            return False
+        # Pictures with little detail may seem to be in place though the camera moves.
+        most = kinds.TURNING if read("background.displacement", frame) else kinds.SHAKING
+        return bool(np.median(self._cameras) <= most)
+
+    def is_free(self, frame: int) -> bool:
+        """Whether the background is good enough to find objects that motion does not."""
+        stays = np.median(self._cameras) <= default.rigidity.Camera.SHAKING
+        most = _FREE_DISPLACEMENT * (3 if stays else 1)
+        return bool(self._inputs.read("background.displacement", frame) < most)
+
+    def at(self, frame: int) -> "fixed.comparison.Comparison":
+        read = self._inputs.read
+        background, view = self._view(frame - int(read("background.age", frame)))
+        image, claimed = read("frames.image", frame), read("scores.score", frame)
+        if image.shape != background.colour.shape:
+            image, claimed = common.flow.halve(image), common.flow.halve(claimed)
+        homography = read("background.homography", frame).astype(np.float64)
+        if read("background.displacement", frame):
+            found = view.align(image, homography)
+            homography = homography if found is None else found
+        return fixed.comparison.Comparison.of(image, background, homography, claimed)
+
+    def occupancy(self) -> "fixed.comparison.Occupancy":
+        frames = [frame for frame in self._inputs.context if self.applies(frame)]
+        return fixed.comparison.Occupancy.of([self.at(frame) for frame in frames[::12]])
+
+    def _read_view(
+        self, frame: int
+    ) -> tuple["fixed.background.Background", "camera.alignment.View"]:
+        colour, noise = (self._inputs.read(f"background.{n}", frame) for n in ("colour", "noise"))
+        return fixed.background.Background(colour, noise), camera.alignment.View(colour)
+
+
+def compute_subtraction(inputs: StageInputs, settings: Subtraction) -> Outputs:
+    comparisons = Comparisons(inputs)
+    occupancy = cache(comparisons.occupancy)
+    for frame in inputs.frames:
+        score = inputs.read("scores.score", frame)
+        if applies := comparisons.applies(frame):
+            found = fixed.subtraction.score_pixels(
+                comparisons.at(frame),
+                occupancy(),
+                bias=settings.bias,
+                free=comparisons.is_free(frame),
+            )
+            score = fixed.subtraction.enlarge(found, score.shape)
+        yield {"score": score, "used": applies}
+
+
+_PICTURE = ("row", "column", "channel")
+
+STAGES = [
+    Stage(
+        name="snapshots",
+        version=2,
+        settings=Snapshots,
+        reads=("frames",),
+        writes={
+            "image": Array(
+                _PICTURE,
+                "uint8",
+                "RGB in every eighth frame, and else black",
+                deltas=("channel", "row"),
+            )
+        },
+        compute=take_snapshots,
+    ),
+    Stage(
+        name="background",
+        settings=Background,
+        reads=("snapshots", "shots"),
+        writes={
+            "known": Array((), "uint8", "1 if the frame has a background"),
+            "age": Array((), "uint8", "Frames back to the one that holds its colour and noise"),
+            "colour": Array(
+                _PICTURE,
+                "uint8",
+                "The empty scene where `age` is 0, and else black",
+                deltas=("channel", "row"),
+            ),
+            "noise": Array(
+                ("row", "column", "measure"),
+                "uint8",
+                "The usual difference from it: as it is, and blurred",
+                scale=1 / 4,
+            ),
+            "homography": Array(
+                ("to", "from"), "float32", "From its pixels to the frame's, roughly"
+            ),
+            "displacement": Array(
+                (), "float32", "How far the view moves while it lasts, as a share of its size"
+            ),
+        },
+        compute=compute_background,
+        skips_idle=True,
+        unit=lambda settings: Windows(
+            4 * settings.horizon, settings.horizon, idle_stride=_IDLE_STRIDE
+        ),
+    ),
+    Stage(
+        name="subtraction",
+        version=3,
+        settings=Subtraction,
+        reads=("frames", "background", "consensus", "scores"),
+        writes={
+            "score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 31),
+            "used": Array((), "uint8", "1 if the score is from the background, 0 if from motion"),
+        },
+        compute=compute_subtraction,
+        skips_idle=True,
+        unit=Windows(5 * _RUN, _RUN),
+        role="scores",
+    ),
+]

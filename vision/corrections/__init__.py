@@ -1,0 +1,17 @@
+"""Applying the user's marks, and following them through a shot."""
+
+from typing import TYPE_CHECKING
+
+from .. import import_on_use
+
+if TYPE_CHECKING:
+    from . import (  # noqa: F401
+        following,
+        following_weights,
+        picking,
+        redrawing,
+        selection,
+        steadying,
+    )
+else:
+    __getattr__ = import_on_use(__name__)
