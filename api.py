@@ -36,6 +36,7 @@ from .store.keys import RESULT_ID, stage_of
 from .store.result import CorruptChunk
 from .store.store import Store
 from .store.view import open_tree
+from .tasks.model_settings import unsettled_devices
 from .tasks.pipeline.keys import make_pipeline
 from .tasks.pipeline.steps import Pipeline
 from .tasks.runs.exports import StoredSegmentation
@@ -46,7 +47,6 @@ from .tasks.scheduling.loop import complete_inline
 from .tasks.scheduling.plan import Progress
 from .tasks.scheduling.still_marks import settled
 from .tasks.stage_inputs import Reader, StageInputs
-from .tasks.stages.best.keyframes import unsettled_devices
 from .tasks.stages.hu import Diffusion, window_graph
 from .urls import storage_errors
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..media.search import expand_lists, printable
+from ..tasks.model_settings import unsettled_devices
 from ..tasks.runs.request import Request
 from ..tasks.runs.video import COMPUTING, VideoRun
 from ..tasks.runs.videos import holding, run_inline
-from ..tasks.stages.best.keyframes import unsettled_devices
 from ..urls import storage_errors
 from . import server
 

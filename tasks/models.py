@@ -5,17 +5,15 @@ import os
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ..errors import UsageError
 from ..store.keys import key_of, key_of_file
 from ..vision import best
 from . import devices
+from .model_settings import Detections, Embeddings
 
-if TYPE_CHECKING:
-    from .stages.best.keyframes import Detections, Embeddings
-
-S = TypeVar("S", "Detections", "Embeddings")
+S = TypeVar("S", Detections, Embeddings)
 
 LIBRARIES = ("torch", "transformers")
 FILES = CONFIG, WEIGHTS = "config.json", "model.safetensors"
@@ -65,22 +63,22 @@ def pin(settings: S) -> S:
     return settings.model_copy(update=pinned)
 
 
-def load_sam(settings: "Embeddings", side: int) -> "best.sam.Sam":
+def load_sam(settings: Embeddings, side: int) -> "best.sam.Sam":
     """SAM of pinned settings for pictures of this side, once in each process."""
     return _sam(settings.model, settings.device, settings.precision, side)
 
 
-def load_detector(settings: "Detections") -> "best.detector.Detector":
+def load_detector(settings: Detections) -> "best.detector.Detector":
     """The detector of pinned settings, once in each process."""
     return _detector(settings.model, settings.device, settings.precision)
 
 
-def class_names(settings: "Detections") -> dict[int, str]:
+def class_names(settings: Detections) -> dict[int, str]:
     """By the detector's numbers."""
     return _class_names(_find(settings.model, "detr").config)
 
 
-def trained_classes(settings: "Detections") -> dict[int, str]:
+def trained_classes(settings: Detections) -> dict[int, str]:
     """Those of `class_names` that it can find. For a model of COCO, they are the usual 80."""
     names = class_names(settings)
     unused = _UNUSED_IN_COCO if _UNUSED_IN_COCO.items() <= names.items() else {}

@@ -11,7 +11,7 @@ from services import BUCKET, S3Server, s3_environment, trusting
 from motionmask.flows.cluster import private_cluster
 from motionmask.flows.server import QUIET, private_server
 from motionmask.tasks import models
-from motionmask.tasks.stages.best.keyframes import Detections, Embeddings
+from motionmask.tasks.model_settings import Detections, Embeddings
 from motionmask.urls import Url
 
 DATA = Path(os.environ.get("MOTIONMASK_DATA", Path(__file__).parents[2] / "shared" / "data"))

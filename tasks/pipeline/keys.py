@@ -14,10 +14,10 @@ from ...media.sources import OPEN_END, Source
 from ...store.keys import key_of
 from ...store.store import Store
 from ..devices import gpu_errors
+from ..model_settings import model_settings
 from ..stage import Outputs, Stage
 from ..stage_inputs import StageInputs
 from ..stages import STAGES
-from ..stages.best.keyframes import model_settings
 from ..stages.common.frames import AREA_ARRAYS, Frames
 from ..stages.common.idle import SHOTS_FROM_IDLE
 from ..stages.common.imported_flow import imported_flow

@@ -14,9 +14,9 @@ from ...errors import UsageError
 from ...media.sources import OPEN_END, Size, Source
 from ...store.keys import key_of, stage_of
 from ...store.schema import Array
+from ..model_settings import ModelSettings
 from ..stage import Outputs
 from ..stage_inputs import StageInputs
-from ..stages.best.keyframes import ModelSettings
 from ..units import Blocks, Piece, Timeline, Unit, Windows
 from .corrections import (
     by_frame,

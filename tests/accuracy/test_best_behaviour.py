@@ -9,8 +9,8 @@ from tiny import run_inline
 from motionmask.configs.corrections import Point, Stroke
 from motionmask.media.sources import Source
 from motionmask.tasks import models
+from motionmask.tasks.model_settings import Embeddings
 from motionmask.tasks.pipeline.settings import load_settings
-from motionmask.tasks.stages.best.keyframes import Embeddings
 from motionmask.vision import best
 from motionmask.vision.common.blobs import bounding_box
 

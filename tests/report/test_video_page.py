@@ -29,8 +29,8 @@ from motionmask.report import video_page
 from motionmask.report.video_page import check_reports, write_report
 from motionmask.store.store import Store
 from motionmask.tasks import models
+from motionmask.tasks.model_settings import Embeddings
 from motionmask.tasks.pipeline.settings import load_settings
-from motionmask.tasks.stages.best.keyframes import Embeddings
 
 
 @pytest.mark.parametrize(

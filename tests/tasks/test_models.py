@@ -16,10 +16,10 @@ from motionmask.media.search import find_sources
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
 from motionmask.tasks import devices, models
+from motionmask.tasks.model_settings import Detections, Embeddings
 from motionmask.tasks.pipeline.keys import make_pipeline
 from motionmask.tasks.pipeline.settings import load_settings
 from motionmask.tasks.scheduling.loop import Loop
-from motionmask.tasks.stages.best.keyframes import Detections, Embeddings
 
 MODELS = {"embeddings", "detections"}
 SAM_2_0 = b'{"model_type": "sam2_video", "enable_occlusion_spatial_embedding": false}'
@@ -152,7 +152,7 @@ def test_a_model_that_is_here_opens_no_connection(weights, detector):
 import os, sys
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and os._exit(9))
 from motionmask.tasks import models
-from motionmask.tasks.stages.keyframes import Detections, Embeddings
+from motionmask.tasks.model_settings import Detections, Embeddings
 for name in sys.argv[1:3]:
     models.load_sam(models.pin(Embeddings(model=name)), 128)
 for name in sys.argv[3:]:

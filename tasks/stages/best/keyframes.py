@@ -1,8 +1,5 @@
 """The keyframes of the best preset, and what the pretrained models see in each by itself."""
 
-from collections.abc import Mapping
-from typing import ClassVar, Literal
-
 import numpy as np
 from pydantic import Field
 
@@ -10,6 +7,7 @@ from ....configs.corrections import Mark, Mask, Not, Stroke, picks
 from ....store.schema import Array
 from ....vision import best
 from ... import models
+from ...model_settings import Detections, Embeddings
 from ...stage import Outputs, Stage, StageSettings
 from ...stage_inputs import StageInputs
 from ...units import BLOCK, WHOLE_SHOTS
@@ -26,57 +24,6 @@ class Keyframes(StageSettings):
 
     reach: int = Field(default=120, ge=BLOCK, le=10_000)
     """Frames before and after any motion in which its object is looked for."""
-
-
-class ModelSettings(StageSettings):
-    KIND: ClassVar[str]
-    """The `model_type` in its configuration."""
-
-    device: Literal["auto", "cpu", "cuda"] = "auto"
-    """With "auto", cuda where the workers have a GPU. The detector's follows SAM's."""
-
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """With "auto", bfloat16 if this machine's device has it. The detector's follows SAM's."""
-
-
-class Detections(ModelSettings):
-    """The things that a detector finds in each keyframe, whether they move or not."""
-
-    KIND = "detr"
-
-    model: str = Field(default="facebook/detr-resnet-50", min_length=1)
-    """A name on the Hugging Face hub, perhaps with @revision, or a folder that has its files."""
-
-    pixels: int = Field(default=854 * 480, ge=64 * 64, le=1333 * 800)
-    """The size of the detector's input, as width times height. More finds smaller things."""
-
-
-class Embeddings(ModelSettings):
-    """What SAM 2.1 sees in each whole keyframe. The later stages use the same model."""
-
-    KIND = "sam2_video"
-
-    model: str = Field(default="facebook/sam2.1-hiera-tiny", min_length=1)
-    """A name on the Hugging Face hub, perhaps with @revision, or a folder that has its files."""
-
-    size: int = Field(default=448, ge=128, le=1024, multiple_of=32)
-    """The side of the model's input, a multiple of 32. The cost grows with its square or faster."""
-
-
-def model_settings(sections: Mapping[str, StageSettings]) -> dict[str, ModelSettings]:
-    """By stage. A model runs as that of `embeddings` does, unless its own settings say how."""
-    found = {name: each for name, each in sections.items() if isinstance(each, ModelSettings)}
-    if lead := found.get("embeddings"):
-        for name, each in found.items():
-            unset = (field for field in ("device", "precision") if getattr(each, field) == "auto")
-            found[name] = each.model_copy(update={field: getattr(lead, field) for field in unset})
-    return found
-
-
-def unsettled_devices(sections: Mapping[str, StageSettings]) -> list[str]:
-    """The names of the settings that leave a model's device open."""
-    found = model_settings(sections).items()
-    return [f"{name}.device" for name, each in found if each.device == "auto"]
 
 
 def given_masks(inputs: StageInputs) -> dict[int, np.ndarray]:

@@ -11,11 +11,12 @@ from ....configs.corrections import Mark, Mask
 from ....store.schema import Array
 from ....vision import best, common, default
 from ... import models
+from ...model_settings import Embeddings
 from ...stage import Entry, Outputs, Stage, WindowSettings
 from ...stage_inputs import StageInputs
 from ...units import Windows
 from ..default.points import read_bundles
-from .keyframes import LEVELS, Embeddings, given_masks
+from .keyframes import LEVELS, given_masks
 
 
 class Tracks(WindowSettings):
