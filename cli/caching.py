@@ -69,7 +69,10 @@ def prune(
     store: o.StoreLocation = None,
     as_json: o.Json = False,
 ) -> None:
-    """Delete the results that meet every given condition, except those of running commands."""
+    """Delete the results that meet every given condition.
+
+    It spares those of running commands, and those without which others would lose frames.
+    """
     from ..store import upkeep
     from ..store.keys import stage_of
     from ..store.store import Store

@@ -1,5 +1,6 @@
 """The two ways to run: the flow where a stage must be computed, and else this process."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -54,7 +55,12 @@ def launch(
     """Carry out a request, of which `runs` is the plan. `watch` is shown the runs that are made."""
     remaining = {run: run.remaining_phases() for run in runs}
     if any(phase in COMPUTING for phases in remaining.values() for phase in phases):
-        return _run_flow(request, watch)
+        try:
+            return _run_flow(request, watch, keeps_history=True)
+        except server.ServerFailed as failure:  # Other commands share the history's database.
+            message = f"{failure} The run goes on, but `motionmask ui` will not show it."
+            logging.getLogger("motionmask").warning(message)
+        return _run_flow(request, watch, keeps_history=False)
     watch(runs)
     with holding(runs):
         for run in runs:
@@ -63,7 +69,9 @@ def launch(
     return runs
 
 
-def _run_flow(request: Request, watch: Callable[[list[VideoRun]], None]) -> list[VideoRun]:
+def _run_flow(
+    request: Request, watch: Callable[[list[VideoRun]], None], *, keeps_history: bool
+) -> list[VideoRun]:
     from .dask_config import dask_defaults
 
     runs: list[VideoRun] = []
@@ -72,7 +80,7 @@ def _run_flow(request: Request, watch: Callable[[list[VideoRun]], None]) -> list
         return bool(runs) and all(run.finished for run in runs)
 
     with (
-        server.connect(is_finished),
+        server.connect(is_finished, keeps_history=keeps_history),
         nullcontext() if request.scheduler else dask_defaults(),
         _with_few_inputs(request) as short,
     ):

@@ -6,9 +6,11 @@ Prefect's own temporary server takes twice as long to start, and outlives a kill
 import gc
 import os
 import socket
+import sqlite3
 import sys
 import threading
 import time
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from filelock import FileLock
 from .process import announce, when_parent_leaves
 
 FLUSH_SECONDS = 5
+LOCK_SECONDS = 3
 
 
 def main(port: int, with_ui: bool) -> None:
@@ -40,6 +43,7 @@ def main(port: int, with_ui: bool) -> None:
         if not migrated.exists():  # A first migration that was killed leaves half a schema.
             for leftover in home.glob("prefect.db*"):
                 leftover.unlink()
+        _check_database(home / "prefect.db")
 
         gc.disable()  # Imports leave no garbage, and looking for it takes a quarter of their time.
         import uvicorn
@@ -57,15 +61,21 @@ def main(port: int, with_ui: bool) -> None:
         thread.start()
         while not server.started:
             if not thread.is_alive():
-                sys.exit(
-                    f"Prefect's database in {home} is unusable. "
-                    "Make room on that disk, or delete the folder: it holds only the runs' history."
-                )
+                sys.exit(f"Prefect cannot use its database in {home}.")
             time.sleep(0.02)
         migrated.touch()
     serving.append((server, thread))
     announce(address)
     thread.join()
+
+
+def _check_database(path: Path) -> None:
+    """Exit if it cannot be written. Prefect would wait a minute for that, at every request."""
+    try:
+        with closing(sqlite3.connect(path, timeout=LOCK_SECONDS)) as database:
+            database.execute("BEGIN IMMEDIATE")
+    except sqlite3.Error as error:
+        sys.exit(f"{path}: {error}.")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager
 from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from urllib.parse import urlsplit
 from urllib.request import proxy_bypass
 
@@ -27,6 +27,10 @@ QUIET = {
 }
 
 
+class ServerFailed(MotionmaskError):
+    """The private server did not start or refused a request, perhaps because of its database."""
+
+
 def named_server() -> str | None:
     return os.environ.get("PREFECT_API_URL") or None
 
@@ -35,8 +39,10 @@ def new_password() -> str:
     return f"motionmask:{secrets.token_hex(16)}"
 
 
-def private_server(port: int = 0, *, with_ui: bool = False, password: str = "") -> Child:
-    """A server on loopback, with the history of all of this user's runs."""
+def private_server(
+    port: int = 0, *, with_ui: bool = False, password: str = "", home: Path | None = None
+) -> Child:
+    """A server on loopback. By default its `home` has the history of all the user's runs."""
     inherited = {
         name: value for name, value in os.environ.items() if not name.startswith("PREFECT")
     }
@@ -55,12 +61,14 @@ def private_server(port: int = 0, *, with_ui: bool = False, password: str = "") 
         **({"PREFECT_SERVER_API_AUTH_STRING": password} if password else {}),
     }
     arguments = [str(port), *(["--ui"] if with_ui else [])]
-    variables = inherited | QUIET | settings | {"PREFECT_HOME": str(_own_home()), "no_proxy": "*"}
+    variables = (
+        inherited | QUIET | settings | {"PREFECT_HOME": str(home or _own_home()), "no_proxy": "*"}
+    )
     return Child(f"{__package__}.local_prefect", *arguments, environment=variables)
 
 
 @contextmanager
-def connect(is_finished: Callable[[], bool]) -> Iterator[None]:
+def connect(is_finished: Callable[[], bool], *, keeps_history: bool = True) -> Iterator[None]:
     """Within this, flows run on the server that `PREFECT_API_URL` names, or on a private one.
 
     `is_finished` says whether the work is done, so that a server that dies costs only its history.
@@ -70,7 +78,10 @@ def connect(is_finished: Callable[[], bool]) -> Iterator[None]:
             yield
         return
     with ExitStack() as stack:
-        server = _connect_privately(stack)
+        home = None
+        if not keeps_history:
+            home = Path(stack.enter_context(TemporaryDirectory(prefix="motionmask-")))
+        server = _connect_privately(stack, home)
         from httpx import HTTPError
 
         try:
@@ -80,27 +91,37 @@ def connect(is_finished: Callable[[], bool]) -> Iterator[None]:
         except Exception as error:
             if server.is_running() and not isinstance(error, HTTPError):
                 raise
-            problem = (
-                f"The private Prefect server failed. Is the disk of {cache_folder('prefect')} full?"
-                if server.is_running()
-                else "The private Prefect server died."
-            )
+            if server.is_running():
+                problem = f"The private Prefect server failed: {_reply(error)}."
+            else:
+                problem = "The private Prefect server died."
             if not is_finished():
+                if server.is_running():
+                    raise ServerFailed(problem) from error
                 raise MotionmaskError(f"{problem} Run the command again to resume.") from error
             logging.getLogger("motionmask").warning(f"{problem} Only the run's history is lost.")
 
 
-def _connect_privately(stack: ExitStack) -> Child:
+def _reply(error: Exception) -> str:
+    reply = getattr(error, "response", None)
+    return type(error).__name__ if reply is None else f"{reply.status_code} {reply.text:.200}"
+
+
+def _connect_privately(stack: ExitStack, server_home: Path | None) -> Child:
     password, home = new_password(), _own_home()
-    server = stack.enter_context(private_server(password=password))
+    server = stack.enter_context(private_server(password=password, home=server_home))
     users = dict.fromkeys(name for name in os.environ if name.startswith("PREFECT"))
     own = {"PREFECT_HOME": str(home), "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL"}
     stack.enter_context(environment(users | QUIET | own | _proxy_variables("http://127.0.0.1")))
     with chdir(home):  # Prefect reads `.env` and TOML files in the working folder.
         import_module("prefect.flow_engine")  # Takes seconds, as the server's start does.
         stack.enter_context(_giving_up_quietly())
+        try:
+            address = server.address()
+        except MotionmaskError as error:
+            raise ServerFailed(str(error)) from None
         settings = {
-            "PREFECT_API_URL": f"{server.address()}/api",
+            "PREFECT_API_URL": f"{address}/api",
             "PREFECT_API_KEY": None,
             "PREFECT_API_AUTH_STRING": password,
             "PREFECT_CLIENT_MAX_RETRIES": 0,  # It is up, or it will not come back.

@@ -2,9 +2,10 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, Literal
 
@@ -62,19 +63,59 @@ class S3Path:
 File = Path | S3Path
 
 
-def version_of(file: File) -> object:
+class PinnedFiles:
+    """Files on a disk, with the content that they had when a run began.
+
+    A file's size and times show at no cost that it is untouched. They also change with its mode,
+    links or attributes, so the content is then hashed again.
+    """
+
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        hash_files: Callable[[Sequence[Path]], str],
+        remembered_hash: Callable[[Sequence[Path]], str] | None = None,
+    ) -> None:
+        """`remembered_hash` gives what `hash_files` does, perhaps without reading the files."""
+        self._paths, self._hash_files = tuple(paths), hash_files
+        self._versions = tuple(map(_version_of, paths))
+        self.key = (remembered_hash or hash_files)(paths)
+
+    def is_unchanged(self, index: int) -> bool:
+        """Whether this process sees the pinned content in that file."""
+        try:
+            version = _version_of(self._paths[index])
+            if version == self._versions[index]:
+                return True
+            versions = tuple(map(_version_of, self._paths))
+            if _hash_of(self._hash_files, self._paths, versions) != self.key:
+                return False
+        except OSError:
+            return False
+        self._versions = versions
+        return True
+
+    def check_unchanged(self, index: int | None = None) -> None:
+        """Raise InputError if that file has changed, or by default if any has."""
+        for each in range(len(self._paths)) if index is None else [index]:
+            if not self.is_unchanged(each):
+                raise InputError(
+                    f"{self._paths[each]} changed during the run. Run the command again."
+                )
+
+
+def _version_of(path: Path) -> tuple[int, int, int]:
     """Differs once the file is written to or replaced, even by a copy that keeps its times."""
-    if isinstance(file, S3Path):
-        return file.etag  # The server checks it with each read.
-    status = file.stat()
+    status = path.stat()
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def check_unchanged(file: File, version: object) -> None:
-    with suppress(OSError):
-        if version_of(file) == version:
-            return
-    raise InputError(f"{file} changed during the run. Run the command again.")
+@lru_cache(16)
+def _hash_of(
+    hash_files: Callable[[Sequence[Path]], str], paths: tuple[Path, ...], _versions: object
+) -> str:
+    """Cached, since each job brings a worker its own copy of the pinned files."""
+    return hash_files(paths)
 
 
 @storage_errors()

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import InputError, UsageError
 from .area import Area, Box
-from .files import File, check_unchanged, version_of
+from .files import File, PinnedFiles
 from .formats.colour import Space
 from .formats.depth import Levels, to_rgb
 from .formats.images import IMAGE_SUFFIXES, file_bytes, image_size, opened, pixels
@@ -62,8 +62,8 @@ class Source:
     """The frames of a folder."""
     arrays: tuple[np.ndarray, ...] = field(default=(), compare=False, repr=False)
     """The frames of a caller who has no files: RGB, uint8, all of one size."""
-    versions: tuple[object, ...] = field(default=(), compare=False, repr=False)
-    """What `pinned` saw of each file."""
+    pinned: PinnedFiles | None = field(default=None, compare=False, repr=False)
+    """Its files as they were keyed. It is not decoded once they have changed. S3 checks its own."""
     survey: Survey = field(default=Survey((0, 0)), compare=False, repr=False)
     area: Area = field(default=Area(), compare=False, repr=False)
     """What the user wants analysed. A pipeline sets this, the survey and the rate."""
@@ -123,21 +123,14 @@ class Source:
     def frame_name(self, index: int) -> str:
         return self.images[index].stem if self.images else f"{index:05d}"
 
-    def pinned(self) -> Self:
-        """The same source, which refuses to be decoded once its files have changed."""
-        return replace(self, versions=tuple(map(version_of, self.files)))
-
     def is_unchanged(self, file: int) -> bool:
         """Whether this process sees that file as it was when the source was pinned."""
-        try:
-            return not self.versions or version_of(self.files[file]) == self.versions[file]
-        except OSError:
-            return False
+        return not self.pinned or self.pinned.is_unchanged(file)
 
     def check_unchanged(self) -> None:
         """Raise InputError if any file has changed since the source was pinned."""
-        for file, version in zip(self.files, self.versions, strict=False):
-            check_unchanged(file, version)
+        if self.pinned:
+            self.pinned.check_unchanged()
 
 
 @dataclass(frozen=True)

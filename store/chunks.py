@@ -39,8 +39,6 @@ class Layout:
 
 def pad_chunk(frames: Sequence[np.ndarray], schema: Array, shape: Sequence[int]) -> np.ndarray:
     """A whole chunk of frames of this shape. It holds the fill value beyond the video's end."""
-    if other := {values.shape for values in frames} - {tuple(shape)}:
-        raise ValueError(f"frames of shape {other.pop()} do not fit an array of {shape}")
     if schema.frames_per_chunk == 1:
         return frames[0][np.newaxis]
     chunk = np.empty((schema.frames_per_chunk, *shape), schema.dtype)

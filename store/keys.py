@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,10 @@ def key_of(*parts: Any) -> str:
 def key_of_file(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:KEY_LENGTH]
+
+
+def key_of_files(paths: Sequence[Path]) -> str:
+    return key_of([key_of_file(path) for path in paths])
 
 
 def key_of_array(array: np.ndarray) -> str:

@@ -17,6 +17,7 @@ from obstore.store import LocalStore, ObjectStore
 
 from ..errors import MotionmaskError, StorageError
 from .chunks import Layout, decode_chunk, encode_chunk, pad_chunk
+from .keys import stage_of
 from .schema import Array
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ class Result:
         self._markers = f"done/{result_id}"
         self._loans = f"{self._markers}/borrowed"
         self._layouts: dict[str, Layout] = {}
+        self._begun: set[str] = set()
         self._idle_chunks: dict[int, np.ndarray] = {}
 
     def done(self) -> list[range]:
@@ -78,6 +80,13 @@ class Result:
             self._objects.put(
                 f"{self._loans}/{frames.start}-{frames.stop}.{lender.id.partition('/')[2]}", b""
             )
+
+    def needs(self) -> list[str]:
+        """The ids of the results that say which frames it skips, or that hold its other shots."""
+        video, stage = self.id.partition("/")[0], stage_of(self.id)
+        lenders = _matches(rf"\d+-\d+\.({stage}-\w+)", self._list(self._loans))
+        idle = [self._idle.id] if self._idle else []
+        return [*idle, *sorted({f"{video}/{name}" for (name,) in lenders})]
 
     def _lent_pieces(self) -> list[tuple[range, "Result"]]:
         lenders: dict[str, tuple[Result, list[range]]] = {}
@@ -263,11 +272,14 @@ class Result:
                 if name not in metadata:
                     wanted = schema.metadata((length or OPEN_ENDED, *batch[0].shape))
                     metadata[name] = self._begin_array(name, wanted)
+                self._check_shape(name, batch[-1].shape, metadata[name]["shape"][1:])
                 if frame == frames[-1] or len(batch) == schema.frames_per_chunk:
                     chunk = pad_chunk(batch, schema, metadata[name]["shape"][1:])
                     path = self._chunk(name, chunk.shape, frame // len(chunk))
                     self._objects.put(path, encode_chunk(chunk, metadata[name]))
                     batch.clear()
+        for name in metadata.keys() & self._begun:  # Another job may have begun it just then.
+            self._begin_array(name, metadata[name])
         seconds = time.process_time() - started
         self._objects.put(self._marker(frames), f"{seconds:.3f}".encode())
         return seconds
@@ -325,20 +337,36 @@ class Result:
 
     def _begin_array(self, name: str, metadata: dict[str, Any]) -> dict[str, Any]:
         """Write the metadata, and return it. An array that is begun already keeps its codecs."""
-        codecs = self._codecs(name)
+        stored = self._array_metadata(name)
         # Looked at again, since another job may have written both since.
-        if not codecs and (done := self.done_frames()) and not (codecs := self._codecs(name)):
+        if (
+            not stored
+            and (done := self.done_frames())
+            and not (stored := self._array_metadata(name))
+        ):
             self.unmark(CorruptChunk(self.id, name, done))  # Nothing says how they were packed.
-        metadata = metadata | {"codecs": codecs or metadata["codecs"]}
-        self._put_if_new(f"{self._path}/{name}/zarr.json", json.dumps(metadata).encode())
+        if stored:
+            self._check_shape(name, metadata["shape"][1:], stored["shape"][1:])
+            metadata = metadata | {"codecs": stored["codecs"]}
+        else:
+            self._begun.add(name)
+        if metadata != stored:
+            self._objects.put(f"{self._path}/{name}/zarr.json", json.dumps(metadata).encode())
         return metadata
 
-    def _codecs(self, name: str) -> list[Any] | None:
+    def _array_metadata(self, name: str) -> dict[str, Any] | None:
         try:
             Layout.of(metadata := self._metadata(f"{self._path}/{name}"))
         except BAD_METADATA:
             return None
-        return metadata["codecs"]
+        return metadata
+
+    def _check_shape(self, name: str, shape: Sequence[int], other: Sequence[int]) -> None:
+        if tuple(shape) != tuple(other):
+            raise ValueError(
+                f"{stage_of(self.id)}.{name} has the shape {tuple(shape)} in one frame and "
+                f"{tuple(other)} in another. Pad it, so that all frames have one shape."
+            )
 
     def _put_if_new(self, path: str, content: bytes) -> None:
         """Every job writes the same metadata, and reading is much cheaper than replacing."""

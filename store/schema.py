@@ -44,16 +44,43 @@ class Array:
         limits = np.iinfo(self.dtype)
         return limits.min or limits.max
 
+    def misfit(self, values: ArrayLike) -> str | None:
+        """Why some of these values would not be read back as they are, apart from rounding."""
+        reals, dtype = np.asarray(values), np.dtype(self.dtype)
+        if reals.dtype.kind not in "biuf":
+            return f"has values of the type {reals.dtype}, and not real numbers"
+        if dtype.kind == "f":
+            largest = np.finfo(dtype).max
+            bad = np.isfinite(reals) & ((reals < -largest) | (reals > largest))
+            holds = f"numbers up to ±{largest:g}"
+        elif self.scale is None:
+            low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+            reals = reals.astype(np.uint8) if reals.dtype.kind == "b" else reals
+            bad = (reals < low) | (reals > high) | (reals != np.trunc(reals))
+            holds = f"whole numbers from {low} to {high}"
+        else:
+            (low, high), steps = self._steps, np.rint(reals.astype(float) / self.scale)
+            bad = ~((steps >= low) & (steps <= high))
+            holds = f"{low * self.scale:g} to {high * self.scale:g} at the scale {self.scale:g}"
+        if not bad.any():
+            return None
+        return f"has the value {reals[bad].flat[0]}, but {dtype} holds {holds}"
+
+    @property
+    def _steps(self) -> tuple[int, int]:
+        """The least and the greatest stored value of a scaled array. The fill value lies beyond."""
+        limits = np.iinfo(self.dtype)
+        return (limits.min + 1, limits.max) if limits.min else (0, limits.max - 1)
+
     def encode(self, values: ArrayLike) -> np.ndarray:
+        """Scaled values are clamped to the type's range."""
         if self.scale is None:
             return np.array(values, self.dtype)
         from .kernels import quantise
 
-        limits = np.iinfo(self.dtype)
-        low, high = (limits.min + 1, limits.max) if limits.min else (0, limits.max - 1)
         reals = np.asarray(values, np.float32)
         steps = np.empty(reals.shape, self.dtype)
-        factor, low, high = np.array([1 / self.scale, low, high], np.float32)
+        factor, low, high = np.array([1 / self.scale, *self._steps], np.float32)
         quantise(reals.ravel(), factor, low, high, steps.ravel())
         return steps
 

@@ -13,7 +13,7 @@ from obstore.store import LocalStore, MemoryStore, ObjectStore
 
 from ..errors import StorageError, UsageError
 from ..urls import Location, Url, cache_folder, locate, make_private
-from .keys import KEY_LENGTH, key_of, key_of_file, stage_of
+from .keys import KEY_LENGTH, key_of, key_of_files, stage_of
 from .result import Result
 
 FORMAT = 2
@@ -101,7 +101,7 @@ class Store:
         if remembered and len(remembered) == KEY_LENGTH and remembered.isalnum():
             return remembered.decode()
         settled = all(time.time() - stat.st_ctime > SETTLED_SECONDS for stat in stats)
-        key = key_of([key_of_file(path) for path in paths])
+        key = key_of_files(paths)
         if settled and self.writable:
             self.objects.put(memo, key.encode())
         return key

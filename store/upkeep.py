@@ -1,7 +1,8 @@
 """Listing, checking and deleting stored results."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -26,6 +27,8 @@ class Entry:
     stage: str
     settings: dict[str, Any]
     inputs: tuple[str, ...]
+    needs: tuple[str, ...]
+    """The results without which it cannot be read whole: its idle frames, and its other shots."""
     frames: int
     size: int
     used: datetime
@@ -43,8 +46,12 @@ def inventory(store: Store) -> Iterator[Entry]:
         entries = {entry.id: entry for result_id in ids if (entry := _entry(store, result_id))}
         name = max((entry.video for entry in entries.values()), default="") or video_key
         used = {entry.id: entry.used for entry in entries.values()}
+        sources = {
+            entry.id: [each for each in (*entry.inputs, *entry.needs) if each in entries]
+            for entry in entries.values()
+        }
         for entry in entries.values():
-            for upstream in _upstream(entry, entries):
+            for upstream in _reachable(entry.id, sources):
                 used[upstream] = max(used[upstream], entry.used)
         yield from (replace(entry, video=name, used=used[entry.id]) for entry in entries.values())
 
@@ -79,21 +86,31 @@ def choose_for_pruning(
     stages: Collection[str] = (),
     max_size: int | None = None,
 ) -> list[Entry]:
-    """The results that meet every condition given, and that no running command holds.
+    """The results that meet every condition given, each after those that need it.
 
+    It leaves those that a running command holds, and those that a result which stays needs.
     With `max_size`, only as many as bring the store down to it, the longest unused first.
     """
     entries = sorted(inventory(store), key=lambda entry: (entry.used, -entry.size))
     held = {key for key in {entry.video_key for entry in entries} if holders(store, key)}
-    remaining, chosen = sum(entry.size for entry in entries), []
+    by_id, needed_by = {entry.id: entry for entry in entries}, defaultdict(list)
+    for entry in entries:
+        for needed in entry.needs:
+            needed_by[needed].append(entry.id)
+
+    def may_go(entry: Entry) -> bool:
+        old_enough = older_than is None or datetime.now(UTC) - entry.used >= older_than
+        return old_enough and (not stages or entry.stage in stages) and entry.video_key not in held
+
+    remaining, chosen = sum(entry.size for entry in entries), {}
     for entry in entries:
         if max_size is not None and remaining <= max_size:
             break
-        old_enough = older_than is None or datetime.now(UTC) - entry.used >= older_than
-        if old_enough and (not stages or entry.stage in stages) and entry.video_key not in held:
-            chosen.append(entry)
-            remaining -= entry.size
-    return chosen
+        group = [by_id[each] for each in _reachable(entry.id, needed_by) if each not in chosen]
+        if all(map(may_go, group)):
+            chosen |= {each.id: each for each in reversed(group)}
+            remaining -= sum(each.size for each in group)
+    return list(chosen.values())
 
 
 def prune(store: Store, entries: Iterable[Entry]) -> Iterator[Entry]:
@@ -156,12 +173,16 @@ def _entry(store: Store, result_id: str) -> Entry | None:
         stage=stage_of(result_id),
         settings=described.get("settings", {}),
         inputs=tuple(described.get("inputs", {}).values()),
+        needs=tuple(result.needs()),
         frames=len(result.done_frames()),
         size=sum(file["size"] for file in files if file["path"].startswith("results/")),
         used=max(file["last_modified"] for file in files),
     )
 
 
-def _upstream(entry: Entry, entries: dict[str, Entry]) -> set[str]:
-    direct = {result_id for result_id in entry.inputs if result_id in entries}
-    return direct.union(*(_upstream(entries[result_id], entries) for result_id in direct))
+def _reachable(start: str, edges: Mapping[str, Iterable[str]]) -> list[str]:
+    """`start` and all that the edges lead to, the nearest first."""
+    found = [start]
+    for each in found:
+        found += [other for other in dict.fromkeys(edges.get(each, ())) if other not in found]
+    return found

@@ -1,11 +1,12 @@
 """The key of a source's content, whatever a file is called and wherever it lies on a disk."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ...errors import InputError, UsageError
-from ...media.files import S3Path
+from ...media.files import PinnedFiles, S3Path
 from ...media.sources import Source
-from ...store.keys import key_of, key_of_array
+from ...store.keys import key_of, key_of_array, key_of_files
 from ...store.store import Store
 
 
@@ -28,6 +29,8 @@ def identify(source: Source, store: Store) -> tuple[Source, str]:
         versions = [(str(file), file.etag, file.size, file.modified) for file in objects]
         return source, key_of("objects", versions)
     try:
-        return source.pinned(), store.key_of_files([f for f in source.files if isinstance(f, Path)])
+        paths = [file for file in source.files if isinstance(file, Path)]
+        pinned = PinnedFiles(paths, key_of_files, store.key_of_files)
+        return replace(source, pinned=pinned), pinned.key
     except OSError as error:
         raise InputError(f"{error.filename}: cannot be read: {error.strerror}.") from None

@@ -11,8 +11,10 @@ from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from ...errors import UsageError
-from ..stage import Outputs, Stage
+from ..stage import Entry, Outputs, Stage
 from ..stage_inputs import StageInputs
 from .user_code import import_root, key_of_code, user_modules
 
@@ -58,9 +60,16 @@ class UserStage:
             raise UsageError(
                 f"Stage {path}: Python already imports {module} from {file}. Rename your file."
             )
-        folders = dict.fromkeys(str(import_root(*each)) for each in modules.items())
         path = f"{root / module}:{name}" if root == folder else f"{module}:{name}"
-        return cls(path, module, name, tuple(folders), key_of_code(modules))
+        with _importing:
+            while True:
+                folders = dict.fromkeys(str(import_root(*each)) for each in modules.items())
+                found = cls(path, module, name, tuple(folders), key_of_code(modules))
+                found.load()
+                # Importing it may have extended `sys.path`, and so revealed more of its modules.
+                if (now := user_modules(module)).keys() <= modules.keys():
+                    return found
+                modules = now
 
     def load(self) -> Stage[Any]:
         """Raises UsageError if this process does not see the very code that was keyed."""
@@ -76,7 +85,12 @@ class UserStage:
     def compute(self, inputs: StageInputs, settings: Mapping[str, Any]) -> Outputs:
         stage = self.load()
         unimported = _imported[self.module][1].keys() - sys.modules.keys()
-        yield from stage.compute(inputs, stage.settings.model_validate(settings))
+        search_path = list(sys.path)
+        for entry in stage.compute(inputs, stage.settings.model_validate(settings)):
+            _check_values(stage, entry)
+            yield entry
+        # If its function extended the path, this process would key more modules than others do.
+        sys.path[:] = [folder for folder in sys.path if folder in search_path]
         if unimported & sys.modules.keys():  # Its function has imported files, perhaps edited ones.
             self._check_code()
 
@@ -99,6 +113,20 @@ class UserStage:
             cause = "differs from the code that the run began with" if modules else "is not found"
             raise UsageError(f"The module {self.module} {cause}.")
         return modules
+
+
+def _check_values(stage: Stage[Any], entry: Entry) -> None:
+    """Refuse what would be stored, or exported, as something else."""
+    for name in stage.writes.keys() & entry.keys():
+        if misfit := stage.writes[name].misfit(entry[name]):
+            raise ValueError(f"{stage.name}.{name} {misfit}.")
+    if "masks" in (stage.name, stage.role) and {"score", "mask"} <= entry.keys():
+        score, mask = np.asarray(entry["score"]), np.asarray(entry["mask"]) > 0
+        if score.shape != mask.shape or np.where(mask, score < 0.5, score > 0.5).any():
+            raise ValueError(
+                f"{stage.name}.mask is not where {stage.name}.score is above 0.5. The exports draw "
+                "their outlines from the score, so change both alike."
+            )
 
 
 def _search_also(folders: list[str]) -> None:

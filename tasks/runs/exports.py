@@ -13,9 +13,9 @@ from ...configs.corrections import as_entry
 from ...configs.options import ExportOptions
 from ...errors import UsageError
 from ...measures.classes import Classes, unknown_class
-from ...media.files import check_unchanged, version_of
+from ...media.files import PinnedFiles
 from ...media.sources import Source
-from ...store.keys import key_of, key_of_array, stage_of
+from ...store.keys import key_of, key_of_array, key_of_files, stage_of
 from ...store.store import Store
 from ...urls import Location
 from ..pipeline.source import released_keys
@@ -120,8 +120,8 @@ class Exports:
     options: ExportOptions
     out: Location
     origin: exports.Origin
-    pictures: Mapping[Path, object] = field(default_factory=dict)
-    """The version of each background picture, as it was when the run began."""
+    pictures: Mapping[Path, PinnedFiles] = field(default_factory=dict)
+    """Each background picture, as it was when the run began."""
 
     @classmethod
     def of(cls, pipeline: Pipeline, store: Store, options: ExportOptions, out: Location) -> Self:
@@ -148,7 +148,11 @@ class Exports:
             self.source, self.options, self.out, self.origin, stamp=stamp, inputs=inputs
         )
         backgrounds = (export.options.background for export in self.outdated())
-        pictures = {each: version_of(each) for each in backgrounds if isinstance(each, Path)}
+        pictures = {
+            each: PinnedFiles([each], key_of_files)
+            for each in backgrounds
+            if isinstance(each, Path)
+        }
         return replace(self, pictures=pictures)
 
     def check_earlier_classes(self, names: Sequence[str], preset: str) -> None:
@@ -182,7 +186,7 @@ class Exports:
                 if isinstance(each, Source):
                     each.check_unchanged()
                 else:
-                    check_unchanged(each, self.pictures[each])
+                    self.pictures[each].check_unchanged()
 
         check_inputs()
         result = StoredSegmentation(store, self.ids)

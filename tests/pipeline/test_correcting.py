@@ -1,7 +1,10 @@
 """Corrections in the pipeline: their file, what they run again, and id edits."""
 
 import json
+import os
 import shutil
+import time
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +30,7 @@ from motionmask.errors import UsageError
 from motionmask.media.formats.images import read_mask
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
-from motionmask.store.upkeep import inventory, remove, verify
+from motionmask.store.upkeep import choose_for_pruning, inventory, prune, remove, verify
 from motionmask.tasks.pipeline.keys import make_pipeline
 from motionmask.tasks.pipeline.settings import load_settings
 from motionmask.tasks.runs.exports import StoredSegmentation
@@ -109,6 +112,27 @@ def test_a_borrowed_shot_is_computed_once_its_lender_is_pruned_or_damaged(store)
     for entry in inventory(store):
         remove(store, entry.id)
     assert list((store.location / "done").rglob("*")) == []
+
+
+@pytest.mark.parametrize(
+    "conditions",
+    [{"older_than": timedelta(days=30)}, {"stages": ["idle"]}, {"max_size": 300_000}],
+    ids=lambda conditions: next(iter(conditions)),
+)
+def test_pruning_takes_no_frames_from_masks_that_stay(store, conditions):
+    then = time.time() - 40 * 86400
+    for path in store.location.rglob("*"):
+        os.utime(path, (then, then))
+    loop = run(store, Point(**on(UPPER, 15)))
+    before = {what: read(loop, what) for what in ("score", "objects")}
+    for name in loop.pipeline.products:
+        store.result(loop.pipeline.ids[name]).mark_used()
+
+    list(prune(store, choose_for_pruning(store, **conditions)))
+
+    assert store.result(loop.pipeline.ids["idle"]).done()
+    for what, values in before.items():
+        assert np.array_equal(read(loop, what), values)
 
 
 def test_id_edits_apply_in_order_and_run_nothing_else(store):

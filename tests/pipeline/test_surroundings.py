@@ -4,10 +4,11 @@ import os
 import re
 import shlex
 import socket
+import sqlite3
 import stat
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx
@@ -25,6 +26,7 @@ from motionmask.flows.process import Child
 from motionmask.store.store import Store
 from motionmask.tasks.runs.request import Request
 from motionmask.tasks.runs.videos import plan_runs
+from motionmask.urls import cache_folder
 
 PACKAGE = Path(motionmask.__file__).parent
 
@@ -78,6 +80,31 @@ def test_a_run_ignores_what_is_meant_for_other_tools_and_outlives_its_server(com
     said = [line.partition(":")[0] for line in lines if not line.startswith("Progress")]
     died = "The private Prefect server died. Only the run's history is lost."
     assert said == [died, "clip", "Masks", "Store"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [("BEGIN EXCLUSIVE", "database is locked"), ("DROP TABLE flow_run", "server failed: 500")],
+)
+def test_a_run_goes_on_without_the_history(command, prefect_url, scheduler, statement, cause):
+    """The session's server has migrated a database, which this test copies."""
+    home = Path("cache/motionmask/prefect")
+    home.mkdir(parents=True)
+    (home / "migrated").touch()
+    segment = ("segment", clip(length=3), "-o", "out", "--scheduler", scheduler, *HU)
+    with (
+        closing(sqlite3.connect(cache_folder("prefect") / "prefect.db")) as migrated,
+        closing(sqlite3.connect(home / "prefect.db")) as database,
+    ):
+        migrated.backup(database)
+        database.execute(statement)
+        with Command().start(*segment, XDG_CACHE_HOME=str(Path("cache").absolute())) as run:
+            said = run.finish().err
+
+    assert len(contents("out")) == 3
+    assert cause in said
+    assert "disk" not in said
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,21 @@
 """Stages of the user's own, from the command line and from Python."""
 
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from clips import moving_square, write_frames
-from commands import contents
+from commands import Running, contents
 from tiny import HU, WINDOWS, clip, stored_clip
 
 import motionmask
+from motionmask.media.sources import Source
+from motionmask.store.store import Store
+from motionmask.tasks.pipeline.keys import make_pipeline
+from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.scheduling.loop import Loop
 
 AREA = '''
 from motionmask import Array, Stage, StageSettings
@@ -204,3 +210,77 @@ def test_segment_frames_takes_stages_too():
     plain = motionmask.segment_frames(frames, "hu2018")
     inverted = motionmask.segment_frames(frames, "hu2018", stages=["invert:INVERT"])
     assert np.array_equal(inverted, ~plain)
+
+
+def yielding(array, value):
+    """Runs a stage whose array has a value, which is an expression of `frame`."""
+    Path("values.py").write_text(
+        "import numpy as np\nfrom motionmask import Array, Stage\n"
+        f"def compute(inputs, _): return ({{'v': {value}}} for frame in inputs.frames)\n"
+        f"S = Stage(name='own', reads=['frames'], writes={{'v': Array({array})}}, compute=compute)"
+    )
+    settings = load_settings("hu2018", stages=["values:S"])
+    store = Store.in_memory()
+    pipeline = make_pipeline(Source.of_arrays(moving_square(10)[0]), settings, store)
+    Loop(pipeline, store).complete(["own"])
+    return store.result(pipeline.ids["own"]).read("v", range(10))
+
+
+@pytest.mark.parametrize(
+    ("array", "value", "cause"),
+    [
+        ("(), 'uint8', ''", "np.int64(326)", "326, but uint8 holds whole numbers from 0 to 255"),
+        ("('i',), 'uint8', ''", "np.array([1, -1])", "value -1"),
+        ("(), 'int32', ''", "0.7", "value 0.7"),
+        ("(), 'int32', ''", "np.nan", "value nan"),
+        ("(), 'int16', '', scale=0.01", "400", "-327.67 to 327.67"),
+        ("(), 'int16', '', scale=0.01", "np.nan", "value nan"),
+        ("(), 'float16', ''", "1e6", "value 1000000"),
+        ("(), 'float32', ''", "1j", "complex"),
+        ("('i',), 'int32', ''", "np.ones(1 + frame // 8)", r"shape \(2,\) in one frame and \(1,\)"),
+        ("('i',), 'int32', ''", "np.ones(1 + frame % 2)", r"shape \(2,\) in one frame and \(1,\)"),
+    ],
+)
+def test_a_value_that_would_not_come_back_is_refused(array, value, cause):
+    with pytest.raises(ValueError, match=rf"own\.v .*{cause}"):
+        yielding(array, value)
+
+
+@pytest.mark.parametrize(
+    ("array", "value", "stored"),
+    [
+        ("(), 'uint8', ''", "255.0", 255),
+        ("(), 'uint8', ''", "True", 1),
+        ("(), 'float32', ''", "np.nan", np.nan),
+        ("(), 'float32', ''", "-np.inf", -np.inf),
+        ("(), 'uint8', '', scale=0.5", "127.2", 127),
+    ],
+)
+def test_a_value_that_fits_comes_back(array, value, stored):
+    np.testing.assert_array_equal(yielding(array, value), np.full(10, stored))
+
+
+def test_a_filter_that_changes_the_mask_but_not_the_score_is_refused():
+    edit("invert.py", '"mask": score > 0.5', '"mask": score > 2')
+    with pytest.raises(ValueError, match=r"invert\.mask is not where invert\.score is above 0\.5"):
+        motionmask.segment_frames(moving_square(3)[0], "hu2018", stages=["invert:INVERT"])
+
+
+@pytest.mark.slow
+def test_a_stage_that_extends_the_search_path_has_one_key_that_covers_its_helper(pipeline):
+    stored_clip()
+    Path("lib").mkdir()
+    Path("helper.py").rename("lib/far_helper.py")
+    extension = f"import sys\nsys.path.insert(0, {str(Path('lib').absolute())!r})\n"
+    edit("area.py", "from helper", f"{extension}from far_helper")
+    program = (
+        "import motionmask\n"
+        f"tree = motionmask.open('clip.mp4', 'hu2018', settings={WINDOWS}, stages=['area:AREA'])\n"
+        "print(int(tree['area'].pixels[0] - tree['masks'].mask[0].sum()))"
+    )
+
+    pipeline(*SEGMENT)
+    edit("lib/far_helper.py", "0", "5")
+    assert pipeline(*SEGMENT).computed == {"area": 20}
+    with Running([sys.executable, "-c", program]) as fresh:
+        assert fresh.finish().out == "5\n"

@@ -1,14 +1,18 @@
 import os
+from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import pytest
 import zarr
+from clips import moving_square, write_frames
 from commands import contents
 from tiny import clip
 
 from motionmask.errors import InputError
 from motionmask.media.search import find_sources
 from motionmask.media.sources import decode
+from motionmask.store import keys
 from motionmask.store import store as store_module
 from motionmask.store.result import CorruptChunk
 from motionmask.store.schema import Array
@@ -48,7 +52,7 @@ def test_chunks_are_those_that_zarr_itself_writes(tmp_path, dtype, shape, frames
 
 
 def test_a_frame_of_another_shape_is_refused(tmp_path):
-    with pytest.raises(ValueError, match="do not fit"):
+    with pytest.raises(ValueError, match=r"stage.shift has the shape \(1,\) in one frame"):
         written(tmp_path, [[1, 2, 3], [1]])
 
 
@@ -83,8 +87,8 @@ def test_any_flipped_bit_is_reported_and_reading_changes_nothing(tmp_path, seed)
 
 def test_a_sources_key_is_remembered_until_it_is_touched(tmp_path, monkeypatch):
     store, path, reads = Store.open(tmp_path / "store"), tmp_path / "clip", []
-    key_of_file = store_module.key_of_file
-    monkeypatch.setattr(store_module, "key_of_file", lambda p: reads.append(p) or key_of_file(p))
+    key_of_file = keys.key_of_file
+    monkeypatch.setattr(keys, "key_of_file", lambda p: reads.append(p) or key_of_file(p))
     monkeypatch.setattr(store_module, "SETTLED_SECONDS", -1)
     path.write_bytes(b"first")
     first, status = store.key_of_files([path]), path.stat()
@@ -95,6 +99,32 @@ def test_a_sources_key_is_remembered_until_it_is_touched(tmp_path, monkeypatch):
         path.write_bytes(b"other")
         os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert store.key_of_files([path]) != first
+
+
+@pytest.mark.parametrize(
+    "touch",
+    [
+        lambda path: path.chmod(path.stat().st_mode ^ 0o040),
+        lambda path: os.link(path, path.parents[1] / uuid4().hex),
+        Path.touch,
+    ],
+    ids=["chmod", "link", "touch"],
+)
+@pytest.mark.parametrize("is_folder", [False, True])
+def test_a_source_whose_content_stays_is_read_to_its_end(tmp_path, touch, is_folder):
+    path = tmp_path / "in" / ("frames" if is_folder else "clip.mp4")
+    write_frames(path, moving_square(4)[0]) if is_folder else clip(path, 4)
+    source, _ = identify(find_sources([path])[0], Store.in_memory())
+    frames = decode(source)
+    next(frames)
+
+    for file in source.files:
+        before = file.stat().st_ctime_ns
+        while file.stat().st_ctime_ns == before:
+            touch(file)
+
+    assert len(list(frames)) == 3
+    source.check_unchanged()
 
 
 def test_a_source_that_changes_after_its_key_was_taken_is_not_stored(tmp_path):

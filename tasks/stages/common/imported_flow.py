@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from ....errors import InputError
-from ....media.files import check_unchanged, version_of
+from ....media.files import PinnedFiles
 from ....media.flo import read_flo
 from ....media.sources import Source
-from ....store.keys import key_of
+from ....store.keys import key_of, key_of_files
 from ....store.store import Store
 from ....vision import common
 from ...stage import Outputs
@@ -30,9 +30,10 @@ def imported_flow(
             raise InputError(f"{folder / direction} holds no .flo files. Check --flow.")
         files += found
     names = [path.relative_to(folder).as_posix() for path in files]
-    versions = dict(zip(names, map(version_of, files), strict=True))
-    key = key_of(store.key_of_files(files), names, [image.stem for image in source.images])
-    return partial(_read_flow, folder, versions, source, first_frame), key
+    pinned = PinnedFiles(files, key_of_files, store.key_of_files)
+    key = key_of(pinned.key, names, [image.stem for image in source.images])
+    places = {name: index for index, name in enumerate(names)}
+    return partial(_read_flow, folder, pinned, places, source, first_frame), key
 
 
 def _cropped(flow: np.ndarray, source: Source) -> np.ndarray:
@@ -46,7 +47,8 @@ def _cropped(flow: np.ndarray, source: Source) -> np.ndarray:
 
 def _read_flow(
     folder: Path,
-    versions: Mapping[str, object],
+    pinned: PinnedFiles,
+    places: Mapping[str, int],
     source: Source,
     first_frame: int,
     inputs: StageInputs,
@@ -60,7 +62,9 @@ def _read_flow(
             return np.zeros((2, height, width), np.float32)
         name = f"{direction}/{source.frame_name(first_frame + frame)}.flo"
         flow = read_flo(folder / name)
-        check_unchanged(folder / name, versions.get(name))
+        if name not in places:
+            raise InputError(f"{folder / name} was added during the run. Run the command again.")
+        pinned.check_unchanged(places[name])
         flow = _cropped(flow, source)
         stretch = np.array([width / flow.shape[1], height / flow.shape[0]], np.float32)
         resized = cv2.resize(flow, (width, height), interpolation=cv2.INTER_AREA)
