@@ -44,7 +44,7 @@ from .tasks.runs.notes import notes_on
 from .tasks.runs.request import Request
 from .tasks.runs.videos import plan_runs
 from .tasks.scheduling.loop import complete_inline
-from .tasks.scheduling.plan import Progress
+from .tasks.scheduling.progress import Progress
 from .tasks.scheduling.still_marks import settled
 from .tasks.stage_inputs import Reader, StageInputs
 from .tasks.stages.hu import Diffusion, window_graph

@@ -10,11 +10,11 @@ from .exports import check_kept, full_mask, full_objects, full_score
 from .measures.classes import Classes, kept_ids
 from .store.store import Store
 from .store.view import frame_coordinates, lazy_frames
+from .tasks.pipeline.given import store_given
 from .tasks.pipeline.steps import Pipeline
 from .tasks.runs.explain import explain
 from .tasks.runs.exports import StoredSegmentation
 from .tasks.runs.video import VideoRun
-from .tasks.scheduling.decode import store_given
 
 
 def result_dataset(run: VideoRun) -> xr.Dataset:
@@ -43,8 +43,6 @@ def result_dataset(run: VideoRun) -> xr.Dataset:
         "score": lazy(full_score, "float32", "Foreground score, with the outline at 0.5"),
         "frame_name": xr.Variable("frame", [run.source.frame_name(i) for i in result.frames]),
     }
-    if "objects" not in pipeline.ids:  # The store's limit had no room for them.
-        del variables["objects"]
     if result.classes:
         variables |= _class_variables(result.classes, keep)
     return xr.Dataset(

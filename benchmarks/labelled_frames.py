@@ -11,7 +11,7 @@ from motionmask.store.store import Store
 from motionmask.tasks.pipeline.keys import make_pipeline
 from motionmask.tasks.pipeline.settings import Settings
 from motionmask.tasks.scheduling.loop import Loop
-from motionmask.tasks.scheduling.plan import Progress
+from motionmask.tasks.scheduling.progress import Progress
 from motionmask.tasks.stage_inputs import Reader, StageInputs
 
 

@@ -6,7 +6,8 @@ from ..configs.options import ExportOptions
 from ..errors import InputError
 from ..report.video_page import check_reports, write_report
 from ..tasks.runs.request import Request
-from ..tasks.runs.videos import plan_runs
+from ..tasks.runs.videos import holding, plan_runs
+from ..tasks.scheduling.workers import Workers
 from .console import complain, messages
 from .segmenting import carry_out, succeeded
 
@@ -23,4 +24,7 @@ def report_on(request: Request, out: Path, truth: Path | None, events: ExportOpt
         except InputError as error:
             complain(error)
             run.fail(error)
+        if run.pipeline and run.drops:
+            with holding([run]):
+                run.run_phase("drop", Workers())
     return succeeded(runs)

@@ -104,19 +104,19 @@ def _run_on_cluster(request: Request, runs: Sequence[VideoRun], lease: str) -> N
         if not address:
             gpus = devices.gpus() if any(pipeline.wants_gpu for pipeline in plans) else []
             address = stack.enter_context(private_cluster(request.workers, gpus))
-        at_once = fit_into_store(runs) or len(runs)  # Meanwhile, the workers start.
+        fit_into_store(runs)  # Meanwhile, the workers start.
         cluster = stack.enter_context(Cluster(address, needs))
         cluster.check()
-        _run_videos(longest_first(runs), cluster, at_once)
+        _run_videos(longest_first(runs), cluster)
 
 
-def _run_videos(videos: Sequence[list[VideoRun]], cluster: Cluster, most: int) -> None:
+def _run_videos(videos: Sequence[list[VideoRun]], cluster: Cluster) -> None:
     """One video more than there are workers, so that none idles while a video changes phase."""
     progress: Any = create_progress_artifact(0, description="Videos finished")
     waiting, turns, reported = list(reversed(videos)), Turns(), 0
     running: dict[Future[Any], Any] = {}
     while waiting or running:
-        while waiting and len(running) < min(most, cluster.count() + 1):
+        while waiting and len(running) <= cluster.count():
             task: Any = video.submit(waiting.pop(), cluster, turns)
             running[task.wrapped_future] = task
         for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:

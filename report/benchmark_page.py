@@ -14,6 +14,7 @@ from ..scoring.dataset import Dataset, Sequence
 from ..scoring.summary import Summary
 from ..scoring.tracks import TrackScores
 from ..tasks.runs.video import VideoRun
+from ..tasks.scheduling.progress import Progress
 from ..tasks.threads import one_thread
 from . import parts
 from .page import Page, Viewer
@@ -55,8 +56,9 @@ def benchmark_page(
     def viewer(rank: int, name: str) -> Viewer:
         run = by_name[name]
         view = partial(_viewer, sequences[name], run, by_sequence[name], predictions)
-        # A run with an allowance has dropped its stages, for want of room.
-        if (pipeline := run.pipeline) and rank < MOST_WITH_STAGES and not run.allowance:
+        pipeline = run.pipeline if rank < MOST_WITH_STAGES else None
+        # Stages that were dropped or pruned are not computed again for this page.
+        if pipeline and Progress(pipeline, run.store).finished(*pipeline.steps):
             arrays = list(parts.stored_arrays(pipeline, run.store))
             return parts.with_repairs(pipeline, run.store, partial(view, WITH_STAGES, arrays))
         return view(replace(WITH_STAGES, size=BRIEF_BYTES // len(shown)), [])

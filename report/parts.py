@@ -29,14 +29,21 @@ def with_repairs(pipeline: Pipeline, store: Store, read: Callable[[], T]) -> T:
 
 def stored_arrays(pipeline: Pipeline, store: Store) -> Iterator[StoredArray]:
     """What the stages after `frames` have stored, in the order in which they ran."""
-    idle = idle_frames(pipeline, store)
     for stage, step in list(pipeline.steps.items())[1:]:
-        result = store.result(step.id)
+        result, lacks = store.result(step.id), unstored_frames(pipeline, store, stage)
         for name, array in step.writes.items():
             dtype = np.dtype("float32" if array.scale else array.dtype)
             read = frame_reader(result, name, pipeline)
-            lacks = idle if step.skips_idle or stage in pipeline.on_demand else frozenset()
             yield StoredArray(f"{stage}.{name}", array.description, array.dims, dtype, read, lacks)
+
+
+def unstored_frames(pipeline: Pipeline, store: Store, stage: str) -> frozenset[int]:
+    """The idle frames, unless the stage has been computed in all of them."""
+    step, idle = pipeline.steps[stage], idle_frames(pipeline, store)
+    if step.skips_idle or not idle:
+        return idle
+    stored = {pipeline.taken[index] for index in store.result(step.id).done_frames()}
+    return frozenset() if idle <= stored else idle
 
 
 def idle_frames(pipeline: Pipeline, store: Store) -> frozenset[int]:

@@ -178,7 +178,7 @@ class _Video:
             self.store.result(self.pipeline.ids["frames"]), "image", self.pipeline
         )
         box = self.result.box
-        unstored = self.idle if "frames" in self.pipeline.on_demand else ()
+        unstored = parts.unstored_frames(self.pipeline, self.store, "frames")
         stored = [frame for frame in frames if frame not in unstored]
 
         def picture(frame: int) -> np.ndarray:

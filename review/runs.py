@@ -11,7 +11,7 @@ from ..tasks.runs.space import fit_into_store
 from ..tasks.runs.video import VideoRun
 from ..tasks.runs.videos import plan_runs, run_inline
 from ..tasks.scheduling.jobs import Work
-from ..tasks.scheduling.loop import Tally
+from ..tasks.scheduling.tally import Tally
 from .history import Corrections
 
 
@@ -54,9 +54,8 @@ def with_corrections(request: Request, corrections: Corrections, file: Path) -> 
 
 
 def carry_out(run: VideoRun, is_wanted: Callable[[], bool] = lambda: True) -> None:
-    """Within the store's limit. It raises the run's error, or `Superseded`."""
+    """It keeps to the store's limit, and raises the run's error, or `Superseded`."""
     run.tally, run.error = _StoppingTally(is_wanted=is_wanted), None
-    run.needs_objects = True
     if run.is_computing():
         fit_into_store([run])
     run_inline(run)

@@ -115,7 +115,7 @@ class Timeline:
     def _first_difference(self, other: "Timeline") -> int:
         """The shots before the first that is corrected differently are the same in both."""
         steps = self._step, other._step
-        if any(step.corrections and not step.family for step in steps):
+        if any(step.corrections and step.depends_on == "video" for step in steps):
             return 0
         pairs = zip_longest(*(sorted(s.corrections, key=attrgetter("frame")) for s in steps))
         frames = (each.frame for pair in pairs if pair[0] != pair[1] for each in pair if each)

@@ -1,15 +1,14 @@
 """One stage's output for one video: a Zarr group, and markers for the frames that are done."""
 
 import json
-import re
 import time
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,13 +17,11 @@ from obstore.store import LocalStore, ObjectStore
 from ..errors import MotionmaskError, StorageError
 from .chunks import Layout, decode_chunk, encode_chunk, pad_chunk
 from .keys import stage_of
+from .markers import Markers, State, in_order, index_name, piece_name, within
 from .schema import Array
 
 if TYPE_CHECKING:
     import zarr
-    from obstore import ObjectMeta
-
-Listing = Sequence["ObjectMeta"]
 
 OPEN_ENDED = 10**8
 """The length of arrays that are begun while their video is still being decoded."""
@@ -54,61 +51,45 @@ class Result:
         self._objects = objects
         self._path = f"results/{result_id}"
         self._markers = f"done/{result_id}"
-        self._loans = f"{self._markers}/borrowed"
         self._layouts: dict[str, Layout] = {}
         self._begun: set[str] = set()
         self._idle_chunks: dict[int, np.ndarray] = {}
 
+    def markers(self) -> Markers:
+        listing = self._objects.list(self._markers, chunk_size=1000).collect()
+        names = (entry["path"].removeprefix(f"{self._markers}/") for entry in listing)
+        return Markers.parse(names, self.id.partition("/")[0])
+
     def done(self) -> list[range]:
-        """The pieces that are stored whole, in order. They may overlap."""
-        listing = self._objects.list_with_delimiter(self._markers)
-        lent = self._lent_pieces() if listing["common_prefixes"] else []
-        pieces = [*_pieces_in(listing["objects"]), *(piece for piece, _ in lent)]
-        return sorted(pieces, key=lambda piece: (piece.start, piece.stop))
+        """The pieces that can be read, here or through the index, in order. They may overlap."""
+        markers = self.markers()
+        stored = cache(lambda result_id: Result(self._objects, result_id).markers().pieces)
+        indexed = (
+            part for frames, other in markers.index for part in within(stored(other), frames)
+        )
+        return in_order([*markers.pieces, *indexed])
 
-    def own_pieces(self) -> list[range]:
-        """Those that it has not borrowed."""
-        return _pieces_in(self._list(self._markers))
-
-    def borrow(
-        self, lender: "Result", stretches: Iterable[range], arrays: Mapping[str, Array], length: int
-    ) -> None:
-        """Read these frames from another result of the video, for as long as that has them."""
-        for name, schema in arrays.items():
-            self._begin_array(name, schema.metadata((length, *lender.layout(name).chunk_shape[1:])))
-        for frames in stretches:
-            self._objects.put(
-                f"{self._loans}/{frames.start}-{frames.stop}.{lender.id.partition('/')[2]}", b""
-            )
+    def add_to_index(self, frames: range, result_id: str) -> None:
+        """Have these frames read from another result of the video."""
+        self._objects.put(f"{self._markers}/{index_name(frames, result_id)}", b"")
 
     def needs(self) -> list[str]:
         """The ids of the results that say which frames it skips, or that hold its other shots."""
-        video, stage = self.id.partition("/")[0], stage_of(self.id)
-        lenders = _matches(rf"\d+-\d+\.({stage}-\w+)", self._list(self._loans))
-        idle = [self._idle.id] if self._idle else []
-        return [*idle, *sorted({f"{video}/{name}" for (name,) in lenders})]
-
-    def _lent_pieces(self) -> list[tuple[range, "Result"]]:
-        lenders: dict[str, tuple[Result, list[range]]] = {}
-        lent = []
-        for start, stop, name in _matches(r"(\d+)-(\d+)\.(\w+-\w+)", self._list(self._loans)):
-            if name not in lenders:
-                lender = Result(self._objects, f"{self.id.partition('/')[0]}/{name}")
-                lenders[name] = lender, lender.own_pieces()
-            lender, pieces = lenders[name]
-            for piece in pieces:
-                if frames := range(max(piece.start, int(start)), min(piece.stop, int(stop))):
-                    lent.append((frames, lender))
-        return lent
+        shots = {other.id for _, other in self._index if stage_of(other.id) == stage_of(self.id)}
+        return [*([self._idle.id] if self._idle else []), *sorted(shots)]
 
     @cached_property
-    def _lenders(self) -> dict[int, "Result"]:
-        """By borrowed frame."""
-        return {frame: lender for frames, lender in self._lent_pieces() for frame in frames}
+    def _index(self) -> list[tuple[range, "Result"]]:
+        listing = self._objects.list_with_delimiter(f"{self._markers}/borrowed")["objects"]
+        names = (entry["path"].removeprefix(f"{self._markers}/") for entry in listing)
+        result = cache(partial(Result, self._objects))
+        index = Markers.parse(names, self.id.partition("/")[0]).index
+        return [(frames, result(other)) for frames, other in index]
 
-    def has(self, frames: range) -> bool:
+    def has(self, frames: range, *, temporary: bool = False) -> bool:
+        """Whether it stores this piece itself: for good, or else as a temporary one."""
         try:
-            self._objects.head(self._marker(frames))
+            self._objects.head(self._marker(frames, "temporary-" if temporary else ""))
         except FileNotFoundError:
             return False
         return True
@@ -140,8 +121,7 @@ class Result:
 
     def length(self) -> int | None:
         """The video's number of frames, where `mark_length` has recorded it."""
-        found = _matches(r"length-(\d+)", self._list(self._markers))
-        return next((int(length) for (length,) in found), None)
+        return self.markers().length
 
     def mark_length(self, length: int) -> None:
         self._objects.put(f"{self._markers}/length-{length}", b"")
@@ -151,15 +131,22 @@ class Result:
         self._objects.put(f"{self._markers}/used", b"")
 
     def unmark(self, damage: CorruptChunk) -> None:
-        """Delete the markers of what is damaged, so that it counts as missing."""
-        bad = None if damage.frames is None else set(damage.frames)
-        pieces = [piece for piece in self.own_pieces() if bad is None or not bad.isdisjoint(piece)]
+        """Mark the pieces that hold the damage, here or in the index, so that they are missing."""
+        if damage.frames is None:
+            self._delete([f"{self._markers}/length-{self.length()}"])
+        self._unmark_own(damage.frames)
+        for frames, other in self._index:
+            if bad := [frame for frame in damage.frames or () if frame in frames]:
+                other._unmark_own(bad)
+
+    def _unmark_own(self, frames: Sequence[int] | None) -> None:
+        stored, bad = self.markers().pieces, set(frames or ())
+        pieces = [piece for piece in stored if frames is None or not bad.isdisjoint(piece)]
         if not pieces and self.description() is None:  # Only that says which frames are skipped.
-            pieces = self.own_pieces()[:1]
-        if bad is None:  # Its metadata is written anew when it borrows or computes.
-            self._delete(entry["path"] for entry in self._objects.list(self._loans).collect())
-        length = [f"{self._markers}/length-{self.length()}"] if bad is None else []
-        self._delete([*length, *map(self._marker, pieces)])
+            pieces = stored[:1]
+        for piece in pieces:
+            self._objects.put(self._marker(piece, "damaged-"), b"")
+            self._delete([self._marker(piece), self._marker(piece, "temporary-")])
 
     def describe(self, attributes: Mapping[str, Any]) -> None:
         """Write the group, with attributes that say what made it."""
@@ -186,7 +173,7 @@ class Result:
         """As Zarr opens it, for its shape, type and attributes. Values come from `read`."""
         import zarr.storage
 
-        path = f"{self._path}/{name}"
+        path = f"{self._holder_of(name)._path}/{name}"
         location = zarr.storage.StorePath(zarr.storage.ObjectStore(self._objects), path)
         try:
             # Zarr warns that other languages may lack the delta codec.
@@ -196,6 +183,15 @@ class Result:
             raise self._unreadable(name) from None
 
     def layout(self, name: str) -> Layout:
+        return self._holder_of(name)._own_layout(name)
+
+    def _holder_of(self, name: str) -> "Result":
+        """A result that has the array's metadata. All of this one's shots may lie in others."""
+        if name in self._layouts or self._array_metadata(name):
+            return self
+        return next((other for _, other in self._index if other._array_metadata(name)), self)
+
+    def _own_layout(self, name: str) -> Layout:
         if name not in self._layouts:
             try:
                 self._layouts[name] = Layout.of(self._metadata(f"{self._path}/{name}"))
@@ -209,7 +205,24 @@ class Result:
         Chunks are fetched one by one, since Zarr would read a missing one as the fill value.
         Idle frames that the stage skips have no chunk, and are zeros.
         """
+        try:
+            return self._read_own(name, frames)
+        except CorruptChunk:
+            if not self._index:
+                raise
+        return np.stack([self._read_through_index(name, int(frame)) for frame in frames])
+
+    def _read_through_index(self, name: str, frame: int) -> np.ndarray:
+        for result in [*(other for frames, other in self._index if frame in frames), self]:
+            with suppress(CorruptChunk):
+                return result._read_own(name, [frame])[0]
+        if not self.skips(frame):
+            raise CorruptChunk(self.id, f"{name} of frame {frame}", [frame])
         layout = self.layout(name)
+        return np.zeros(layout.chunk_shape[1:], np.float32 if layout.scale else layout.dtype)
+
+    def _read_own(self, name: str, frames: Sequence[int] | np.ndarray) -> np.ndarray:
+        layout = self._own_layout(name)
         shape, step = layout.chunk_shape, layout.chunk_shape[0]
         values = np.empty((len(frames), *shape[1:]), np.float32 if layout.scale else layout.dtype)
         bad = []
@@ -224,13 +237,7 @@ class Result:
                 chunk = decode_chunk(content, layout)
             except (FileNotFoundError, ValueError):
                 target[:] = 0
-                for place, frame in enumerate(wanted):
-                    if self.skips(frame):
-                        continue
-                    if lender := self._lenders.get(frame):
-                        target[place] = lender.read(name, [frame])[0]
-                    else:
-                        bad.append(frame)
+                bad += [frame for frame in wanted if not self.skips(frame)]
                 continue
             stored = chunk if step == 1 else chunk[np.mod(wanted, step)]
             if layout.scale:
@@ -248,6 +255,8 @@ class Result:
         arrays: Mapping[str, Array],
         length: int | None,
         active: Sequence[range] | None = None,
+        *,
+        temporary: bool = False,
     ) -> float:
         """Store one entry for each of `frames`, and then mark them done. Safe to repeat.
 
@@ -281,21 +290,31 @@ class Result:
         for name in metadata.keys() & self._begun:  # Another job may have begun it just then.
             self._begin_array(name, metadata[name])
         seconds = time.process_time() - started
-        self._objects.put(self._marker(frames), f"{seconds:.3f}".encode())
+        marker = self._marker(frames, "temporary-" if temporary else "")
+        self._objects.put(marker, f"{seconds:.3f}".encode())
         return seconds
 
-    def drop(self, frames: range) -> None:
-        """Delete one piece, its marker first."""
-        chunks = [self._marker(frames)]
+    def drop(self, pieces: Iterable[range]) -> None:
+        """Delete some of its own pieces, each one's markers first."""
+        shapes = {}
         for name in self.array_names():
-            shape = self.layout(name).chunk_shape
-            chunks += [self._chunk(name, shape, frame // shape[0]) for frame in frames[:: shape[0]]]
-        self._delete(chunks)
+            with suppress(CorruptChunk):
+                shapes[name] = self._own_layout(name).chunk_shape
+        for frames in pieces:
+            self._delete(self._marker(frames, state) for state in get_args(State))
+            for name, shape in shapes.items():
+                self._delete(self._chunk(name, shape, at // shape[0]) for at in frames[:: shape[0]])
+
+    def keep(self, frames: range) -> None:
+        """Make a temporary piece an ordinary one."""
+        self._objects.rename(self._marker(frames, "temporary-"), self._marker(frames))
 
     def seconds(self) -> float:
-        """The CPU time that the finished pieces took."""
-        markers = (self._get(self._marker(piece)) for piece in self.own_pieces())
-        return sum(float(marker or 0) for marker in markers)
+        """The CPU time that its own pieces took."""
+        markers = self.markers()
+        states: dict[range, State] = dict.fromkeys(markers.temporary, "temporary-")
+        paths = (self._marker(piece, states.get(piece, "")) for piece in markers.pieces)
+        return sum(float(self._get(path) or 0) for path in paths)
 
     def size(self) -> int:
         """Bytes stored."""
@@ -331,20 +350,18 @@ class Result:
             raise StorageError(f"{error.filename} cannot be read: {error.strerror}.") from None
 
     def _delete(self, paths: Iterable[str]) -> None:
+        if not isinstance(self._objects, LocalStore):
+            self._objects.delete(list(paths))
+            return
         for path in paths:
-            with suppress(FileNotFoundError):
-                self._objects.delete(path)
+            Path(f"{self._objects.prefix}/{path}").unlink(missing_ok=True)
 
     def _begin_array(self, name: str, metadata: dict[str, Any]) -> dict[str, Any]:
         """Write the metadata, and return it. An array that is begun already keeps its codecs."""
         stored = self._array_metadata(name)
         # Looked at again, since another job may have written both since.
-        if (
-            not stored
-            and (done := self.done_frames())
-            and not (stored := self._array_metadata(name))
-        ):
-            self.unmark(CorruptChunk(self.id, name, done))  # Nothing says how they were packed.
+        if not stored and self.markers().pieces and not (stored := self._array_metadata(name)):
+            self._unmark_own(None)  # Nothing says how they were packed.
         if stored:
             self._check_shape(name, metadata["shape"][1:], stored["shape"][1:])
             metadata = metadata | {"codecs": stored["codecs"]}
@@ -381,11 +398,8 @@ class Result:
     def _metadata(self, path: str) -> dict[str, Any]:
         return json.loads(self._get(f"{path}/zarr.json"))
 
-    def _marker(self, frames: range) -> str:
-        return f"{self._markers}/{frames.start:08d}-{frames.stop:08d}"
-
-    def _list(self, folder: str) -> Listing:
-        return self._objects.list_with_delimiter(folder)["objects"]
+    def _marker(self, frames: range, state: State = "") -> str:
+        return f"{self._markers}/{piece_name(frames, state)}"
 
     def _unreadable(self, name: str) -> Exception:
         """Why an array has no usable metadata: a wrong name is a bug, and no damage."""
@@ -396,12 +410,3 @@ class Result:
                 f"It has {', '.join(described['arrays'])}."
             )
         return CorruptChunk(self.id, f"the metadata of {name}")
-
-
-def _pieces_in(markers: Listing) -> list[range]:
-    return [range(int(start), int(stop)) for start, stop in _matches(r"(\d+)-(\d+)", markers)]
-
-
-def _matches(pattern: str, markers: Listing) -> list[tuple[str, ...]]:
-    matches = (re.fullmatch(pattern, entry["path"].rpartition("/")[2]) for entry in markers)
-    return sorted(match.groups() for match in matches if match)

@@ -9,13 +9,14 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from . import markers
 from .keys import KEY, RESULT_ID, stage_of
 from .leases import holders
 from .result import CorruptChunk
 from .store import Store
 
 # Nothing is deleted unless its whole name is one that we write. "#1" marks a write cut short.
-OUR_MARKER = re.compile(r"(\d+-\d+|length-\d+|used|borrowed/\d+-\d+\.\w+-\w+)(#\d+)?")
+OUR_MARKER = re.compile(rf"({markers.NAME.pattern})(#\d+)?")
 OUR_CONTENT = re.compile(r"((\w+/)?zarr\.json|\w+/c(\.\d+)+)(#\d+)?")
 
 
@@ -118,7 +119,7 @@ def prune(store: Store, entries: Iterable[Entry]) -> Iterator[Entry]:
     emptied = set()
     for entry in entries:
         if not holders(store, entry.video_key):
-            remove(store, entry.id, keep_description=entry.stage == "frames")
+            remove(store, entry.id, keep_length=True)
             emptied.add(entry.video_key)
             yield entry
     for video_key in emptied:
@@ -130,8 +131,28 @@ def prune(store: Store, entries: Iterable[Entry]) -> Iterator[Entry]:
                 remove(store, entry.id)
 
 
-def remove(store: Store, result_id: str, *, keep_description: bool = False) -> None:
-    """Delete a result, markers first. Later stages need the frames' description and length."""
+def drop_temporary(
+    store: Store, video_key: str, intermediates: Collection[str], products: Collection[str]
+) -> None:
+    """Delete a video's temporary pieces, those of killed runs too, unless they are `products`.
+
+    Those of the `intermediates` that then hold nothing are removed, with any half-written piece.
+    """
+    for result_id in store.result_ids(video_key):
+        result = store.result(result_id)
+        found = result.markers()
+        if result_id in products:
+            for piece in found.temporary:
+                result.keep(piece)
+        elif found.temporary or result_id in intermediates:
+            result.drop(found.temporary)
+            if found.pieces == found.temporary and not found.index:
+                remove(store, result_id, keep_length=True)
+
+
+def remove(store: Store, result_id: str, *, keep_length: bool = False) -> None:
+    """Delete a result, markers first. Later stages need the frames' length and description."""
+    keep_description = keep_length and store.result(result_id).length() is not None
     for area, pattern in (("done", OUR_MARKER), ("results", OUR_CONTENT)):
         folder = f"{area}/{result_id}"
         names = [name for name in _names(store, folder) if pattern.fullmatch(name)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import UnionType
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field
@@ -71,6 +71,16 @@ class Stage(Generic[S]):
     """Whether it belongs on a worker with a GPU, where there is one."""
     skips_idle: bool = False
     """Whether it holds zeros in idle frames, which are then neither computed nor stored."""
+    product: bool = False
+    """Whether runs always compute it and never drop it, as they do a stage that nothing reads."""
+    within_shot: bool = False
+    """Whether no correction in another shot changes it, except through a forward chain."""
+    decoded: bool = False
+    """Whether it reads only the frames of its own block, so that the decoder can feed it."""
+    timeline: Literal["cuts", "idle"] | None = None
+    """What the planner learns from it: the cuts from its `shot`, or the idle frames from `idle`."""
+    bytes_per_pixel: float = 0.15
+    """What it stores for each pixel of a working frame, compressed. For estimates only."""
     locates_change: bool = False
     """Whether it asks for `StageInputs.changed_box`."""
     former_settings: Mapping[str, Any] = field(default_factory=dict)

@@ -1,7 +1,7 @@
 """What a stage may read."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
@@ -20,8 +20,12 @@ CACHED_READS = 64
 class Reader:
     """Reads for one job, which remembers its latest frames."""
 
-    def __init__(self, store: Store) -> None:
-        self.result = result = cache(store.result)
+    def __init__(self, store: Store, unstored: Result | None = None) -> None:
+        """`unstored` stands in for the stored result of the same id."""
+
+        @cache
+        def result(result_id: str) -> Result:
+            return unstored if unstored and unstored.id == result_id else store.result(result_id)
 
         @lru_cache(CACHED_READS)
         def frame(result_id: str, array: str, index: int) -> np.ndarray:
@@ -29,20 +33,7 @@ class Reader:
             values.flags.writeable = False
             return values[0]
 
-        self.frame = frame
-
-
-class DecodedReader(Reader):
-    """Takes the images of one result from a decoder, and not from the store."""
-
-    def __init__(self, store: Store, frames_id: str, image: Callable[[int], np.ndarray]) -> None:
-        super().__init__(store)
-        stored = self.frame
-        self.frame = lambda result_id, array, index: (
-            image(index)
-            if (result_id, array) == (frames_id, "image")
-            else stored(result_id, array, index)
-        )
+        self.result, self.frame = result, frame
 
 
 class StageInputs:

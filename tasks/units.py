@@ -1,11 +1,16 @@
 """How a stage's work is cut into pieces."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, starmap
 from math import ceil
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from numpy.typing import ArrayLike
+
+if TYPE_CHECKING:
+    from ..media.analysed import AnalysedFrame
 
 BLOCK = 8
 """Frames in a block. Blocks are aligned by index, so no result depends on who computes it."""
@@ -162,9 +167,32 @@ class WholeVideo:
     split_active = split
 
 
-WHOLE_SHOTS = Windows(10**9, 0)
-CORRECTED_SHOTS = replace(WHOLE_SHOTS, spans_idle=100)
-"""Only an idle stretch that outlasts the search for a picked object parts them."""
+class Scanner(Protocol):
+    """Computes a stage from a video's blocks, as they are decoded."""
+
+    def add(self, block: Sequence["AnalysedFrame"]) -> None: ...
+
+    def is_active(self, frames: range) -> bool:
+        """Whether any of these frames is known by now not to be idle."""
+        ...
+
+    def entries(self) -> Iterable[Mapping[str, ArrayLike]]:
+        """The stage's output, once all blocks are added."""
+        ...
+
+
+@dataclass(frozen=True)
+class Scan(WholeVideo):
+    """The decoder's first pass, which also finds the video's length. A pipeline has at most one."""
+
+    start: Callable[[tuple[int, int]], Scanner]
+    """It takes the width and height of the part of the source that is analysed."""
+    reach: int = 0
+    """Frames around the active ones that are stored too, since the analysis will read them."""
+
+
+CORRECTED_SHOTS = Windows(10**9, 0, spans_idle=100)
+"""Whole shots. Only an idle stretch that outlasts the search for a picked object parts them."""
 
 Unit = Blocks | Windows | WholeVideo
 
@@ -173,7 +201,7 @@ def overlap(a: range, b: range) -> range:
     return range(max(a.start, b.start), min(a.stop, b.stop))
 
 
-def union(ranges: Sequence[range]) -> list[range]:
+def union(ranges: Iterable[range]) -> list[range]:
     """The same frames as the fewest ranges, in order."""
     merged: list[range] = []
     for each in sorted(ranges, key=lambda each: each.start):
@@ -206,6 +234,11 @@ def without(ranges: Iterable[range], merged: Sequence[range]) -> list[range]:
             start, index = merged[index].stop, index + 1
         left.append(range(start, each.stop))
     return [each for each in left if each]
+
+
+def inside(ranges: Sequence[range], merged: Sequence[range]) -> list[range]:
+    """What lies of each of these ranges within a `union`."""
+    return without(ranges, without(ranges, merged))
 
 
 def _chain(windows: list[Piece], origins: list[int]) -> list[Piece]:

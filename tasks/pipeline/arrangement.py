@@ -6,11 +6,12 @@ from typing import Any
 
 from ...errors import UsageError
 from ..stage import Stage
+from ..units import WholeVideo
 
-RESERVED = ("frames", "idle", "shots", "given", "class_votes", "preset", "stages")
-"""Decoding writes the first four, and the last two have a meaning in config files."""
+RESERVED = ("frames", "idle", "given", "class_votes", "preset", "stages")
+"""Decoding writes the first three, and the last two have a meaning in config files."""
 
-EXPORTED = {"masks": ("score", "mask"), "objects": ("id",)}
+EXPORTED = {"shots": ("shot", "change", "time"), "masks": ("score", "mask"), "objects": ("id",)}
 """The arrays that the exports read."""
 
 
@@ -22,7 +23,10 @@ def arrange(preset: Sequence[Stage[Any]], own: Sequence[Stage[Any]]) -> dict[str
         names = [each.name for each in stages]
         if stage.name in names:
             index = names.index(stage.name)
-            stages[index] = replace(stage, role=stage.role or stages[index].role)
+            old = stages[index]
+            stages[index] = replace(
+                stage, role=stage.role or old.role, product=stage.product or old.product
+            )
             continue
         after = {"shots", *stage.reads, stage.role or stage.name}
         index = 1 + max(i for i, each in enumerate(stages) if {each.name, each.role} & after)
@@ -35,6 +39,12 @@ def arrange(preset: Sequence[Stage[Any]], own: Sequence[Stage[Any]]) -> dict[str
 
 
 def _check_declaration(stage: Stage[Any]) -> None:
+    finds_cuts = (stage.name, stage.timeline, stage.unit) == ("shots", "cuts", WholeVideo())
+    if (stage.timeline or "shots" in (stage.name, stage.role)) and not finds_cuts:
+        raise UsageError(
+            f'The stage {stage.name}: to find the cuts, give a stage name="shots", '
+            'timeline="cuts" and unit=WholeVideo(). No other stage of your own has a timeline.'
+        )
     for name in filter(None, (stage.name, stage.role)):
         if name in RESERVED:
             raise UsageError(f"A stage of your own cannot be called {name}, or stand in for it.")

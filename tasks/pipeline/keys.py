@@ -4,24 +4,23 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ...configs.corrections import Correction, Mark, Mask, as_entry
 from ...errors import UsageError
 from ...media.sources import OPEN_END, Source
-from ...store.keys import key_of
+from ...store.keys import key_of, stage_of
 from ...store.store import Store
 from ..devices import gpu_errors
 from ..model_settings import model_settings
 from ..stage import Outputs, Stage
 from ..stage_inputs import StageInputs
-from ..stages import STAGES
-from ..stages.common.frames import AREA_ARRAYS, Frames
+from ..stages.common.frames import AREA_ARRAYS, SHOTS, Frames
 from ..stages.common.idle import SHOTS_FROM_IDLE
 from ..stages.common.imported_flow import imported_flow
-from ..units import Blocks, FlowOrigin, Unit, WholeVideo, Windows
+from ..units import Blocks, FlowOrigin, Scan, Unit, WholeVideo, Windows
 from .corrections import (
     adds,
     in_order,
@@ -30,7 +29,7 @@ from .corrections import (
 )
 from .settings import Settings, load_settings
 from .source import identify
-from .steps import ALL_FRAMES, EXPORTED, Pipeline, Span, Step
+from .steps import ALL_FRAMES, Pipeline, Span, Step
 from .survey import chosen_content, frames_content, surveyed
 
 
@@ -56,11 +55,12 @@ def make_pipeline(
     given: Mapping[int, np.ndarray] | None = None,
     corrections: Sequence[Correction] = (),
     flow_folder: Path | None = None,
-    outputs: Sequence[str] = EXPORTED,
+    outputs: Sequence[str] | None = None,
 ) -> Pipeline:
     """Work out every key. `given` has the user's masks by source frame, which `corrections` lack.
 
-    It leaves out the stages that neither `outputs` nor the user's own stages need.
+    It leaves out the stages that neither the products nor the user's own stages need. `outputs`
+    names the only products that are wanted, besides the timeline and any corrections of ids.
     """
     source, video_key = identify(source, store)
     frames = settings.sections["frames"]
@@ -90,7 +90,7 @@ def make_pipeline(
         name = stage.name
         if name == "class_votes" and not detected:  # A user's detector need not name any.
             continue
-        is_from_idle = name == "shots" and "idle" in settings.stages
+        is_from_idle = stage is SHOTS and "idle" in settings.stages
         stage: Stage[Any] = SHOTS_FROM_IDLE if is_from_idle else stage
         section = stage.pin(sections[name])
         values, unit = section.model_dump(mode="json"), stage.unit_for(section)
@@ -121,17 +121,26 @@ def make_pipeline(
             content = [content, gap] if origin == "preset" else [content, gap, origin]
         declared.append(_Declared(stage, values, content, unit, compute, bool(user_stage), names))
 
+    def steps_with(some: Sequence[Correction], marks_skip_idle: bool) -> dict[str, Step]:
+        return _join(declared, video_key, span, some, marks_skip_idle=marks_skip_idle)[0]
+
     def joined(*, marks_skip_idle: bool) -> Pipeline:
         steps, ids = _join(declared, video_key, span, ordered, marks_skip_idle=marks_skip_idle)
-        if ordered:
-            plain = [each for each in declared if not each.stage.takes]
-            steps = _with_families(declared, steps, _join(plain, video_key, span, ())[0])
-        wanted = [ids[name] for name in ("shots", "id_edits", *outputs) if name in ids]
+        wanted = {
+            ids[stage.name]
+            for stage, *_ in declared
+            if stage.product
+            and (outputs is None or stage.name in outputs or stage.timeline or stage.takes)
+        }
         needed = _needed(steps, [*wanted, *(steps[name].id for name in settings.user_stages)])
         steps = {name: step for name, step in steps.items() if step.id in needed}
         ids = {name: key for name, key in ids.items() if key in needed or name == "given"}
+        read = {result_id for step in steps.values() for result_id in step.inputs.values()}
+        products = [n for n, step in steps.items() if step.id in wanted or step.id not in read]
         key = key_of(contents)
-        return Pipeline(source, video_key, span, masks, settings, steps, ids, key, ordered)
+        return Pipeline(
+            source, video_key, span, masks, settings, steps, ids, key, products, steps_with, ordered
+        )
 
     pipeline = joined(marks_skip_idle=True)
     if "selection" not in pipeline.steps and any(isinstance(each, Mark) for each in ordered):
@@ -169,11 +178,14 @@ def _join(
     for stage, values, content, unit, compute, is_users, class_names in declared:
         name, inputs = stage.name, _inputs(stage, unit, ids)
         own = [i for i, each in enumerate(corrections) if isinstance(each, stage.takes or ())]
+        if stage.takes and not own:
+            continue
         taken = sorted(set(own).union(*(taken_by[each] for each in inputs.values())))
         # A user's correction, solver or filter may mark something in frames that look idle.
         marks_idle = not marks_skip_idle and any(adds(corrections[i]) for i in taken)
         solved = [labelled[each] for each in inputs.values() if each in labelled]
         skips_idle = stage.skips_idle and "idle" in ids and not marks_idle and all(solved)
+        reads = _reads(stage, unit, inputs, is_users=is_users)
         if skips_idle or (stage.locates_change and "idle" in ids):
             inputs["idle"] = ids["idle"]
         content = [as_entry(corrections[i]) for i in own] or content
@@ -192,10 +204,15 @@ def _join(
             unit,
             compute,
             stage.gpu,
-            "frames" in stage.reads or is_users,
+            reads,
             skips_idle,
+            stage.decoded,
+            stage.timeline,
+            stage.bytes_per_pixel,
             tuple(corrections[i] for i in taken),
-            class_names=class_names,
+            _depends_on(stage, unit, [steps[each] for each in reads]),
+            stage.corrects,
+            class_names,
         )
         masks = {i: each for i, each in enumerate(corrections) if isinstance(each, Mask)}
         if name == "frames" and masks:
@@ -204,23 +221,28 @@ def _join(
     return steps, ids
 
 
-def _with_families(
-    declared: Sequence[_Declared], steps: Mapping[str, Step], plain: Mapping[str, Step]
-) -> dict[str, Step]:
-    """Name the relatives of each corrected step. `plain` has the steps without corrections."""
-    related = dict(steps)
-    versions = [stage.version for stage in STAGES.values() if stage.corrects]
-    users = {each.stage.name for each in declared if each.is_users}
-    for stage, *_ in declared:
-        step, repeated = steps[stage.name], stage.corrects or stage.name
-        read = [related[name] for name in step.read_stages]
-        # A user's stage may look across cuts.
-        stays_in_shot = not {stage.name, repeated} & users and not isinstance(step.unit, WholeVideo)
-        if step.corrections and stays_in_shot and all(e.family for e in read if e.corrections):
-            uncorrected = plain[repeated].id
-            family = key_of(uncorrected, versions)
-            related[stage.name] = replace(step, uncorrected=uncorrected, family=family)
-    return related
+def _reads(
+    stage: Stage[Any], unit: Unit, inputs: Mapping[str, str], *, is_users: bool
+) -> tuple[str, ...]:
+    """Every stage has the frames as an input, but a built-in window may need only their size."""
+    is_fed = isinstance(unit, Scan) or (unit == Blocks() and set(inputs) <= {"frames"})
+    if stage.decoded and not is_fed:
+        raise UsageError(
+            f"The stage {stage.name} is `decoded`, so it may read only frames, in plain `Blocks()`."
+        )
+    reads_frames = "frames" in stage.reads or is_users or isinstance(unit, Blocks)
+    unplanned = ("given",) if reads_frames else ("given", "frames")
+    return tuple(stage_of(key) for name, key in inputs.items() if name not in unplanned)
+
+
+def _depends_on(
+    stage: Stage[Any], unit: Unit, read: Sequence[Step]
+) -> Literal["shot", "earlier shots", "video"]:
+    upstream = {step.depends_on for step in read if step.corrections}
+    if not stage.within_shot or isinstance(unit, WholeVideo) or "video" in upstream:
+        return "video"
+    is_chained = isinstance(unit, Windows) and unit.chain == "forward"
+    return "earlier shots" if is_chained or "earlier shots" in upstream else "shot"
 
 
 def _inputs(stage: Stage[Any], unit: Unit, ids: Mapping[str, str]) -> dict[str, str]:

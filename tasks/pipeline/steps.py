@@ -1,23 +1,22 @@
 """The stages of one video, each with its key."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import takewhile
-from math import gcd
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from ...configs.corrections import Correction, Mask, as_entry
+from ...configs.corrections import Correction, Mask
 from ...errors import UsageError
 from ...media.sources import OPEN_END, Size, Source
-from ...store.keys import key_of, stage_of
+from ...store.keys import stage_of
 from ...store.schema import Array
 from ..model_settings import ModelSettings
 from ..stage import Outputs
 from ..stage_inputs import StageInputs
-from ..units import Blocks, Piece, Timeline, Unit, Windows
+from ..stages.common.frames import Frames, working_size
+from ..units import Piece, Timeline, Unit, Windows
 from .corrections import (
     by_frame,
     lies_within,
@@ -29,8 +28,6 @@ Span = tuple[int, int | None]
 """The first frame to take, and the one to stop at."""
 
 ALL_FRAMES: Span = (0, None)
-EXPORTED = ("shots", "masks", "objects", "class_votes", "id_edits")
-"""The stages that the exports read, if there are such."""
 
 
 @dataclass(frozen=True)
@@ -47,21 +44,20 @@ class Step:
     unit: Unit
     compute: Callable[[StageInputs], Outputs]
     gpu: bool
-    reads_frames: bool
-    """Whether it may read their pixels. Every step has them among its inputs, for their size."""
+    reads: tuple[str, ...]
+    """The stages whose pieces in its context must be stored before it runs."""
     skips_idle: bool = False
+    decoded: bool = False
+    timeline: str | None = None
+    bytes_per_pixel: float = 0
     corrections: tuple[Correction, ...] = ()
     """Those on which its result depends, with their frames by index."""
-    uncorrected: str = ""
-    """The id of the result that it repeats in the shots that have none."""
-    family: str = ""
-    """Shared by the results that differ only by corrections, if those act within their shots."""
+    depends_on: Literal["shot", "earlier shots", "video"] = "video"
+    """Where the corrections lie that can change one of its frames."""
+    corrects: str | None = None
+    """The stage whose arrays it repeats in a shot that has no corrections."""
     class_names: Mapping[int, str] = field(default_factory=dict)
     """What the numbers in its `category` stand for."""
-
-    @cached_property
-    def correction_keys(self) -> list[list[Any]]:
-        return [[each.frame, key_of(as_entry(each))] for each in self.corrections]
 
     def split(self, timeline: Timeline) -> list[Piece]:
         if not self.skips_idle:
@@ -74,18 +70,8 @@ class Step:
         return self.unit.idle_stride if self.skips_idle and isinstance(self.unit, Windows) else 0
 
     @property
-    def read_stages(self) -> list[str]:
-        """Those of which its jobs wait for the frames of their context."""
-        needs_frames = self.reads_frames or isinstance(self.unit, Blocks)
-        stages = map(stage_of, self.inputs.values())
-        known = ("given", "idle") if needs_frames else ("given", "idle", "frames")
-        return [name for name in stages if name not in known]
-
-    @property
     def description(self) -> dict[str, Any]:
         described = describe(self.name, self.version, self.settings, self.inputs, self.writes)
-        if self.family:
-            described |= {"family": self.family, "corrections": self.correction_keys}
         if self.class_names:
             described["class_names"] = dict(self.class_names)
         return described | ({"skips": self.inputs["idle"]} if self.skips_idle else {})
@@ -105,15 +91,32 @@ class Pipeline:
     """The result that each name and role stands for, after the last stage."""
     settings_key: str
     """Of the video and all stages with their settings, whichever frames and masks are taken."""
+    products: Sequence[str]
+    """The stages that every run completes and keeps. It computes others only for these."""
+    steps_with: Callable[[Sequence[Correction], bool], Mapping[str, Step]]
+    """The steps with only some of the corrections, and with whether those may skip idle frames."""
     corrections: tuple[Correction, ...] = ()
     """All of them in order, masks too, with their frames by index."""
     unskipped: "Pipeline | None" = None
     """With corrections that act in idle frames too. `settled` says when it takes over."""
 
     @property
+    def frames(self) -> Step:
+        """The decoded frames, from which all other steps derive."""
+        return self.steps["frames"]
+
+    @property
+    def masks(self) -> Step:
+        return self.steps[stage_of(self.ids["masks"])]
+
+    @property
+    def working_size(self) -> Size:
+        return working_size(self.source.box.size, Frames(**self.frames.settings))
+
+    @property
     def taken(self) -> range:
         """The source's number of each frame that is stored, were it long enough."""
-        return range(self.span[0], OPEN_END, self.steps["frames"].settings["step"])
+        return range(self.span[0], OPEN_END, self.frames.settings["step"])
 
     @property
     def given_by_frame(self) -> dict[int, np.ndarray]:
@@ -126,44 +129,8 @@ class Pipeline:
         return [by_frame(e, self.taken) for e in self.corrections if not isinstance(e, Mask)]
 
     @property
-    def exported(self) -> list[str]:
-        return [stage_of(self.ids[name]) for name in EXPORTED if name in self.ids]
-
-    @property
-    def products(self) -> list[str]:
-        """The stages that the exports read, and those of the user's that nothing else reads."""
-        read = {result_id for step in self.steps.values() for result_id in step.inputs.values()}
-        kept = [*self.exported, "idle"]
-        return [n for n, step in self.steps.items() if n in kept or step.id not in read]
-
-    @cached_property
-    def on_demand(self) -> dict[str, int]:
-        """The stages that are read only where something happens, each with its readers' stride.
-
-        They are computed for the active frames, and for what is read around those.
-        """
-        strides: dict[str, int] = {}
-        products = self.products
-        for name, step in reversed(list(self.steps.items())):
-            readers = [each for each in self.steps.values() if name in each.read_stages]
-            is_sparse = all(each.skips_idle or each.name in strides for each in readers)
-            if "idle" in self.steps and is_sparse and name not in products and not step.skips_idle:
-                strides[name] = gcd(*(reader.idle_stride for reader in readers))
-        return strides
-
-    @cached_property
-    def samplers(self) -> dict[str, int]:
-        """Those of them that the decoder computes in idle blocks, so that it stores no frames."""
-        return {
-            name: stride
-            for name, stride in self.on_demand.items()
-            if stride and "frames" in self.on_demand and name not in self.settings.user_stages
-        }
-
-    @property
     def intermediates(self) -> list[str]:
-        products = self.products
-        return [name for name in self.steps if name not in products]
+        return [name for name in self.steps if name not in self.products]
 
     @property
     def analysis(self) -> list[str]:

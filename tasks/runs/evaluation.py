@@ -19,7 +19,6 @@ from ...store.keys import key_of
 from ...store.store import Store
 from ...urls import local_folder
 from ..pipeline.settings import Settings
-from ..pipeline.steps import EXPORTED
 from .exports import StoredSegmentation
 from .request import Benchmark, Request
 from .video import VideoRun
@@ -87,7 +86,7 @@ def benchmark_runs(request: Request, benchmark: Benchmark, store: Store) -> list
         run = VideoRun(sequence.source, replace(request, exports=exports), store)
         if not predictions:
             given = dict([sequence.first_mask()]) if benchmark.first_mask else {}
-            run.prepare(point.settings, given, point.folder, EXPORTED if exports else ["masks"])
+            run.prepare(point.settings, given, point.folder, None if exports else ["masks"])
         kind = "mot" if sequence.protocol == "tracks" else "masks"
         folder = scored_folder(benchmark, point.folder, kind)
         run.scorer = partial(_score, sequence, folder, benchmark.first_mask)

@@ -6,7 +6,8 @@ from typing import Any
 from ...store.keys import stage_of
 from ...store.store import Store
 from ..pipeline.steps import Pipeline
-from ..scheduling.plan import Progress, wanted_stages
+from ..scheduling.plan import Planner
+from ..scheduling.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,9 @@ def explain(pipeline: Pipeline, store: Store) -> list[Forecast]:
     others = (each for each in store.result_ids(pipeline.video_key) if each not in current)
     described = (store.result(each).description() for each in others)
     stored = [attributes for attributes in described if attributes]
-    goals = wanted_stages(pipeline, store, progress)
-    needed = {*goals, *progress.plan(progress.missing(goals)).stages}
+    needed = pipeline.steps
+    if progress.has_timeline:
+        needed = Planner(progress).needed(progress.goals(pipeline.products))
 
     forecasts = []
     for name, step in pipeline.steps.items():

@@ -1,48 +1,31 @@
-"""Estimating the room that a run needs in the store, and keeping it within `--store-limit`."""
+"""Estimating the room that a run needs in the store, and deciding what it keeps."""
 
 import logging
+import shlex
 import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import inf, prod
 from pathlib import Path
 
 import numpy as np
 from rich.filesize import decimal
 
-from ...errors import InputError, UsageError
+from ...errors import InputError
 from ...media.analysed import decode_analysed
 from ...media.sources import Source, stated_length
 from ...store.chunks import encode_chunk
-from ...store.keys import stage_of
+from ...store.schema import Array
 from ...urls import Location
 from ..pipeline.steps import Pipeline
-from ..scheduling.stretches import MARGIN, Allowance
-from ..stages.common.frames import FRAMES_ARRAYS, Frames, working_size
-from ..units import BLOCK, Windows
 from .video import VideoRun
 
-BYTES_PER_PIXEL = {
-    "frames": 1.1,
-    "flow": 0.6,
-    "neighbours": 0.7,
-    "edges": 0.4,
-    "embeddings": 0.2,
-    "snapshots": 0.07,
-    "background": 0.03,
-    "points": 0.02,
-    **dict.fromkeys(("masks", "outline", "subtraction", "infill"), 0.05),
-    "tracks": 0.01,
-    **dict.fromkeys(("consensus", "objects"), 0.01),
-    **dict.fromkeys(("idle", "shots"), 0.0001),
-    **dict.fromkeys(("keyframes", "detections", "class_votes"), 0.002),
-}
-OTHER_STAGES = 0.15
-"""Of a working frame, in real footage, after compression. Frames are measured too."""
+MARGIN = 1.15
+"""The frames to come may take this much more room than the first."""
 
-RESERVE = 0.05
-"""The share of the limit that runs leave free, for later runs to work in."""
+WORKING_FRAMES = 1000
+"""About how many frames of its intermediates a run holds at once, if it drops them."""
 
 
 @dataclass(frozen=True)
@@ -54,103 +37,52 @@ class Estimate:
     stored: dict[str, int]
     """Frames, by stage."""
 
-    def added(self, stages: Sequence[str]) -> dict[str, float]:
+    def added(self, stages: Iterable[str], most_frames: float = inf) -> dict[str, float]:
         """The bytes that are still to come, by result."""
         missing = {name: max(0, self.length - self.stored.get(name, 0)) for name in stages}
-        return {self.pipeline.steps[n].id: self.frame_bytes[n] * missing[n] for n in stages}
-
-    def per_idle_frame(self) -> float:
-        """The bytes of the products that a frame will not take if it turns out to be idle."""
-        steps = self.pipeline.steps
-        skipping = (name for name in self.pipeline.products if steps[name].skips_idle)
-        return 0 if self.stored.get("idle") else sum(self.frame_bytes[name] for name in skipping)
-
-    def working_set(self) -> float:
-        """The bytes of the intermediates that the windows need at once, and of a few frames."""
-        steps, frames = self.pipeline.steps, dict.fromkeys(self.pipeline.intermediates, 4 * BLOCK)
-        for step in steps.values():
-            if isinstance(step.unit, Windows):
-                for name in frames.keys() & {step.name, *map(stage_of, step.inputs.values())}:
-                    if name != "frames" or step.reads_frames:
-                        frames[name] += step.unit.length
-        return sum(self.frame_bytes[name] * min(self.length, frames[name]) for name in frames)
+        return {
+            self.pipeline.steps[name].id: self.frame_bytes[name] * min(frames, most_frames)
+            for name, frames in missing.items()
+        }
 
 
-def fit_into_store(runs: Sequence[VideoRun]) -> int | None:
-    """Have the runs drop their own intermediates, if the store would pass its limit otherwise.
-
-    Returns how many videos then have room at once.
-    """
+def fit_into_store(runs: Sequence[VideoRun]) -> None:
+    """Have the runs drop their own intermediates, if keeping them would pass the store's limit."""
     request, store = runs[0].request, runs[0].store
     limit = request.limit_of(store)
     computing = [run for run in runs if run.is_computing()]
     # Without a limit, a warning is not worth a request for each input in S3.
     sized = (run for run in computing if limit < inf or isinstance(run.source.path, Path))
-    estimates = {run: estimate for run in sized if (estimate := _estimate(run))}
-    needed = _total(estimates, dropping=request.drop_intermediates)
-    at_once = None
-    if estimates and limit < inf:
-        room = limit - store.size(patience=inf)[0]
-        if request.restore_intermediates and needed > room:
-            raise UsageError(
-                f"A report needs every stage, about {decimal(round(needed))}, which would take "
-                f"{store.location} past its limit of {decimal(int(limit))}. Take fewer --frames, "
-                "run `motionmask cache prune`, or raise --store-limit."
+    estimates = list(filter(None, map(_estimate, sized)))
+    products = _total(each.added(each.pipeline.products) for each in estimates)
+    intermediates = _total(each.added(each.pipeline.intermediates) for each in estimates)
+    drops = all(run.drops for run in computing)
+    if intermediates and limit < inf and not drops:
+        drops = store.size(patience=inf)[0] + products + intermediates > limit
+        if drops:
+            _say(
+                f"To keep {store.location} within {decimal(int(limit))}, this run keeps its masks "
+                "and ids but not its intermediate results. The masks are the same. Raise "
+                "--store-limit, or delete the intermediates of earlier runs:\n"
+                + _prune_command(estimates[0].pipeline, store.location)
             )
-        if request.drop_intermediates or (
-            needed > room - RESERVE * limit and not request.restore_intermediates
-        ):
-            at_once = _share_room(estimates, room, limit)
-            needed = _total(estimates, dropping=True)
-    _warn_of_full_disk(needed, store.location, dropping=request.drop_intermediates or bool(at_once))
-    return at_once
+    for run in computing:
+        run.drops, run.batch = run.drops or drops, len(computing)
+    if drops and not request.restore_intermediates:
+        held = (each.added(each.pipeline.intermediates, WORKING_FRAMES) for each in estimates)
+        intermediates = max((sum(each.values()) for each in held), default=0)
+    _warn_of_full_disk(products + intermediates, store.location, dropping=drops)
 
 
-def _share_room(estimates: dict[VideoRun, Estimate], room: float, limit: float) -> int:
-    spare = room - _products(estimates)
-    for run, estimate in estimates.items():
-        # Object ids have the longest windows. They can wait until an export asks for them.
-        if estimate.working_set() > spare and run.leave_out_objects():
-            assert run.pipeline
-            estimates[run] = replace(estimate, pipeline=run.pipeline)
-    spare = room - _products(estimates)
-    largest = max(estimate.working_set() for estimate in estimates.values())
-    at_once = max(1, min(len(estimates), int(spare / max(2 * largest, 1))))
-    for run, estimate in estimates.items():
-        run.limit_to(
-            Allowance(
-                spare / at_once,
-                per_idle_frame=estimate.per_idle_frame(),
-                frame_bytes=estimate.frame_bytes,
-            )
-        )
-
-    run = next(iter(estimates))
-    if not run.request.drop_intermediates and any(each.is_computing() for each in estimates):
-        _say(
-            f"To keep {run.store.location} within {decimal(int(limit))}, this run keeps its masks "
-            "but not its intermediate results. The masks are the same. "
-            + (
-                f"It still needs {decimal(round(largest))} at a time, and may exceed the limit. "
-                if largest > spare
-                else ""
-            )
-            + "`motionmask cache prune` or a higher --store-limit makes room."
-        )
-    return at_once
+def _prune_command(pipeline: Pipeline, store: Location) -> str:
+    # `prune` knows a user's stage only while the store has a result of it.
+    stages = [name for name in pipeline.intermediates if name not in pipeline.settings.user_stages]
+    return shlex.join(
+        ["motionmask", "cache", "prune", "--stage", ",".join(stages), "--store", str(store)]
+    )
 
 
-def _total(estimates: dict[VideoRun, Estimate], *, dropping: bool) -> float:
-    if dropping:
-        return _products(estimates) + max((e.working_set() for e in estimates.values()), default=0)
-    return _sum_by_result(each.added(list(each.pipeline.steps)) for each in estimates.values())
-
-
-def _products(estimates: dict[VideoRun, Estimate]) -> float:
-    return _sum_by_result(each.added(each.pipeline.products) for each in estimates.values())
-
-
-def _sum_by_result(sizes: Iterable[dict[str, float]]) -> float:
+def _total(sizes: Iterable[dict[str, float]]) -> float:
     """Runs that share a result store it once."""
     return sum({key: size for each in sizes for key, size in each.items()}.values())
 
@@ -158,18 +90,16 @@ def _sum_by_result(sizes: Iterable[dict[str, float]]) -> float:
 def _estimate(run: VideoRun) -> Estimate | None:
     pipeline = run.pipeline
     assert pipeline
-    source = pipeline.source
+    source, frames, size = pipeline.source, pipeline.frames, pipeline.working_size
     try:
-        settings = Frames(**pipeline.steps["frames"].settings)
-        size = working_size(source.box.size, settings)
-        with closing(decode_analysed(source, 0, 1, size)) as frames:
-            first = _stored_size(next(frames).image)
-        known = run.store.result(pipeline.ids["frames"]).length()
-        length = known or len(range(_length(source))[slice(*pipeline.span, settings.step)])
+        with closing(decode_analysed(source, 0, 1, size)) as decoded:
+            first = _stored_size(next(decoded).image, frames.writes["image"])
+        known = run.store.result(frames.id).length()
+        length = known or len(range(_length(source))[slice(*pipeline.span, pipeline.taken.step)])
     except InputError:  # It will be reported when its turn comes.
         return None
-    each = {name: prod(size) * BYTES_PER_PIXEL.get(name, OTHER_STAGES) for name in pipeline.steps}
-    each["frames"] = max(each["frames"], MARGIN * first)
+    each = {name: prod(size) * step.bytes_per_pixel for name, step in pipeline.steps.items()}
+    each[frames.name] = max(each[frames.name], MARGIN * first)
     return Estimate(pipeline, length, each, dict(run.tally.stored))
 
 
@@ -184,9 +114,9 @@ def _length(source: Source) -> int:
         return sum(packet.stream_index == index for packet in read_packets(container))
 
 
-def _stored_size(image: np.ndarray) -> int:
+def _stored_size(image: np.ndarray, array: Array) -> int:
     chunk = image[np.newaxis]
-    return len(encode_chunk(chunk, FRAMES_ARRAYS["image"].metadata(chunk.shape)))
+    return len(encode_chunk(chunk, array.metadata(chunk.shape)))
 
 
 def _warn_of_full_disk(needed: float, store: Location, *, dropping: bool) -> None:

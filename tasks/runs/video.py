@@ -1,9 +1,10 @@
 """One video's run: what is wanted of it, the phases that lead there, and what has come of it."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -17,13 +18,13 @@ from ...store.store import Store
 from ...urls import Location, storage_errors
 from ..pipeline.keys import make_pipeline
 from ..pipeline.settings import Settings
-from ..pipeline.steps import EXPORTED, Pipeline
-from ..scheduling.loop import Loop, Tally
-from ..scheduling.plan import Progress, wanted_stages
+from ..pipeline.steps import Pipeline
+from ..scheduling.loop import Loop
+from ..scheduling.plan import Planner
+from ..scheduling.progress import Progress
 from ..scheduling.still_marks import settled
-from ..scheduling.stretches import Allowance, Stretches
+from ..scheduling.tally import Tally
 from ..scheduling.workers import Workers
-from ..units import union
 from .exports import Exports
 from .request import Request
 
@@ -45,10 +46,10 @@ class VideoRun:
         """It takes the pipeline's `ids`, of which a run that only scores files has none."""
         self.scores: Scores | None = None
         self.tally = Tally(source.length or 0)
-        self.allowance = Allowance() if request.drop_intermediates else None
-        """Set where the run works by stretches, and drops its intermediates."""
-        self.needs_objects = bool(request.keep)
-        """Whether the ids are wanted even if no export reads them."""
+        self.drops = request.drop_intermediates
+        """Whether it keeps only its products."""
+        self.batch = 1
+        """The number of videos that share the workers with it, itself included."""
         self.finished = False
         self.left_out: Mapping[str, str] = {}
         """The files that the search for the request's videos left out, and why."""
@@ -60,7 +61,7 @@ class VideoRun:
         settings: Settings,
         given: Mapping[int, np.ndarray],
         out: Location | None,
-        outputs: Sequence[str] = EXPORTED,
+        outputs: Sequence[str] | None = None,
     ) -> None:
         """Work out the keys, and make every check that needs no decoding."""
         request = self.request
@@ -88,7 +89,7 @@ class VideoRun:
             if out:
                 out = out.absolute() if isinstance(out, Path) else out
                 self.exports = Exports.of(pipeline, self.store, options, out)
-                if "objects" not in outputs and self.exports.needs_objects():
+                if outputs and self.exports.needs_objects():
                     self.prepare(settings, given, out)  # An earlier export in the folder does.
                 elif not self.exports.is_current():
                     self.exports.check_earlier_classes(classes, settings.preset)
@@ -105,30 +106,10 @@ class VideoRun:
         self.exports = self.exports and replace(self.exports, ids=pipeline.ids)
         return True
 
-    def limit_to(self, allowance: Allowance) -> None:
-        """Work by stretches. What is stored by now stays, unless the user asked to drop it."""
-        assert self.pipeline
-        if not self.request.drop_intermediates:
-            done = Progress(self.pipeline, self.store).done
-            allowance = replace(allowance, spared={name: union(done[name]) for name in done})
-        self.allowance = allowance
-
-    def leave_out_objects(self) -> bool:
-        """Do without object ids if no export needs them. Returns whether it does."""
-        pipeline, exports = self.pipeline, self.exports
-        assert pipeline
-        is_needed = self.needs_objects or (exports and exports.needs_objects())
-        if "objects" not in pipeline.ids or "id_edits" in pipeline.ids or is_needed:
-            return False
-        out = exports and exports.out
-        self.prepare(pipeline.settings, pipeline.given_by_frame, out, outputs=["masks"])
-        return True
-
     def is_computing(self) -> bool:
         if self.error or not self.pipeline:
             return False
-        progress = self.tally.look(self.pipeline, self.store)
-        return bool(self._computing_phases(self.pipeline, progress))
+        return bool(self._computing_phases(self.tally.look(self.pipeline, self.store)))
 
     def remaining_phases(self) -> list[Phase]:
         if self.error:
@@ -136,11 +117,17 @@ class VideoRun:
         phases: list[Phase] = []
         if pipeline := self.pipeline:
             progress = self.tally.look(pipeline, self.store)
-            phases += self._computing_phases(pipeline, progress)
+            self.drops |= any(progress.temporary.values())  # It goes on as a killed run began.
+            phases += self._computing_phases(progress)
             if self.exports and not self.exports.is_current():
                 phases.append("export")
-            has_intermediates = any(progress.done[name] for name in pipeline.intermediates)
-            if self.allowance and (phases or has_intermediates):
+            has_intermediates = any(progress.stored[name] for name in pipeline.intermediates)
+            # A report drops them itself, once it has read them.
+            if (
+                self.drops
+                and (phases or has_intermediates)
+                and not self.request.restore_intermediates
+            ):
                 phases.append("drop")
         return [*phases, "score"] if self.scorer else phases
 
@@ -151,11 +138,8 @@ class VideoRun:
         if phase == "score":
             self.scores = self._score(workers)
         else:
-            assert self.pipeline
-            spared = self.allowance.spared if self.allowance else {}
-            loop = Loop(self.pipeline, self.store, workers, self.tally, spared)
             try:
-                self._advance(phase, loop)
+                self._advance(phase, self._loop(workers))
             except InputError:
                 self.source.check_unchanged()  # A file that is being replaced looks damaged.
                 raise
@@ -192,39 +176,36 @@ class VideoRun:
         submit = partial(workers.submit, "score", job, reads=[self.source], writes=out)
         if not pipeline:
             return submit().result()
-        loop = Loop(pipeline, self.store, workers, self.tally)
-        return loop.read(lambda: submit().result(), pipeline.exported)
+        return self._loop(workers).read(lambda: submit().result(), pipeline.products)
+
+    def _loop(self, workers: Workers) -> Loop:
+        assert self.pipeline
+        return Loop(self.pipeline, self.store, workers, self.tally, self.drops, self.batch)
 
     def _is_new(self, pipeline: Pipeline) -> bool:
         return self.store.result(pipeline.ids["frames"]).length() is None
 
-    def _computing_phases(self, pipeline: Pipeline, progress: Progress) -> list[Phase]:
-        if self.allowance:
-            done = progress.finished("shots"), True, progress.finished(*pipeline.products)
-        else:
-            wanted = self._wanted(pipeline, progress)
-            early = [name for name in pipeline.analysis if name in wanted]
-            late = [name for name in wanted if name not in early]
-            done = progress.timeline.complete, progress.finished(*early), progress.finished(*late)
-        return [phase for phase, is_done in zip(COMPUTING, done, strict=True) if not is_done]
+    def _computing_phases(self, progress: Progress) -> list[Phase]:
+        """A run that drops its intermediates analyses and solves a few frames at a time."""
+        pipeline, phases = progress.pipeline, COMPUTING
+        if progress.has_timeline:
+            needed = Planner(progress).needed(progress.goals(self._wanted(pipeline))).keys()
+            is_due = False, needed & pipeline.analysis, needed
+            phases = tuple(compress(COMPUTING, is_due))
+        return [phase for phase in phases if not (phase == "analyse" and self.drops)]
 
-    def _wanted(self, pipeline: Pipeline, progress: Progress) -> list[str]:
-        if self.request.restore_intermediates:
-            return list(pipeline.steps)
-        return wanted_stages(pipeline, self.store, progress)
+    def _wanted(self, pipeline: Pipeline) -> Collection[str]:
+        return pipeline.steps if self.request.restore_intermediates else pipeline.products
 
     def _advance(self, phase: Phase, loop: Loop) -> None:
         pipeline = loop.pipeline
         match phase:
-            case "ingest" if self.allowance:
-                loop.scan()
             case "ingest":
                 loop.ingest()
-            case "solve" if self.allowance:
-                Stretches(loop, self.allowance).complete()
-            case "analyse" | "solve":
-                wanted = self._wanted(pipeline, Progress(pipeline, self.store))
-                loop.complete([n for n in wanted if phase == "solve" or n in pipeline.analysis])
+            case "analyse":
+                loop.analyse(self._wanted(pipeline))
+            case "solve":
+                loop.complete(self._wanted(pipeline))
             case "export":
                 exports = self.exports
                 assert exports
@@ -232,6 +213,6 @@ class VideoRun:
                 reads = exports.reads()
                 job = partial(exports.write, self.store, reads)
                 submit = partial(loop.workers.submit, phase, job, reads=reads, writes=exports.out)
-                loop.read(lambda: submit().result(), pipeline.exported)
+                loop.read(lambda: submit().result(), pipeline.products)
             case "drop":
-                loop.drop_intermediates()
+                loop.drop_intermediates(of_earlier_runs=self.request.drop_intermediates)

@@ -1,13 +1,15 @@
 """The work that Dask runs. Every job can run twice, and writes the same bytes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile, zip_longest
 from math import ceil
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...store.result import CorruptChunk, Result
+from ...store.result import CorruptChunk
 from ...store.store import Store
 from ..pipeline.steps import Step
 from ..stage import Entry, Outputs
@@ -28,12 +30,26 @@ class Work:
     """CPU time, reading and writing included."""
 
 
+class Target(NamedTuple):
+    """The result that a job writes a stage's piece into. With corrections, it goes by the shot."""
+
+    id: str
+    description: Mapping[str, Any]
+    temporary: bool
+
+    @classmethod
+    def of(cls, step: Step, temporary: bool = False) -> Self:
+        return cls(step.id, step.description, temporary)
+
+
 @dataclass(frozen=True, eq=False)
 class Job:
     """Some stages of the same frames, in order."""
 
     pieces: tuple[tuple[Step, Piece], ...]
     timeline: Timeline
+    targets: Mapping[str, Target]
+    """By stage."""
 
     @property
     def frames(self) -> range:
@@ -51,14 +67,18 @@ class Job:
         length = self.timeline.length if self.timeline.complete else None
         done = []
         for step, piece in self.pieces:
-            result = store.result(step.id)
-            if result.has(piece.frames):  # By a worker that died later, or by another command.
+            target = self.targets[step.name]
+            result, temporary = store.result(target.id), target.temporary
+            # By a worker that died later, or by another command.
+            if result.has(piece.frames, temporary=temporary):
                 continue
             own = {step.name: step.id}
             inputs = StageInputs(reader, step.inputs, piece, self.timeline, own, step.corrections)
-            entries = _entries(step, inputs, result)
+            entries = _entries(step, inputs, partial(result.describe, target.description))
             kept = without([piece.frames], (step.skips_idle and self.timeline.idle) or ())
-            seconds = result.write(piece.frames, entries, step.writes, length, kept)
+            seconds = result.write(
+                piece.frames, entries, step.writes, length, kept, temporary=temporary
+            )
             done.append(Work(step.name, sum(map(len, kept)), seconds))
         return done
 
@@ -83,14 +103,14 @@ def run_batch(jobs: Sequence[Job], store: Store) -> list[Outcome]:
     return outcomes
 
 
-def _entries(step: Step, inputs: StageInputs, result: Result) -> Outputs:
+def _entries(step: Step, inputs: StageInputs, describe: Callable[[], None]) -> Outputs:
     """Lazy whether or not the stage is, so that all of its time falls within the write."""
     for frame, entry in zip_longest(inputs.frames, step.compute(inputs)):
         if frame is None or entry is None:
             raise ValueError(f"The stage {step.name} must yield once for each of `inputs.frames`.")
         _check_entry(step, entry)
         if frame == inputs.frames[0]:  # Only now, so that a stage that fails leaves nothing.
-            result.describe(step.description)
+            describe()
         yield entry
 
 

@@ -1,26 +1,30 @@
 """The one loop: plan, run what is missing, plan again."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from functools import partial
 from graphlib import TopologicalSorter
+from itertools import groupby
+from math import gcd
 from typing import TypeVar
 
 from ...errors import StorageError
+from ...media.sources import OPEN_END
 from ...store.leases import holders
 from ...store.result import CorruptChunk
 from ...store.store import Store
-from ...store.upkeep import remove
-from ..pipeline.steps import Pipeline
-from ..stages.common.idle import REACH
-from ..units import BLOCK, touches, union, without
-from .decode import decode_frames, scan_idle, scan_shots, store_given
-from .jobs import Job, Outcome, Work, next_batch, run_batch
-from .plan import Part, Plan, Progress, starting_before
-from .sharing import borrow_shots
+from ...store.upkeep import drop_temporary, remove
+from ..pipeline.given import store_given
+from ..pipeline.steps import Pipeline, Step
+from ..units import BLOCK, Scan, Windows, covers, without
+from .decode import Decoder, Feed
+from .jobs import Job, Outcome, Target, Work, next_batch, run_batch
+from .plan import Part, Planner
+from .progress import Goals, Progress
 from .still_marks import settled
+from .tally import Tally
 from .workers import Workers
 
 T = TypeVar("T")
@@ -33,32 +37,8 @@ DECODING_POLL_SECONDS = 0.5
 BATCHES_PER_WORKER = 8
 """Submitted at once for one video. An adaptive cluster grows only while it sees such a backlog."""
 
-
-@dataclass
-class Tally:
-    """One video's frames by stage: how many are stored, and what this run did towards that."""
-
-    length: int = 0
-    stored: dict[str, int] = field(default_factory=dict)
-    """With the idle frames that need not be."""
-    skipped: dict[str, int] = field(default_factory=dict)
-    """Those idle frames."""
-    computed: Counter[str] = field(default_factory=Counter)
-    seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
-
-    def look(self, pipeline: Pipeline, store: Store) -> Progress:
-        """Read the markers, and bring the counts in line with them."""
-        progress = Progress(pipeline, store)
-        self.length = progress.timeline.length
-        self.stored = {name: progress.frames_done(name) for name in pipeline.steps}
-        self.skipped = {n: done - progress.frames_stored(n) for n, done in self.stored.items()}
-        return progress
-
-    def add(self, done: list[Work]) -> None:
-        for work in done:
-            self.computed[work.stage] += work.frames
-            self.seconds[work.stage] += work.seconds
-            self.stored[work.stage] = self.stored.get(work.stage, 0) + work.frames
+AHEAD_WHEN_KEEPING, AHEAD_WHEN_DROPPING = 12_000, 120
+"""Frames for each worker in one plan. Workers wait at a plan's end, so more is faster."""
 
 
 @dataclass
@@ -69,69 +49,42 @@ class Loop:
     store: Store
     workers: Workers = field(default_factory=Workers)
     tally: Tally = field(default_factory=Tally)
-    spared: Mapping[str, list[range]] = field(default_factory=dict)
-    """The frames that must not be dropped, by stage."""
+    drops: bool = False
+    """Whether the intermediates that it computes are temporary, and go once they have been read."""
+    videos: int = 1
+    """How many share the workers."""
     _attempts: Counter[int] = field(default_factory=Counter)
-    _has_borrowed: bool = False
 
-    def ingest(self) -> None:
-        """Decode the video, and meanwhile analyse the blocks that have arrived."""
-        analysis = self.pipeline.analysis
-        if "idle" not in self.pipeline.steps:
-            decoding = self._submit_decoding(decode_frames)
-            self._analyse_during(decoding, lambda now: now.missing(analysis))
-            return
-        keep = "active" if "frames" in self.pipeline.on_demand else "all"
-        is_telling = keep == "active" and not self.look().done["frames"]
-
-        def before_idle(now: Progress) -> list[Part]:
-            """If only the scan has stored frames, the first gap is the first idle stretch."""
-            stored = union(now.done["frames"])
-            if not (is_telling and len(stored) == 1 and stored[0].start == 0):
-                return []
-            return starting_before(stored[0].stop - REACH, now.missing({*analysis} - {"shots"}))
-
-        self._analyse_during(self._submit_scan(keep), before_idle)
-
-    def scan(self) -> None:
-        """Find the video's length, its idle stretches and its cuts, and store no frame."""
-        if "idle" not in self.pipeline.steps:
-            self.tally.add(self._submit_decoding(scan_shots, self.pipeline.steps["shots"]).result())
-            return
-        if not self.look().is_scanned:
-            self.tally.add(self._submit_scan("none").result())
-        progress = self.look()
-        self.advance(progress, progress.missing(["shots"]))
+    def ingest(self) -> Progress:
+        """Find the video's length, its idle stretches and its cuts, unless they are stored."""
+        while not (progress := self._look()).has_timeline:
+            self._count_attempt(progress)
+            if progress.is_scanned:
+                planner = self._planner(progress)
+                giving = [name for name, step in self.pipeline.steps.items() if step.timeline]
+                self._advance(planner, planner.missing(progress.goals(giving)))
+            else:
+                self._scan(progress)
+        store_given(self.pipeline, progress.timeline.length, self.store)
+        return progress
 
     def complete(self, stages: Collection[str]) -> None:
-        """Compute what these stages lack, and whatever that needs."""
-        while not (progress := self.look()).finished(*stages):
-            self.count_attempt(progress)
-            if progress.is_scanned:
-                self.advance(progress, progress.missing({"shots", *stages}))
-            else:
-                self.ingest()
-        if "frames" in self.pipeline.on_demand and progress.finished(*self.pipeline.steps):
+        """Compute what these stages lack, and whatever that reads."""
+        before = self.ingest()
+        was_finished = before.finished(*self.pipeline.products)
+        progress = self._reach(before, before.goals(stages))
+        if not (was_finished or self.drops) and progress.finished(*self.pipeline.products):
             self._drop_idle_frames(progress)
-        store_given(self.pipeline, progress.timeline.length, self.store)
 
     def complete_frames(self, stages: Collection[str], frames: range) -> None:
-        """Likewise for some frames of a scanned video, be they idle."""
-        while goals := (progress := self.look()).missing_within(stages, frames):
-            self.count_attempt(progress)
-            self.advance(progress, goals)
+        """Compute some frames of these stages, be they idle."""
+        self._reach(self.ingest(), {name: [frames] for name in stages})
 
-    def drop_intermediates(self) -> None:
-        if not self._is_alone():
-            return
-        for name in self.pipeline.intermediates:
-            result = self.store.result(self.pipeline.steps[name].id)
-            if spared := self.spared.get(name):
-                for frames in result.done():
-                    if not touches(spared, frames):
-                        result.drop(frames)
-            else:
-                remove(self.store, result.id, keep_description=name == "frames")
+    def analyse(self, stages: Collection[str]) -> None:
+        """Compute only what these stages need of those before the solver."""
+        progress = self.ingest()
+        needed = Planner(progress).needed(progress.goals(stages))
+        self._reach(progress, {n: needed[n] for n in self.pipeline.analysis if n in needed})
 
     def read(self, action: Callable[[], T], stages: Collection[str]) -> T:
         """Do something that reads these stages, and compute again what it finds damaged."""
@@ -141,74 +94,117 @@ class Loop:
                 return action()
             except CorruptChunk as damage:
                 self._unmark(damage)
-            self.count_attempt(self.look())
+            self._count_attempt(self._look())
 
-    def look(self) -> Progress:
-        progress = self.tally.look(self.pipeline, self.store)
-        for damage in progress.damage:
-            self._unmark(damage)
-        is_due = self.pipeline.corrections and progress.is_scanned and progress.timeline.cuts
-        if is_due and self.store.writable and not self._has_borrowed:
-            self._has_borrowed = True
-            borrow_shots(self.pipeline, self.store, progress.timeline)
-            return self.look()
-        return progress
-
-    def _unmark(self, damage: CorruptChunk) -> None:
-        self.store.result(damage.result_id).unmark(damage)
-
-    def advance(self, progress: Progress, goals: list[Part]) -> None:
-        store_given(self.pipeline, progress.timeline.length, self.store)
-        plan = progress.plan(goals)
-        if plan.undecoded or plan.samples:
-            self._analyse_during(
-                self._submit_blocks(progress, plan), lambda now: now.still_missing(goals)
-            )
+    def drop_intermediates(self, *, of_earlier_runs: bool = False) -> None:
+        """Delete the temporary pieces that are left, or else all pieces of the intermediates."""
+        if not self._is_alone():
             return
-        for step in self.pipeline.steps.values():
-            self.store.result(step.id).seal(progress.timeline.length)
-        self._run(plan.jobs)
+        progress, pipeline = self._look(), self.pipeline
+        intermediates = progress.result_ids(pipeline.intermediates)
+        products = progress.result_ids(pipeline.products)
+        drop_temporary(self.store, pipeline.video_key, intermediates, products)
+        for result_id in intermediates if of_earlier_runs else ():
+            remove(self.store, result_id, keep_length=True)
 
-    def _analyse_during(
-        self, decoding: Future[list[Work]], goals: Callable[[Progress], list[Part]]
+    def _reach(self, progress: Progress, goals: Goals) -> Progress:
+        planner = self._planner(progress)
+        if progress.lacking(goals):  # Arrays that were begun during the scan have no length yet.
+            for step in self.pipeline.steps.values():
+                self.store.result(step.id).seal(progress.timeline.length)
+        while parts := planner.next_parts(goals, self._ahead()):
+            while parts := planner.still_missing(parts):
+                self._count_attempt(planner.progress)
+                self._advance(planner, parts, planner.first_reads(goals))
+                if planner.progress.damage:
+                    planner = self._planner(self.ingest())
+            if self.drops:
+                self._drop_passed(planner, goals)
+        return planner.progress
+
+    def _advance(
+        self, planner: Planner, parts: Sequence[Part], first_reads: Mapping[str, int] = {}
     ) -> None:
-        frames, planned_for = self.store.result(self.pipeline.ids["frames"]), None
+        """Take one step towards these parts: decode, feed or compute."""
+        progress, plan, decoder = planner.progress, planner.plan(parts), self._decoder()
+        if plan.undecoded:
+            # A decoder cannot go back, so it stores the active blocks that later plans may read.
+            start = min(first_reads.get(decoder.step.name, OPEN_END), plan.undecoded[0].start)
+            way = range(start - start % BLOCK, plan.undecoded[-1].start)
+            active = without([way], progress.timeline.idle or ())
+            blocks = [range(at, at + BLOCK) for each in active for at in each[::BLOCK]]
+            decoding = self._decode(partial(decoder.store_blocks, [*blocks, *plan.undecoded]))
+            self._during(
+                decoding, progress, lambda: planner.plan(planner.still_missing(parts)).jobs
+            )
+        elif plan.fed:
+            stage = plan.fed[0].targets.keys()
+            jobs = [job for job in plan.fed if job.targets.keys() == stage]
+            self.tally.add(self._decode(partial(decoder.feed, jobs)).result())
+            for job in jobs:
+                _add_pieces(progress, job)
+        else:
+            self._run(progress, plan.jobs)
+
+    def _scan(self, progress: Progress) -> None:
+        """Decode the whole video. The first scan stores frames, and the analysis starts on them."""
+        steps, root = self.pipeline.steps.values(), self.pipeline.frames
+        scanning = next((step for step in steps if isinstance(step.unit, Scan)), None)
+        if progress.timeline.complete:
+            self.tally.add(self._decode(partial(self._decoder().scan, scanning, 0)).result())
+            return
+        fed = (s for s in steps if s.decoded and s not in (root, scanning) and not s.skips_idle)
+        feeds = list(map(self._feed, fed))
+        reach = scanning.unit.reach if scanning and isinstance(scanning.unit, Scan) else 0
+        # In frames that only this scan has stored, the first gap is the first idle stretch.
+        may_analyse = progress.timeline.idle is not None or not progress.stored[root.name]
+
+        def before_idle() -> dict[Job, set[Job]]:
+            stored, planner = progress.stored[root.name], self._planner(progress)
+            if not (may_analyse and len(stored) == 1 and stored[0].start == 0):
+                return {}
+            goals = {name: [range(stored[0].stop - reach)] for name in self.pipeline.analysis}
+            return planner.plan(planner.missing(goals)).jobs
+
+        scan = partial(self._decoder().scan, scanning, self._first_plans_stop(root), feeds)
+        self._during(self._decode(scan), progress, before_idle)
+
+    def _feed(self, step: Step) -> Feed:
+        stride = gcd(*(reader.idle_stride for reader in self._readers(step)))
+        target = Target.of(step, step.name in self._temporary())
+        return Feed(step, target, self._first_plans_stop(step), stride)
+
+    def _first_plans_stop(self, step: Step) -> int:
+        """How far a scan stores a stage: if it is temporary, about as far as one plan reads."""
+        if step.name not in self._temporary():
+            return OPEN_END
+        units = (reader.unit for reader in self._readers(step))
+        return self._ahead() + max((u.length for u in units if isinstance(u, Windows)), default=0)
+
+    def _readers(self, step: Step) -> list[Step]:
+        return [each for each in self.pipeline.steps.values() if step.name in each.reads]
+
+    def _during(
+        self,
+        decoding: Future[list[Work]],
+        progress: Progress,
+        jobs: Callable[[], Mapping[Job, set[Job]]],
+    ) -> None:
+        """Wait for the decoder, and run jobs whenever it has stored more frames."""
         while not wait([decoding], DECODING_POLL_SECONDS).done:
-            if frames.done() != planned_for:
-                progress = self.look()
-                planned_for = progress.done["frames"]
-                self._run(progress.plan(goals(progress)).jobs)
+            if progress.list_frames_again() and not progress.damage:
+                self.tally.update(progress)
+                self._run(progress, jobs())
         self.tally.add(decoding.result())
+        progress.list_frames_again()
+        self.tally.update(progress)
 
-    def _submit_scan(self, keep: str) -> Future[list[Work]]:
-        steps = self.pipeline.steps
-        samplers = self.pipeline.samplers.items() if keep == "active" else ()
-        sampled = [(steps[name], stride) for name, stride in samplers]
-        return self._submit_decoding(scan_idle, steps["idle"], keep, sampled)
-
-    def _submit_blocks(self, progress: Progress, plan: Plan) -> Future[list[Work]]:
-        """The blocks on the way are stored too, unless they are idle: a decoder cannot go back."""
-        blocks = set(plan.undecoded)
-        if blocks:
-            way = range(plan.undecoded[0].start, plan.undecoded[-1].start)
-            for active in without([way], progress.timeline.idle or ()):
-                blocks.update(range(start, start + BLOCK) for start in active[::BLOCK])
-        # The worker that decoded the blocks before these may have kept its place in the video.
-        affinity = self.pipeline.video_key
-        return self._submit_decoding(decode_frames, list(blocks), plan.samples, affinity=affinity)
-
-    def _submit_decoding(
-        self, function: Callable[..., list[Work]], *arguments: object, affinity: str | None = None
-    ) -> Future[list[Work]]:
-        source, span, frames = (
-            self.pipeline.source,
-            self.pipeline.span,
-            self.pipeline.steps["frames"],
-        )
-        job = partial(function, source, span, frames, self.store, *arguments)
+    def _decode(self, job: Callable[[], list[Work]]) -> Future[list[Work]]:
+        """On the worker that decoded this video before, which may have kept its place in it."""
+        source, affinity = self.pipeline.source, self.pipeline.video_key
         return self.workers.submit("decode", job, reads=[source], affinity=affinity)
 
-    def _run(self, jobs: Mapping[Job, set[Job]]) -> None:
+    def _run(self, progress: Progress, jobs: Mapping[Job, set[Job]]) -> None:
         """Run the jobs that can be run. Those behind damaged data are left to the next plan."""
         order = TopologicalSorter(jobs)
         order.prepare()
@@ -228,8 +224,10 @@ class Loop:
                     for job, outcome in zip(running.pop(future), future.result(), strict=True):
                         if isinstance(outcome, CorruptChunk):
                             self._unmark(outcome)
+                            progress.damage.append(outcome)
                         else:
                             self.tally.add(outcome)
+                            _add_pieces(progress, job)
                             order.done(job)
         finally:
             for future in running:
@@ -240,23 +238,57 @@ class Loop:
         is_full = len(running) >= BATCHES_PER_WORKER * self.workers.count()
         return not is_full and not any(future.done() for future in running)
 
-    def _drop_idle_frames(self, progress: Progress) -> None:
-        """Those that were stored only for the analysis beside them, unless a run wanted all."""
-        if progress.frames_stored("frames") < progress.timeline.length:
-            self.drop("frames", progress, progress.timeline.active, progress.timeline.length)
+    def _drop_passed(self, planner: Planner, goals: Goals) -> None:
+        """Delete the temporary pieces that no later plan for these goals reads."""
+        if not self._is_alone():
+            return
+        progress, first = planner.progress, planner.first_reads(goals)
+        for name in set(self.pipeline.intermediates) - goals.keys():
+            passed = [p for p in progress.temporary[name] if p.stop <= first.get(name, OPEN_END)]
+            homes = {piece: progress.home(name, piece.start).id for piece in passed}
+            for result_id, pieces in groupby(passed, homes.__getitem__):
+                result = self.store.result(result_id)
+                # Another command may have stored the same piece for good.
+                result.drop(piece for piece in pieces if not result.has(piece))
+            progress.remove(name, passed)
 
-    def drop(self, stage: str, progress: Progress, needed: list[range], stop: int) -> None:
-        staying = union([*needed, *self.spared.get(stage, ())])
-        pieces = [p for p in progress.done[stage] if p.start < stop and not touches(staying, p)]
-        if pieces and self._is_alone():
-            result = self.store.result(self.pipeline.steps[stage].id)
-            for frames in pieces:
-                result.drop(frames)
+    def _drop_idle_frames(self, progress: Progress) -> None:
+        """Delete those that only the analysis beside them read, unless a stage wanted them all."""
+        step, idle = self.pipeline.frames, progress.timeline.idle
+        if (
+            idle
+            and not progress.has(step.name, range(progress.timeline.length))
+            and self._is_alone()
+        ):
+            result = self.store.result(step.id)
+            result.drop(piece for piece in result.markers().pieces if covers(idle, piece))
+
+    def _look(self) -> Progress:
+        progress = self.tally.look(self.pipeline, self.store)
+        while progress.damage:  # It has counted these as missing already.
+            self._unmark(progress.damage.pop())
+        return progress
+
+    def _unmark(self, damage: CorruptChunk) -> None:
+        self.store.result(damage.result_id).unmark(damage)
+
+    def _planner(self, progress: Progress) -> Planner:
+        return Planner(progress, self._temporary())
+
+    def _decoder(self) -> Decoder:
+        return Decoder.of(self.pipeline, self.store, temporary=self.drops)
+
+    def _temporary(self) -> list[str]:
+        return self.pipeline.intermediates if self.drops else []
+
+    def _ahead(self) -> int:
+        per_worker = AHEAD_WHEN_DROPPING if self.drops else AHEAD_WHEN_KEEPING
+        return per_worker * max(1, self.workers.count() // self.videos)
 
     def _is_alone(self) -> bool:
         return holders(self.store, self.pipeline.video_key) <= 1
 
-    def count_attempt(self, progress: Progress) -> None:
+    def _count_attempt(self, progress: Progress) -> None:
         self._attempts[progress.fingerprint] += 1
         if self._attempts[progress.fingerprint] > ATTEMPTS:
             raise StorageError(
@@ -265,9 +297,14 @@ class Loop:
             )
 
 
+def _add_pieces(progress: Progress, job: Job) -> None:
+    for name, target in job.targets.items():
+        progress.add(name, job.frames, temporary=target.temporary)
+
+
 def complete_inline(pipeline: Pipeline, store: Store) -> Pipeline:
     """Compute every stage in this process. Returns the pipeline that has the result."""
-    for stages in (["shots"], pipeline.steps):
+    for stages in ([], pipeline.steps):
         Loop(pipeline, store).complete(stages)
         if (other := settled(pipeline, store)) is not pipeline:
             return complete_inline(other, store)

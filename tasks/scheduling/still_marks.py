@@ -8,27 +8,30 @@ from ...store.result import CorruptChunk
 from ...store.store import Store
 from ..pipeline.corrections import adds
 from ..pipeline.steps import Pipeline
-from ..units import CORRECTED_SHOTS, touches, union, without
-from .plan import Progress
+from ..units import CORRECTED_SHOTS, covers, touches, union, without
+from .progress import Progress
 
 
 def settled(pipeline: Pipeline, store: Store) -> Pipeline:
     """The pipeline, or its `unskipped` one. Until its masks are stored, the answer may change."""
     if not (unskipped := pipeline.unskipped):
         return pipeline
-    is_begun = store.result(unskipped.ids["masks"]).done()
-    return unskipped if is_begun or _marks_empty_scene(pipeline, store) else pipeline
+    progress = Progress.look(pipeline, store)
+    video, done = range(progress.timeline.length), store.result(unskipped.masks.id).done()
+    # The masks that showed the need for it may have been pruned since.
+    is_finished = progress.timeline.complete and covers(union(done), video)
+    return unskipped if is_finished or _marks_empty_scene(progress) else pipeline
 
 
-def _marks_empty_scene(pipeline: Pipeline, store: Store) -> bool:
+def _marks_empty_scene(progress: Progress) -> bool:
     """Whether a mark lies in an idle frame, or its masks last until an idle stretch begins."""
-    progress = Progress(pipeline, store)
+    pipeline, store = progress.pipeline, progress.store
     timeline, idle = progress.timeline, progress.timeline.idle or ()
     marked = union([range(e.frame, e.frame + 1) for e in pipeline.corrections if adds(e)])
     if any(touches(idle, frames) for frames in marked):
         return True
     solved = [p.frames for p in CORRECTED_SHOTS.split_active(timeline) if touches(marked, p.frames)]
-    masks = store.result(pipeline.ids["masks"])
+    masks = store.result(pipeline.masks.id)
     done, cuts = union(masks.done()), timeline.cuts or ()
     borders = (
         range(frame, frame + 1)

@@ -122,6 +122,7 @@ STAGES = [
         reads=("frames", "flow", "superpixels", "edges", "saliency", "diffusion", "shots", "given"),
         writes={"score": Array(("y", "x"), "uint8", "foreground score, 0 to 1", scale=1 / 253)},
         compute=compute_focus,
+        within_shot=True,
         unit=lambda settings: Windows(settings.window, settings.margin, chain="from given"),
         role="scores",
     ),

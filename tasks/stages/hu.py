@@ -273,6 +273,7 @@ STAGES = [
         reads=("frames",),
         writes={"strength": Array(("y", "x"), "uint8", "Edge strength, 0 to 1", scale=1 / 50)},
         compute=compute_edges,
+        bytes_per_pixel=0.4,
     ),
     Stage(
         name="saliency",
@@ -322,6 +323,7 @@ STAGES = [
             ),
         },
         compute=compute_neighbours,
+        bytes_per_pixel=0.7,
         unit=neighbours_unit,
     ),
     Stage(
@@ -331,6 +333,7 @@ STAGES = [
         reads=("superpixels", "saliency", "links", "neighbours", "shots", "given"),
         writes={"score": Array(("superpixel",), "float32", "foreground score, 0 to 1")},
         compute=compute_diffusion,
+        within_shot=True,
         unit=lambda settings: Windows(settings.window, settings.margin, chain="from given"),
         role="scores",
     ),

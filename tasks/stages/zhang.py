@@ -233,6 +233,7 @@ STAGES = [
         reads=("superpixels", "inside", "appearance", "contacts", "shots", "given"),
         writes={"score": Array(("superpixel",), "float32", "1 on the foreground, else 0")},
         compute=compute_graphcut,
+        within_shot=True,
         unit=lambda settings: Windows(settings.window, settings.margin, chain="from given"),
         role="scores",
     ),

@@ -98,7 +98,19 @@ def test_a_correction_runs_only_its_own_shot_and_gives_what_a_fresh_run_does(sto
     assert overlaps(read(both, "mask"), np.concatenate(TRUTHS)).min() > 0.7
 
 
-def test_a_borrowed_shot_is_computed_once_its_lender_is_pruned_or_damaged(store):
+def test_a_corrected_run_leaves_its_untouched_shots_to_the_automatic_result(store):
+    fresh = Store.in_memory()
+    corrected = run(fresh, Point(**on(UPPER, 15)))
+    assert corrected.tally.computed["selection"] == 12
+
+    plain = run(fresh)
+
+    assert plain.tally.computed == {"masks": 16, "objects": 12}
+    for what in ("score", "objects"):
+        assert np.array_equal(read(plain, what), read(run(store), what))
+
+
+def test_an_untouched_shot_is_mended_in_the_automatic_result(store):
     plain, point = run(store).pipeline, Point(**on(UPPER, 3))
     loop = run(store, point)
     before = read(loop, "score")
@@ -107,7 +119,7 @@ def test_a_borrowed_shot_is_computed_once_its_lender_is_pruned_or_damaged(store)
     (store.location / "results" / plain.ids["masks"] / "score" / "c.20.0.0").write_bytes(b"bad")
     assert np.array_equal(loop.read(lambda: read(loop, "score"), ["masks"]), before)
     remove(store, plain.ids["subtraction"])
-    assert run(store, point).tally.computed["redrawing"] == 12
+    assert run(store, point).tally.computed == {"subtraction": 24}
 
     for entry in inventory(store):
         remove(store, entry.id)

@@ -12,7 +12,7 @@ from motionmask.store.leases import lease
 from motionmask.store.store import Store
 from motionmask.tasks.pipeline.keys import make_pipeline
 from motionmask.tasks.pipeline.settings import load_settings
-from motionmask.tasks.scheduling import decode, loop, stretches
+from motionmask.tasks.scheduling import decode, loop
 from motionmask.tasks.scheduling.workers import Workers
 
 
@@ -38,7 +38,7 @@ def test_only_products_stay_and_a_rerun_skips_them(pipeline):
 @pytest.mark.slow
 def test_a_long_video_passes_through_a_bounded_store_and_is_computed_once(command, monkeypatch):
     length, most_stored, decodings = 176, [], []
-    monkeypatch.setattr(stretches, "STRETCH_PER_WORKER", 16)
+    monkeypatch.setattr(loop, "AHEAD_WHEN_DROPPING", 16)
     overrides = SETTINGS.as_dict() | {"objects.memory": 3, "objects.window": 16}
     settings = load_settings("hu2018", overrides=overrides)
     run_inline(clip(length=length), settings, store="full")
@@ -54,8 +54,8 @@ def test_a_long_video_passes_through_a_bounded_store_and_is_computed_once(comman
     )
     store = Store.open("store")
     pipeline = make_pipeline(find_sources(["clip.mp4"])[0], settings, store)
-    lean = loop.Loop(pipeline, store, Watching())
-    stretches.Stretches(lean, stretches.Allowance()).complete()
+    lean = loop.Loop(pipeline, store, Watching(), drops=True)
+    lean.complete(pipeline.products)
     lean.drop_intermediates()
 
     assert max(most_stored) <= 96

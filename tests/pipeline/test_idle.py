@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from clips import write_video
-from commands import chunks
+from commands import chunks, contents
 from PIL import Image
 from scenes import Sprite, film, line, overlaps
 
@@ -22,8 +22,8 @@ from motionmask.tasks.pipeline.settings import load_settings
 from motionmask.tasks.runs.request import Request
 from motionmask.tasks.scheduling import decode
 from motionmask.tasks.scheduling.loop import Loop
-from motionmask.tasks.scheduling.plan import Progress
-from motionmask.tasks.scheduling.stretches import Allowance, Stretches
+from motionmask.tasks.scheduling.plan import Planner
+from motionmask.tasks.scheduling.progress import Progress
 
 SMALL = {"frames.enlarge": 1, "consensus.rounds": 1}
 OPTIONS = ("--preset", "fast", *(f"--set={name}={value}" for name, value in SMALL.items()))
@@ -113,11 +113,11 @@ def test_the_video_is_decoded_once(solved, tmp_path, monkeypatch):
         decode, "decode_analysed", lambda *a, **k: calls.append(1) or original(*a, **k)
     )
     loop = loop_on(solved.clip, tmp_path)
-    loop.ingest()
-    progress = Progress(loop.pipeline, loop.store)
-    plan = progress.plan(progress.missing(loop.pipeline.steps))
+    progress = loop.ingest()
+    planner = Planner(progress)
+    plan = planner.plan(planner.missing(progress.goals(loop.pipeline.products)))
 
-    assert (len(calls), plan.undecoded, plan.samples) == (1, [], [])
+    assert (len(calls), plan.undecoded, plan.fed) == (1, [], [])
 
 
 def test_the_view_names_the_idle_frames_and_opens_every_stage(solved):
@@ -157,10 +157,10 @@ def test_a_lost_chunk_is_not_taken_for_an_idle_one(solved, store, command, lost)
 def test_a_run_that_dies_while_decoding_resumes(solved, tmp_path, monkeypatch):
     write = Result.write
 
-    def dying(result, frames, *arguments):
+    def dying(result, frames, *arguments, **options):
         if frames.start == 88:
             raise KeyboardInterrupt
-        return write(result, frames, *arguments)
+        return write(result, frames, *arguments, **options)
 
     monkeypatch.setattr(Result, "write", dying)
     with pytest.raises(KeyboardInterrupt):
@@ -172,8 +172,8 @@ def test_a_run_that_dies_while_decoding_resumes(solved, tmp_path, monkeypatch):
 
 
 def test_dropping_intermediates_gives_the_same_bytes(solved, tmp_path):
-    loop = loop_on(solved.clip, tmp_path)
-    Stretches(loop, Allowance()).complete()
+    loop = replace(loop_on(solved.clip, tmp_path), drops=True)
+    loop.complete(loop.pipeline.products)
     loop.drop_intermediates()
 
     assert chunks(tmp_path).items() < chunks(solved.store).items()
@@ -223,6 +223,23 @@ def test_a_still_object_is_followed_through_idle_frames(solved, store, command, 
     assert np.array_equal(tree["masks"]["mask"], masks_of(run))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("limit", ["none", "0"])
+def test_a_cluster_corrects_idle_footage_as_one_process_does(solved, pipeline, limit):
+    """The mask is of something still, so the run goes on to analyse the idle frames too."""
+    Image.fromarray(CUP).save("cup.png")
+    alone = shutil.copytree(solved.store, "alone")
+    corrected(solved.clip, alone, masks={76: "cup.png"}, out="wanted")
+
+    options = "--mask=76=cup.png", f"--store-limit={limit}", *OPTIONS
+    pipeline("segment", solved.clip, "-o", "out", *options)
+
+    assert contents("out") == contents("wanted")
+    assert np.asarray(Image.open("out/masks/clip/00024.png")).any()
+    assert chunks("store").items() <= chunks(alone).items()
+    assert any("/flow-" in name for name in chunks("store")) == (limit == "none")
+
+
 def test_a_still_object_in_frames_that_are_all_idle_but_for_the_first_block():
     frames, _ = film(32, size=(96, 72))
     masks = motionmask.segment_frames(frames, "fast", settings=SMALL, masks={2: CUP})
@@ -230,15 +247,14 @@ def test_a_still_object_in_frames_that_are_all_idle_but_for_the_first_block():
     assert overlaps(masks, CUP[None]).min() > 0.6
 
 
-def test_a_still_object_is_refused_where_the_idle_frames_have_no_room(solved, store, monkeypatch):
-    monkeypatch.setattr("motionmask.tasks.scheduling.stretches.LONG_WINDOW", 16)
+def test_a_still_object_is_followed_in_a_full_store_too(solved, store):
     Image.fromarray(CUP).save("cup.png")
-    limit = Store.open(store).size(patience=np.inf)[0] + 500_000
-    options = {"store_limit": f"{limit // 1000}kB"}
-    corrected(solved.clip, store, {"kind": "point", "frame": 84, "x": 51, "y": 35}, **options)
+    run = corrected(solved.clip, store, masks={76: "cup.png"}, store_limit="0")
 
-    with pytest.raises(motionmask.InputError, match="exceed the store's limit"):
-        corrected(solved.clip, store, masks={76: "cup.png"}, **options)
+    assert overlaps(masks_of(run)[[16, 24, 64, 76]], CUP[None]).min() > 0.6
+    assert chunks(solved.store).items() <= chunks(store).items()
+    added = chunks(store).keys() - chunks(solved.store)
+    assert {name.split("/")[1].split("-")[0] for name in added} == {"given", "masks", "objects"}
 
 
 def test_a_pick_is_found_again_after_a_short_idle_stretch(tmp_path):
@@ -280,6 +296,6 @@ def test_the_model_of_best_sees_no_idle_frame():
 
 def test_what_is_ignored_keeps_no_frame_active(solved, tmp_path):
     loop = loop_on(solved.clip, tmp_path, overrides={"frames.ignore": [[0, 12, 96, 46]]})
-    loop.scan()
+    loop.ingest()
 
     assert Progress(loop.pipeline, loop.store).timeline.idle == [range(8, LENGTH)]

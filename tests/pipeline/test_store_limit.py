@@ -1,5 +1,6 @@
 """`--store-limit`."""
 
+import shlex
 from dataclasses import replace
 from math import inf
 from pathlib import Path
@@ -7,15 +8,18 @@ from pathlib import Path
 import pytest
 from clips import moving_square, write_video
 from commands import chunks, contents
+from services import free_ports
 from tiny import HU, WINDOWS, clip, run_inline, stored_clip
 
+import motionmask
+from motionmask.store.result import Result
 from motionmask.store.store import Store
 from motionmask.tasks.pipeline.settings import load_settings
-from motionmask.tasks.runs import videos
+from motionmask.tasks.runs import space, videos
 from motionmask.tasks.runs.request import Request
 from motionmask.tasks.runs.space import _estimate, fit_into_store
 from motionmask.tasks.runs.videos import plan_runs
-from motionmask.tasks.scheduling import decode, stretches
+from motionmask.tasks.scheduling import decode, loop
 from motionmask.tasks.scheduling.workers import Workers
 from motionmask.tasks.stages import STAGES
 from motionmask.tasks.units import Windows
@@ -26,6 +30,10 @@ QUICK = {"consensus.rounds": 1, "points.count": 100}
 
 def size_of(store):
     return sum(map(len, contents(Path(store, "results")).values()))
+
+
+def stages_in(store):
+    return {name.split("/")[1].partition("-")[0] for name in chunks(store)}
 
 
 def test_only_the_default_store_has_a_limit_unless_one_is_given(command, monkeypatch):
@@ -50,7 +58,7 @@ def test_a_run_that_would_pass_it_drops_only_its_own_intermediates_and_says_so_o
     assert outcome.err.count(NOTICE) == 1
     assert earlier.items() <= chunks("store").items()
     added = {name.split("/")[1].partition("-")[0] for name in chunks("store").keys() - earlier}
-    assert added == {"shots", "masks"}
+    assert added == {"shots", "masks", "objects"}
     roomy = pipeline(*segment, "-o", "full", "--store", "other", "--store-limit", "20MB")
     assert NOTICE not in roomy.err
     assert contents("out") == contents("full")
@@ -74,8 +82,45 @@ def test_frames_that_an_earlier_run_stored_outlast_a_run_that_drops_its_own(comm
     assert images == {name for name in earlier if "/image/" in name} != set()
 
 
-def test_a_report_that_cannot_fit_is_refused(pipeline):
-    assert "past its limit" in pipeline("report", clip(), "--store-limit=10kB", expect=2).err
+def in_process(**options):
+    [run] = plan_runs(Request(["clip.mp4"], **options))
+    fit_into_store([run])
+    videos.run_inline(run)
+    assert run.error is None
+    return run
+
+
+def test_in_a_full_store_a_repeat_has_nothing_to_do_and_python_has_the_ids(command, monkeypatch):
+    clip(length=10)
+    in_process(preset="hu2018", settings=WINDOWS, store_limit="0")
+    monkeypatch.setenv("PREFECT_API_URL", f"http://127.0.0.1:{free_ports(1)[0]}/api")
+    segment = "segment", "clip.mp4", "--store-limit=0", "--json", *HU
+
+    assert command(*segment).computed == {}
+    forecast = command(*segment, "--dry-run").json["videos"][0]["stages"]
+    assert {stage["missing"] for stage in forecast.values()} == {0}
+    assert motionmask.segment("clip.mp4", "hu2018", settings=WINDOWS, store_limit="0").objects.any()
+
+
+def test_the_command_that_it_suggests_makes_room_and_leaves_the_masks(command, monkeypatch):
+    said = []
+    monkeypatch.setattr(space, "_say", said.append)
+    stored_clip(length=4, store="my store")
+    clip(length=4, seed=1)
+    in_process(preset="hu2018", settings=WINDOWS, store="my store", store_limit="0")
+
+    program, *arguments = shlex.split(said[0].splitlines()[-1])
+    command(*arguments)
+
+    assert program == "motionmask"
+    assert stages_in("my store") == {"shots", "masks", "objects"}
+
+
+def test_a_report_in_a_full_store_shows_every_stage_and_keeps_only_the_products(pipeline):
+    pipeline("report", clip(length=4), "-o", "out", "--store-limit=0", *HU)
+
+    assert "saliency.score" in Path("out/report/clip.html").read_text()
+    assert stages_in("store") == {"shots", "masks", "objects"}
 
 
 @pytest.fixture
@@ -107,39 +152,11 @@ def run_watched(request, measure):
     return run, measures, len(decodings)
 
 
-def assert_computed_once(run, decodings, length):
-    """Frames are decoded for the cuts, the snapshots, the motion and the masks."""
-    assert decodings <= 4
-    assert run.tally.computed.pop("frames") <= 3 * length
-    assert set(run.tally.computed.values()) == {length}
-    assert chunks(run.request.store or "store").items() < chunks("full").items()
-    assert len(contents(f"{run.request.out}/masks")) == length
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize(("exports", "window"), [([], 64), (["tracks"], 16)])
-def test_a_long_video_stays_within_the_limit(command, short_subtraction, exports, window):
-    """A window of 64 frames has no room as a whole, and nor has that of the object ids."""
-    length = 200
-    settings = {"consensus.window": window, "objects.memory": 3, "objects.window": 4 * window // 3}
-    settings |= QUICK
-    run_inline(clip(length=length), load_settings(overrides=settings), store="full")
-    limit = size_of("full") // 3
-    request = Request(
-        ["clip.mp4"], "out", settings=settings, exports=exports, store_limit=f"{limit}B"
-    )
-
-    run, sizes, decodings = run_watched(request, lambda run: run.store.size(inf)[0])
-
-    assert max(sizes) <= limit
-    assert_computed_once(run, decodings, length)
-
-
-@pytest.mark.slow
-def test_the_background_looks_far_ahead_without_keeping_the_frames(
+def test_a_full_store_holds_a_fixed_number_of_frames_and_each_is_computed_once(
     command, monkeypatch, short_subtraction
 ):
-    """Its two windows span over 300 frames. With `ignore`, `inputs.area` reads the frames."""
+    """The background's windows span over 300 frames. With `ignore`, `inputs.area` reads frames."""
     length = 416
     settings = {"background.horizon": 100, "frames.enlarge": 1, "frames.ignore": [[0, 0, 9, 9]]}
     settings |= {"consensus.window": 64, "objects.memory": 3, "objects.window": 32, **QUICK}
@@ -147,33 +164,23 @@ def test_the_background_looks_far_ahead_without_keeping_the_frames(
     write_video("clip.mp4", (frames + frames[::-1]) * 8)
     full = run_inline("clip.mp4", load_settings(overrides=settings), store="full")
     assert full.stack("background.known", range(length)).all()
-    monkeypatch.setattr(stretches, "STRETCH_PER_WORKER", 32)
-    monkeypatch.setattr(stretches, "LOOK_AHEAD", 180)
+    monkeypatch.setattr(loop, "AHEAD_WHEN_DROPPING", 32)
+    listings, markers = [], Result.markers
 
     def frames_held(run):
-        return sum(map(len, run.store.result(run.pipeline.ids["frames"]).done()))
+        results = (run.store.result(run.pipeline.ids[name]) for name in ("frames", "flow"))
+        return max(sum(map(len, markers(result).pieces)) for result in results)
 
-    for name, value in {"drop_intermediates": True, "store_limit": "1MB"}.items():
-        request = Request(
-            ["clip.mp4"], f"out-{name}", settings=settings, store=name, **{name: value}
-        )
-        run, held, decodings = run_watched(request, frames_held)
+    monkeypatch.setattr(Result, "markers", lambda self: listings.append(self.id) or markers(self))
+    request = Request(["clip.mp4"], settings=settings, store_limit="0")
+    run, held, decodings = run_watched(request, frames_held)
 
-        assert max(held) <= length // 2
-        assert_computed_once(run, decodings, length)
-
-
-def test_a_corrected_shot_that_has_no_room_is_refused_before_it_fills_the_store(command):
-    frames = moving_square(26, 64, 48)[0]
-    write_video("clip.mp4", (frames + frames[::-1]) * 5)
-    point = {"kind": "point", "frame": 250, "x": 20, "y": 20}
-    [run] = plan_runs(Request(["clip.mp4"], corrections=[point], store="store", store_limit="1MB"))
-    fit_into_store([run])
-
-    videos.run_inline(run)
-
-    assert "a shot of 260 frames" in run.error_message
-    assert size_of("store") < 10**6
+    assert max(held) <= length // 2
+    assert decodings <= 3  # For the scan, the snapshots and the frames.
+    assert set(run.tally.computed.values()) == {length}
+    assert chunks("store").items() < chunks("full").items()
+    # A few times for each phase, and not for each of its 13 plans.
+    assert listings.count(run.pipeline.ids["masks"]) <= 10
 
 
 def test_the_estimate_counts_only_the_frames_and_the_box_that_are_taken(command):

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -284,3 +285,64 @@ def test_a_stage_that_extends_the_search_path_has_one_key_that_covers_its_helper
     assert pipeline(*SEGMENT).computed == {"area": 20}
     with Running([sys.executable, "-c", program]) as fresh:
         assert fresh.finish().out == "5\n"
+
+
+FIELDS = """
+from motionmask import STAGES, Array, Stage, WholeVideo
+
+def cut_at_4(inputs, _):
+    return ({"shot": t >= 4, "change": 0, "time": t / 25} for t in inputs.frames)
+
+def mean_of(name):
+    return lambda inputs, _: ({"mean": each.mean()} for each in inputs.stack(name, inputs.frames))
+
+MEAN = {"mean": Array((), "float32", "The mean")}
+CUTS = Stage(
+    name="shots", reads=[], writes=STAGES["shots"].writes, compute=cut_at_4,
+    unit=WholeVideo(), timeline="cuts",
+)
+LIGHT = Stage(
+    name="light", reads=["frames"], writes=MEAN, compute=mean_of("frames.image"),
+    decoded=True, product=True,
+)
+AFTER = Stage(name="after", reads=["light"], writes=MEAN, compute=mean_of("light.mean"))
+SHARE = Stage(
+    name="share", reads=["masks"], writes=MEAN, compute=mean_of("masks.mask"), within_shot=True
+)
+"""
+
+
+def loop_with(names, store, **options):
+    Path("fields.py").write_text(FIELDS)
+    settings = load_settings("hu2018", stages=[f"fields:{name}" for name in names])
+    source = Source.of_arrays(moving_square(16)[0])
+    return Loop(make_pipeline(source, settings, store, **options), store)
+
+
+def test_a_stage_may_give_the_cuts_and_keep_to_its_shot():
+    store, mask = Store.in_memory(), moving_square(16)[1][1]
+    plain = loop_with(["CUTS", "SHARE"], store)
+    plain.complete(["share"])
+    corrected = loop_with(["CUTS", "SHARE"], store, given={1: mask})
+    corrected.complete(["share"])
+
+    assert corrected.ingest().timeline.cuts == [4]
+    assert corrected.tally.computed == {"diffusion": 4, "focus": 4, "masks": 8, "share": 8}
+    shares = store.result(corrected.pipeline.ids["share"]).read("mean", range(16))
+    assert shares[1] == pytest.approx(mask.mean())
+    assert shares[8:].all()
+
+
+def test_a_decoded_product_needs_no_stored_frames_and_is_not_dropped():
+    store = Store.in_memory()
+    lean = replace(loop_with([], store), drops=True)
+    lean.ingest()
+    lean.drop_intermediates()
+    lean = replace(loop_with(["LIGHT", "AFTER"], store), drops=True)
+
+    lean.complete(["light"])
+    assert lean.tally.computed == {"light": 16}
+    lean.drop_intermediates()
+
+    light = store.result(lean.pipeline.ids["light"]).read("mean", range(16))
+    np.testing.assert_allclose(light, np.mean(moving_square(16)[0], axis=(1, 2, 3)), rtol=1e-5)

@@ -8,8 +8,8 @@ from motionmask.media.sources import Source
 from motionmask.store.result import CorruptChunk
 from motionmask.store.store import Store
 from motionmask.tasks.pipeline.keys import make_pipeline
-from motionmask.tasks.scheduling.decode import decode_frames
-from motionmask.tasks.scheduling.jobs import Job, next_batch, run_batch
+from motionmask.tasks.scheduling.decode import Decoder
+from motionmask.tasks.scheduling.jobs import Job, Target, next_batch, run_batch
 from motionmask.tasks.scheduling.loop import Loop
 from motionmask.tasks.units import Piece, Timeline
 
@@ -23,8 +23,12 @@ def loop():
     return Loop(make_pipeline(source, SETTINGS, store), store)
 
 
+def job_of(step, piece):
+    return Job(((step, piece),), TIMELINE, {step.name: Target.of(step)})
+
+
 def jobs_of(step):
-    return [Job(((step, piece),), TIMELINE) for piece in step.split(TIMELINE)]
+    return [job_of(step, piece) for piece in step.split(TIMELINE)]
 
 
 def batch_sizes(ready, workers):
@@ -41,14 +45,14 @@ def test_batches_leave_work_for_every_worker(loop, workers, sizes):
 def test_a_window_and_a_job_for_a_gpu_go_alone(loop):
     step = loop.pipeline.steps["edges"]
     light, for_gpu = jobs_of(step), jobs_of(replace(step, gpu=True))
-    window = Job(((step, Piece(range(30), range(30))),), TIMELINE)
+    window = job_of(step, Piece(range(30), range(30)))
 
     assert batch_sizes([*light[:2], window, *for_gpu[:2], *light[2:4]], 1) == [2, 1, 1, 1, 2]
 
 
 def test_damage_stops_only_the_job_that_meets_it(loop):
     pipeline, ids = loop.pipeline, loop.pipeline.ids
-    decode_frames(pipeline.source, pipeline.span, pipeline.steps["frames"], loop.store)
+    Decoder.of(pipeline, loop.store).scan()
     loop.store.objects.put(f"results/{ids['frames']}/image/c.9.0.0.0", b"damaged")
 
     first, second, third = run_batch(jobs_of(loop.pipeline.steps["edges"])[:3], loop.store)

@@ -72,8 +72,7 @@ def test_a_resumed_run_has_the_same_bytes_and_reads_no_picture_of_an_empty_mask(
             Path("store/results", pipeline.ids[stage], array, f"c.{frame}.0.0.0").unlink()
     Loop(pipeline, store).complete(["objects"])
     objects = store.result(pipeline.ids["objects"])
-    for piece in objects.done()[1::2]:
-        objects.drop(piece)
+    objects.drop(objects.done()[1::2])
 
     (resumed := Loop(pipeline, store)).complete(["objects"])
 

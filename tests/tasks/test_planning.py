@@ -1,15 +1,24 @@
+import ast
+from pathlib import Path
+
 import numpy as np
 import pytest
 from clips import moving_square
 from tiny import SETTINGS, STAGES
 
+from motionmask.configs.corrections import Not, Point
 from motionmask.media.sources import Source
+from motionmask.store.schema import Array
 from motionmask.store.store import Store
 from motionmask.tasks.pipeline.keys import make_pipeline
-from motionmask.tasks.scheduling.decode import decode_frames
+from motionmask.tasks.scheduling import loop as loop_module
+from motionmask.tasks.scheduling.decode import Decoder
 from motionmask.tasks.scheduling.loop import Loop
-from motionmask.tasks.scheduling.plan import Progress
+from motionmask.tasks.scheduling.plan import Planner
+from motionmask.tasks.scheduling.progress import Progress
 from motionmask.tasks.stage_inputs import Reader, StageInputs
+from motionmask.tasks.stages import STAGES as BUILT_IN
+from motionmask.tasks.stages.best.keyframes import Keyframes
 from motionmask.tasks.units import Blocks, Piece, Timeline, Windows, covers, union
 
 
@@ -45,16 +54,20 @@ def test_a_block_waits_until_its_reach_is_decoded():
 def decoded(length):
     store, source = Store.in_memory(), Source.of_arrays(moving_square(length)[0])
     pipeline = make_pipeline(source, SETTINGS, store)
-    decode_frames(pipeline.source, pipeline.span, pipeline.steps["frames"], store)
+    Decoder.of(pipeline, store).scan()
     return pipeline, store
+
+
+def missing(progress, stages):
+    return Planner(progress).missing(progress.goals(stages))
 
 
 def test_one_job_runs_all_the_stages_of_a_block_that_it_can():
     pipeline, store = decoded(24)
-    Loop(pipeline, store).scan()
+    Loop(pipeline, store).ingest()
     progress = Progress(pipeline, store)
 
-    jobs = progress.plan(progress.missing(STAGES)).jobs
+    jobs = Planner(progress).plan(missing(progress, STAGES)).jobs
 
     middle = [[step.name for step, _ in job.pieces] for job in jobs if job.frames == range(8, 16)]
     assert middle == [
@@ -68,10 +81,10 @@ def test_stages_that_read_the_cuts_wait_until_those_are_known():
     pipeline, store = decoded(12)
     progress = Progress(pipeline, store)
 
-    jobs = progress.plan(progress.missing(STAGES)).jobs
+    jobs = Planner(progress).plan(missing(progress, STAGES)).jobs
 
     planned = {step.name for job in jobs for step, _ in job.pieces}
-    assert planned == {"shots", "flow", "superpixels", "edges", "features"}
+    assert planned == {"flow", "superpixels", "edges", "features"}
 
 
 def test_a_stage_cannot_read_what_its_key_does_not_cover():
@@ -108,9 +121,43 @@ def test_markers_of_another_block_size_count_by_the_frames_that_they_cover():
     # Their lengths add up to 20, and yet frames are missing.
     progress = Progress(pipeline, store)
     assert not progress.finished("edges")
-    assert progress.missing(["edges"]) == [("edges", range(8, 16)), ("edges", range(16, 20))]
+    assert missing(progress, ["edges"]) == [("edges", range(8, 16)), ("edges", range(16, 20))]
 
     store.objects.put(f"{markers}/00000012-00000020", b"0.1")
     assert Progress(pipeline, store).finished("edges")
-    assert Progress(pipeline, store).missing(["edges"]) == []
+    assert missing(Progress(pipeline, store), ["edges"]) == []
     assert store.result(pipeline.ids["edges"]).done_frames() == list(range(20))
+
+
+def test_the_scheduler_names_no_stage():
+    """`Stage.timeline` has the value "idle" too, and the stage that gives it an array so named."""
+    files = Path(loop_module.__file__).parent.glob("*.py")
+    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_text()))]
+    texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
+    modules = [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
+
+    assert texts & BUILT_IN.keys() == {"idle"}
+    assert [module for module in modules if "stages" in module.split(".")] == []
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_keyframes_in_windows_are_those_of_whole_shots(seed):
+    random = np.random.default_rng(seed)
+    stage, settings = BUILT_IN["keyframes"], Keyframes(reach=int(random.choice([8, 50])))
+    length, marked = 700, int(random.integers(300, 700))
+    timeline = Timeline(length, cuts=[int(random.integers(1, 60))], idle=[range(240, 288)])
+    store, marks = Store.in_memory(), [Point(frame=marked, x=0, y=0), Not(frame=marked, x=0, y=0)]
+    arrays = {"score": Array(("y", "x"), "uint8", "A score", frames_per_chunk=length)}
+    scores = [{"score": [[moves]]} for moves in random.random(length) < 0.01]
+    store.result("video/scores-key").write(range(length), scores, arrays, length)
+    ids = dict.fromkeys(("scores", "idle"), "video/scores-key")
+
+    def chosen(unit):
+        inputs = (
+            StageInputs(Reader(store), ids, piece, timeline, None, marks * (seed % 2))
+            for piece in unit.split_active(timeline)
+        )
+        return [entry for each in inputs for entry in stage.compute(each, settings)]
+
+    assert len(stage.unit_for(settings).split_active(timeline)) > 4
+    assert chosen(stage.unit_for(settings)) == chosen(Windows(10**9, 0))

@@ -101,6 +101,8 @@ STAGES = [
             "number": Array(("y", "x"), "uint8", "Tells a frame's objects apart, from 1"),
         },
         compute=compute_infill,
+        within_shot=True,
+        bytes_per_pixel=0.05,
         skips_idle=True,
         unit=Blocks(reach=1),
         role="scores",

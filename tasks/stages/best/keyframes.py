@@ -10,7 +10,7 @@ from ... import models
 from ...model_settings import Detections, Embeddings
 from ...stage import Outputs, Stage, StageSettings
 from ...stage_inputs import StageInputs
-from ...units import BLOCK, WHOLE_SHOTS
+from ...units import BLOCK, Windows
 
 LEVELS = {"fine": (32, 4), "middle": (64, 8), "coarse": (256, 16)}
 """The channels and the stride of each of an embedding's arrays."""
@@ -32,26 +32,45 @@ def given_masks(inputs: StageInputs) -> dict[int, np.ndarray]:
     Points and boxes need none, since the scores hold only what they pick. But the model's own
     prompts would bring back a part that the user removed from that.
     """
+    if not (frames := _prompted_frames(inputs)):
+        return {}
+    marked = [frame for frame in frames if frame in inputs.context]
+    return {t: inputs.read("scores.score", t) > 0.5 for t in marked} | inputs.given()
+
+
+def _prompted_frames(inputs: StageInputs) -> list[int]:
+    """The frames of the shot that have such masks, be they beyond the context."""
     corrections = inputs.corrections(inputs.frames.start)
     is_shaped = any(isinstance(each, Mask | Not | Stroke) for each in corrections)
     if not (is_shaped and any(map(picks, corrections))):
-        return {}
-    marked = {e.frame for e in corrections if isinstance(e, Mark) and e.frame in inputs.context}
-    return {t: inputs.read("scores.score", t) > 0.5 for t in sorted(marked)} | inputs.given()
+        return []
+    return sorted({each.frame for each in corrections if isinstance(each, Mark | Mask)})
 
 
 def choose_keyframes(inputs: StageInputs, settings: Keyframes) -> Outputs:
     """Every block starts with one and every shot ends with one, so `infill` never looks far."""
-    shot, given = inputs.frames, given_masks(inputs)
+    window, prompted = inputs.context, _prompted_frames(inputs)
+    # An idle stretch parts the tracks, so a mask beyond one prompts nothing here.
+    is_prompted = any(
+        not any(map(inputs.is_idle, range(min(t, window[0]), max(t, window[0]) + 1)))
+        for t in prompted
+    )
     # A user's mask needs one track and not several, which pays for shorter steps.
-    stride = BLOCK // 2 if given else BLOCK
-    while stride > 1 and len(shot) < _FEWEST_KEYFRAMES * stride:
+    stride = BLOCK // 2 if is_prompted else BLOCK
+    while stride > 1 and len(window) < _FEWEST_KEYFRAMES * stride:
         stride //= 2
-    moves = [bool(given) or inputs.read("scores.score", frame).max() > 0.5 for frame in shot]
-    for index, frame in enumerate(shot):
+    moves = [is_prompted or inputs.read("scores.score", frame).max() > 0.5 for frame in window]
+    for frame in inputs.frames:
+        index = window.index(frame)
         around = slice(max(0, index - settings.reach), index + settings.reach + 1)
-        is_keyframe = frame % stride == 0 or frame in (shot[0], shot[-1]) or frame in given
+        is_keyframe = frame % stride == 0 or frame in (window[0], window[-1]) or frame in prompted
         yield {"keyframe": is_keyframe, "searched": is_keyframe and any(moves[around])}
+
+
+def _keyframes_unit(settings: Keyframes) -> Windows:
+    """With such margins, only a short shot has a window so short that it changes the stride."""
+    margin = max(settings.reach, _FEWEST_KEYFRAMES * BLOCK)
+    return Windows(4 * margin, margin)
 
 
 def detect(inputs: StageInputs, settings: Detections) -> Outputs:
@@ -86,8 +105,10 @@ STAGES = [
             "searched": Array((), "uint8", "1 in those near motion. The models skip the others"),
         },
         compute=choose_keyframes,
+        within_shot=True,
+        bytes_per_pixel=0.002,
         skips_idle=True,
-        unit=WHOLE_SHOTS,
+        unit=_keyframes_unit,
     ),
     Stage(
         name="detections",
@@ -101,6 +122,8 @@ STAGES = [
             "confidence": Array(("detection",), "float32", "From 0 to 1, the highest first"),
         },
         compute=detect,
+        within_shot=True,
+        bytes_per_pixel=0.002,
         class_names=models.trained_classes,
         skips_idle=True,
         pin=models.pin,
@@ -121,6 +144,8 @@ STAGES = [
             for level, (_, stride) in LEVELS.items()
         },
         compute=embed,
+        within_shot=True,
+        bytes_per_pixel=0.2,
         skips_idle=True,
         pin=models.pin,
         gpu=True,

@@ -216,6 +216,8 @@ STAGES = [
             ),
         },
         compute=compute_tracks,
+        within_shot=True,
+        bytes_per_pixel=0.01,
         skips_idle=True,
         unit=lambda settings: Windows(settings.window, settings.margin, chain="from given"),
         gpu=True,

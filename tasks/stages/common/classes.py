@@ -79,6 +79,9 @@ STAGES = [
         reads=("detections", "objects"),
         writes=_ARRAYS,
         compute=cast_votes,
+        product=True,
+        within_shot=True,
+        bytes_per_pixel=0.002,
         skips_idle=True,
     )
 ]

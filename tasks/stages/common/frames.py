@@ -1,19 +1,22 @@
 """The stages that every preset starts with, and the user's masks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from math import sqrt
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from ....store.schema import Array
 from ....vision import common
-from ...stage import Entry, Outputs, Stage, StageSettings
-from ...stage_inputs import StageInputs
-from ...units import BLOCK, WholeVideo
+from ...stage import Entry, Stage, StageSettings
+from ...units import BLOCK, Scan
+
+if TYPE_CHECKING:
+    from ....media.analysed import AnalysedFrame
 
 SHORTEST_SIDE = 32
 """Optical flow needs this many pixels."""
@@ -100,23 +103,24 @@ def working_size(source_size: tuple[int, int], settings: Frames) -> tuple[int, i
     return width, height
 
 
-def find_shots(inputs: StageInputs, settings: Shots) -> Outputs:
-    images = (inputs.read("frames.image", frame) for frame in inputs.frames)
-    return shot_entries(
-        zip(images, inputs.stack("frames.time", inputs.frames), strict=True), settings
-    )
+class _ShotScanner:
+    def __init__(self, settings: Shots, _size: tuple[int, int]) -> None:
+        self._settings = settings
+        self._changes: list[np.ndarray] = []
+        self._times: list[float] = []
+        self._last: list[np.ndarray] = []
 
+    def add(self, block: Sequence["AnalysedFrame"]) -> None:
+        images = [*self._last, *(frame.image for frame in block)]
+        self._changes.append(common.shots.frame_changes(images)[-len(block) :])
+        self._times += [frame.time for frame in block]
+        self._last = images[-1:]
 
-def shot_entries(frames: Iterable[tuple[np.ndarray, float]], settings: Shots) -> list[Entry]:
-    """The stage's output, from each frame's image and time."""
-    times = []
+    def is_active(self, frames: range) -> bool:
+        return True
 
-    def images() -> Iterator[np.ndarray]:
-        for image, time in frames:
-            times.append(time)
-            yield image
-
-    return numbered_shots(common.shots.frame_changes(images()), times, settings)
+    def entries(self) -> list[Entry]:
+        return numbered_shots(np.concatenate(self._changes), self._times, self._settings)
 
 
 def numbered_shots(changes: np.ndarray, times: Iterable[float], settings: Shots) -> list[Entry]:
@@ -139,8 +143,12 @@ SHOTS = Stage(
         # Again, because this result stays when the frames are dropped.
         "time": replace(FRAMES_ARRAYS["time"], frames_per_chunk=4096),
     },
-    compute=find_shots,
-    unit=WholeVideo(),
+    compute=lambda *_: (),  # Its scanner does.
+    unit=lambda settings: Scan(partial(_ShotScanner, settings)),
+    decoded=True,
+    timeline="cuts",
+    product=True,
+    bytes_per_pixel=0.0001,
 )
 
 STAGES = [
@@ -150,7 +158,9 @@ STAGES = [
         settings=Frames,
         reads=(),
         writes=FRAMES_ARRAYS,
-        compute=lambda *_: (),  # A video is decoded in order, so `ingest` writes this, not a job.
+        compute=lambda *_: (),  # The decoder writes it.
+        decoded=True,
+        bytes_per_pixel=1.1,
     ),
     SHOTS,
 ]

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from math import sqrt
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field
@@ -12,8 +13,11 @@ from ....store.schema import Array
 from ....vision import common, fixed
 from ...stage import Entry, Outputs, Stage, StageSettings
 from ...stage_inputs import StageInputs
-from ...units import BLOCK, WholeVideo, covers, union, without
+from ...units import BLOCK, Scan, WholeVideo, covers, touches, union, without
 from .frames import SHORTEST_SIDE, SHOTS, Shots, numbered_shots
+
+if TYPE_CHECKING:
+    from ....media.analysed import AnalysedFrame
 
 REACH = 2 * BLOCK
 """Frames around an active stretch that the analysis of it reads. No shorter stretch is idle."""
@@ -31,7 +35,7 @@ class Idle(StageSettings):
     """The stretches that show only the empty scene. Their masks are empty, and cost nothing."""
 
     skip: bool = True
-    """Whether to look for them. If not, every frame is analysed."""
+    """Skip the frames that show only the empty scene. If not, every frame is analysed."""
 
     pixels: int = Field(default=320 * 180, ge=32 * 32, le=1920 * 1080)
     """The size at which frames are looked at, as width times height."""
@@ -116,12 +120,29 @@ class IdleFinder:
         self.active = union([*self.active, *blocks])
 
 
+class _IdleScanner:
+    def __init__(self, settings: Idle, size: tuple[int, int]) -> None:
+        self._finder = IdleFinder(settings, size)
+
+    def add(self, block: Sequence["AnalysedFrame"]) -> None:
+        thumbnails = [frame.thumbnail(self._finder.size) for frame in block]
+        self._finder.add(thumbnails, [frame.time for frame in block])
+
+    def is_active(self, frames: range) -> bool:
+        return touches(self._finder.active, frames)
+
+    def entries(self) -> Iterator[Entry]:
+        return self._finder.entries()
+
+
 def _number_shots(inputs: StageInputs, settings: Shots) -> Outputs:
     changes, times = (inputs.stack(f"idle.{name}", inputs.frames) for name in ("change", "time"))
     return numbered_shots(changes, times, settings)
 
 
-SHOTS_FROM_IDLE: Stage[Any] = replace(SHOTS, reads=("idle",), compute=_number_shots)
+SHOTS_FROM_IDLE: Stage[Any] = replace(
+    SHOTS, reads=("idle",), compute=_number_shots, unit=WholeVideo(), decoded=False
+)
 """Where a preset has `idle`, that measures the changes, and `shots` needs no frames."""
 
 STAGES = [
@@ -143,7 +164,11 @@ STAGES = [
             "change": SHOTS.writes["change"],
             "time": SHOTS.writes["time"],
         },
-        compute=lambda *_: (),  # `ingest` writes this, while it decodes.
-        unit=WholeVideo(),
+        compute=lambda *_: (),  # Its scanner does.
+        unit=lambda settings: Scan(partial(_IdleScanner, settings), REACH),
+        decoded=True,
+        timeline="idle",
+        product=True,
+        bytes_per_pixel=0.0001,
     )
 ]

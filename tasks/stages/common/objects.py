@@ -83,6 +83,9 @@ STAGES = [
             "last_id": Array((), "uint32", "The highest id so far, or 0 in an idle frame"),
         },
         compute=follow_objects,
+        product=True,
+        within_shot=True,
+        bytes_per_pixel=0.01,
         skips_idle=True,
         unit=lambda settings: Windows(settings.window, settings.window // 4, chain="forward"),
     )

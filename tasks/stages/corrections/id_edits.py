@@ -75,6 +75,8 @@ STAGES = [
             ),
         },
         compute=compute_id_edits,
+        product=True,
+        bytes_per_pixel=0.0001,
         unit=WholeVideo(),
         takes=IdEdit,
     )

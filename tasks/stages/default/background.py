@@ -197,6 +197,8 @@ STAGES = [
             )
         },
         compute=take_snapshots,
+        decoded=True,
+        bytes_per_pixel=0.07,
     ),
     Stage(
         name="background",
@@ -225,6 +227,7 @@ STAGES = [
             ),
         },
         compute=compute_background,
+        bytes_per_pixel=0.03,
         skips_idle=True,
         unit=lambda settings: Windows(
             4 * settings.horizon, settings.horizon, idle_stride=_IDLE_STRIDE
@@ -240,6 +243,7 @@ STAGES = [
             "used": Array((), "uint8", "1 if the score is from the background, 0 if from motion"),
         },
         compute=compute_subtraction,
+        bytes_per_pixel=0.05,
         skips_idle=True,
         unit=Windows(5 * _RUN, _RUN),
         role="scores",

@@ -96,5 +96,6 @@ POINTS = Stage(
         ),
     },
     compute=compute_points,
+    bytes_per_pixel=0.02,
     unit=Blocks(reach=BLOCK, follows_pace=True),
 )
