@@ -15,10 +15,18 @@ import dask.config
 from distributed import Client
 from measuring import MOTIONMASK, write_clip
 
-from motionmask.flows.cluster import client_variables, private_cluster
+from motionmask.flows.cluster import private_cluster
+from motionmask.flows.process import Child
 from motionmask.flows.server import private_server
 
 VICTIMS = {"worker": 5, "driver": 4, "scheduler": 1}
+
+
+def client_variables(cluster: Child) -> dict[str, str]:
+    """The environment in which another command can name a private cluster as its --scheduler."""
+    cert, key = cluster.announcement["cert"], cluster.announcement["key"]
+    values = {"CA_FILE": cert, "CLIENT__CERT": cert, "CLIENT__KEY": key}
+    return {f"DASK_DISTRIBUTED__COMM__TLS__{name}": value for name, value in values.items()}
 
 
 def markers(folder: Path) -> dict[Path, int]:

@@ -51,13 +51,6 @@ def private_cluster(workers: int | None, gpus: Sequence[str] = ()) -> Child:
     return Child(f"{__package__}.local_dask", str(workers or 0), *gpus, environment=environment)
 
 
-def client_variables(cluster: Child) -> dict[str, str]:
-    """The environment in which another command can name a private cluster as its --scheduler."""
-    cert, key = cluster.announcement["cert"], cluster.announcement["key"]
-    values = {"CA_FILE": cert, "CLIENT__CERT": cert, "CLIENT__KEY": key}
-    return {f"DASK_DISTRIBUTED__COMM__TLS__{name}": value for name, value in values.items()}
-
-
 def _security(cluster: Child) -> Security:
     cert, key = cluster.announcement["cert"], cluster.announcement["key"]
     unset = dict.fromkeys(("tls_ciphers", "tls_min_version", "tls_max_version"))

@@ -35,5 +35,9 @@ def key_of_array(array: np.ndarray) -> str:
     return key_of(array.shape, array.dtype.str, hashlib.sha256(array.tobytes()).hexdigest())
 
 
+def result_id_of(video_key: str, stage: str, *parts: Any) -> str:
+    return f"{video_key}/{stage}-{key_of(video_key, stage, *parts)}"
+
+
 def stage_of(result_id: str) -> str:
     return result_id.partition("/")[2].partition("-")[0]

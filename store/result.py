@@ -331,13 +331,6 @@ class Result:
                     metadata["shape"][0] = length
                     self._objects.put(f"{path}/zarr.json", json.dumps(metadata).encode())
 
-    def make_scale_real(self, name: str) -> None:
-        """Format 1 could hold a whole-numbered scale, with which xarray cannot read an array."""
-        with suppress(*BAD_METADATA):
-            metadata = self._metadata(path := f"{self._path}/{name}")
-            metadata["attributes"]["scale_factor"] *= 1.0
-            self._put_if_new(f"{path}/zarr.json", json.dumps(metadata).encode())
-
     def _get(self, path: str) -> bytes:
         """A small local file is read several times as fast without the storage library."""
         if not isinstance(self._objects, LocalStore):

@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -13,11 +14,12 @@ from obstore.store import LocalStore, MemoryStore, ObjectStore
 
 from ..errors import StorageError, UsageError
 from ..urls import Location, Url, cache_folder, locate, make_private
-from .keys import KEY_LENGTH, key_of, key_of_files, stage_of
+from .keys import KEY_LENGTH, key_of, key_of_files
 from .result import Result
+from .upgrade import find_former_ids, upgrade
 
-FORMAT = 2
-"""Format 2 adds delta codecs, which a reader of format 1 would take for the values."""
+FORMAT = 3
+"""Format 2 adds delta codecs, and format 3 temporary pieces and renamed results."""
 FORMAT_FILE = "motionmask.json"
 
 SETTLED_SECONDS = 2
@@ -30,6 +32,7 @@ class Store:
     def __init__(self, location: Location, *, writable: bool = True) -> None:
         self.location = location
         self.writable = writable
+        self._is_outdated = False
 
     @classmethod
     def open(
@@ -82,6 +85,13 @@ class Store:
         """The ids of all results of one video, finished or not."""
         return [f"{video_key}/{name}" for name in self._folders(f"results/{video_key}")]
 
+    def former_ids(self, video_key: str) -> dict[str, str]:
+        """The ids of a video's results of earlier formats, by those that they would get today."""
+        if not self._is_outdated:
+            with suppress(ValueError):  # If the table is damaged, the results themselves tell.
+                return json.loads(self.read(f"renamed/{video_key}") or "{}")
+        return find_former_ids(self, video_key)
+
     def size(self, patience: float = 2) -> tuple[int, bool]:
         """Bytes of all results, and whether counting them ended within `patience` seconds."""
         deadline = time.monotonic() + patience
@@ -127,14 +137,6 @@ class Store:
                 f"{folder} cannot hold the store: {error.strerror}. Choose another --store."
             ) from None
 
-    def _upgrade(self) -> None:
-        """From format 1, whose chunks are read as they are."""
-        for video_key in self.video_keys():
-            for result_id in self.result_ids(video_key):
-                if stage_of(result_id) == "consensus":
-                    self.result(result_id).make_scale_real("score")
-        self._write_format()
-
     def _write_format(self) -> None:
         self.objects.put(FORMAT_FILE, json.dumps({"format": FORMAT}).encode())
 
@@ -156,4 +158,6 @@ class Store:
                 f"{FORMAT}. Upgrade motionmask, or choose another --store."
             )
         if found < FORMAT and self.writable:
-            self._upgrade()
+            upgrade(self, found)
+            self._write_format()
+        self._is_outdated = found < FORMAT and not self.writable

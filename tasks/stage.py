@@ -83,8 +83,6 @@ class Stage(Generic[S]):
     """What it stores for each pixel of a working frame, compressed. For estimates only."""
     locates_change: bool = False
     """Whether it asks for `StageInputs.changed_box`."""
-    former_settings: Mapping[str, Any] = field(default_factory=dict)
-    """Settings that it no longer has. Their defaults stay in its key, so old results are found."""
     takes: UnionType | None = None
     """The kinds of correction that it applies. Without any, it is left out."""
     corrects: str | None = None

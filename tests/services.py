@@ -12,7 +12,6 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from motionmask.environment import environment
-from motionmask.flows.cluster import client_variables
 
 BUCKET = "motionmask"
 ACCESS_KEY, SECRET_KEY = "dummy-access-key", "dummy-secret-key"
@@ -29,7 +28,9 @@ def free_ports(count):
 @contextmanager
 def trusting(cluster):
     """Lets this process and its children name a private cluster as their scheduler."""
-    variables = client_variables(cluster)
+    cert, key = cluster.announcement["cert"], cluster.announcement["key"]
+    values = {"CA_FILE": cert, "CLIENT__CERT": cert, "CLIENT__KEY": key}
+    variables = {f"DASK_DISTRIBUTED__COMM__TLS__{name}": value for name, value in values.items()}
     tls = dask.config.collect_env(variables)["distributed"]["comm"]["tls"]
     settings = {"ca-file": tls["ca_file"], **{f"client.{k}": v for k, v in tls["client"].items()}}
     with (

@@ -11,7 +11,7 @@ import numpy as np
 from ...configs.corrections import Correction, Mark, Mask, as_entry
 from ...errors import UsageError
 from ...media.sources import OPEN_END, Source
-from ...store.keys import key_of, stage_of
+from ...store.keys import key_of, result_id_of, stage_of
 from ...store.store import Store
 from ..devices import gpu_errors
 from ..model_settings import model_settings
@@ -95,7 +95,7 @@ def make_pipeline(
         section = stage.pin(sections[name])
         values, unit = section.model_dump(mode="json"), stage.unit_for(section)
         compute = partial(_compute_on_gpu if stage.gpu else _compute, stage.compute, section)
-        content = {**stage.former_settings, **values}
+        content = values
         if name == "frames":
             content = frames_content(source, frames)
             stage = replace(stage, writes={**stage.writes, **(AREA_ARRAYS if source.area else {})})
@@ -121,11 +121,17 @@ def make_pipeline(
             content = [content, gap] if origin == "preset" else [content, gap, origin]
         declared.append(_Declared(stage, values, content, unit, compute, bool(user_stage), names))
 
+    former_ids = store.former_ids(video_key)
+
+    def result_id(name: str, *parts: Any) -> str:
+        found = result_id_of(video_key, name, *parts)
+        return former_ids.get(found, found)
+
     def steps_with(some: Sequence[Correction], marks_skip_idle: bool) -> dict[str, Step]:
-        return _join(declared, video_key, span, some, marks_skip_idle=marks_skip_idle)[0]
+        return _join(declared, result_id, span, some, marks_skip_idle=marks_skip_idle)[0]
 
     def joined(*, marks_skip_idle: bool) -> Pipeline:
-        steps, ids = _join(declared, video_key, span, ordered, marks_skip_idle=marks_skip_idle)
+        steps, ids = _join(declared, result_id, span, ordered, marks_skip_idle=marks_skip_idle)
         wanted = {
             ids[stage.name]
             for stage, *_ in declared
@@ -158,7 +164,7 @@ def make_pipeline(
 
 def _join(
     declared: Sequence[_Declared],
-    video_key: str,
+    result_id: Callable[..., str],
     span: Span,
     corrections: Sequence[Correction],
     *,
@@ -171,9 +177,6 @@ def _join(
     """By id, the results that depend on a solver, and whether they skip idle frames."""
     taken_by: dict[str, set[int]] = {}
     """By id, the places in `corrections` of those on which a result depends."""
-
-    def result_id(name: str, *parts: Any) -> str:
-        return f"{video_key}/{name}-{key_of(video_key, name, *parts)}"
 
     for stage, values, content, unit, compute, is_users, class_names in declared:
         name, inputs = stage.name, _inputs(stage, unit, ids)

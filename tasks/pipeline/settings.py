@@ -18,15 +18,6 @@ from ..stages import STAGES
 from .arrangement import arrange
 from .user_stages import UserStage
 
-_FORMER = {
-    "masks.ignore": "frames.ignore",
-    "diffusion.focus_iterations": "focus.iterations",
-    "diffusion.focus_padding": "focus.padding",
-    "views.surround": "tracks.surround",
-    **dict.fromkeys(("views.reach", "views.window", "views.margin")),
-}
-"""Settings in older config files, each with the one that took its place, if any did."""
-
 
 @dataclass(frozen=True)
 class Settings:
@@ -86,7 +77,8 @@ def load_settings(
     arranged = arrange([STAGES[name] for name in names], [s.load() for s in user_stages.values()])
     # The preset's values are for its own stages, and not for the user's in their place.
     from_preset = {name: table for name, table in from_preset.items() if name not in user_stages}
-    values = _merge([from_preset, from_file, overrides or {}], arranged, preset)
+    layers = [("", from_preset), (f"{file}: ", from_file), ("", overrides or {})]
+    values = _merge(layers, arranged, preset)
     sections = {name: _validate(stage, values[name]) for name, stage in arranged.items()}
     return Settings(preset, arranged, sections, user_stages)
 
@@ -100,17 +92,15 @@ def _find(paths: object, folder: Path) -> list[UserStage]:
 
 
 def _merge(
-    layers: Iterable[Mapping[str, Any]], stages: Mapping[str, Stage[Any]], preset: str
+    layers: Iterable[tuple[str, Mapping[str, Any]]], stages: Mapping[str, Stage[Any]], preset: str
 ) -> dict[str, dict[str, Any]]:
+    """Each layer comes with the words that name it at the start of an error."""
     values: dict[str, dict[str, Any]] = {name: {} for name in stages}
     known = [f"{s.name}.{name}" for s in stages.values() for name in s.settings.model_fields]
-    for layer in layers:
+    for origin, layer in layers:
         for key, value in _flatten(layer):
-            is_former = key in _FORMER and key not in known
-            if is_former and (value == [] or not (key := _FORMER[key])):
-                continue
             if key not in known:
-                raise UsageError(_unknown_setting(key, known, stages, preset))
+                raise UsageError(origin + _unknown_setting(key, known, stages, preset))
             stage, name = key.split(".")
             values[stage][name] = value
     return values

@@ -115,9 +115,9 @@ def test_prune_refuses_what_it_might_misread(command, options):
 @pytest.mark.parametrize("arguments", ["segment clip.mp4", "cache ls", "cache prune --max-size 0"])
 def test_a_newer_store_is_refused_untouched(command, arguments):
     stored_clip(length=2)
-    assert json.loads(Path("store/motionmask.json").read_text()) == {"format": 2}
-    Path("store/motionmask.json").write_text('{"format": 3}')
+    assert json.loads(Path("store/motionmask.json").read_text()) == {"format": 3}
+    Path("store/motionmask.json").write_text('{"format": 4}')
     before = contents("store")
 
-    assert "has format 3" in command(*arguments.split(), expect=2).err
+    assert "has format 4" in command(*arguments.split(), expect=2).err
     assert contents("store") == before

@@ -86,10 +86,11 @@ def test_stages_get_the_area_and_the_box():
     assert inputs.area[22:].all()
 
 
-def test_the_former_name_of_ignore_still_works():
-    new = plan(PANNING, {"frames.ignore": [[1, 2, 3, 4]]}).ids
-    assert plan(PANNING, {"masks.ignore": [[1, 2, 3, 4]]}).ids == new
-    assert plan(PANNING, {"frames.ignore": [[1, 2, 3, 4]], "masks.ignore": []}).ids == new
+def test_a_setting_that_is_gone_is_named_with_its_file(command):
+    Path("old.toml").write_text("[masks]\nignore = []\n")
+    said = command("config", "--config", "old.toml", expect=2).err
+    assert "old.toml: There is no setting 'masks.ignore'" in said
+    assert "frames.ignore" in said
 
 
 def test_a_step_keeps_numbers_and_times(command):

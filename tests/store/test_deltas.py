@@ -98,7 +98,7 @@ def test_a_store_of_format_1_is_upgraded_when_it_is_written_to(tmp_path):
     Store.open(tmp_path, create=False)
     assert json.loads(marker.read_text()) == {"format": 1}
     Store.open(tmp_path)
-    assert json.loads(marker.read_text()) == {"format": 2}
+    assert json.loads(marker.read_text()) == {"format": 3}
     assert xr.open_zarr(folder, consolidated=False).score.values.tolist() == [[0, 1]]
 
 

@@ -88,12 +88,6 @@ def test_an_object_is_found_in_frames_that_repeat():
     assert worst_overlap(masks_of(solve(list(frames))), truth) > 0.8
 
 
-def test_the_former_names_of_the_focus_settings_still_load():
-    former = {"diffusion.focus_iterations": 5, "diffusion.focus_padding": 0.2}
-    focus = load_settings("hu2018", overrides=former).sections["focus"]
-    assert (focus.iterations, focus.padding) == (5, 0.2)
-
-
 def test_a_given_mask_steers_every_window_of_its_shot():
     frames, truth = moving_square(count=1)
     clip = solve(

@@ -167,6 +167,5 @@ STAGES = [
         within_shot=True,
         bytes_per_pixel=0.05,
         skips_idle=True,
-        former_settings={"ignore": []},
     ),
 ]
