@@ -85,10 +85,11 @@ SMALL = {"frames.enlarge": 1, "consensus.rounds": 1}
 def test_a_store_of_format_2_opens_whole_with_borrowed_shots_and_idle_frames(command):
     path, size = line((14, 20), (50, 26), 8), (64, 48)
     first = film(8, Sprite(path, radii=(9, 8)), photo="rocket", size=size)[0]
-    second = film(48, Sprite([(-30, 0)] * 2 + path[2:] + [(-30, 0)] * 40, radii=(9, 8)), size=size)
+    away = [(-30, 20)] * 8
+    second = film(56, Sprite(away + path + away * 5, radii=(9, 8)), size=size)
     write_video("clip.mp4", np.concatenate([first, second[0]]))
     early = [{"kind": "point", "frame": 3, "x": 29, "y": 23}]
-    both = [*early, {"kind": "not", "frame": 12, "x": 34, "y": 23}]
+    both = [*early, {"kind": "not", "frame": 20, "x": 34, "y": 23}]
     both.append({"kind": "split", "frame": 4, "x": 34, "y": 23})
 
     def opened():
