@@ -187,12 +187,13 @@ class VideoRun:
 
     def _computing_phases(self, progress: Progress) -> list[Phase]:
         """A run that drops its intermediates analyses and solves a few frames at a time."""
-        pipeline, phases = progress.pipeline, COMPUTING
+        pipeline, due = progress.pipeline, set(COMPUTING)
         if progress.has_timeline:
             needed = Planner(progress).needed(progress.goals(self._wanted(pipeline))).keys()
-            is_due = False, needed & pipeline.analysis, needed
-            phases = tuple(compress(COMPUTING, is_due))
-        return [phase for phase in phases if not (phase == "analyse" and self.drops)]
+            due = set(compress(COMPUTING, [False, needed & pipeline.analysis, needed]))
+        if self.drops:
+            due.discard("analyse")
+        return [phase for phase in COMPUTING if phase in due]
 
     def _wanted(self, pipeline: Pipeline) -> Collection[str]:
         return pipeline.steps if self.request.restore_intermediates else pipeline.products
