@@ -14,6 +14,7 @@ from zarr.codecs import BloscCodec, Crc32cCodec
 import motionmask
 from motionmask.review import runs
 from motionmask.store.keys import key_of
+from motionmask.store.store import Store
 from motionmask.tasks.runs.request import Request
 
 VIDEO = "a" * 20
@@ -65,6 +66,36 @@ def test_a_store_of_format_1_opens_whole(command, tmp_path):
     assert tree.attrs["settings"]["masks"] == {"retired": 3}
     assert f"{MASKS} " in command("cache", "ls").out
     command("cache", "verify")
+
+
+def test_results_of_stages_that_are_gone_open_and_can_be_pruned(command, tmp_path):
+    """`consensus` is still a stage's name, but has other settings and arrays."""
+    store, gone, changed = (
+        tmp_path / "store",
+        f"{VIDEO}/gone-{'d' * 20}",
+        f"{VIDEO}/consensus-{'e' * 20}",
+    )
+    values = np.arange(6, dtype=np.uint8).reshape(2, 3)
+    table = {"former": (["frame", "point"], values, 1, {})}
+    time = {"time": (["frame"], np.array([0, 0.04]), 8, {})}
+    source = {"name": "old", "size": [10, 8], "first_frame": 0}
+    write_result(store, FRAMES, time, settings={}, inputs={}, source=source)
+    write_result(store, gone, table, settings={"count": 9}, inputs={"frames": FRAMES})
+    write_result(store, changed, table, settings={"retired": 3}, inputs={"gone": gone})
+    write_result(store, MASKS, table, settings={}, inputs={"frames": FRAMES, "scores": changed})
+    (store / "done" / FRAMES / "length-2").touch()
+    (store / "motionmask.json").write_text(json.dumps({"format": 2}))
+    Store.open(store)
+
+    tree, listed = motionmask.open(MASKS), command("cache", "ls").out
+
+    assert all(np.array_equal(tree[name].former, values) for name in ("gone", "consensus"))
+    assert "count=9" in listed
+    assert "retired=3" in listed
+    assert "Read 4 results. None is damaged." in command("cache", "verify").err
+    pruned = command("cache", "prune", "--stage=gone,consensus", "--json").json["results"]
+    assert {each["id"] for each in pruned} == {gone, changed}
+    assert np.array_equal(motionmask.open(MASKS)["masks"].former, values)
 
 
 def id_of_format_2(video_key, stage, *parts):
