@@ -127,18 +127,18 @@ class StageInputs:
         idle = self._timeline.idle if "idle" in self._readable else None
         return touches(idle or (), range(frame, frame + 1))
 
-    def changed_box(self, frames: Sequence[int]) -> Box:
-        """At working size, the part outside which these frames show only the empty scene."""
+    def changed_box(self, frames: Sequence[int]) -> np.ndarray:
+        """At working size, the box outside which these frames show only the empty scene."""
         height, width = self.area.shape
         # Jobs run during the scan only up to the first idle frame, where the box is still whole.
         if "idle" not in self._readable or self._timeline.idle is None:
-            return Box(0, 0, width, height)
+            return np.array([[0, 0], [width, height]])
         corners = np.array([self.read("idle.box", frame) for frame in frames]).reshape(-1, 2, 2)
         corners = corners[corners[:, 1].any(axis=1)] * (width, height)
         if not len(corners):
-            return Box(0, 0, 0, 0)
+            return np.zeros((2, 2), int)
         first, last = np.floor(corners.min(axis=(0, 1))), np.ceil(corners.max(axis=(0, 1)))
-        return Box(*np.concatenate([first, last - first]).astype(int).tolist())
+        return np.array([first, last], int)
 
     def given(self) -> dict[int, np.ndarray]:
         """The user's masks in the context by frame, boolean, at working size. Needs "given"."""

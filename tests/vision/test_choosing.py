@@ -12,7 +12,7 @@ from motionmask.vision.best.choosing import (
     is_doubtful,
     is_on_screen,
 )
-from motionmask.vision.common.blobs import bounding_box
+from motionmask.vision.common.boxes import bounding_box
 
 SIDE, COUNT = 112, 8
 ALWAYS = range(COUNT)

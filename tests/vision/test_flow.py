@@ -62,7 +62,7 @@ def test_halving_gives_back_the_flow_that_dis_found_at_half_size(size):
 def test_flow_within_a_box_finds_what_moves_there_and_is_zero_far_from_it(halve_from):
     (first, second), [truth] = film(2, Sprite([(51, 41), (55, 43)]), size=(320, 240))
     flow = estimate_flow_within(
-        first, second, (31, 25, 44, 34), method="dis", halve_from=halve_from
+        first, second, np.array([[31, 25], [75, 59]]), method="dis", halve_from=halve_from
     )
 
     assert np.median(flow[:, truth[0]], axis=1) == pytest.approx([4, 2], abs=0.3)

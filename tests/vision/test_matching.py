@@ -13,7 +13,7 @@ def match(parts, *boxes, confidence=0.9):
     pixels = np.zeros(np.max(parts, axis=0)[:1:-1], np.uint8)
     for left, top, right, bottom in parts:
         pixels[top:bottom, left:right] = 1
-    placed = np.array(boxes, float) + np.tile(CORNER, 2)
+    placed = np.array(boxes, float).reshape(-1, 2, 2) + CORNER
     return match_detection(pixels, CORNER, placed, np.full(len(boxes), confidence))
 
 

@@ -11,13 +11,13 @@ from motionmask.vision.best.views import (
     view_around,
 )
 from motionmask.vision.common.blobs import (
-    bounding_box,
     deep_points,
     large_blobs,
     number_objects,
     touched,
     without_threads,
 )
+from motionmask.vision.common.boxes import bounding_box
 
 SHAPE = (120, 200)
 

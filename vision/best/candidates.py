@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..common.blobs import bounding_box, grow, large_blobs
+from ..common.blobs import grow, large_blobs
+from ..common.boxes import bounding_box
 from ..common.geometry import iou
 from .carrying import pixels_of, shift_along
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import cv2
 import numpy as np
 
-from ..common.blobs import bounding_box, deep_points, touched
+from ..common.blobs import deep_points, touched
+from ..common.boxes import bounding_box
 from ..common.geometry import iou
 from .carrying import carry
 from .sam import Embedding, Memory, Prediction, Sam

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from scipy import special
 
-from ..common.blobs import bounding_box
+from ..common.boxes import bounding_box
 
 _BORDER = 1 / 28
 """Around an object, in pixels for each pixel of the model's side."""

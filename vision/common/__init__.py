@@ -9,6 +9,7 @@ if TYPE_CHECKING:
         area,
         bars,
         blobs,
+        boxes,
         classes,
         cues,
         flow,

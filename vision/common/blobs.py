@@ -31,12 +31,6 @@ def touched(mask: np.ndarray, other: np.ndarray) -> np.ndarray:
     return mask & (np.bincount(labels[other], minlength=count) > 0).take(labels.astype(np.intp))
 
 
-def bounding_box(mask: np.ndarray) -> np.ndarray:
-    """(corner, 2), x first, along the pixels' outer edges."""
-    left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
-    return np.array([[left, top], [left + width, top + height]], float)
-
-
 def deep_points(mask: np.ndarray, count: int) -> np.ndarray:
     """(point, 2) pixels, x first, that lie far from the outline and from each other."""
     depth = cv2.distanceTransform(np.pad(mask, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]

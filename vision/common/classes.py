@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from .boxes import area
+
 _LEAST_CONFIDENCE = 0.5
 """Of a detection."""
 _LEAST_OVERLAP = 0.5
@@ -23,18 +25,18 @@ def match_detection(
     """The index of the detection that shows an object, if any does.
 
     `pixels` is the object's (y, x) mask within its bounding box, whose left and top are `corner`.
-    `boxes` is (detection, 4): left, top, right and bottom in pixels. A detection may also show just
-    the bulk of an object: a player without the stick, or the horse under a rider.
+    `boxes` is (detection, 2, 2), in pixels. A detection may also show just the bulk of an object:
+    a player without the stick, or the horse under a rider.
     """
     size = np.array(pixels.shape[::-1])
-    boxes = boxes - np.tile(corner, 2)
-    within = boxes.clip(0, np.tile(size, 2))
-    common, areas = _area(within), _area(boxes)
+    boxes = boxes - corner
+    within = boxes.clip(0, size)
+    common, areas = area(within), area(boxes)
     overlaps = common / (size.prod() + areas - common)
     is_confident = confidences >= _LEAST_CONFIDENCE
     fits = is_confident & (overlaps >= _LEAST_OVERLAP)
     for part in np.flatnonzero(is_confident & ~fits & (common > _LEAST_INSIDE * areas)):
-        left, top, right, bottom = within[part].round().astype(int)
+        (left, top), (right, bottom) = within[part].round().astype(int)
         fits[part] = pixels[top:bottom, left:right].sum() >= _LEAST_HELD * pixels.sum()
     return int(np.argmax(fits * overlaps * confidences)) if fits.any() else None
 
@@ -56,7 +58,3 @@ def count_votes(votes: Iterable[tuple[int, str, float, float]]) -> dict[int, tup
         if (confidence := amount / totals[object_id]) >= _LEAST_SUPPORT:
             found[object_id] = name, confidence
     return found
-
-
-def _area(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[..., 2:] - boxes[..., :2]).clip(0).prod(axis=-1)

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from ...errors import UsageError
+from .boxes import area
 from .smoothing import Smoother
 
 FlowMethod = Literal["smoothed-dis", "dis", "deepflow"]
@@ -59,19 +60,19 @@ def estimate_flow(
 def estimate_flow_within(
     source: np.ndarray,
     target: np.ndarray,
-    box: tuple[int, int, int, int],
+    box: np.ndarray,
     *,
     halve_from: float = inf,
     **options: Any,
 ) -> np.ndarray:
-    """As `estimate_flow`, where all that moves lies in a box: left, top, width and height."""
+    """As `estimate_flow`, where all that moves lies in a box of whole pixels."""
     height, width = source.shape[:2]
     flow = np.zeros((2, height, width), np.float32)
-    if not (box[2] and box[3]):
+    if not area(box):
         return flow
     # Even bounds, so that halving pairs the same pixels.
-    left, top = (max(0, start - _SURROUND) // 2 * 2 for start in box[:2])
-    right, bottom = ((box[axis] + box[axis + 2] + _SURROUND + 1) // 2 * 2 for axis in (0, 1))
+    left, top = np.maximum(box[0] - _SURROUND, 0) // 2 * 2
+    right, bottom = (box[1] + _SURROUND + 1) // 2 * 2
     part = np.s_[top:bottom, left:right]
     if source[part].size > source.size / 2:
         return estimate_flow(source, target, halve_from=halve_from, **options)

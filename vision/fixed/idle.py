@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from ..common import blobs
+from ..common.boxes import bounding_box
 from .lighting import relight
 from .outlines import outline_votes
 
@@ -72,11 +73,9 @@ class Watcher:
         is_recent = any(map(self._differs, block[-margin:-1]))
         return [range(first - margin, frames.stop + margin * is_recent)]
 
-    def locate(self, image: np.ndarray) -> tuple[int, int, int, int]:
-        """Left, top, width and height of all that differs in a frame of the last block."""
-        differs = _any_channel(self._distance(image, self._lit) > self._tolerance)
-        left, top, width, height = cv2.boundingRect(differs.view(np.uint8))
-        return left, top, width, height
+    def locate(self, image: np.ndarray) -> np.ndarray:
+        """The box around all that differs in a frame of the last block."""
+        return bounding_box(_any_channel(self._distance(image, self._lit) > self._tolerance))
 
     def finish(self) -> list[range]:
         """The earlier frames that may have shown an object, given what differs at the end."""

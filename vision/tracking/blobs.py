@@ -8,8 +8,8 @@ from math import prod, sqrt
 import cv2
 import numpy as np
 
+from ..common.boxes import box_of, sides
 from .appearance import histogram
-from .boxes import box_of, sides
 from .cells import Cells
 
 MINOR = 0.12
@@ -171,7 +171,7 @@ def _cut_at_clefts(place: np.ndarray, members: np.ndarray) -> list[np.ndarray]:
     if depth[cut := depth.argmin()] > _CLEFT:
         return [members]
     halves = members[column < cut], members[column >= cut]
-    if all(width > 0.8 * height for height, width in (sides(box_of(place[h])) for h in halves)):
+    if all(width > 0.8 * height for width, height in (sides(box_of(place[h])) for h in halves)):
         return [members]
     return [part for half in halves for part in _cut_at_clefts(place, half)]
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
+from ..common.boxes import box_of, distance
 from .blobs import MINOR, Blob, Frame, members_by_label
-from .boxes import box_of, distance
 from .recognition import expected_homes, recognise
 from .sharing import divide, locate
 from .track import Track
@@ -153,7 +153,7 @@ class Follower:
         if number not in self._located and not (alone and track.shows_whole(len(members))):
             locate([track], *seen)
             # Whatever the template says, the object is near its cells.
-            start, stop = box_of(seen[0])
+            start, stop = box_of(seen[0])[:, ::-1]
             track.centre = track.centre.clip(start - track.size, stop + track.size)
         track.see(*seen, alone=alone)
 

@@ -8,9 +8,9 @@ from math import sqrt
 
 import numpy as np
 
+from ..common.boxes import box_of, common_part, distance, sides
 from .appearance import colour_distance, histogram
 from .blobs import MINOR, Frame, is_large, members_by_label
-from .boxes import are_abreast, box_of, common_part, distance, sides
 
 _COMPARABLE = 0.2
 """The least ratio of areas at which two tracks are of a size."""
@@ -34,7 +34,7 @@ class _Sighting:
 
     @property
     def is_upright(self) -> bool:
-        height, width = sides(self.box)
+        width, height = sides(self.box)
         return height >= 1.8 * width
 
     def joined(self, other: "_Sighting") -> "_Sighting":
@@ -136,7 +136,7 @@ def _frames_as_one(first: _Life, second: _Life, gap: float) -> int:
             against += 4 if are_comparable or apart > 3 * gap * size else 1
         if are_comparable and a.blobs.isdisjoint(b.blobs):
             cleft = tuple(common_part(a.box, b.box).mean(axis=0) // (size / 4))
-            if a.is_upright and b.is_upright and are_abreast(a.box, b.box):
+            if a.is_upright and b.is_upright and _are_abreast(a.box, b.box):
                 clefts_between_figures.add(cleft)
             if a.regions.isdisjoint(b.regions):
                 clefts.add(cleft)
@@ -151,9 +151,15 @@ def _arrive_apart(first: _Life, second: _Life, gap: float) -> bool:
     pairs = [(first[index], second[index]) for index in sorted(first.keys() & second.keys())[:3]]
     largest = (max(each.area for each in life.values()) for life in (first, second))
     return _are_comparable(*largest) and all(
-        distance(a.box, b.box) > gap * sqrt(a.area + b.area) and are_abreast(a.box, b.box)
+        distance(a.box, b.box) > gap * sqrt(a.area + b.area) and _are_abreast(a.box, b.box)
         for a, b in pairs
     )
+
+
+def _are_abreast(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether two boxes lie side by side, as objects on the ground do, and not one on the other."""
+    along_x, along_y = sides(common_part(first, second)) / np.minimum(sides(first), sides(second))
+    return bool(along_y > along_x)
 
 
 def _are_comparable(first_area: int, second_area: int) -> bool:
@@ -174,7 +180,7 @@ def _is_object(life: _Life, frames: Sequence[Frame]) -> bool:
     if is_large(area, frames[indices[0]].cells):
         return streak >= min(len(frames) / 2, 3 if travel >= 1 else 12)
     boxes = np.array([each.box for each in life.values()])
-    is_cut = (boxes[:, 0] == 0) | (boxes[:, 1] == frames[indices[0]].cells.shape)
+    is_cut = (boxes[:, 0] == 0) | (boxes[:, 1] == frames[indices[0]].cells.shape[::-1])
     # What the picture's edge cuts is of unknown size, and only its inner end can move.
     if is_cut.any(axis=1).all() and np.ptp(boxes, axis=0).max() >= _LEAST_REACH:
         travel = max(travel, streak / _PEEKING)

@@ -36,7 +36,7 @@ def cast_votes(inputs: StageInputs, settings: ClassVotes) -> Outputs:
         entry = {name: np.zeros(_MOST_OBJECTS) for name in _ARRAYS}
         confidences = inputs.read("detections.confidence", frame)
         if confidences.any() and (ids := inputs.read("objects.id", frame)).any():
-            boxes = inputs.read("detections.box", frame) * np.tile(ids.shape[::-1], 2)
+            boxes = inputs.read("detections.box", frame).reshape(-1, 2, 2) * ids.shape[::-1]
             largest = sorted(split_objects(ids), key=lambda each: -each.area)[:_MOST_OBJECTS]
             for row, each in enumerate(largest):
                 # The detector is more often right about what is near.

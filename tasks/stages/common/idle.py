@@ -107,8 +107,7 @@ class IdleFinder:
             return np.tile(_WHOLE, (len(thumbnails), 1))
         boxes = np.zeros((len(thumbnails), 2, 2))
         if is_active:
-            found = np.reshape([self._watcher.locate(each) for each in thumbnails], boxes.shape)
-            boxes = found.cumsum(axis=1) / self.size
+            boxes = np.array([self._watcher.locate(each) for each in thumbnails]) / self.size
         return boxes.reshape(-1, 4)
 
     def _new_watcher(self, first: np.ndarray, start: int) -> "fixed.idle.Watcher":

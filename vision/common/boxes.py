@@ -1,0 +1,36 @@
+"""Boxes, as (..., 2, 2) arrays [[left, top], [right, bottom]] along the pixels' outer edges."""
+
+import cv2
+import numpy as np
+
+
+def bounding_box(mask: np.ndarray) -> np.ndarray:
+    """Of a (y, x) mask, as floats. All zeros if it is empty."""
+    left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    return np.array([[left, top], [left + width, top + height]], float)
+
+
+def box_of(places: np.ndarray) -> np.ndarray:
+    """Around some pixels, given as (pixel, 2) rows and columns."""
+    return np.array([places.min(axis=0), places.max(axis=0) + 1])[:, ::-1]
+
+
+def common_part(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Along an axis on which the boxes lie apart, its corners are swapped."""
+    starts = np.maximum(first[..., 0, :], second[..., 0, :])
+    return np.stack([starts, np.minimum(first[..., 1, :], second[..., 1, :])], axis=-2)
+
+
+def sides(box: np.ndarray) -> np.ndarray:
+    """Width and height."""
+    return box[..., 1, :] - box[..., 0, :]
+
+
+def area(box: np.ndarray) -> np.ndarray:
+    """0 if its corners are swapped."""
+    return sides(box).clip(0).prod(axis=-1)
+
+
+def distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """0 if the boxes overlap."""
+    return np.linalg.norm(np.minimum(sides(common_part(first, second)), 0), axis=-1)
