@@ -1,5 +1,7 @@
 """The stage of Hu, Huang and Schwing's method that diffuses again, on a finer graph."""
 
+from functools import partial
+
 import numpy as np
 from pydantic import Field
 
@@ -43,8 +45,7 @@ def compute_focus(inputs: StageInputs, settings: Focus) -> Outputs:
     if first.keys() == Diffusion.model_fields.keys() and first["focus"]:
         nodes = _focused_nodes(inputs, settings)
     if nodes:
-        graph = _focused_graph(nodes, Diffusion(**first), settings)
-        scores = _diffuse_focused(inputs, settings, nodes, graph)
+        scores = _focused_scores(inputs, settings, Diffusion(**first), nodes)
     for frame in inputs.frames:
         score = read_pixel_scores(inputs, "diffusion.score", frame)
         if frame in scores:
@@ -72,46 +73,20 @@ def _focused_nodes(inputs: StageInputs, settings: Focus) -> dict[int, "hu.focus.
     return nodes
 
 
-def _focused_graph(
-    nodes: dict[int, "hu.focus.Nodes"], first: Diffusion, settings: Focus
-) -> "hu.graph.Graph":
-    graph = hu.focus.link(
-        nodes,
-        temporal_sigma=first.temporal_sigma,
-        spatial_sigma=first.spatial_sigma,
-        sigma=settings.sigma,
-    )
-    unlinked = hu.graph.identity(sum(each.region.count for each in nodes.values()))
-    return hu.graph.Graph(
-        graph.temporal if first.temporal else unlinked,
-        graph.spatial if first.spatial else unlinked,
-        graph.visual if first.long_range else unlinked,
-    )
-
-
-def _diffuse_focused(
-    inputs: StageInputs,
-    settings: Focus,
-    nodes: dict[int, "hu.focus.Nodes"],
-    graph: "hu.graph.Graph",
+def _focused_scores(
+    inputs: StageInputs, settings: Focus, first: Diffusion, nodes: dict[int, "hu.focus.Nodes"]
 ) -> dict[int, np.ndarray]:
-    held = {frame: inputs.read("focus.score", frame) for frame in inputs.carried} | inputs.given()
-    # With a given mask, the user may mean something else than what moves most.
-    is_steered = any(np.any(score > 0.5) for score in held.values())
-    sources = ["diffusion.score"] if is_steered else ["diffusion.score", "saliency.score"]
-    seeds, fixed = [], []
-    for frame, each in nodes.items():
-        region = each.region
-        seeds.append(
-            np.mean([region.means(read_pixel_scores(inputs, s, frame)) for s in sources], axis=0)
-        )
-        fixed.append(region.means(held[frame]) if frame in held else np.full(region.count, np.nan))
-    spread = hu.diffusion.diffuse(
-        graph, np.concatenate(seeds), np.concatenate(fixed), iterations=settings.iterations
+    sigmas = first.model_dump(include={"temporal_sigma", "spatial_sigma"})
+    graph = hu.focus.link(nodes, sigma=settings.sigma, **sigmas)
+    return hu.focus.diffuse_again(
+        nodes,
+        graph.only(temporal=first.temporal, spatial=first.spatial, visual=first.long_range),
+        partial(read_pixel_scores, inputs, "diffusion.score"),
+        partial(read_pixel_scores, inputs, "saliency.score"),
+        {frame: inputs.read("focus.score", frame) for frame in inputs.carried} | inputs.given(),
+        iterations=settings.iterations,
+        threshold=settings.threshold,
     )
-    threshold = 0.5 if is_steered else settings.threshold
-    score = hu.diffusion.sharpen(spread, threshold=threshold, steepness=24)
-    return dict(zip(nodes, np.split(score, hu.focus.first_nodes(nodes.values())[1:]), strict=True))
 
 
 STAGES = [

@@ -177,19 +177,13 @@ def compute_neighbours(inputs: StageInputs, settings: Neighbours) -> Outputs:
 
 
 def _search_range(inputs: StageInputs, settings: Neighbours) -> Outputs:
-    count = superpixel_count(inputs)
-    # Near frames first: the sooner good candidates are met, the fewer must be sorted in.
-    steps = sorted(range(-settings.range, settings.range + 1), key=abs)
     for frame in inputs.frames:
-        searched = [
-            s for s in steps if s % settings.stride == 0 and frame + s in inputs.shot(frame)
-        ]
-        found, distances = hu.neighbours.exact_neighbours(
-            inputs.read("features.descriptor", frame),
-            np.concatenate([inputs.read("features.descriptor", frame + s) for s in searched]),
-            count=settings.count,
-        )
-        offsets = np.take(searched, found // count) * count + found % count
+        descriptors = {
+            step: inputs.read("features.descriptor", frame + step)
+            for step in range(-settings.range, settings.range + 1)
+            if step % settings.stride == 0 and frame + step in inputs.shot(frame)
+        }
+        offsets, distances = hu.neighbours.neighbours_in_frames(descriptors, count=settings.count)
         yield {"offset": offsets, "distance": distances}
 
 
@@ -238,26 +232,14 @@ def window_graph(inputs: StageInputs, settings: Diffusion) -> "hu.graph.Graph":
 
 
 def compute_diffusion(inputs: StageInputs, settings: Diffusion) -> Outputs:
-    graph = window_graph(inputs, settings)
-    fixed = fixed_scores(inputs, "diffusion")
-    if np.any(fixed > 0):
-        moving = _find_moving(inputs, settings, graph, np.full_like(fixed, np.nan))
-        followed = hu.diffusion.follow(graph, fixed, moving, weight=settings.motion_weight)
-        score = hu.diffusion.diffuse(graph, followed, fixed, iterations=1)
-    else:  # Empty masks leave nothing to follow, and an object may yet come into view.
-        score = _find_moving(inputs, settings, graph, fixed)
-    score = np.where(np.isnan(fixed), score.clip(0, 1), fixed)
+    score = hu.diffusion.foreground_scores(
+        window_graph(inputs, settings),
+        inputs.stack("saliency.score", inputs.context),
+        inputs.stack("superpixels.area", inputs.context),
+        fixed_scores(inputs, "diffusion"),
+        **settings.model_dump(include={"iterations", "threshold", "motion_weight"}),
+    )
     return ({"score": score[inputs.context.index(frame)]} for frame in inputs.frames)
-
-
-def _find_moving(
-    inputs: StageInputs, settings: Diffusion, graph: "hu.graph.Graph", fixed: np.ndarray
-) -> np.ndarray:
-    seed = inputs.stack("saliency.score", inputs.context)
-    spread = hu.diffusion.diffuse(graph, seed, fixed, iterations=settings.iterations)
-    stretched = hu.diffusion.stretch(spread, inputs.stack("superpixels.area", inputs.context))
-    # Gently, so that `focus` can still tell a doubtful part from a sure one.
-    return hu.diffusion.sharpen(stretched, threshold=settings.threshold, steepness=7)
 
 
 def _table(dims: tuple[str, ...], dtype: str, meaning: str, scale: float | None = None) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from ...store.schema import Array
-from ...vision import common, zhang
+from ...vision import zhang
 from ..stage import Outputs, Stage, StageSettings, WindowSettings
 from ..stage_inputs import StageInputs
 from ..units import Blocks, Windows
@@ -86,8 +86,6 @@ class Graphcut(WindowSettings):
 
 
 def compute_inside(inputs: StageInputs, settings: Inside) -> Outputs:
-    import cv2
-
     def telling_flows(frame: int) -> Iterator[np.ndarray]:
         for other, found in flows_from(inputs, frame):
             flow = zhang.inside.coarse_flow(found)
@@ -103,13 +101,11 @@ def compute_inside(inputs: StageInputs, settings: Inside) -> Outputs:
             coarse = zhang.inside.location_map(
                 flows, **settings.model_dump(exclude={"least_change"})
             )
-            location = common.regions.means(cv2.resize(coarse, labels.shape[::-1]), labels, count)
+            location = zhang.inside.superpixel_means(coarse, labels, count)
         yield {"location": location}
 
 
 def compute_appearance(inputs: StageInputs, settings: Appearance) -> Outputs:
-    from scipy.spatial import KDTree
-
     count = superpixel_count(inputs)
 
     @cache
@@ -118,8 +114,8 @@ def compute_appearance(inputs: StageInputs, settings: Appearance) -> Outputs:
         return zhang.appearance.mean_colours(image, labels, count)
 
     @cache
-    def tree(frame: int) -> KDTree:
-        return KDTree(colours(frame)[inputs.read("superpixels.area", frame) > 0])
+    def tree(frame: int) -> "zhang.appearance.KDTree":
+        return zhang.appearance.colour_tree(colours(frame), inputs.read("superpixels.area", frame))
 
     for frame in inputs.frames:
         earlier = [
@@ -132,28 +128,21 @@ def compute_appearance(inputs: StageInputs, settings: Appearance) -> Outputs:
 
 
 def compute_contacts(inputs: StageInputs, settings: Contacts) -> Outputs:
-    from scipy import sparse
-
     count = superpixel_count(inputs)
     for frame in inputs.frames:
         labels = inputs.read("superpixels.labels", frame)
-        outlines = sparse.csr_array(sparse.triu(common.regions.adjacency(labels, count)))
-        adjacent, lengths = common.regions.strongest_per_row(outlines, _LINKS)
         successors, shares = np.zeros((2, count, _LINKS))
         if frame + 1 in inputs.shot(frame):
-            after, flow = (
+            successors, shares = zhang.contacts.successors(
+                labels,
                 inputs.read("superpixels.labels", frame + 1),
                 inputs.read("flow.forward", frame),
+                inputs.read("superpixels.area", frame),
+                most=_LINKS,
+                least_share=settings.least_share,
             )
-            landed = common.regions.flow_overlap(labels, after, flow, count)
-            successors, pixels = common.regions.strongest_per_row(landed, _LINKS)
-            shares = pixels / inputs.read("superpixels.area", frame).clip(min=1)[:, None]
-        linked = shares >= settings.least_share
-        yield {
-            "adjacent": np.where(lengths > 0, adjacent, np.arange(count)[:, None]),
-            "successor": successors * linked,
-            "share": shares * linked,
-        }
+        adjacent = zhang.contacts.adjacent(labels, count, most=_LINKS)
+        yield {"adjacent": adjacent, "successor": successors, "share": shares}
 
 
 def window_scene(inputs: StageInputs, own_colour: float) -> "zhang.energy.Scene":
@@ -161,7 +150,7 @@ def window_scene(inputs: StageInputs, own_colour: float) -> "zhang.energy.Scene"
         inputs.stack(f"appearance.{name}", inputs.context) for name in ("own", "recalled")
     )
     return zhang.energy.Scene(
-        colours=own_colour * own + (1 - own_colour) * recalled,  # Eq. 8.
+        colours=zhang.appearance.blend_colours(own, recalled, own_colour=own_colour),
         centres=inputs.stack("superpixels.centre", inputs.context),
         areas=inputs.stack("superpixels.area", inputs.context),
         adjacent=inputs.stack("contacts.adjacent", inputs.context),

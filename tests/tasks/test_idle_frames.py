@@ -4,21 +4,21 @@ import numpy as np
 import pytest
 from scenes import Sprite, film, line
 
-from motionmask.tasks.stages.common.idle import Idle, IdleFinder
+from motionmask.tasks.stages.common.idle import REACH, Idle
+from motionmask.vision.fixed.idle_stretches import IdleFinder
 
 AWAY, STOP = (-40, 60), (80, 60)
 
 
-def entries(frames, **settings):
-    finder = IdleFinder(Idle(**settings), frames.shape[2:0:-1])
+def activity(frames, **settings):
+    finder = IdleFinder(block=8, reach=REACH, **Idle(**settings).model_dump(exclude={"pixels"}))
     for start in range(0, len(frames), 8):
-        block = list(frames[start : start + 8])
-        finder.add(block, [0.0] * len(block))
-    return list(finder.entries())
+        finder.add(list(frames[start : start + 8]))
+    return finder.finish()
 
 
 def idle_frames(frames, **settings):
-    return np.array([entry["idle"] for entry in entries(frames, **settings)])
+    return activity(frames, **settings).idle
 
 
 def scene(*parts, **sprite):
@@ -91,7 +91,7 @@ def test_footage_is_idle_again_after_a_cut():
 
 def test_an_object_is_located_once_the_scene_has_been_seen_empty():
     frames, _ = scene([AWAY] * 8, [STOP], [AWAY] * 80, [STOP] * 2, [AWAY] * 5)
-    boxes = np.array([entry["box"] for entry in entries(frames)]) * (160, 120, 160, 120)
+    boxes = activity(frames).boxes.reshape(-1, 4) * (160, 120, 160, 120)
 
     assert boxes[8].tolist() == [0, 0, 160, 120]
     assert boxes[89] == pytest.approx([80 - 19, 60 - 15, 80 + 20, 60 + 16], abs=2)

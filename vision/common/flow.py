@@ -112,6 +112,21 @@ def resize_flow(flow: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return resized
 
 
+def crop_flow(
+    flow: np.ndarray, box: np.ndarray, picture_size: tuple[int, int], size: tuple[int, int]
+) -> np.ndarray:
+    """From a picture's (y, x, 2) flow, of any size, the (2, y, x) flow of a box of that picture.
+
+    `size` is the width and height of the result, and the shifts are in its pixels.
+    """
+    first, last = np.rint(box * np.divide(flow.shape[1::-1], picture_size)).astype(int)
+    first = first.clip(max=np.array(flow.shape[1::-1]) - 1)
+    last = last.clip(first + 1)
+    flow = flow[first[1] : last[1], first[0] : last[0]]
+    stretch = np.divide(size, flow.shape[1::-1]).astype(np.float32)
+    return (cv2.resize(flow, size, interpolation=cv2.INTER_AREA) * stretch).transpose(2, 0, 1)
+
+
 def halve(image: np.ndarray) -> np.ndarray:
     """A (y, x) or (y, x, channel) image at half size. An odd last row or column is left out."""
     height, width = (side // 2 for side in image.shape[:2])

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
         background,
         comparison,
         idle,
+        idle_stretches,
         lighting,
         outlines,
         shadows,

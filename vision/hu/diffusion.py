@@ -16,6 +16,31 @@ _FULL_AGREEMENT = 0.6
 """The overlap with the fixed labels from which motion is trusted fully."""
 
 
+def foreground_scores(
+    graph: Graph,
+    saliency: np.ndarray,
+    areas: np.ndarray,
+    fixed: np.ndarray,
+    *,
+    iterations: int,
+    threshold: float,
+    motion_weight: float,
+) -> np.ndarray:
+    """Follow the fixed labels where they mark anything, and else find what moves."""
+
+    def moving(held: np.ndarray) -> np.ndarray:
+        spread = diffuse(graph, saliency, held, iterations=iterations)
+        # Gently, so that focused diffusion can still tell a doubtful part from a sure one.
+        return sharpen(stretch(spread, areas), threshold=threshold, steepness=7)
+
+    if np.any(fixed > 0):
+        followed = follow(graph, fixed, moving(np.full_like(fixed, np.nan)), weight=motion_weight)
+        score = diffuse(graph, followed, fixed, iterations=1)
+    else:  # Empty masks leave nothing to follow, and an object may yet come into view.
+        score = moving(fixed)
+    return np.where(np.isnan(fixed), score.clip(0, 1), fixed)
+
+
 def diffuse(graph: Graph, seed: np.ndarray, fixed: np.ndarray, *, iterations: int) -> np.ndarray:
     """Apply G = T·E·V to the seed v⁰, one factor at a time: the product would be nearly dense."""
     fixed_nodes = np.flatnonzero(~np.isnan(fixed))

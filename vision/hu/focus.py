@@ -4,7 +4,7 @@ Their size follows the object's, so a small object gets about as many nodes as a
 have different numbers of them, and nodes are numbered on through the frames.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from math import sqrt
 
@@ -14,6 +14,7 @@ from skimage.segmentation import slic
 
 from ..common.geometry import padded_box
 from ..common.regions import areas, centres, means
+from .diffusion import diffuse, sharpen
 from .features import colour_histograms, gradient_histograms, mean_colours
 from .graph import Graph, spatial_matrix, temporal_matrix, visual_matrix
 from .links import openness, spatial_partners
@@ -130,7 +131,7 @@ def link(
     frames: Mapping[int, Nodes], *, temporal_sigma: float, spatial_sigma: float, sigma: float
 ) -> Graph:
     """T, E and V over the nodes of those frames that have any, in the mapping's order."""
-    firsts = dict(zip(frames, first_nodes(frames.values()), strict=True))
+    firsts = dict(zip(frames, _first_nodes(frames.values()), strict=True))
     successors = []
     for frame, nodes in frames.items():
         landed = np.full(nodes.region.count, -1, np.int32)
@@ -149,7 +150,34 @@ def link(
     )
 
 
-def first_nodes(frames: Iterable[Nodes]) -> np.ndarray:
+def diffuse_again(
+    frames: Mapping[int, Nodes],
+    graph: Graph,
+    first_score: Callable[[int], np.ndarray],
+    saliency: Callable[[int], np.ndarray],
+    held: Mapping[int, np.ndarray],
+    *,
+    iterations: int,
+    threshold: float,
+) -> dict[int, np.ndarray]:
+    """The scores of each frame's nodes, in 0–1.
+
+    `first_score` and `saliency` give a frame's (y, x) map, and `held` has the maps to keep.
+    """
+    # With a given mask, the user may mean something else than what moves most.
+    is_steered = any(np.any(score > 0.5) for score in held.values())
+    sources = [first_score] if is_steered else [first_score, saliency]
+    seeds, fixed = [], []
+    for frame, nodes in frames.items():
+        region = nodes.region
+        seeds.append(np.mean([region.means(source(frame)) for source in sources], axis=0))
+        fixed.append(region.means(held[frame]) if frame in held else np.full(region.count, np.nan))
+    spread = diffuse(graph, np.concatenate(seeds), np.concatenate(fixed), iterations=iterations)
+    score = sharpen(spread, threshold=0.5 if is_steered else threshold, steepness=24)
+    return dict(zip(frames, np.split(score, _first_nodes(frames.values())[1:]), strict=True))
+
+
+def _first_nodes(frames: Iterable[Nodes]) -> np.ndarray:
     """The number of each frame's first node."""
     return np.cumsum([0, *(nodes.region.count for nodes in frames)], dtype=np.int32)[:-1]
 

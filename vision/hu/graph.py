@@ -19,6 +19,11 @@ class Graph(NamedTuple):
     spatial: Matrix
     visual: Matrix
 
+    def only(self, *, temporal: bool, spatial: bool, visual: bool) -> "Graph":
+        """With the others switched off."""
+        unlinked, are_on = identity(len(self.temporal.indptr) - 1), (temporal, spatial, visual)
+        return Graph(*(links if on else unlinked for links, on in zip(self, are_on, strict=True)))
+
 
 def temporal_matrix(
     successors: np.ndarray, strengths: np.ndarray, colours: np.ndarray, *, sigma: float

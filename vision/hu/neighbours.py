@@ -1,5 +1,7 @@
 """The nearest neighbours of descriptors, exactly or through an index."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numba import njit
 
@@ -26,6 +28,20 @@ def exact_neighbours(
             rows = slice(top, top + _TILE[0])
             _keep_nearest(left[rows] @ tile, first, indices[rows], distances[rows])
     return indices, np.maximum(distances + np.square(queries).sum(axis=1, keepdims=True), 0)
+
+
+def neighbours_in_frames(
+    descriptors: Mapping[int, np.ndarray], *, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `exact_neighbours`, for frame 0 among (K, d) descriptors by the number of frames ahead.
+
+    A neighbour's index is its frames ahead times K, plus its row.
+    """
+    # Near frames first: the sooner good candidates are met, the fewer must be sorted in.
+    steps, rows = sorted(sorted(descriptors), key=abs), len(descriptors[0])
+    candidates = np.concatenate([descriptors[step] for step in steps])
+    found, distances = exact_neighbours(descriptors[0], candidates, count=count)
+    return np.take(steps, found // rows) * rows + found % rows, distances
 
 
 @njit(cache=True, nogil=True)

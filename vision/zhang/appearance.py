@@ -30,6 +30,11 @@ def mean_colours(image: np.ndarray, labels: np.ndarray, count: int) -> np.ndarra
     return np.column_stack([rgb, saturation * np.cos(angle), saturation * np.sin(angle), value])
 
 
+def colour_tree(colours: np.ndarray, areas: np.ndarray) -> KDTree:
+    """Of one frame's superpixels that have any pixels."""
+    return KDTree(colours[areas > 0])
+
+
 def recall_colours(colours: np.ndarray, earlier: Sequence[KDTree]) -> np.ndarray:
     """Ā (eq. 6, 7): each row's nearest neighbour in each earlier frame, weighted by closeness.
 
@@ -44,6 +49,11 @@ def recall_colours(colours: np.ndarray, earlier: Sequence[KDTree]) -> np.ndarray
         matches.append(tree.data[index])
     weights = softmax(np.negative(distances), axis=0)
     return np.einsum("tk,tkc->kc", weights, matches).astype(np.float32)
+
+
+def blend_colours(own: np.ndarray, recalled: np.ndarray, *, own_colour: float) -> np.ndarray:
+    """Eq. 8, in which `own_colour` is β."""
+    return own_colour * own + (1 - own_colour) * recalled
 
 
 def colour_evidence(

@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from ..common.flow import resize_flow
+from ..common.regions import means
 
 RAYS = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
 """The step of each of the 8 rays, along y and x."""
@@ -63,6 +64,11 @@ def location_map(
     )
     near = np.exp(-distance.clip(max=20 * reach * side) / np.float32(reach * side))
     return (inside + near) / 2
+
+
+def superpixel_means(coarse: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """A `location_map` as (count,) scores of the frame's (y, x) superpixels."""
+    return means(cv2.resize(coarse, labels.shape[::-1]), labels, count)
 
 
 def flow_gradient(flow: np.ndarray) -> np.ndarray:

@@ -97,10 +97,14 @@ class Shots(StageSettings):
     """A cut changes the picture at least this many times as much as the frames around it do."""
 
 
-def working_size(source_size: tuple[int, int], settings: Frames) -> tuple[int, int]:
-    factor = min(settings.enlarge, sqrt(settings.pixels / (source_size[0] * source_size[1])))
-    width, height = (max(SHORTEST_SIDE, round(side * factor)) for side in source_size)
+def scaled_size(size: tuple[int, int], pixels: int, most_factor: float = 1) -> tuple[int, int]:
+    factor = min(most_factor, sqrt(pixels / (size[0] * size[1])))
+    width, height = (max(SHORTEST_SIDE, round(side * factor)) for side in size)
     return width, height
+
+
+def working_size(source_size: tuple[int, int], settings: Frames) -> tuple[int, int]:
+    return scaled_size(source_size, settings.pixels, settings.enlarge)
 
 
 class _ShotScanner:

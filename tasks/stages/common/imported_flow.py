@@ -36,15 +36,6 @@ def imported_flow(
     return partial(_read_flow, folder, pinned, places, source, first_frame), key
 
 
-def _cropped(flow: np.ndarray, source: Source) -> np.ndarray:
-    """The part of a (y, x, 2) flow, of any size, that shows the source's `box`."""
-    left, top, width, height = source.box
-    scale = np.divide(flow.shape[1::-1], source.survey.size)
-    first = np.rint([left, top] * scale).astype(int).clip(max=np.array(flow.shape[1::-1]) - 1)
-    last = np.rint([left + width, top + height] * scale).astype(int).clip(first + 1)
-    return flow[first[1] : last[1], first[0] : last[0]]
-
-
 def _read_flow(
     folder: Path,
     pinned: PinnedFiles,
@@ -53,9 +44,8 @@ def _read_flow(
     first_frame: int,
     inputs: StageInputs,
 ) -> Outputs:
-    import cv2
-
     height, width = inputs.read("frames.image", inputs.frames[0]).shape[:2]
+    box = np.reshape(source.box, (2, 2)).cumsum(axis=0)
 
     def read(frame: int, direction: str) -> np.ndarray:
         if frame + DIRECTIONS[direction] not in inputs.context:
@@ -65,10 +55,8 @@ def _read_flow(
         if name not in places:
             raise InputError(f"{folder / name} was added during the run. Run the command again.")
         pinned.check_unchanged(places[name])
-        flow = _cropped(flow, source)
-        stretch = np.array([width / flow.shape[1], height / flow.shape[0]], np.float32)
-        resized = cv2.resize(flow, (width, height), interpolation=cv2.INTER_AREA)
-        return common.area.fill_flow_outside((resized * stretch).transpose(2, 0, 1), inputs.area)
+        flow = common.flow.crop_flow(flow, box, source.survey.size, (width, height))
+        return common.area.fill_flow_outside(flow, inputs.area)
 
     for frame in inputs.frames:
         yield {direction: read(frame, direction) for direction in DIRECTIONS}
