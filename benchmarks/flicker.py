@@ -6,6 +6,7 @@
 Flicker is the change of alpha from one frame to the next along the optical flow, summed and
 divided by the length of the true outline: about the pixels by which the edge jumps. It is taken
 only where the true masks agree along that flow, which is DeepFlow and so not the mattes' own.
+DeepFlow needs OpenCV's contrib build.
 """
 
 import argparse

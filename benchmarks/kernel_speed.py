@@ -24,9 +24,7 @@ from motionmask.scoring.stability import _chi_squared
 from motionmask.store import kernels as store_kernels
 from motionmask.vision.common import regions
 from motionmask.vision.common.flow import estimate_flow
-from motionmask.vision.common.painting import guided_filter
 from motionmask.vision.common.slic import seed_grid, slic
-from motionmask.vision.common.smoothing import Smoother
 from motionmask.vision.common.turbopixels import turbopixels
 from motionmask.vision.default.forest import forest_vote
 from motionmask.vision.default.persistence import _components
@@ -173,7 +171,7 @@ def region_pairs(scene: Scene) -> Iterator[Pair]:
 
 
 def filter_pairs(scene: Scene) -> Iterator[Pair]:
-    image, grey, flow = scene.image, scene.grey, scene.flow / abs(scene.flow).max()
+    image, grey = scene.image, scene.grey
     pictures = np.array([np.roll(image[::2, ::2], shift, axis=1) for shift in range(15)])
     covered = np.ones(pictures.shape[:3], bool)
     boundary = cv2.Canny(grey, 100, 200)[::3, ::3] > 0
@@ -191,18 +189,6 @@ def filter_pairs(scene: Scene) -> Iterator[Pair]:
         odd = np.logical_xor.accumulate(np.pad(rays[:-1] > rays[1:], ((1, 0), (0, 0))))
         return odd.ravel()[: wide.size].reshape(wide.shape)[:, :width]
 
-    yield Pair(
-        "smoother",
-        "cv2.ximgproc.FastGlobalSmootherFilter",
-        lambda: list(map(Smoother(image, smoothness=6000, colour_sigma=4), flow)),
-        lambda: list(map(cv2.ximgproc.createFastGlobalSmootherFilter(image, 6000, 4).filter, flow)),
-    )
-    yield Pair(
-        "guided filter",
-        "cv2.ximgproc.guidedFilter",
-        lambda: guided_filter(grey, flow[0], 4, 144),
-        lambda: cv2.ximgproc.guidedFilter(grey, flow[0], 4, 144),
-    )
     yield Pair(
         "median picture",
         "numpy.median",

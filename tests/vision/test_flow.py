@@ -1,8 +1,10 @@
+import cv2
 import numpy as np
 import pytest
 from clips import moving_square, texture
 from scenes import Sprite, film
 
+from motionmask.errors import UsageError
 from motionmask.vision.common.flow import (
     estimate_flow,
     estimate_flow_within,
@@ -11,13 +13,18 @@ from motionmask.vision.common.flow import (
     resize_flow,
 )
 
-METHODS = ["smoothed-dis", "dis", "deepflow"]
+METHODS = ["smoothed-dis", "dis"]
+needs_contrib = pytest.mark.skipif(
+    not hasattr(getattr(cv2, "optflow", None), "createOptFlow_DeepFlow"),
+    reason="needs OpenCV's contrib build",
+)
 
 
 @pytest.mark.parametrize(
     ("method", "width", "height"),
     [
         *((method, 65, 47) for method in METHODS),
+        pytest.param("deepflow", 65, 47, marks=needs_contrib),
         ("smoothed-dis", 32, 32),
         ("dis", 203, 161),
         ("smoothed-dis", 203, 161),
@@ -30,16 +37,22 @@ def test_finds_a_shift_in_the_frames_own_pixels(method, width, height):
     np.testing.assert_allclose(np.median(flow, axis=(1, 2)), [2, -1], atol=0.15)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [*METHODS, pytest.param("deepflow", marks=needs_contrib)])
 def test_flat_frames_do_not_move(method):
     flat = np.full((33, 40, 3), 90, np.uint8)
     np.testing.assert_allclose(estimate_flow(flat, flat + 1, method=method), 0, atol=1e-3)
 
 
+def test_deepflow_says_how_to_get_the_contrib_build(monkeypatch):
+    monkeypatch.delattr(cv2, "optflow", raising=False)
+    with pytest.raises(UsageError, match=r"pip install .*opencv-contrib"):
+        estimate_flow(*moving_square(2)[0], method="deepflow")
+
+
 def test_smoothing_sharpens_the_outline_of_motion():
     frames, masks = moving_square(count=18)
     truth = masks[0] * (masks[1].argmax() - masks[0].argmax())
-    errors = {m: abs(estimate_flow(*frames[:2], method=m)[0] - truth).mean() for m in METHODS[:2]}
+    errors = {m: abs(estimate_flow(*frames[:2], method=m)[0] - truth).mean() for m in METHODS}
     assert errors["smoothed-dis"] < errors["dis"]
 
 

@@ -25,9 +25,7 @@ def worst_overlap(masks, truth):
     return min((a & b).sum() / (a | b).sum() for a, b in zip(masks, truth, strict=True))
 
 
-@pytest.mark.parametrize(
-    "overrides", [{}, {"superpixels.method": "turbopixels"}, {"flow.method": "deepflow"}]
-)
+@pytest.mark.parametrize("overrides", [{}, {"superpixels.method": "turbopixels"}])
 def test_finds_a_moving_square(overrides):
     frames, truth = moving_square(width=97, height=65)
     assert worst_overlap(masks_of(solve(frames, overrides)), truth) > 0.8

@@ -150,12 +150,10 @@ def _repeat_pixels(flow: np.ndarray, height: int, width: int) -> np.ndarray:
 
 
 def _deepflow() -> cv2.DenseOpticalFlow:
-    """OpenCV's builds share one folder, so installing another removes the contrib modules."""
     if not hasattr(getattr(cv2, "optflow", None), "createOptFlow_DeepFlow"):
         raise UsageError(
-            "DeepFlow needs OpenCV's contrib build, which another OpenCV package has overwritten. "
-            "Choose another flow.method, or run: "
-            "pip install --force-reinstall --no-deps opencv-contrib-python-headless"
+            "DeepFlow needs OpenCV's contrib build. Choose another flow.method, or run: "
+            "pip install --force-reinstall --no-deps 'opencv-contrib-python-headless<6'"
         )
     return cv2.optflow.createOptFlow_DeepFlow()
 
