@@ -1,4 +1,4 @@
-"""How time and memory grow with a video's length, with the number of videos, and with workers."""
+"""How time and memory grow with a video's length, more videos or workers, and a full store."""
 
 import argparse
 import tempfile
@@ -40,6 +40,20 @@ def length(folder: Path, options: argparse.Namespace) -> None:
     )
 
 
+def limit(folder: Path, options: argparse.Namespace) -> None:
+    """Small frames, so that the cost of planning and dropping shows."""
+    flags = ("--preset", options.preset, "--set=frames.enlarge=1", "--workers=1")
+    roomy, full = (
+        segment(write_clip(folder / f"{size}.mp4", 1200, (128, 96)), *flags, "--store-limit", size)
+        for size in ("none", "0")
+    )
+    print(f"1,200 frames: CPU {roomy.cpu:.1f} s with room, {full.cpu:.1f} s in a full store")
+    print(f"  {full.cpu / roomy.cpu:.2f}×")
+    print(
+        f"  in the stages: {[round(sum(r.stage_seconds().values()), 1) for r in (roomy, full)]} s"
+    )
+
+
 def clips(folder: Path, options: argparse.Namespace) -> None:
     runs = []
     for count in (50, 500):
@@ -75,6 +89,7 @@ def main() -> None:
     by_length.set_defaults(benchmark=length)
     by_length.add_argument("--size", type=int, nargs=2, default=[854, 480], metavar=("W", "H"))
     by_length.add_argument("--drop-intermediates", action="store_true")
+    commands.add_parser("limit").set_defaults(benchmark=limit)
     by_clips.set_defaults(benchmark=clips)
     by_workers.set_defaults(benchmark=workers)
     by_workers.add_argument("dataset", type=Path)
