@@ -45,6 +45,11 @@ def _check_declaration(stage: Stage[Any]) -> None:
             f'The stage {stage.name}: to find the cuts, give a stage name="shots", '
             'timeline="cuts" and unit=WholeVideo(). No other stage of your own has a timeline.'
         )
+    if stage.takes or stage.corrects:
+        raise UsageError(
+            f"The stage {stage.name}: `takes` and `corrects` are for built-in stages. "
+            "Read `given` for the masks, and `inputs.corrections` for the rest."
+        )
     for name in filter(None, (stage.name, stage.role)):
         if name in RESERVED:
             raise UsageError(f"A stage of your own cannot be called {name}, or stand in for it.")

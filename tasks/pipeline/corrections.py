@@ -18,7 +18,7 @@ P = TypeVar("P", bound=Correction | Place)
 def with_correcting_stages(stages: Mapping[str, Stage[Any]]) -> Iterator[Stage[Any]]:
     for stage in stages.values():
         yield stage
-        if stage.name == "subtraction":
+        if stage.name == selection.STAGES[-1].corrects:
             yield from selection.STAGES
     yield from id_edits.STAGES
 

@@ -149,10 +149,10 @@ def make_pipeline(
         )
 
     pipeline = joined(marks_skip_idle=True)
-    if "selection" not in pipeline.steps and any(isinstance(each, Mark) for each in ordered):
-        solver = (
-            f"Preset {settings.preset}" if "subtraction" not in settings.stages else "Your solver"
-        )
+    applied = {each for step in pipeline.steps.values() for each in step.corrections}
+    if unapplied := [each for each in ordered if isinstance(each, Mark) and each not in applied]:
+        is_replaced = any(isinstance(unapplied[0], each.stage.takes or ()) for each in declared)
+        solver = "Your solver" if is_replaced else f"Preset {settings.preset}"
         raise UsageError(
             f"{solver} takes masks and id edits, but no points, boxes or strokes. "
             "Use --mask, or --preset default, fast or best."

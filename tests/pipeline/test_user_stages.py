@@ -206,6 +206,26 @@ def test_a_wrong_import_path_is_wrong_usage(command, path, message):
     assert message in command("segment", clip(), "--stage", path, expect=2).err
 
 
+@pytest.mark.parametrize(
+    ("field", "message"),
+    [
+        ("corrects='masks'", "are for built-in stages"),
+        ("timeline='idle'", "No other stage of your own has a timeline"),
+        ("decoded=True", "may read only frames"),
+    ],
+)
+def test_a_field_that_the_planner_could_not_follow_is_wrong_usage(command, field, message):
+    edit("area.py", "compute=compute,", f"compute=compute, {field}")
+    assert message in command("segment", clip(length=2), "--stage=area:AREA", expect=2).err
+
+
+def test_a_solver_that_takes_no_marks_is_named(command):
+    edit("invert.py", 'role="masks"', 'role="scores"')
+    edit("invert.py", 'reads=["masks"]', 'reads=["frames"]')
+    segment = "segment", clip(length=2), "--stage=invert:INVERT", "--point=0:5,5"
+    assert "Your solver takes masks" in command(*segment, expect=2).err
+
+
 def test_segment_frames_takes_stages_too():
     frames = moving_square(6)[0]
     plain = motionmask.segment_frames(frames, "hu2018")
