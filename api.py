@@ -1,9 +1,9 @@
 """The Python API."""
 
+import dataclasses
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from os import fspath
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,16 +19,14 @@ from .arguments import (
     Name,
     Rate,
     Regions,
-    corrections_from,
-    kept_from,
-    path_text,
     read_masks,
     request_from,
     save_masks,
 )
 from .errors import InputError, UsageError
-from .exports import full_mask
-from .flows.launch import launch, with_workers_device
+from .exports import full_mask, recorded_files
+from .flows.devices import with_workers_device
+from .flows.launch import launch
 from .media.search import find_sources
 from .media.sources import Source, frame_size
 from .result_datasets import forecast_dataset, result_dataset
@@ -83,6 +81,7 @@ def segment(
     min_event: float | None = None,
     event_gap: float | None = None,
     event_padding: float | None = None,
+    replace: bool = False,
     store: Name | None = None,
     store_limit: str | None = None,
     drop_intermediates: bool = False,
@@ -100,31 +99,10 @@ def segment(
     The result's `mask`, `objects` and `score` are (frame, y, x), at the source's size, and read
     lazily. With `dry_run`, it has instead what each stage would compute, and why.
     """
-    if isinstance(background, tuple | list):
-        background = f"rgb({', '.join(map(str, background))})"
+    request = request_from(source, locals())
     with TemporaryDirectory(prefix="motionmask-") as folder:
-        request = replace(
-            request_from(source, preset, settings, config, stages, frames, step, fps, roi, ignore),
-            masks=save_masks(masks, Path(folder)),
-            corrections=corrections_from(corrections, points, boxes, nots),
-            flow=path_text(flow),
-            keep=kept_from(keep),
-            out=path_text(out),
-            exports=[exports] if isinstance(exports, str) else list(exports),
-            background=path_text(background),
-            margin=margin,
-            choke=choke,
-            feather=feather,
-            min_event=min_event,
-            event_gap=event_gap,
-            event_padding=event_padding,
-            store=path_text(store),
-            store_limit=store_limit,
-            drop_intermediates=drop_intermediates,
-            workers=workers,
-            scheduler=scheduler,
-        ).resolved()
-        request = with_workers_device(request)
+        request = dataclasses.replace(request, masks=save_masks(masks, Path(folder)) or None)
+        request = with_workers_device(request.resolved())
         runs = plan_runs(request, dry=dry_run)
         _require_one(runs, source)
         [run] = runs if dry_run else launch(request, runs)
@@ -133,6 +111,8 @@ def segment(
     assert run.pipeline
     if dry_run:
         return forecast_dataset(run.pipeline, run.store)
+    for note in run.delivery_notes():
+        logging.getLogger("motionmask").warning(f"{run.name}: {note}")
     with suppress(CorruptChunk):
         for note in notes_on(run.pipeline, run.store, request.export_options()):
             logging.getLogger("motionmask").warning(f"{run.name}: {note}")
@@ -159,16 +139,13 @@ def segment_frames(
 
     Returns a boolean array, (frame, y, x).
     """
+    request = request_from("", locals() | {"frames": None})
     source, store = Source.of_arrays(frames), Store.in_memory()
-    request = replace(
-        request_from("", preset, settings, config, stages, None, None, fps, roi, ignore),
-        corrections=corrections_from(corrections, points, boxes, nots),
-    )
     pipeline = make_pipeline(
         source,
         request.load_settings(),
         store,
-        given=read_masks(masks) | request.read_masks(),
+        given=request.read_masks() | read_masks(masks),
         corrections=request.read_corrections(),
         outputs=["masks"],
     )
@@ -202,15 +179,11 @@ def open(
 
     `source` may also be a result's id. Nothing is computed, and a node holds finished frames only.
     """
-    results = Store.open(store, create=False)
+    request, results = request_from(source, locals()), Store.open(store, create=False)
     if RESULT_ID.fullmatch(fspath(source)):
         ids = [fspath(source)]
     else:
-        request = request_from(
-            source, preset, settings, config, stages, frames, step, fps, roi, ignore
-        )
-        request = replace(request, corrections=corrections_from(corrections, points, boxes, nots))
-        ids = [each.id for each in _stored_pipeline(request, masks, flow, results).steps.values()]
+        ids = [each.id for each in _stored_pipeline(request, masks, results).steps.values()]
     tree = open_tree(results, ids)
     if not tree.children:
         raise InputError(f"{source}: nothing is stored in {results.location}. Segment it first.")
@@ -237,9 +210,8 @@ def graph(
 
     They are weighted from stored stages. Row `i * K + k` is superpixel k of the window's frame i.
     """
-    results = Store.open(store, create=False)
-    request = request_from(source, preset, settings, config, stages, frames, step, fps, roi, ignore)
-    pipeline = _pipeline(request, None, flow, results)
+    request, results = request_from(source, locals()), Store.open(store, create=False)
+    pipeline = _pipeline(request, None, results)
     solver, diffusion = pipeline.steps.get("diffusion"), pipeline.settings.sections.get("diffusion")
     if not (solver and isinstance(diffusion, Diffusion)):
         raise UsageError(f"Preset {preset} has no diffusion stage. Use hu2018.")
@@ -254,30 +226,28 @@ def graph(
     raise UsageError(f"{source} has no frame {frame}.")
 
 
-def _pipeline(request: Request, masks: Masks | None, flow: Name | None, store: Store) -> Pipeline:
-    settings, sources = request.load_settings(), find_sources(request.inputs)
+def _pipeline(request: Request, masks: Masks | None, store: Store) -> Pipeline:
+    settings, sources = request.load_settings(), find_sources(request.inputs, recorded_files)
     _require_one(sources, request.inputs[0])
     pipeline = make_pipeline(
         sources[0],
         settings,
         store,
         span=request.span,
-        given=read_masks(masks) | request.read_masks(),
+        given=request.read_masks() | read_masks(masks),
         corrections=request.read_corrections(),
-        flow_folder=replace(request, flow=path_text(flow)).flow_folder,
+        flow_folder=request.flow_folder,
     )
     return settled(pipeline, store)
 
 
-def _stored_pipeline(
-    request: Request, masks: Masks | None, flow: Name | None, store: Store
-) -> Pipeline:
+def _stored_pipeline(request: Request, masks: Masks | None, store: Store) -> Pipeline:
     """With the models on the device that computed them, which may have been a cluster's."""
-    own = _pipeline(request, masks, flow, store)
+    own = _pipeline(request, masks, store)
     unsettled = unsettled_devices(own.settings.sections)
     for device in ("auto", "cuda", "cpu") if unsettled else ():
         settings = {**(request.settings or {}), **dict.fromkeys(unsettled, device)}
-        pipeline = _pipeline(replace(request, settings=settings), masks, flow, store)
+        pipeline = _pipeline(dataclasses.replace(request, settings=settings), masks, store)
         telling = (step for step in pipeline.steps.values() if step.gpu or step.name == "masks")
         if any(store.result(step.id).done() for step in telling):
             return pipeline

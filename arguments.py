@@ -1,7 +1,8 @@
 """The arguments of the Python functions, and how they become those of a `Request`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
+from functools import partial
 from numbers import Real
 from os import PathLike, fspath
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from .configs.corrections import as_entry, mark_from, parse_correction
-from .configs.options import parse_kept
+from .configs.options import GROUPS, options_of, parse_kept
 from .errors import UsageError
 from .media.formats.images import read_object_mask
 from .tasks.runs.request import Request
@@ -30,34 +31,21 @@ Rate = float | Fraction | str
 """Frames a second. Text may be a ratio, such as "30000/1001"."""
 
 
-def request_from(
-    source: Name,
-    preset: str | None,
-    settings: Mapping[str, Any] | None,
-    config: Name | None,
-    stages: Sequence[str],
-    frames: range | slice | None,
-    step: int | None,
-    fps: Rate | None,
-    roi: Regions,
-    ignore: Regions,
-) -> Request:
-    if frames is not None and frames.step not in (None, 1):
-        if step not in (None, frames.step):
-            raise UsageError(f"`step` is {step}, but that of `frames` is {frames.step}.")
-        step = int(frames.step)
-    return Request(
-        [fspath(source)],
-        preset=preset,
-        config=path_text(config),
-        settings=dict(settings or {}),
-        stages=list(stages) if isinstance(stages, list | tuple) else [stages],  # pyright: ignore
-        frames=_span_text(frames),
-        step=step,
-        fps=None if fps is None else str(fps),
-        roi=_regions(roi),
-        ignore=_regions(ignore),
-    )
+def request_from(source: Name, arguments: Mapping[str, Any]) -> Request:
+    """`arguments` are a function's own, by name. Masks that are arrays are left to the caller."""
+    names = {name for group in GROUPS for name in options_of(group)} - {"masks"}
+    given = {
+        name: value for name, value in arguments.items() if name in names and value is not None
+    }
+    if (step := getattr(given.get("frames"), "step", None)) not in (None, 1):
+        given["step"] = given.get("step", int(step))
+        if given["step"] != step:
+            raise UsageError(f"`step` is {given['step']}, but that of `frames` is {step}.")
+    values = {
+        name: _CONVERSIONS[name](each) if name in _CONVERSIONS else each
+        for name, each in given.items()
+    }
+    return Request.of([fspath(source)], **values)
 
 
 def kept_from(keep: Any) -> list[int | str]:
@@ -87,32 +75,36 @@ def _are_numbers(items: Any) -> bool:
     return np.iterable(items) and all(isinstance(each, Real) for each in items)
 
 
-def corrections_from(
-    corrections: Corrections, points: Marks, boxes: Marks, nots: Marks
-) -> list[str | dict[str, Any]]:
-    """As a request has them, and in the command's order."""
-    listed: list[str | dict[str, Any]] = []
+def _corrections(corrections: Corrections) -> list[str | dict[str, Any]]:
     if isinstance(corrections, str | PathLike):
-        listed.append(str(fspath(corrections)))
-    else:
-        listed += [as_entry(parse_correction(each)) for each in corrections or ()]
-    for kind, marks in {"box": boxes, "point": points, "not": nots}.items():
-        rows: Any = (
-            [marks] if not np.iterable(marks) or (len(marks) and _are_numbers(marks)) else marks
-        )
-        for row in rows:
-            numbers = list(map(float, row)) if _are_numbers(row) else []
-            listed.append(as_entry(mark_from(kind, numbers, f"The {kind} {row!r:.60}")))
-    return listed
+        return [str(fspath(corrections))]
+    return [as_entry(parse_correction(each)) for each in corrections]
+
+
+def _marks(kind: str, marks: Marks) -> list[list[float]]:
+    """One mark or several."""
+    rows: Any = [marks] if not np.iterable(marks) or (len(marks) and _are_numbers(marks)) else marks
+    numbers = [list(map(float, row)) if _are_numbers(row) else [] for row in rows]
+    for row, each in zip(rows, numbers, strict=True):
+        mark_from(kind, each, f"The {kind} {row!r:.60}")  # Its message then quotes the argument.
+    return numbers
+
+
+def _listed(items: Any) -> list[Any]:
+    return list(items) if np.iterable(items) and not isinstance(items, str) else [items]
+
+
+def _background(background: Name | Sequence[int]) -> str | None:
+    if isinstance(background, str | PathLike):
+        return path_text(background)
+    return f"rgb({', '.join(map(str, background))})"
 
 
 def path_text(name: Name | None) -> str | None:
     return fspath(name) if name else None
 
 
-def _span_text(frames: range | slice | None) -> str | None:
-    if frames is None:
-        return None
+def _span_text(frames: range | slice) -> str:
     start, stop = int(frames.start or 0), None if frames.stop is None else int(frames.stop)
     if start < 0 or (frames.step or 1) < 1 or (stop is not None and stop <= start):
         raise UsageError(f"`frames` must be ascending, counted from 0, and not empty: {frames}.")
@@ -133,9 +125,30 @@ def read_masks(masks: Masks | None) -> dict[int, np.ndarray]:
 
 def save_masks(masks: Masks | None, folder: Path) -> dict[int, str]:
     """The flow's parameters are plain values, so it takes the masks as files."""
+    named = {int(f): m for f, m in (masks or {}).items() if isinstance(m, str | PathLike)}
     files = {}
     for frame, mask in read_masks(masks).items():
+        if frame in named:  # By its own path, so that no export replaces it.
+            files[frame] = str(fspath(named[frame]))
+            continue
         files[frame] = str(folder / f"{frame}.png")
         alpha = Image.fromarray(mask).convert("L")  # Which is never mistaken for black on white.
         Image.merge("LA", [alpha, alpha]).save(files[frame])
     return files
+
+
+_CONVERSIONS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(("config", "flow", "out", "store"), path_text),
+    **dict.fromkeys(("stages", "exports"), _listed),
+    **dict.fromkeys(("roi", "ignore"), _regions),
+    "settings": dict,
+    "frames": _span_text,
+    "fps": str,
+    "corrections": _corrections,
+    "points": partial(_marks, "point"),
+    "boxes": partial(_marks, "box"),
+    "nots": partial(_marks, "not"),
+    "keep": kept_from,
+    "background": _background,
+}
+"""From an argument to a request's plain value, where they differ."""

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import xarray as xr
 
-from .configs.options import IDS_PER_RANGE
 from .exports import check_kept, full_mask, full_objects, full_score
 from .measures.classes import Classes, kept_ids
 from .store.store import Store
@@ -22,11 +21,9 @@ def result_dataset(run: VideoRun) -> xr.Dataset:
     assert pipeline
     store_given(pipeline, run.tally.length, run.store)
     result = StoredSegmentation(run.store, pipeline.ids)
+    if run.exports and "objects" in pipeline.ids:
+        result = run.exports.numbering(result).applied_to(result)
     named = run.request.export_options().keep
-    if run.exports:  # An output folder with several ranges shows their ids with an offset.
-        named = [
-            each if isinstance(each, str) else (each - 1) % IDS_PER_RANGE + 1 for each in named
-        ]
     check_kept(result, named, run.name)
     keep = kept_ids(named, result.classes)
 

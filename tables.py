@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .configs.options import parse_exports
 from .errors import UsageError
+from .exports import parse_exports
 from .measures.classes import ObjectClass, ObjectClasses
 from .measures.events import event_rows, find_events
 from .measures.regions import split_objects

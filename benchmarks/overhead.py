@@ -45,7 +45,7 @@ def in_memory(videos: list[Path], preset: str, out: Path) -> float:
     """CPU seconds."""
     started = time.process_time()
     for video in videos:
-        request = Request([str(video)], str(out))
+        request = Request([str(video)], out=str(out))
         run = VideoRun(*find_sources([video]), request, Store.in_memory())
         with unpacked_chunks():
             run.prepare(load_settings(preset), {}, out)

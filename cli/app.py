@@ -10,6 +10,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
+from ..configs.options import GROUPS, Corrections, Input, Method, Runtime
 from ..errors import MotionmaskError, UsageError
 from ..urls import local_folder, storage_errors
 from . import caching
@@ -25,89 +26,25 @@ app = Typer(
 app.add_typer(caching.app, name="cache")
 
 
-@app.command()
+_BENCHMARK = Method, Runtime, "flow", "out", "replace"
+_EVENTS = "min_event", "event_gap", "event_padding"
+
+
+@app.command(cls=o.NamingKinds)
+@o.taking(*GROUPS)
 def segment(
+    typed: o.Typed,
     inputs: o.Inputs,
-    out: o.Out = o.DEFAULT_OUT,
-    frames: o.Frames = None,
-    masks: o.Masks = None,
-    points: o.Points = None,
-    boxes: o.Boxes = None,
-    nots: o.Nots = None,
-    corrections: o.Corrections = None,
-    ignore: o.Ignore = None,
-    roi: o.Roi = None,
-    step: o.Step = None,
-    fps: o.Fps = None,
     dry_run: Annotated[
         bool, o.Flag("--dry-run", help="Only list the stages that would run, and why.")
     ] = False,
     as_json: o.Json = False,
-    export: o.Export = None,
-    keep: o.Keep = None,
-    background: o.Background = None,
-    margin: o.Margin = None,
-    choke: o.Choke = None,
-    feather: o.Feather = None,
-    min_event: o.MinEvent = None,
-    event_gap: o.EventGap = None,
-    event_padding: o.EventPadding = None,
-    drop_intermediates: Annotated[
-        bool,
-        o.Flag(
-            "--drop-intermediates",
-            help="Save space in the store: keep the masks, but not the frames, flow and other "
-            "steps towards them.",
-            rich_help_panel=o.PIPELINE,
-        ),
-    ] = False,
-    preset: o.Preset = None,
-    config: o.Config = None,
-    assignments: o.Set = None,
-    stages: o.Stages = None,
-    flow: o.Flow = None,
-    store: o.StoreLocation = None,
-    store_limit: o.StoreLimit = None,
-    workers: o.Workers = None,
-    scheduler: o.Scheduler = None,
 ) -> None:
     """Find what moves, and write one mask per frame to DIR/masks/NAME/FRAME.png."""
     from ..tasks.runs.videos import plan_runs
     from . import segmenting
 
-    request = o.make_request(
-        inputs,
-        preset,
-        config,
-        assignments,
-        stages,
-        out=out,
-        frames=frames,
-        masks=masks,
-        points=points,
-        boxes=boxes,
-        nots=nots,
-        corrections=corrections,
-        ignore=ignore,
-        roi=roi,
-        step=step,
-        fps=fps,
-        exports=export,
-        keep=keep,
-        background=background,
-        margin=margin,
-        choke=choke,
-        feather=feather,
-        min_event=min_event,
-        event_gap=event_gap,
-        event_padding=event_padding,
-        drop_intermediates=drop_intermediates,
-        flow=flow,
-        store=store,
-        store_limit=store_limit,
-        workers=workers,
-        scheduler=scheduler,
-    )
+    request = o.make_request(inputs, {"out": o.DEFAULT_OUT} | typed)
     runs = plan_runs(request, dry=dry_run)
     if dry_run:
         segmenting.forecast(runs, as_json=as_json)
@@ -118,7 +55,9 @@ def segment(
 
 
 @app.command()
+@o.taking(*_BENCHMARK, without=["drop_intermediates"])
 def evaluate(
+    typed: o.Typed,
     dataset: o.Dataset,
     split: o.Split = None,
     sequences: o.Sequences = None,
@@ -131,42 +70,21 @@ def evaluate(
         ),
     ] = None,
     first_mask: o.FirstMask = False,
-    out: o.Out = o.DEFAULT_OUT,
     as_json: o.Json = False,
-    preset: o.Preset = None,
-    config: o.Config = None,
-    assignments: o.Set = None,
-    stages: o.Stages = None,
-    flow: o.Flow = None,
-    store: o.StoreLocation = None,
-    store_limit: o.StoreLimit = None,
-    workers: o.Workers = None,
-    scheduler: o.Scheduler = None,
 ) -> None:
     """Segment a data set, and score the result against its ground truth."""
     from ..tasks.runs.request import Benchmark
     from . import evaluating
 
     benchmark = Benchmark(split, o.split_list(sequences), first_mask, predictions)
-    request = o.make_request(
-        [dataset],
-        preset,
-        config,
-        assignments,
-        stages,
-        out=out,
-        benchmark=benchmark,
-        flow=flow,
-        store=store,
-        store_limit=store_limit,
-        workers=workers,
-        scheduler=scheduler,
-    )
+    request = o.make_request([dataset], {"out": o.DEFAULT_OUT} | typed, benchmark=benchmark)
     raise Exit(0 if evaluating.evaluate(request, benchmark, as_json=as_json) else 1)
 
 
 @app.command()
+@o.taking(*_BENCHMARK, without=["drop_intermediates"])
 def sweep(
+    typed: o.Typed,
     dataset: o.Dataset,
     grid: Annotated[
         list[str], Option(metavar="KEY=V1,V2", help="A setting and its values. Repeat for more.")
@@ -174,17 +92,7 @@ def sweep(
     split: o.Split = None,
     sequences: o.Sequences = None,
     first_mask: o.FirstMask = False,
-    out: o.Out = o.DEFAULT_OUT,
     as_json: o.Json = False,
-    preset: o.Preset = None,
-    config: o.Config = None,
-    assignments: o.Set = None,
-    stages: o.Stages = None,
-    flow: o.Flow = None,
-    store: o.StoreLocation = None,
-    store_limit: o.StoreLimit = None,
-    workers: o.Workers = None,
-    scheduler: o.Scheduler = None,
 ) -> None:
     """Evaluate every combination of some settings, and rank them. Shared stages run once."""
     from ..configs.load import parse_grid
@@ -192,93 +100,37 @@ def sweep(
     from . import evaluating
 
     benchmark = Benchmark(split, o.split_list(sequences), first_mask, grid=parse_grid(grid))
-    request = o.make_request(
-        [dataset],
-        preset,
-        config,
-        assignments,
-        stages,
-        out=out,
-        benchmark=benchmark,
-        flow=flow,
-        store=store,
-        store_limit=store_limit,
-        workers=workers,
-        scheduler=scheduler,
-    )
+    request = o.make_request([dataset], {"out": o.DEFAULT_OUT} | typed, benchmark=benchmark)
     raise Exit(0 if evaluating.sweep(request, benchmark, as_json=as_json) else 1)
 
 
 @app.command()
+@o.taking(Input, Method, Corrections, Runtime, "out", *_EVENTS, without=["drop_intermediates"])
 def report(
+    typed: o.Typed,
     inputs: o.Inputs,
-    out: o.Out = o.DEFAULT_OUT,
-    frames: o.Frames = None,
-    masks: o.Masks = None,
-    points: o.Points = None,
-    boxes: o.Boxes = None,
-    nots: o.Nots = None,
-    corrections: o.Corrections = None,
-    ignore: o.Ignore = None,
-    roi: o.Roi = None,
-    step: o.Step = None,
-    fps: o.Fps = None,
     truth: Annotated[
         Path | None,
         Option(metavar="DIR", help="Score against these true masks, named like their frames."),
     ] = None,
-    min_event: o.MinEvent = None,
-    event_gap: o.EventGap = None,
-    event_padding: o.EventPadding = None,
-    preset: o.Preset = None,
-    config: o.Config = None,
-    assignments: o.Set = None,
-    stages: o.Stages = None,
-    flow: o.Flow = None,
-    store: o.StoreLocation = None,
-    store_limit: o.StoreLimit = None,
-    workers: o.Workers = None,
-    scheduler: o.Scheduler = None,
 ) -> None:
     """Write one HTML page that shows every stage of a video, to DIR/report/NAME.html."""
-    from ..configs.options import parse_exports
+    from ..exports import parse_exports
     from .reporting import report_on
 
-    events = parse_exports(
-        ["events"], min_event=min_event, event_gap=event_gap, event_padding=event_padding
-    )
-    request = o.make_request(
-        inputs,
-        preset,
-        config,
-        assignments,
-        stages,
-        frames=frames,
-        masks=masks,
-        points=points,
-        boxes=boxes,
-        nots=nots,
-        corrections=corrections,
-        ignore=ignore,
-        roi=roi,
-        step=step,
-        fps=fps,
-        restore_intermediates=True,
-        flow=flow,
-        store=store,
-        store_limit=store_limit,
-        workers=workers,
-        scheduler=scheduler,
-    )
-    raise Exit(0 if report_on(request, local_folder(out), truth, events) else 1)
+    events = parse_exports(["events"], **{name: typed.pop(name, None) for name in _EVENTS})
+    out = local_folder(typed.pop("out", o.DEFAULT_OUT))
+    request = o.make_request(inputs, typed, saved_in=str(out), restore_intermediates=True)
+    raise Exit(0 if report_on(request, out, truth, events) else 1)
 
 
 @app.command()
+@o.taking(Input, Method, "masks", "out", "replace", "store", "store_limit")
 def review(
+    typed: o.Typed,
     video: Annotated[str, Argument(help="A video file or a folder of frames.", show_default=False)],
-    out: o.Out = o.DEFAULT_OUT,
     corrections: Annotated[
-        Path | None,
+        list[Path] | None,
         Option(
             metavar="FILE",
             help="Where corrections are saved. By default NAME.json in DIR/corrections.",
@@ -286,56 +138,37 @@ def review(
     ] = None,
     port: o.Port = 0,
     browser: Annotated[bool, o.Flag(help="Open the page in a browser.")] = True,
-    frames: o.Frames = None,
-    masks: o.Masks = None,
-    ignore: o.Ignore = None,
-    roi: o.Roi = None,
-    step: o.Step = None,
-    fps: o.Fps = None,
-    preset: o.Preset = None,
-    config: o.Config = None,
-    assignments: o.Set = None,
-    stages: o.Stages = None,
-    flow: o.Flow = None,
-    store: o.StoreLocation = None,
-    store_limit: o.StoreLimit = None,
 ) -> None:
     """Open a local page on which to see the result, correct it, and export it."""
     from . import reviewing
 
-    options = {"frames": frames, "step": step, "fps": fps, "flow": flow, "store": store}
-    options |= {"ignore": ignore, "roi": roi, "store_limit": store_limit}
-    request = o.make_request([video], preset, config, assignments, stages, masks=masks, **options)
-    typed = {"preset": preset, "config": config, "set": assignments, "stage": stages, "mask": masks}
-    file = corrections and corrections.expanduser()
-    reviewing.review(
-        request, local_folder(out), file, typed | options, port=port, opens_browser=browser
-    )
+    file, *others = [each.expanduser() for each in corrections or ()] or [None]
+    if others:
+        raise UsageError("A review saves to one file: give --corrections once.")
+    out = local_folder(typed.pop("out", o.DEFAULT_OUT))
+    request = o.make_request([video], typed)
+    reviewing.review(request, out, file, typed, port=port, opens_browser=browser)
 
 
 @app.command("config")
-def print_config(
-    preset: o.Preset = None,
-    config: o.Config = None,
-    assignments: o.Set = None,
-    stages: o.Stages = None,
-) -> None:
+@o.taking(Method)
+def print_config(typed: o.Typed) -> None:
     """Print every setting with its meaning, as a file for --config."""
-    settings = o.make_request([], preset, config, assignments, stages).load_settings()
-    sys.stdout.buffer.write(settings.as_toml().encode())
+    sys.stdout.buffer.write(o.make_request([], typed).load_settings().as_toml().encode())
 
 
 @app.command()
+@o.taking("preset", "replace", "store", "workers")
 def demo(
-    out: o.Out = "motionmask-demo",
-    preset: o.Preset = None,
-    store: o.StoreLocation = None,
-    workers: o.Workers = None,
+    typed: o.Typed,
+    out: Annotated[
+        str, Option("--out", "-o", metavar="DIR", help="The output folder.")
+    ] = "motionmask-demo",
 ) -> None:
     """Generate a short clip, segment it, and write its masks and a preview."""
     from .demonstrating import demonstrate
 
-    request = o.make_request([], preset, store=store, workers=workers)
+    request = o.make_request([], typed)
     raise Exit(0 if demonstrate(request, local_folder(out)) else 1)
 
 

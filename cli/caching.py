@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from rich.filesize import decimal
 from typer import Exit, Option, Typer
 
-from ..configs.sizes import parse_size
+from ..configs.options import parse_size
 from ..errors import UsageError
 from . import options as o
 from .console import messages, results

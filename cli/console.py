@@ -1,13 +1,15 @@
 """Messages and progress bars, on standard error."""
 
 import logging
+import re
 import threading
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console, RenderableType
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
+from rich.text import Text
 
 if TYPE_CHECKING:
     from ..tasks.runs.video import VideoRun
@@ -16,9 +18,18 @@ VIDEOS = "videos done"
 LINE_SECONDS = 30
 """Between lines of progress, where there is no terminal to draw bars on."""
 
+
+class _PlainConsole(Console):
+    """A file name must not steer the terminal, so control characters are shown as in a URL."""
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        shown = re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda c: f"%{ord(c[0]):02X}", text)
+        return super().render_str(shown, **options)
+
+
 # File names are text: "[red].mp4" is no markup, and a long path must stay on one line.
-messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-results = Console(markup=False, highlight=False, emoji=False)
+messages = _PlainConsole(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+results = _PlainConsole(markup=False, highlight=False, emoji=False)
 
 
 def complain(error: object) -> None:

@@ -1,103 +1,28 @@
-"""The options that commands share. This module imports nothing heavy, so `--help` is quick."""
+"""The commands' options, from their groups. Nothing heavy is imported, so `--help` is quick."""
 
+import inspect
 import re
-from functools import partial
+from collections.abc import Callable, Collection
+from dataclasses import fields
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
+from ..configs.options import GROUPS, flag_of, options_of, parse_kept
 from ..errors import UsageError
 
 if TYPE_CHECKING:
     from ..tasks.runs.request import Request
 
-PIPELINE = "Pipeline"
-CORRECTIONS = "Corrections"
-EXPORTS = "Exports"
 DEFAULT_OUT = "motionmask-out"
 
 Flag = partial(Option, metavar="")
 """Typer's help would say `<bool>`, as if it took a value."""
 
-Preset = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="The method: default; fast, on smaller frames; best, with pretrained models; or the "
-        "papers' hu2018 and zhang2016.",
-        rich_help_panel=PIPELINE,
-    ),
-]
-Config = Annotated[
-    str | None,
-    Option(
-        metavar="FILE",
-        help="A TOML file of settings, as `motionmask config` prints.",
-        rich_help_panel=PIPELINE,
-    ),
-]
-Set = Annotated[
-    list[str] | None,
-    Option(
-        "--set",
-        metavar="KEY=VALUE",
-        help="Change one setting. `motionmask config` lists them.",
-        rich_help_panel=PIPELINE,
-    ),
-]
-Stages = Annotated[
-    list[str] | None,
-    Option(
-        "--stage",
-        metavar="MODULE:NAME",
-        help="Use a stage of your own. It replaces any built-in stage of the same name.",
-        rich_help_panel=PIPELINE,
-    ),
-]
-Flow = Annotated[
-    str | None,
-    Option(
-        metavar="DIR",
-        help="Your own optical flow: DIR/NAME/forward/FRAME.flo and DIR/NAME/backward/FRAME.flo.",
-        rich_help_panel=PIPELINE,
-    ),
-]
-StoreLocation = Annotated[
-    str | None,
-    Option(
-        "--store",
-        metavar="PATH_OR_URL",
-        help="Where every stage's results are cached. By default $MOTIONMASK_STORE, or else in "
-        "your cache folder.",
-        rich_help_panel=PIPELINE,
-    ),
-]
-StoreLimit = Annotated[
-    str | None,
-    Option(
-        metavar="SIZE",
-        help="The store's largest size, such as 500MB or none. By default 20GB for the store in "
-        "your cache folder, and none for any other.",
-        rich_help_panel=PIPELINE,
-    ),
-]
-Workers = Annotated[
-    int | None,
-    Option(
-        min=1,
-        metavar="N",
-        help="Worker processes. By default one per core.",
-        rich_help_panel=PIPELINE,
-    ),
-]
-Scheduler = Annotated[
-    str | None,
-    Option(
-        metavar="ADDRESS",
-        help="Run on the Dask cluster with this scheduler.",
-        rich_help_panel=PIPELINE,
-    ),
-]
+Typed = dict[str, Any]
+"""Options by name, as they were typed."""
 
 Inputs = Annotated[
     list[str],
@@ -107,155 +32,10 @@ Inputs = Annotated[
         show_default=False,
     ),
 ]
-Out = Annotated[str, Option("--out", "-o", metavar="DIR", help="The output folder.")]
 Port = Annotated[
     int, Option(metavar="N", min=0, max=65535, help="The port on 127.0.0.1, or 0 for any free one.")
 ]
 Json = Annotated[bool, Flag("--json", help="Print the outcome as one JSON object.")]
-Frames = Annotated[
-    str | None, Option(metavar="A:B", help="Take frames A to B-1 only, counted from 0.")
-]
-Masks = Annotated[
-    list[str] | None,
-    Option(
-        "--mask",
-        metavar="FRAME=FILE",
-        help="Pick what this mask image shows. Its own frame comes out as given.",
-        rich_help_panel=CORRECTIONS,
-    ),
-]
-Points = Annotated[
-    list[str] | None,
-    Option(
-        "--point",
-        metavar="FRAME:X,Y",
-        help="Pick the object at this pixel. In a shot with any pick, only the picked objects "
-        "are masked.",
-        rich_help_panel=CORRECTIONS,
-    ),
-]
-Boxes = Annotated[
-    list[str] | None,
-    Option(
-        "--box",
-        metavar="FRAME:X,Y,W,H",
-        help="Pick the object that fills this box.",
-        rich_help_panel=CORRECTIONS,
-    ),
-]
-Nots = Annotated[
-    list[str] | None,
-    Option(
-        "--not",
-        metavar="FRAME:X,Y",
-        help="Remove the object at this pixel. Of a picked object, remove only that part.",
-        rich_help_panel=CORRECTIONS,
-    ),
-]
-Corrections = Annotated[
-    str | None,
-    Option(
-        metavar="FILE",
-        help="A file of corrections, as `motionmask review` saves it.",
-        rich_help_panel=CORRECTIONS,
-    ),
-]
-Ignore = Annotated[
-    list[str] | None,
-    Option(
-        metavar="REGION",
-        help="Leave a region out of the analysis and the masks: a rectangle X,Y,W,H in the "
-        "video's pixels, a polygon X,Y,X,Y,X,Y..., or a mask image.",
-    ),
-]
-Roi = Annotated[
-    list[str] | None,
-    Option(metavar="REGION", help="Analyse only this region, given as for --ignore."),
-]
-Step = Annotated[int | None, Option(metavar="N", help="Take every Nth frame.")]
-Fps = Annotated[
-    str | None,
-    Option(
-        metavar="RATE",
-        help="The input's frames a second, such as 30 or 30000/1001. It replaces a video's own "
-        "times. By default, a folder of frames plays at 24.",
-    ),
-]
-
-Export = Annotated[
-    list[str] | None,
-    Option(
-        metavar="KIND[:FORMAT]",
-        help="Also write preview, cutout, matte, composite, objects, colmap, nerfstudio, coco, "
-        "yolo, mot, tracks or events. Repeat for more. With a format: cutout:webm, masks:zarr, or "
-        "events:mp4 for a clip of each event.",
-        rich_help_panel=EXPORTS,
-    ),
-]
-Keep = Annotated[
-    list[str] | None,
-    Option(
-        metavar="ID|CLASS,…",
-        help="Export only these objects, by the ids that the preview shows. With --preset best, "
-        "also by class, such as person.",
-        rich_help_panel=EXPORTS,
-    ),
-]
-Background = Annotated[
-    str | None,
-    Option(
-        metavar="COLOUR|IMAGE|blur",
-        help="The background for --export composite. By default green.",
-        rich_help_panel=EXPORTS,
-    ),
-]
-Margin = Annotated[
-    int | None,
-    Option(
-        metavar="PIXELS",
-        help="Grow colmap and nerfstudio masks by this. By default 1% of the diagonal.",
-        rich_help_panel=EXPORTS,
-    ),
-]
-Choke = Annotated[
-    float | None,
-    Option(
-        metavar="PIXELS",
-        help="Move the edge of a cutout, matte or composite inwards, or outwards if negative.",
-        rich_help_panel=EXPORTS,
-    ),
-]
-Feather = Annotated[
-    float | None,
-    Option(
-        metavar="PIXELS",
-        help="Blur that edge this far to each side.",
-        rich_help_panel=EXPORTS,
-    ),
-]
-MinEvent = Annotated[
-    float | None,
-    Option(
-        metavar="SECONDS", help="Leave out shorter events. By default 0.2.", rich_help_panel=EXPORTS
-    ),
-]
-EventGap = Annotated[
-    float | None,
-    Option(
-        metavar="SECONDS",
-        help="Join events that are at most this far apart. By default 2.",
-        rich_help_panel=EXPORTS,
-    ),
-]
-EventPadding = Annotated[
-    float | None,
-    Option(
-        metavar="SECONDS",
-        help="Add this before and after each event. By default 0.",
-        rich_help_panel=EXPORTS,
-    ),
-]
-
 Dataset = Annotated[
     str,
     Argument(help="The top folder of a data set with true masks or tracks.", show_default=False),
@@ -268,48 +48,71 @@ FirstMask = Annotated[
 ]
 
 
-def make_request(
-    inputs: list[str],
-    preset: str | None,
-    config: str | None = None,
-    assignments: list[str] | None = None,
-    stages: list[str] | None = None,
-    *,
-    masks: list[str] | None = None,
-    corrections: str | None = None,
-    points: list[str] | None = None,
-    boxes: list[str] | None = None,
-    nots: list[str] | None = None,
-    ignore: list[str] | None = None,
-    roi: list[str] | None = None,
-    keep: list[str] | None = None,
-    **others: Any,
-) -> "Request":
+def _parameter(group: type, name: str, default: Any, type_: Any) -> inspect.Parameter:
+    option, is_text = options_of(group)[name], name == "fps"
+    type_ = list[str] | None if name in _PARSERS else str | None if is_text else type_
+    flags = option.flags or [flag_of(name)]
+    declared = Option(
+        *flags, metavar=option.metavar, help=option.help, rich_help_panel=group.__name__
+    )
+    default = DEFAULT_OUT if name == "out" else default
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, kind, default=default, annotation=Annotated[type_, declared])
+
+
+def taking(
+    *wanted: type | str, without: Collection[str] = ()
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these groups and single options, which it receives as `typed`."""
+    names = {n for each in wanted for n in ([each] if isinstance(each, str) else options_of(each))}
+    shared = [each for each in _PARAMETERS.values() if each.name in names.difference(without)]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def run(**values: Any) -> None:
+            typed = {each.name: values.pop(each.name) for each in shared}
+            command(
+                typed={e.name: typed[e.name] for e in shared if typed[e.name] != e.default},
+                **values,
+            )
+
+        own = [
+            each for each in inspect.signature(command).parameters.values() if each.name != "typed"
+        ]
+        run.__dict__["__signature__"] = inspect.Signature([*own, *shared])
+        run.__annotations__ = {each.name: each.annotation for each in [*own, *shared]}
+        return run
+
+    return decorate
+
+
+class NamingKinds(TyperCommand):
+    """Lists the kinds of export in its help. They are imported only then, as they load NumPy."""
+
+    def format_help(self, *arguments: Any) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
+        from ..exports.kinds import KINDS, MASKS
+
+        *others, last = (name for name, kind in KINDS.items() if kind is not MASKS)
+        option: Any = next(each for each in self.params if each.name == "exports")
+        option.help = option.help.format(kinds=f"{', '.join(others)} or {last}")
+        super().format_help(*arguments)
+
+
+def make_request(inputs: list[str], typed: Typed, **others: Any) -> "Request":
     """Turn options, as they were typed, into plain values."""
-    from ..configs.load import parse_assignments
-    from ..configs.options import parse_kept
-    from ..flows.launch import with_workers_device
+    from ..flows.devices import with_workers_device
     from ..tasks.runs.request import Request
 
-    request = Request(
-        inputs,
-        preset=preset,
-        config=config,
-        settings=parse_assignments(assignments or ()),
-        stages=stages,
-        masks=parse_mask_files(masks),
-        corrections=[
-            *filter(None, [corrections]),
-            *(parse_mark("box", text) for text in boxes or ()),
-            *(parse_mark("point", text) for text in points or ()),
-            *(parse_mark("not", text) for text in nots or ()),
-        ],
-        ignore=[parse_region(text) for text in ignore or ()],
-        roi=[parse_region(text) for text in roi or ()],
-        keep=[*map(parse_kept, split_list(*keep or ()))],
-        **others,
-    )
-    return with_workers_device(request.resolved())
+    values = {
+        name: _PARSERS[name](each) if name in _PARSERS else each for name, each in typed.items()
+    }
+    return with_workers_device(Request.of(inputs, **values | others).resolved())
+
+
+def _parse_settings(assignments: list[str]) -> dict[str, Any]:
+    from ..configs.load import parse_assignments
+
+    return parse_assignments(assignments)
 
 
 def parse_mask_files(assignments: list[str] | None) -> dict[int, str]:
@@ -324,9 +127,8 @@ def parse_mask_files(assignments: list[str] | None) -> dict[int, str]:
     return files
 
 
-def parse_mark(kind: str, text: str) -> dict[str, Any]:
-    """An entry as a corrections file has it."""
-    from ..configs.corrections import as_entry, mark_from
+def parse_mark(kind: str, text: str) -> list[float]:
+    from ..configs.corrections import mark_from
 
     is_box = kind == "box"
     number = r"\s*(-?\d+\.?\d*)\s*"
@@ -334,7 +136,9 @@ def parse_mark(kind: str, text: str) -> dict[str, Any]:
     if not match:
         form = "FRAME:X,Y,W,H, such as 0:90,40,60,120" if is_box else "FRAME:X,Y, such as 0:120,80"
         raise UsageError(f"--{kind} {text}: write it as {form}.")
-    return as_entry(mark_from(kind, list(map(float, match.groups())), f"--{kind} {text}"))
+    numbers = list(map(float, match.groups()))
+    mark_from(kind, numbers, f"--{kind} {text}")  # Its message then quotes the option.
+    return numbers
 
 
 def parse_region(text: str) -> list[int] | str:
@@ -353,3 +157,27 @@ def parse_numbers(option: str, *texts: str) -> list[int]:
         return [int(item) for item in split_list(*texts)]
     except ValueError:
         raise UsageError(f"{option} {' '.join(texts)}: give whole numbers, with commas.") from None
+
+
+def _each(parse: Callable[[str], Any]) -> Callable[[list[str]], list[Any]]:
+    return lambda texts: list(map(parse, texts))
+
+
+_PARSERS: dict[str, Callable[[list[str]], Any]] = {
+    **dict.fromkeys(("ignore", "roi"), _each(parse_region)),
+    **dict.fromkeys(("stages", "corrections", "exports"), list),
+    "settings": _parse_settings,
+    "masks": parse_mask_files,
+    "points": _each(partial(parse_mark, "point")),
+    "boxes": _each(partial(parse_mark, "box")),
+    "nots": _each(partial(parse_mark, "not")),
+    "keep": lambda texts: list(map(parse_kept, split_list(*texts))),
+}
+"""For the options that may be repeated, from their texts to a request's value."""
+
+_PARAMETERS = {
+    each.name: _parameter(group, each.name, each.default, each.type)
+    for group in GROUPS
+    for each in fields(group)
+}
+StoreLocation = _PARAMETERS["store"].annotation

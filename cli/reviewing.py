@@ -5,6 +5,7 @@ import threading
 import webbrowser
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +15,7 @@ from ..review.history import Corrections, History
 from ..review.server import listen, make_server
 from ..review.session import Session, Task
 from ..tasks.runs.request import Request
+from ..tasks.runs.saved import saved_path
 from ..tasks.runs.videos import holding
 from ..tasks.threads import one_thread
 from .console import StageBars, messages
@@ -34,6 +36,8 @@ def review(
     with ExitStack() as stack:
         listener = stack.enter_context(listen(port))
         history = stack.enter_context(History.open(uncorrected.pipeline, out, corrections))
+        if history.file.resolve() != (out / saved_path(uncorrected.name)).resolve():
+            request = replace(request, saved_in=str(out))  # Its exports would have those too.
         stack.enter_context(holding([uncorrected]))
         stack.enter_context(one_thread())  # For good, or a job's end would undo it for the others.
         session = Session(request, out, typed, history, _first_result(request, history))

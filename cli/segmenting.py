@@ -75,6 +75,8 @@ def forecast(runs: Sequence[VideoRun], *, as_json: bool) -> None:
             complain(run.error_message)
             videos.append(run.as_json())
             continue
+        if run.saved:
+            messages.print(f"{run.name}: {run.saved}")
         run.tally.look(run.pipeline, run.store)
         video: dict[str, Any] = run.as_json() | {"status": "planned"}
         table = Table("stage", "stored", "to compute", "why", title=run.name, box=None)
@@ -99,6 +101,8 @@ def _describe_video(run: VideoRun) -> None:
     computed = ", ".join(name for name in run.tally.stored if run.tally.computed[name])
     work = f"computed {computed}" if computed else "all stored already"
     messages.print(f"{run.name}: {run.tally.length} frames; {work}.")
+    for note in run.delivery_notes():
+        messages.print(f"{run.name}: {note}")
     with suppress(CorruptChunk):  # The masks are out already.
         for note in notes_on(run.pipeline, run.store, run.request.export_options()):
             messages.print(f"{run.name}: {note}", style="yellow")

@@ -1,5 +1,6 @@
 """A user's corrections, and the file that holds them. Frames and pixels are the source's own."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -131,15 +132,41 @@ def as_entry(correction: Correction) -> dict[str, Any]:
     return {"kind": correction.kind, **correction.model_dump(mode="json")}
 
 
+def label(correction: Correction) -> str:
+    """What an output folder records, and a message shows. A frame's masks all have the same."""
+    values = correction.model_dump(exclude={"kind", "frame", "file"})
+    if isinstance(correction, Stroke):
+        key = hashlib.sha256(json.dumps(values).encode()).hexdigest()[:8]
+        return f"{correction.kind} {correction.frame} (stroke {key})"
+    into = " into {frame}:{x:g},{y:g}".format(**values.pop("into")) if "into" in values else ""
+    numbers = ",".join(f"{each:g}" for each in values.values())
+    return f"{correction.kind} {correction.frame}:{numbers}".removesuffix(":") + into
+
+
+def beside(file: Path, corrections: Iterable[Correction]) -> list[Correction]:
+    """With the paths of masks counted from that file's folder."""
+    return [
+        Mask(frame=each.frame, file=str((file.parent / Path(each.file).expanduser()).absolute()))
+        if isinstance(each, Mask)
+        else each
+        for each in corrections
+    ]
+
+
 def load_corrections(path: Path) -> list[Correction]:
     """A file's corrections in order, with the paths of masks as they are written there."""
     try:
         with path.open("rb") as file:
             content = file.read(MOST_BYTES + 1)
-        if len(content) > MOST_BYTES:
-            raise UsageError(f"{path}: a corrections file holds at most {MOST_BYTES // 10**6} MB.")
     except OSError as error:
         raise UsageError(f"{path}: cannot read this corrections file: {error.strerror}.") from None
+    return parse_corrections(content, str(path))
+
+
+def parse_corrections(content: bytes, path: str) -> list[Correction]:
+    """A file's content. `path` is what the messages call it."""
+    if len(content) > MOST_BYTES:
+        raise UsageError(f"{path}: a corrections file holds at most {MOST_BYTES // 10**6} MB.")
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:

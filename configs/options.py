@@ -1,133 +1,220 @@
-"""Which exports a run writes, and how."""
+"""A run's options, in the groups that the command, Python, the flow and the review page share.
 
-import difflib
+Input, Method and Corrections enter the keys of results, Output only the exports, and Runtime
+neither. This module imports nothing heavy, so that `--help` is quick.
+"""
+
+# ruff: noqa: RUF009 (`_option` returns a field.)
+
 import re
-from collections.abc import Sequence
-from numbers import Integral, Real
+from dataclasses import dataclass, field, fields
+from numbers import Integral
 from pathlib import Path
-from typing import Any
-
-from PIL import ImageColor
-from pydantic import BaseModel, ConfigDict
+from typing import Any, NamedTuple
 
 from ..errors import UsageError
 
-FORMATS: dict[str, tuple[str, ...]] = {
-    "masks": ("png", "zarr"),
-    "objects": ("png", "zarr"),
-    "preview": ("mp4",),
-    "cutout": ("mov", "webm", "png"),
-    "matte": ("mp4", "mov", "webm", "png"),
-    "composite": ("mp4", "mov", "webm", "png"),
-    "colmap": ("png",),
-    "nerfstudio": ("png",),
-    "coco": ("json", "images"),
-    "yolo": ("jpg",),
-    "mot": ("txt",),
-    "tracks": ("csv",),
-    "events": ("csv", "mp4"),
-}
-"""The formats of each kind of export. The first is its default."""
-
-MATTED = ("cutout", "matte", "composite")
-RECONSTRUCTION = ("colmap", "nerfstudio")
-SHOWING_IDS = ("objects", "preview", "coco", "mot", "tracks")
-
-OPTION_KINDS: dict[str, tuple[str, ...]] = {
-    "background": ("composite",),
-    "margin": RECONSTRUCTION,
-    "choke": MATTED,
-    "feather": MATTED,
-    "min_event": ("events",),
-    "event_gap": ("events",),
-    "event_padding": ("events",),
-}
-"""The kinds whose files each option changes. `keep` changes all."""
-
 MAX_OBJECT_ID = 2**32 - 2
-IDS_PER_RANGE = 1_000_000
-"""In an output folder with several ranges of one video, each range has this many ids of its own."""
-
 _DAY = 86_400
-_LIMITS = {
-    "margin": (0, 1000, "pixels"),
-    "choke": (-100, 100, "pixels"),
-    "feather": (0, 100, "pixels"),
-    "min_event": (0, _DAY, "seconds"),
-    "event_gap": (0, _DAY, "seconds"),
-    "event_padding": (0, _DAY, "seconds"),
-}
-_GOES_WITH = {"coco:images": "coco:json", "events:mp4": "events:csv"}
-_WITHOUT_ALPHA = ("mp4", "h264", "m4v", "avi", "jpg", "jpeg", "gif")
 
 
-class ExportOptions(BaseModel):
-    """What to export. `parse_exports` builds it from what a user typed."""
+class Option(NamedTuple):
+    metavar: str
+    help: str
+    flags: tuple[str, ...] = ()
+    """On the command line, if that is not its name."""
+    limits: tuple[int, int] | None = None
+    label: str = ""
+    """On the review page."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+
+def _option(metavar: str, help: str, *flags: str, default: Any = None, **others: Any) -> Any:
+    return field(default=default, metadata={"option": Option(metavar, help, flags, **others)})
+
+
+def options_of(group: type) -> dict[str, Option]:
+    return {each.name: each.metadata["option"] for each in fields(group) if each.metadata}
+
+
+def flag_of(name: str) -> str:
+    declared = (options_of(group).get(name) for group in GROUPS)
+    return next(
+        (each.flags[0] for each in declared if each and each.flags), f"--{name.replace('_', '-')}"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Input:
+    frames: str | None = _option("A:B", "Take frames A to B-1 only, counted from 0.")
+    step: int | None = _option("N", "Take every Nth frame.")
+    fps: float | str | None = _option(
+        "RATE",
+        "The input's frames a second, such as 30 or 30000/1001. It replaces a video's own times. "
+        "By default, a folder of frames plays at 24.",
+    )
+    ignore: list[list[int] | str] | None = _option(
+        "REGION",
+        "Leave a region out of the analysis and the masks: a rectangle X,Y,W,H in the video's "
+        "pixels, a polygon X,Y,X,Y,X,Y..., or a mask image.",
+    )
+    roi: list[list[int] | str] | None = _option(
+        "REGION", "Analyse only this region, given as for --ignore."
+    )
+    flow: str | None = _option(
+        "DIR", "Your own optical flow: DIR/NAME/forward/FRAME.flo and DIR/NAME/backward/FRAME.flo."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    preset: str | None = _option(
+        "NAME",
+        "The method: default; fast, on smaller frames; best, with pretrained models; or the "
+        "papers' hu2018 and zhang2016.",
+    )
+    config: str | None = _option("FILE", "A TOML file of settings, as `motionmask config` prints.")
+    settings: dict[str, Any] | None = _option(
+        "KEY=VALUE", "Change one setting. `motionmask config` lists them.", "--set"
+    )
+    stages: list[str] | None = _option(
+        "MODULE:NAME",
+        "Use a stage of your own. It replaces any built-in stage of the same name.",
+        "--stage",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Corrections:
+    masks: dict[int, str] | None = _option(
+        "FRAME=FILE", "Pick what this mask image shows. Its own frame comes out as given.", "--mask"
+    )
+    points: list[list[float]] | None = _option(
+        "FRAME:X,Y",
+        "Pick the object at this pixel. In a shot with any pick, only the picked objects are "
+        "masked.",
+        "--point",
+    )
+    boxes: list[list[float]] | None = _option(
+        "FRAME:X,Y,W,H", "Pick the object that fills this box.", "--box"
+    )
+    nots: list[list[float]] | None = _option(
+        "FRAME:X,Y",
+        "Remove the object at this pixel. Of a picked object, remove only that part.",
+        "--not",
+    )
+    corrections: list[str | dict[str, Any]] | None = _option(
+        "FILE", "A file of corrections, as `motionmask review` saves it. Repeat for more."
+    )
+    """In order. Each is the path of a corrections file, or one entry as such a file has it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Amounts:
+    """The numbers that kinds of export take. Each kind names its own."""
+
+    margin: int | None = _option(
+        "PIXELS",
+        "Grow colmap and nerfstudio masks by this. By default 1% of the diagonal.",
+        limits=(0, 1000),
+        label="Margin, pixels",
+    )
+    choke: float = _option(
+        "PIXELS",
+        "Move the edge of a cutout, matte or composite inwards, or outwards if negative.",
+        default=0.0,
+        limits=(-100, 100),
+        label="Choke, pixels",
+    )
+    feather: float = _option(
+        "PIXELS",
+        "Blur that edge this far to each side.",
+        default=0.0,
+        limits=(0, 100),
+        label="Feather, pixels",
+    )
+    min_event: float = _option(
+        "SECONDS",
+        "Leave out shorter events.",
+        default=0.2,
+        limits=(0, _DAY),
+        label="Shortest event, s",
+    )
+    event_gap: float = _option(
+        "SECONDS",
+        "Join events that are at most this far apart.",
+        default=2.0,
+        limits=(0, _DAY),
+        label="Join gaps up to, s",
+    )
+    event_padding: float = _option(
+        "SECONDS",
+        "Add this before and after each event.",
+        default=0.0,
+        limits=(0, _DAY),
+        label="Padding, s",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output(Amounts):
+    out: str | None = _option("DIR", "The output folder.", "--out", "-o")
+    exports: list[str] | None = _option(
+        "KIND[:FORMAT]",
+        "Also write {kinds}. Repeat for more. With a format: cutout:webm, masks:zarr, or "
+        "events:mp4 for a clip of each event.",
+        "--export",
+    )
+    keep: list[int | str] | None = _option(
+        "ID|CLASS,…",
+        "Export only these objects, by the ids that the preview shows. With --preset best, also "
+        "by class, such as person.",
+    )
+    background: str | None = _option(
+        "COLOUR|IMAGE|blur", "The background for --export composite. By default green."
+    )
+    replace: bool = _option(
+        "",
+        "Replace earlier exports even if they have more frames, other footage or corrections "
+        "that this run lacks.",
+        default=False,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runtime:
+    store: str | None = _option(
+        "PATH_OR_URL",
+        "Where every stage's results are cached. By default $MOTIONMASK_STORE, or else in your "
+        "cache folder.",
+    )
+    store_limit: str | None = _option(
+        "SIZE",
+        "The store's largest size, such as 500MB or none. By default 20GB for the store in your "
+        "cache folder, and none for any other.",
+    )
+    drop_intermediates: bool = _option(
+        "",
+        "Save space in the store: keep the masks, but not the frames, flow and other steps "
+        "towards them.",
+        default=False,
+    )
+    workers: int | None = _option("N", "Worker processes. By default one per core.")
+    scheduler: str | None = _option("ADDRESS", "Run on the Dask cluster with this scheduler.")
+
+
+GROUPS = Input, Method, Corrections, Output, Runtime
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions(Amounts):
+    """`Output`, as the exports read it. `parse_exports` checks and builds it."""
 
     kinds: tuple[str, ...] = ("masks",)
-    """Each is KIND, or KIND:FORMAT where the kind has several formats."""
-
-    background: tuple[int, int, int] | Path | None = (0, 177, 64)
-    """Behind the composite: an RGB colour, an image file, or None for the scene, blurred."""
-
-    margin: int | None = None
-    """Pixels by which colmap and nerfstudio masks grow. None is 1% of the frame's diagonal."""
-
+    """Each is KIND or KIND:FORMAT."""
     keep: tuple[int | str, ...] = ()
     """The objects to export: by id, and by the `plain_name` of a class. Empty is all of them."""
-
-    choke: float = 0.0
-    """Pixels by which a matte's edge moves inwards, or outwards if negative."""
-
-    feather: float = 0.0
-    """Pixels on each side of a matte's edge over which it is softened."""
-
-    min_event: float = 0.2
-    """Seconds. Shorter events are left out."""
-
-    event_gap: float = 2.0
-    """Seconds. Events that are no further apart are one."""
-
-    event_padding: float = 0.0
-    """Seconds added before and after each event."""
-
-    @property
-    def needs_objects(self) -> bool:
-        names = {kind.partition(":")[0] for kind in self.kinds}
-        return bool(self.keep) or not names.isdisjoint({*SHOWING_IDS, "yolo", "events"})
-
-
-def parse_exports(
-    specs: Sequence[str],
-    *,
-    background: str | None = None,
-    keep: Sequence[int | str] = (),
-    **amounts: float | None,
-) -> ExportOptions:
-    """Check --export and its options, of which `amounts` are the numbers. Raises UsageError."""
-    parsed = [_parse_spec(part) for spec in specs for part in spec.split(",")]
-    asked = [each for spec in parsed for each in (_GOES_WITH.get(spec, spec), spec)]
-    kinds = tuple(dict.fromkeys(asked if "masks:zarr" in asked else ["masks", *asked]))
-    names = {kind.partition(":")[0] for kind in kinds}
-    values: dict[str, Any] = {"background": background, **amounts}
-    values = {name: value for name, value in values.items() if value is not None}
-    for name, value in values.items():
-        option = f"--{name.replace('_', '-')}"
-        if names.isdisjoint(OPTION_KINDS[name]):
-            raise UsageError(
-                f"{option} has no effect without --export {' or '.join(OPTION_KINDS[name])}."
-            )
-        if name in _LIMITS:
-            _check_amount(option, value, *_LIMITS[name], whole=name == "margin")
-    kept = sorted(set(map(parse_kept, keep)), key=lambda each: (isinstance(each, str), each))
-    for each in kept:
-        if isinstance(each, int) and not 1 <= each <= MAX_OBJECT_ID:
-            raise UsageError(f"--keep {each}: object ids run from 1 to {MAX_OBJECT_ID}.")
-    if background is not None:
-        values["background"] = _parse_background(background)
-    return ExportOptions(kinds=kinds, keep=tuple(kept), **values)
+    background: tuple[int, int, int] | Path | None = (0, 177, 64)
+    """Behind the composite: an RGB colour, an image file, or None for the scene, blurred."""
 
 
 def parse_kept(item: object) -> int | str:
@@ -144,44 +231,10 @@ def plain_name(name: str) -> str:
     return " ".join(re.sub("[_,]", " ", name).casefold().split())
 
 
-def _check_amount(option: str, value: Any, low: int, high: int, unit: str, *, whole: bool) -> None:
-    if not (isinstance(value, Integral if whole else Real) and low <= float(value) <= high):
-        raise UsageError(f"{option} {value}: give {low} to {high} {unit}.")
-
-
-def _parse_spec(spec: str) -> str:
-    kind, _, format_ = spec.strip().lower().partition(":")
-    if kind not in FORMATS:
-        nearest = difflib.get_close_matches(kind, FORMATS, n=1)
-        hint = f"Did you mean {nearest[0]}?" if nearest else f"The kinds are {', '.join(FORMATS)}."
-        raise UsageError(f"--export {spec}: unknown kind. {hint}")
-    formats = FORMATS[kind]
-    format_ = format_.removeprefix(".") or formats[0]
-    if format_ not in formats:
-        choices = " or ".join(f"{kind}:{choice}" for choice in formats)
-        if kind == "cutout" and format_ in _WITHOUT_ALPHA:
-            raise UsageError(
-                f"--export {spec}: {format_} has no alpha channel to hold a cutout. "
-                f"Use {choices}, or composite for an opaque video."
-            )
-        raise UsageError(f"--export {spec}: unknown format. Use {choices}.")
-    return f"{kind}:{format_}" if len(formats) > 1 and (kind, format_) != ("masks", "png") else kind
-
-
-def _parse_background(text: str) -> tuple[int, int, int] | Path | None:
-    if text.lower() == "blur":
-        return None
-    try:
-        red, green, blue, *alpha = ImageColor.getrgb(text)
-    except ValueError:
-        if Path(text).is_file():
-            return Path(text).absolute()
-        raise UsageError(
-            f"--background {text}: neither a colour (white, '#00b140'), an image file nor blur."
-        ) from None
-    if alpha not in ([], [255]) or max(red, green, blue) > 255:
-        raise UsageError(
-            f"--background {text}: give an opaque colour with values up to 255. "
-            "For transparency, use --export cutout."
-        )
-    return red, green, blue
+def parse_size(option: str, text: str) -> int:
+    """Bytes. A bare number is refused: a forgotten "GB" would empty the store."""
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?)b?|b)|0", text.strip().lower())
+    if not match:
+        raise UsageError(f"{option} {text}: write it like 500MB or 20GB.")
+    power = "kmgt".index(match[2]) + 1 if match[2] else 0
+    return int(float(match[1] or 0) * (1024 if match[3] else 1000) ** power)

@@ -8,8 +8,15 @@ from pathlib import Path, PurePosixPath
 from ..errors import UsageError
 from ..media.sources import RECORDS
 from .destination.folder import Folder
-from .destination.manifest import Entry, Manifest, Part, digest, read_manifest, write_manifest
-from .kind import name_hash
+from .destination.manifest import (
+    Entry,
+    Manifest,
+    Part,
+    digest,
+    name_hash,
+    read_manifest,
+    write_manifest,
+)
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,11 @@ class Document:
         return self.out / self.name
 
     def check(self) -> None:
-        """Raise UsageError if somebody else's file lies in the way."""
+        """Raise UsageError if somebody else's file lies in the way, or it cannot be written."""
+        if cause := Folder(self.out).why_unusable([PurePosixPath(self.name), self._manifest_path]):
+            raise UsageError(
+                f"{cause}, so {self.name} cannot go there. Choose another output folder."
+            )
         manifest = read_manifest(Folder(self.out), self._manifest_path)
         ours = {entry.sha256 for entry in manifest.files}
         if os.path.lexists(self.path) and not (self.path.is_file() and digest(self.path) in ours):

@@ -1,7 +1,7 @@
 """The frames that exports are made of: at the source's size, with mask, objects and matte."""
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,9 +13,9 @@ import numpy as np
 from ..errors import InputError
 from ..measures.classes import ObjectClass, kept_ids
 from ..measures.regions import Region, split_objects
+from ..media.formats.colour import Space, convert
 from ..media.sources import Frame, Source, decode
-from ..vision.common import matting
-from .kind import Export
+from ..vision import common
 from .segmentation import Segmentation, full_mask, is_blank, objects_on
 
 _MATTE_REACH = 3  # Pixels at working size: about as far as outlines are off.
@@ -28,15 +28,21 @@ class MaskedFrame:
 
     segmentation: Segmentation
     index: int
-    keep: Sequence[int]
-    id_offset: int
+    keep: Sequence[int] = ()
     decoded: Frame | None = None
+    space: Space | None = None
+    """That of the decoded frame."""
     neighbours: Sequence["MaskedFrame"] = field(default=(), repr=False)
 
     @property
     def shown(self) -> Frame:
         assert self.decoded is not None, "this export was not declared to need pixels"
         return self.decoded
+
+    @cached_property
+    def picture(self) -> np.ndarray:
+        """The decoded frame, in ordinary colours."""
+        return convert(self.shown.image, self.space)
 
     @cached_property
     def is_blank(self) -> bool:
@@ -48,8 +54,7 @@ class MaskedFrame:
 
     @cached_property
     def objects(self) -> np.ndarray:
-        ids = objects_on(self._whole_mask, self.segmentation, self.index, self.keep)
-        return np.add(ids, self.id_offset, out=ids, where=ids > 0) if self.id_offset else ids
+        return objects_on(self._whole_mask, self.segmentation, self.index, self.keep)
 
     @cached_property
     def regions(self) -> list[Region]:
@@ -58,12 +63,12 @@ class MaskedFrame:
     def class_of(self, object_id: int) -> ObjectClass | None:
         """Of one of `objects`."""
         classes = self.segmentation.classes
-        return classes.objects.get(object_id - self.id_offset) if classes else None
+        return classes.objects.get(object_id) if classes else None
 
     def layers(self, choke: float, feather: float) -> tuple[np.ndarray, np.ndarray]:
         """Soft alpha, and the object's colours."""
         alpha, colours = self._steady_matte
-        return matting.adjust(alpha, choke=choke, feather=feather), colours
+        return common.matting.adjust(alpha, choke=choke, feather=feather), colours
 
     @cached_property
     def _whole_mask(self) -> np.ndarray:
@@ -76,27 +81,36 @@ class MaskedFrame:
 
     @cached_property
     def _own_matte(self) -> tuple[np.ndarray, np.ndarray]:
-        return matting.matte(self.shown.image, self.mask, reach=self._reach)
+        return common.matting.matte(self.shown.image, self.mask, reach=self._reach)
 
     @cached_property
     def _steady_matte(self) -> tuple[np.ndarray, np.ndarray]:
         image, (alpha, colours) = self.shown.image, self._own_matte
         is_given = self.segmentation.given(self.index) is not None
         others = [] if is_given else [(n.shown.image, n._own_matte[0]) for n in self.neighbours]
-        alpha = matting.steady(image, alpha, others, reach=self._reach)
-        alpha = matting.solidify(alpha, self.mask, reach=self._reach)
-        return alpha, matting.restore_opaque(colours, image, alpha)
+        alpha = common.matting.steady(image, alpha, others, reach=self._reach)
+        alpha = common.matting.solidify(alpha, self.mask, reach=self._reach)
+        return alpha, common.matting.restore_opaque(colours, image, alpha)
+
+
+Paint = Callable[[MaskedFrame], np.ndarray]
+"""Draws an export's picture: uint8 grey, RGB or RGBA."""
 
 
 def masked_frames(
-    export: Export, segmentation: Segmentation, spans: Sequence[range], with_pixels: bool
+    source: Source,
+    segmentation: Segmentation,
+    spans: Sequence[range],
+    keep: Sequence[int | str] = (),
+    *,
+    with_pixels: bool,
 ) -> Generator[MaskedFrame, None, None]:
     """The frames of some ascending `spans`. Without pixels, the source is not opened."""
-    keep = kept_ids(export.keep, segmentation.classes)
-    with closing(_decoded(export.source, spans)) as pictures:
+    ids = kept_ids(keep, segmentation.classes)
+    with closing(_decoded(source, spans)) as pictures:
         for index in chain.from_iterable(spans):
             picture = next(pictures) if with_pixels else None
-            yield MaskedFrame(segmentation, index, keep, export.id_offset, picture)
+            yield MaskedFrame(segmentation, index, ids, picture, source.survey.space)
 
 
 def with_neighbours(frames: Iterable[MaskedFrame], shots: np.ndarray) -> Iterator[MaskedFrame]:

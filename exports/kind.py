@@ -1,102 +1,127 @@
-"""One kind of export of one source: the paths of its files, and what decides their content."""
+"""What a kind of export is. Its paths, identity, help text and checks all derive from this."""
 
-import hashlib
-import json
-import os
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any, Self
+from typing import Any, Literal
 
-from ..configs.options import (
-    FORMATS,
-    IDS_PER_RANGE,
-    MATTED,
-    OPTION_KINDS,
-    RECONSTRUCTION,
-    SHOWING_IDS,
-    ExportOptions,
-)
-from ..media.sources import RECORDS, Source
-from .destination.manifest import digest
+from ..configs.options import ExportOptions
+from ..media.sources import Source
+from ..store.keys import key_of, key_of_file
+from .frames import MaskedFrame
+from .segmentation import Segmentation
 
-_VERSION = 1
-_REVISIONS = dict.fromkeys(("preview", "tracks", *MATTED), 2)
-"""Raise a kind's when the same result and options give other files."""
+Need = Literal["objects", "ids", "pixels", "matte", "files"]
+"""The separate objects; their ids too; decoded frames; soft alpha; the source's files as such."""
 
-OBJECT_TABLE, PLAYLIST, DATA_SET = "objects.csv", "all.m3u", "data.yaml"
-"""The files that `tracks`, `events:mp4` and `yolo` have once in their folder."""
+Write = Callable[[MaskedFrame], None]
+Writing = Iterator[Write | None]
+"""Of a context manager. It yields what takes each frame, or None if it needs no frames."""
 
-NERFSTUDIO_SCALES = (2, 4, 8)
-"""It scales large images down by one of these, and then reads `masks_2/` and so on."""
+_IMPLIED: list[tuple[Need, Need]] = [("ids", "objects"), ("matte", "pixels"), ("pixels", "files")]
+VIDEO_FORMATS = ("mp4", "mov", "webm")
+
+
+def usual_files(export: "Export") -> list[str]:
+    """A picture for each frame, a Zarr group, or one file."""
+    by_format = {"png": "/{frame}.png", "zarr": ".zarr/**"}
+    return [by_format.get(export.format, f".{export.format}")]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ExportKind:
+    name: str
+    summary: str
+    """A few words for the review page."""
+    formats: Sequence[str]
+    """The first is the default."""
+    write: Callable[["Export", Path, Segmentation], AbstractContextManager[Write | None]]
+    """It is given the `path` to write, in a staging folder."""
+    version: int = 1
+    """Raise it when the same result and options give other files."""
+    options: Sequence[str] = ()
+    """Those of `ExportOptions` that change its files, besides `keep`."""
+    needs: Collection[Need] | Callable[["Export"], Collection[Need]] = ()
+    files: Callable[["Export"], Sequence[str]] = usual_files
+    """Its paths after `<kind>/<name>`, the main one first.
+
+    {frame} and {image} stand for each frame's name and file name, {range} for two frame numbers,
+    and ** for a whole tree. Beside files for each frame, the other files are shared by all ranges.
+    """
+    extras: Collection[str] = ()
+    """The formats that are written with the default one, and not in its place."""
+    refusals: Mapping[str, str] = field(default_factory=dict)
+    """Why it lacks some formats that users may try."""
 
 
 @dataclass(frozen=True)
 class Export:
-    """One file, or one folder of files. Its paths are relative to the output folder."""
+    """One kind and format of one source. Its paths are relative to the output folder."""
 
     source: Source
-    kind: str
+    kind: ExportKind
     format: str
     options: ExportOptions
     frames: range | None = None
     """In its name, where it has no file per frame and other frames have the plain name already."""
-    id_offset: int = 0
-    """Added to every id, where other frames have the plain ids already."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.kind.name}-{self.format}"
+
+    @cached_property
+    def needs(self) -> frozenset[Need]:
+        declared = self.kind.needs
+        needs: set[Need] = set(declared(self) if callable(declared) else declared)
+        if self.options.keep:
+            needs.add("ids")
+        for need, implied in _IMPLIED:
+            if need in needs:
+                needs.add(implied)
+        return frozenset(needs)
+
+    @cached_property
+    def patterns(self) -> Sequence[str]:
+        return self.kind.files(self)
 
     @property
     def has_file_per_frame(self) -> bool:
-        return self.format in ("png", "jpg", "images")
+        return any(map(is_per_frame, self.patterns))
 
     @property
-    def is_for_reconstruction(self) -> bool:
-        return self.kind in RECONSTRUCTION
-
-    @property
-    def is_clips(self) -> bool:
-        return (self.kind, self.format) == ("events", "mp4")
-
-    @property
-    def needs_pixels(self) -> bool:
-        if self.is_for_reconstruction:
-            return not self.source.images
-        return self.kind in ("preview", "yolo", *MATTED) or self.format == "images" or self.is_clips
-
-    @property
-    def reads_source(self) -> bool:
-        """Whether it needs the source's files, and not only its names."""
-        return self.needs_pixels or self.is_for_reconstruction
-
-    @property
-    def keep(self) -> tuple[int | str, ...]:
-        """The classes to keep, and the ids as they are stored: the user may add the offset."""
-        offset = self.id_offset
-        return tuple(
-            each - offset if isinstance(each, int) and 0 < each - offset <= IDS_PER_RANGE else each
-            for each in self.options.keep
-        )
-
-    @property
-    def folder(self) -> PurePosixPath:
-        """Its path without the format's suffix."""
+    def stem(self) -> str:
+        """What its paths begin with."""
         suffix = f".{self.frames[0]}-{self.frames[-1] + 1}" if self.frames else ""
-        return PurePosixPath(self.kind, self.source.name + suffix)
+        return f"{self.kind.name}/{self.source.name}{suffix}"
 
     @property
     def path(self) -> PurePosixPath:
-        is_folder = self.has_file_per_frame or self.is_clips
-        return self.folder if is_folder else PurePosixPath(f"{self.folder}.{self.format}")
+        """Its main file or folder."""
+        return PurePosixPath(self.stem + self.patterns[0].partition("/")[0])
 
     @property
-    def scaled_folders(self) -> dict[int, str]:
-        """The folders of smaller copies of the masks, relative to `path`, by their scale."""
-        scales = NERFSTUDIO_SCALES if self.kind == "nerfstudio" else ()
-        return {scale: f"masks_{scale}" for scale in scales}
+    def shared_paths(self) -> set[PurePosixPath]:
+        others = (each for each in self.patterns if not is_per_frame(each))
+        return {PurePosixPath(self.stem + each) for each in others if self.has_file_per_frame}
 
-    @property
-    def manifest_path(self) -> PurePosixPath:
-        return records_folder(self.source) / f"{self.kind}-{self.format}.json"
+    def fill(self, pattern: str, index: int) -> str:
+        """One of its `files`, for this frame."""
+        frame, image = self.source.frame_name(index), self.image_name(index)
+        return pattern.format(frame=frame, image=image, range=f"{index:05d}-{index:05d}")
+
+    def frame_file(self, folder: Path, pattern: str, index: int) -> Path:
+        """Where `write` puts it, given its `path`."""
+        path = folder / self.fill(pattern, index).removeprefix("/")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def image_name(self, index: int) -> str:
+        """The name of a frame's picture: the source's own, or that of the frame as exported."""
+        images = self.source.images
+        return images[index].name if images else f"{self.source.frame_name(index)}.png"
 
     def may_hold(self, path: PurePosixPath) -> bool:
         """Whether this kind of export may have written the file, for any frames."""
@@ -104,94 +129,33 @@ class Export:
 
     @cached_property
     def _own_paths(self) -> re.Pattern[str]:
-        name = re.escape(f"{self.kind}/{self.source.name}")
+        name = re.escape(f"{self.kind.name}/{self.source.name}")
         frames = "" if self.has_file_per_frame else r"(\.\d+-\d+)?"
-        suffix = "" if self.path == self.folder else rf"\.{self.format}"
-        table = f"|/{re.escape(OBJECT_TABLE)}" if self.kind == "tracks" else ""
-        return re.compile(rf"{name}{frames}({suffix}{table})(/|\Z)")
+        ends = (
+            each.partition("/")[0] if re.search("[{*]", each) else each for each in self.patterns
+        )
+        return re.compile(rf"{name}{frames}({'|'.join(map(re.escape, ends))})(/|\Z)")
 
-    def recorded_options(self) -> dict[str, Any]:
-        """Those that change this export's files, as JSON holds them."""
-        names = {name for name, kinds in OPTION_KINDS.items() if self.kind in kinds}
-        return self.options.model_dump(mode="json", include={"keep", *names})
+    @property
+    def own_options(self) -> dict[str, Any]:
+        """Those that change this export's files."""
+        return {name: getattr(self.options, name) for name in ("keep", *self.kind.options)}
 
-    def with_options(self, recorded: dict[str, Any]) -> Self:
-        return replace(self, options=ExportOptions(kinds=(self.kind,), **recorded))
+    @property
+    def pictures(self) -> list[Path]:
+        """The files that its options name."""
+        return [each for each in self.own_options.values() if isinstance(each, Path)]
 
-    def frame_file(self, index: int) -> str:
-        """The picture of one frame, relative to `path`."""
-        name = f"{self.source.frame_name(index)}.{self.format}"
-        match self.kind:
-            case "colmap":
-                return f"masks/{self.image_name(index)}.png"
-            case "nerfstudio":
-                return f"masks/{name}"
-            case "yolo":
-                return f"images/{name}"
-            case "coco":
-                return self.image_name(index)
-        return name
-
-    def frame_files(self, index: int) -> list[str]:
-        """That picture, and the frame's other files."""
-        name = self.source.frame_name(index)
-        others = [f"{folder}/{name}.png" for folder in self.scaled_folders.values()]
-        if self.is_for_reconstruction and self.needs_pixels:
-            others.append(f"images/{self.image_name(index)}")
-        if self.kind == "yolo":
-            others.append(f"labels/{name}.txt")
-        return [self.frame_file(index), *others]
-
-    def image_name(self, index: int) -> str:
-        """The name of a frame's picture: the source's own, or that of the frame as exported."""
-        images = self.source.images
-        return images[index].name if images else f"{self.source.frame_name(index)}.png"
-
-    def identity(self, stamp: str, *, as_released: bool = False) -> str:
-        """A hash of the result, and of the options that change this export's files.
-
-        `as_released` gives that of release 0.1, without all that has been added since.
-        """
-        names = [image.name for image in self.source.images]
-        parts: list[object] = [_VERSION, stamp, self.options.keep, names]
-        if self.is_for_reconstruction:
-            parts.append(self.options.margin)
-        if self.kind == "nerfstudio" and not as_released:
-            parts.append(NERFSTUDIO_SCALES)
-        if self.needs_pixels and self.source.survey.space and not as_released:
-            parts.append(self.source.survey.space)
-        if self.kind == "composite":
-            background = self.options.background
-            parts.append(digest(background) if isinstance(background, Path) else background)
-        if self.kind in _REVISIONS and not as_released:
-            parts.append(_REVISIONS[self.kind])
-        if self.kind in MATTED and not as_released:
-            parts += [self.options.choke, self.options.feather]
-        if self.kind == "events":
-            parts.append(self.recorded_options())
-        if self.kind in SHOWING_IDS and self.id_offset:
-            parts.append({"id_offset": self.id_offset})
-        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+    def identity(self, stamp: str) -> str:
+        """A hash of the result, and of all else that changes this export's files."""
+        return key_of(
+            self.kind.version,
+            stamp,
+            [key_of_file(v) if isinstance(v, Path) else v for v in self.own_options.values()],
+            [image.name for image in self.source.images],
+            "pixels" in self.needs and self.source.survey.space,
+        )
 
 
-def list_exports(source: Source, options: ExportOptions) -> list[Export]:
-    specs = (spec.partition(":") for spec in options.kinds)
-    return [Export(source, kind, given or FORMATS[kind][0], options) for kind, _, given in specs]
-
-
-def every_export(source: Source) -> list[Export]:
-    """One of each kind and format, with the default options."""
-    return [
-        Export(source, kind, one, ExportOptions(kinds=(kind,)))
-        for kind in FORMATS
-        for one in FORMATS[kind]
-    ]
-
-
-def records_folder(source: Source) -> PurePosixPath:
-    """Holds the manifests of the source's exports, and on a disk their lock and staging folder."""
-    return PurePosixPath(RECORDS, name_hash(source.name))
-
-
-def name_hash(name: str) -> str:
-    return hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
+def is_per_frame(pattern: str) -> bool:
+    return "{frame}" in pattern or "{image}" in pattern

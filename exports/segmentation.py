@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ..configs.options import IDS_PER_RANGE, ExportOptions
+from ..configs.options import ExportOptions
 from ..errors import InputError
 from ..measures.classes import Classes, kept_ids
 from ..measures.events import Event, find_events
@@ -37,6 +37,11 @@ class Segmentation(Protocol):
     @property
     def stamp(self) -> str:
         """Differs between any two results that differ, in their frames too."""
+        ...
+
+    @property
+    def unedited(self) -> str:
+        """The same for any two results that differ only by merges, splits and deletions."""
         ...
 
     @property
@@ -102,13 +107,7 @@ def events_of(segmentation: Segmentation, options: ExportOptions) -> list[Event]
     return find_events(segmentation.frames, segmentation.times(), ids, options)
 
 
-def check_kept(
-    segmentation: Segmentation,
-    keep: Collection[int | str],
-    name: str,
-    advice: str = "",
-    offset: int = 0,
-) -> None:
+def check_kept(segmentation: Segmentation, keep: Collection[int | str], name: str) -> None:
     """A mistyped id must not pass for an object that never moves. A class need not occur."""
     wanted = {each for each in keep if not isinstance(each, str)}
     found: set[int] = set()
@@ -117,15 +116,13 @@ def check_kept(
             return
         found.update(ids_in(segmentation, index))
     if absent := sorted(wanted - found):
-        missing = absent[0] + offset if absent[0] <= IDS_PER_RANGE else absent[0]
-        ids = [str(each + offset) for each in sorted(found)]
+        ids = list(map(str, sorted(found)))
         if len(ids) > _MOST_IDS_NAMED:
             ids[_MOST_IDS_NAMED - 1 : -1] = ["…"]
         there = f"Its ids are {', '.join(ids)}; --export preview shows which is which."
         raise InputError(
-            f"{name}: has no object {missing} for --keep. "
+            f"{name}: has no object {absent[0]} for --keep. "
             + (there if ids else "No object moves in it.")
-            + advice
         )
 
 

@@ -1,76 +1,111 @@
 """Writing a source's exports, a frame at a time."""
 
 import gc
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..configs.options import MATTED, ExportOptions
+from ..configs.options import ExportOptions
 from ..media.sources import Source
 from .destination import rules
+from .destination.ids import FolderIds
+from .destination.manifest import Part, Provenance, records_folder
 from .destination.origin import Origin
 from .destination.output import Output
+from .destination.publish import Change, publish
 from .destination.records import Records
-from .frames import MaskedFrame, masked_frames, with_neighbours
-from .kind import Export, records_folder
-from .kinds.annotations import coco_writer, mot_writer, tracks_writer
-from .kinds.events import write_events
-from .kinds.yolo import yolo_writer
+from .frames import masked_frames, with_neighbours
+from .kind import Export
 from .segmentation import Segmentation, check_kept
-from .writers.stills import stills_writer
-
-Writer = AbstractContextManager[Callable[[MaskedFrame], None]]
 
 _SHARED_PASS_PIXELS = 2048 * 1152  # Above it, several encoders at once take gigabytes.
 
 
+@dataclass
+class Delivery:
+    """What has become of a video's earlier exports. Paths are relative to the output folder."""
+
+    written_again: list[str] = field(default_factory=list)
+    left: dict[str, str] = field(default_factory=dict)
+    """Those that still show an earlier result, and why."""
+    removed: dict[str, str] = field(default_factory=dict)
+    """Those that `--replace` could neither write again nor leave, and why."""
+
+
 def write_outdated(
     source: Source,
-    segmentation: Segmentation,
+    stored: Segmentation,
     options: ExportOptions,
     origin: Origin,
     output: Output,
     check_inputs: Callable[[], None],
-) -> None:
+) -> Delivery:
     """Bring the exports of one source up to date. None is replaced until all are ready."""
-    stamp, folder = segmentation.stamp, records_folder(source)
+    stamp, folder, delivery = stored.stamp, records_folder(source), Delivery()
     with output.lock(folder):
         records = Records(source, origin, output)
-        exports = records.outdated(options, stamp)
-        if not exports and records.knows_source and not output.has_staged_files(folder):
-            return
-        rules.check(exports, records)
-    _check_kept_objects(exports, options, segmentation)
+        outdated = [*records.missing(options, stamp), *records.stale(options, stamp)]
+        if not (outdated or records.upgraded or output.has_staged_files(folder)):
+            return delivery
+        rules.check(outdated, records)
 
     with output.staging(folder) as staging:
         # Another run may have done the work, or other work, while this one waited for the lock.
         records = Records(source, origin, output)
-        exports = [records.name(e, segmentation.frames) for e in records.outdated(options, stamp)]
-        events = [export for export in exports if export.kind == "events"]
-        for export in events:
-            write_events(export, _staged_path(export, staging), segmentation)
-        others = [export for export in exports if export not in events]
-        for group in filter(None, _passes(others, segmentation.size)):
-            _write_together(group, staging, segmentation)
-            if any(export.needs_pixels or not export.has_file_per_frame for export in group):
+        rules.check_losses(records)
+        ids, exports, changes = FolderIds(records, stored), records.missing(options, stamp), []
+        for export in records.stale(options, stamp):
+            is_known = records.knows_options(export)
+            if followed := is_known and ids.followed(export):
+                exports.append(followed)
+                continue
+            why = _why_not_followed(export) if is_known else "its options are not recorded"
+            path = str(records.name(export, stored.frames).path)
+            if any(map(origin.loss, records.made_earlier(export))):
+                delivery.removed[path] = why
+                changes.append(Change(export, staging, Part()))
+            else:
+                delivery.left[path] = why
+        exports = [records.name(export, stored.frames) for export in exports]
+        delivery.written_again = [str(each.path) for each in exports if records.made_earlier(each)]
+
+        has_ids = any("ids" in export.needs for export in exports)
+        result = ids.numbering.applied_to(stored) if has_ids else stored
+        check_kept(result, options.keep if exports else (), source.name)
+        for group in filter(None, _passes(exports, result.size)):
+            _write_together(group, staging, result)
+            if any("pixels" in each.needs or not each.has_file_per_frame for each in group):
                 gc.collect()  # PyAV frees its buffers only with their reference cycles.
         check_inputs()
+        for export in exports:
+            made = _provenance(export, origin, stored, ids)
+            changes.append(Change.of(export, staging / export.label, made))
         records = Records(source, origin, output)  # S3 has no lock.
-        records.check_source()
-        records.check_other_frames()
-        staged = {export: _staging_folder(export, staging) for export in exports}
-        rules.publish(staged, records, segmentation, staging)
+        rules.check_losses(records)
+        records.save_upgrade(staging)
+        publish(changes, records, staging)
+    return delivery
 
 
-def _staging_folder(export: Export, staging: Path) -> Path:
-    """It is laid out like the output folder, and holds this export alone."""
-    return staging / f"{export.kind}-{export.format}"
+def _why_not_followed(export: Export) -> str:
+    kept = ",".join(str(each) for each in export.options.keep if isinstance(each, int))
+    return f"the new result has no sure match for its --keep {kept}"
 
 
-def _staged_path(export: Export, staging: Path) -> Path:
-    path = _staging_folder(export, staging) / export.path
-    path.parent.mkdir(parents=True)
-    return path
+def _provenance(export: Export, origin: Origin, stored: Segmentation, ids: FolderIds) -> Provenance:
+    return Provenance(
+        stored.frames,
+        stored.stamp,
+        origin.video,
+        origin.location,
+        origin.settings,
+        origin.corrections,
+        export.own_options,
+        ids.numbering if "ids" in export.needs else None,
+        ids.sightings if "ids" in export.needs else {},
+        stored.unedited,
+    )
 
 
 def _passes(exports: Sequence[Export], size: tuple[int, int]) -> list[list[Export]]:
@@ -79,8 +114,8 @@ def _passes(exports: Sequence[Export], size: tuple[int, int]) -> list[list[Expor
     if len(keeps) > 1:  # The frames of a pass show one choice of objects.
         alike = ([each for each in exports if each.options.keep == keep] for keep in keeps)
         return [group for same in alike for group in _passes(same, size)]
-    quick = [export for export in exports if not export.needs_pixels]
-    rest = [export for export in exports if export.needs_pixels]
+    quick = [export for export in exports if "pixels" not in export.needs]
+    rest = [export for export in exports if "pixels" in export.needs]
     if size[0] * size[1] <= _SHARED_PASS_PIXELS:
         return [quick, rest]
     stills = [export for export in rest if export.has_file_per_frame]
@@ -89,58 +124,20 @@ def _passes(exports: Sequence[Export], size: tuple[int, int]) -> list[list[Expor
 
 def _write_together(exports: Sequence[Export], staging: Path, segmentation: Segmentation) -> None:
     """One pass over the frames feeds every export, so decoding and matting are done once."""
-    with_pixels = any(export.needs_pixels for export in exports)
     with ExitStack() as stack:
-        writers = [
-            stack.enter_context(_writer(export, _staged_path(export, staging), segmentation))
-            for export in exports
-        ]
-        frames = masked_frames(exports[0], segmentation, [segmentation.frames], with_pixels)
+        writers, needs = [], set()
+        for export in exports:
+            path = staging / export.label / export.path
+            path.parent.mkdir(parents=True)
+            if write := stack.enter_context(export.kind.write(export, path, segmentation)):
+                writers.append(write)
+                needs |= export.needs
+        source, keep = exports[0].source, exports[0].options.keep
+        spans = [segmentation.frames] if writers else []
+        frames = masked_frames(source, segmentation, spans, keep, with_pixels="pixels" in needs)
         stack.enter_context(closing(frames))
-        if any(export.kind in MATTED for export in exports):
+        if "matte" in needs:
             frames = with_neighbours(frames, segmentation.shots())
         for frame in frames:
             for write in writers:
                 write(frame)
-
-
-def _writer(export: Export, path: Path, segmentation: Segmentation) -> Writer:
-    if export.kind == "yolo":
-        return yolo_writer(export, path, segmentation)
-    if export.has_file_per_frame:
-        return stills_writer(export, path, segmentation.size)
-    if export.format == "zarr":
-        from .writers.arrays import zarr_writer  # Slow to import, as PyAV is below.
-
-        return zarr_writer(export, path, segmentation)
-    if export.kind == "coco":
-        return coco_writer(export, path, segmentation)
-    if export.kind == "mot":
-        return mot_writer(path)
-    if export.kind == "tracks":
-        return tracks_writer(export, path, segmentation)
-    return _video_writer(export, path, segmentation)
-
-
-@contextmanager
-def _video_writer(
-    export: Export, path: Path, segmentation: Segmentation
-) -> Iterator[Callable[[MaskedFrame], None]]:
-    from .writers.encoding import video_writer
-    from .writers.sound import Sound
-
-    size, step = segmentation.size, segmentation.frames.step
-    with Sound(export.source) as sound, video_writer(export, path, size, step, sound) as write:
-        yield write
-
-
-def _check_kept_objects(
-    exports: Sequence[Export], asked: ExportOptions, segmentation: Segmentation
-) -> None:
-    for export in {export.keep: export for export in reversed(exports)}.values():
-        earlier = (
-            f" That --keep is from the earlier {export.kind} export: delete that export, or ask "
-            "for it with another --keep."
-        )
-        advice = "" if export.options == asked else earlier
-        check_kept(segmentation, export.keep, export.source.name, advice, export.id_offset)

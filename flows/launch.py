@@ -1,49 +1,30 @@
 """The two ways to run: the flow where a stage must be computed, and else this process."""
 
+import json
 import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from contextvars import ContextVar
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ..configs.corrections import beside, save_corrections
 from ..media.search import expand_lists, printable
-from ..tasks.model_settings import unsettled_devices
 from ..tasks.runs.request import Request
 from ..tasks.runs.video import COMPUTING, VideoRun
 from ..tasks.runs.videos import holding, run_inline
 from ..urls import storage_errors
 from . import server
+from .watch import WATCHER
 
+MOST_BYTES = 100_000
+"""Of corrections among the flow's parameters. More go into a file."""
 MOST_INPUTS = 1000
 """More go into a list file, since Prefect limits the size of a flow's parameters.
 
 So do names that are not UTF-8, which JSON cannot hold.
 """
-
-WATCHER: ContextVar[Callable[[list[VideoRun]], None]] = ContextVar("watcher")
-"""The flow shows its runs here to a caller in the same process, for progress and the outcome."""
-
-
-def with_workers_device(request: Request) -> Request:
-    """Settle a model's device by the user's cluster. It is in the keys, so this precedes a plan."""
-    if not request.scheduler or (request.benchmark and request.benchmark.predictions):
-        return request
-    if not (unsettled := unsettled_devices(request.load_settings().sections)):
-        return request
-    from .checks import Requirements
-    from .cluster import Cluster
-
-    with Cluster(
-        request.scheduler, Requirements(Path(), None, frozenset(), frozenset())
-    ) as cluster:
-        cluster.check()
-        device = "cuda" if cluster.has_gpu() else "cpu"
-    return replace(
-        request, settings={**(request.settings or {}), **dict.fromkeys(unsettled, device)}
-    )
 
 
 @storage_errors()
@@ -82,7 +63,8 @@ def _run_flow(
     with (
         server.connect(is_finished, keeps_history=keeps_history),
         nullcontext() if request.scheduler else dask_defaults(),
-        _with_few_inputs(request) as short,
+        _with_few_inputs(request) as listed,
+        _with_few_corrections(listed) as short,
     ):
         from .segment import segment
 
@@ -106,3 +88,15 @@ def _with_few_inputs(request: Request) -> Iterator[Request]:
         file = Path(folder, f"{len(locations)} inputs.txt")
         file.write_bytes(os.fsencode("\n".join(lines)))
         yield replace(request, inputs=[str(file)])
+
+
+@contextmanager
+def _with_few_corrections(request: Request) -> Iterator[Request]:
+    marks = dict.fromkeys(("points", "boxes", "nots"))
+    if len(json.dumps([request.corrections, *(getattr(request, n) for n in marks)])) <= MOST_BYTES:
+        yield request
+        return
+    with TemporaryDirectory(prefix="motionmask-") as folder:
+        file = Path(folder, "corrections.json")
+        save_corrections(file, beside(Path.cwd() / file.name, request.read_corrections()))
+        yield replace(request, corrections=[str(file)], **marks)

@@ -1,9 +1,11 @@
 """The Prefect flow. It has a task for each video, and in that one for each phase."""
 
+import inspect
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import fields
 from pathlib import PurePath
 from typing import Any
 
@@ -22,13 +24,14 @@ from prefect.states import Completed, Failed
 
 from ..errors import MotionmaskError
 from ..tasks import devices
-from ..tasks.runs.request import Benchmark, Request
+from ..tasks.runs.request import Request
 from ..tasks.runs.space import fit_into_store
 from ..tasks.runs.video import Phase, VideoRun
 from ..tasks.runs.videos import due_phases, holding, longest_first, plan_runs
-from . import launch
+from . import watch
 from .checks import Requirements, raise_if_unfit
 from .cluster import Cluster, private_cluster
+from .devices import with_workers_device
 
 RETRIES = 2
 PROGRESS_STEPS = 20
@@ -41,45 +44,29 @@ def _run_name() -> str:
     return PurePath(first).stem + (f" and {len(others)} more" if others else "")
 
 
+def _with_requests_parameters(function: Callable[..., State]) -> Callable[..., State]:
+    """Prefect builds its form and checks values by the signature. None stands for the default."""
+    kind = inspect.Parameter.KEYWORD_ONLY
+    own = [p for p in inspect.signature(function).parameters.values() if p.kind != p.VAR_KEYWORD]
+    options: Any = (each for each in fields(Request) if each.name not in ("inputs", "out"))
+    shared = [
+        inspect.Parameter(e.name, kind, default=e.default, annotation=e.type | None)
+        for e in options
+    ]
+    function.__dict__["__signature__"] = inspect.Signature([*own, *shared])
+    function.__annotations__ = {each.name: each.annotation for each in [*own, *shared]}
+    return function
+
+
 @prefect.flow(name="motionmask segment", flow_run_name=_run_name, persist_result=False)
-def segment(
-    inputs: list[str],
-    out: str | None = None,
-    preset: str | None = None,
-    config: str | None = None,
-    settings: dict[str, Any] | None = None,
-    stages: list[str] | None = None,
-    frames: str | None = None,
-    masks: dict[int, str] | None = None,
-    corrections: list[str | dict[str, Any]] | None = None,
-    ignore: list[list[int] | str] | None = None,
-    roi: list[list[int] | str] | None = None,
-    step: int | None = None,
-    fps: float | str | None = None,
-    flow: str | None = None,
-    exports: list[str] | None = None,
-    keep: list[int | str] | None = None,
-    background: str | None = None,
-    margin: int | None = None,
-    choke: float | None = None,
-    feather: float | None = None,
-    min_event: float | None = None,
-    event_gap: float | None = None,
-    event_padding: float | None = None,
-    drop_intermediates: bool = False,
-    restore_intermediates: bool = False,
-    store: str | None = None,
-    store_limit: str | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    benchmark: Benchmark | None = None,
-) -> State:
+@_with_requests_parameters
+def segment(inputs: list[str], out: str | None = None, **options: Any) -> State:
     """Write one mask per frame. The parameters are the options of `motionmask segment`."""
-    request = launch.with_workers_device(Request(**locals()))
+    request = with_workers_device(Request.of(inputs, out=out, **options))
     runs = plan_runs(request)
     for run in runs:
         run.finished = not run.remaining_phases()
-    launch.WATCHER.get(lambda _: None)(runs)  # By its module, as Prefect pickles this function.
+    watch.WATCHER.get(lambda _: None)(runs)  # By its module, as Prefect pickles this function.
     with holding(runs) as lease:
         if waiting := [run for run in runs if not run.finished]:
             _run_on_cluster(request, waiting, lease)

@@ -31,6 +31,12 @@ class Classes:
     objects: ObjectClasses
 
 
+def categories(classes: Classes | None) -> dict[int, str]:
+    """For a data set, by the detector's numbers. The last is for objects that have no class."""
+    names = classes.names if classes else {}
+    return {**names, max(names, default=0) + 1: "moving object"}
+
+
 def label_of(object_id: int, found: ObjectClass | None) -> str:
     """As in "3 person 0.98"."""
     return f"{object_id} {found}" if found else str(object_id)

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from ..media.area import Box
@@ -18,11 +17,13 @@ class Region(NamedTuple):
 
     @property
     def area(self) -> int:
-        return cv2.countNonZero(self.pixels)
+        return int(np.count_nonzero(self.pixels))
 
     @property
     def centre(self) -> tuple[float, float]:
         """x and y of the centre of mass, with (0, 0) in the middle of the top left pixel."""
+        import cv2
+
         sums = cv2.moments(self.pixels)
         return self.box.left + sums["m10"] / sums["m00"], self.box.top + sums["m01"] / sums["m00"]
 

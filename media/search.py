@@ -6,12 +6,11 @@ import os
 import re
 import stat
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..errors import UsageError
-from ..exports.destination.recorded import recorded_files
 from ..urls import Location, Url, locate
 from .files import File, list_s3
 from .formats.images import IMAGE_SUFFIXES, in_order, numeric_order
@@ -33,11 +32,13 @@ LIST_SUFFIXES = (".txt", ".list")
 _FEW_IMAGES = 8
 
 Inputs = Iterable[str | os.PathLike[str]]
+Exported = Callable[[Location], Iterable[Location]]
+"""Lists the files that motionmask wrote in an output folder, which are no footage."""
 
 
-def find_sources(inputs: Inputs, *, skip: Sequence[Location] = ()) -> list[Source]:
-    """Every video and frame folder in `inputs`, without searching the folders in `skip`."""
-    return Search(skip).find(inputs)
+def find_sources(inputs: Inputs, exported: Exported = lambda _: ()) -> list[Source]:
+    """Every video and frame folder in `inputs`."""
+    return Search(exported=exported).find(inputs)
 
 
 def expand_lists(inputs: Inputs) -> list[Location]:
@@ -56,6 +57,7 @@ class Search:
     """Folders that are not entered."""
     out: Location | None = None
     """The output folder. Below an input, its footage is named and not taken."""
+    exported: Exported = lambda _: ()
     left_out: dict[str, str] = field(default_factory=dict)
     """Why, by path, of all that a user might have expected masks for."""
     _exported: set[Location] = field(default_factory=set)
@@ -140,7 +142,7 @@ class Search:
             self._leave_out([folder], f"cannot be listed: {error.strerror}")
             return []
         if any(entry.name == RECORDS for entry in listed):
-            self._exported |= recorded_files(_location(folder))
+            self._exported.update(self.exported(_location(folder)))
         entries = []
         for entry in listed:
             if entry.name.startswith(".") or _location(entry) in self._exported:

@@ -75,7 +75,7 @@ class Source:
     @classmethod
     def of_arrays(cls, frames: Iterable[np.ndarray]) -> Self:
         """Check a caller's frames, and make grey and RGBA ones RGB."""
-        images = [np.atleast_3d(frame) for frame in frames]
+        images = [np.atleast_3d(frame).copy() for frame in frames]  # A reader may reuse its buffer.
         if not images:
             raise UsageError("There are no frames.")
         for index, image in enumerate(images):
@@ -87,7 +87,9 @@ class Source:
             if image.shape != images[0].shape:
                 raise UsageError(f"Frame {index} has shape {image.shape}, unlike frame 0.")
         channels = [0, 0, 0] if images[0].shape[2] == 1 else [0, 1, 2]
-        return cls("frames", Path(), arrays=tuple(each.take(channels, axis=2) for each in images))
+        for index, image in enumerate(images):
+            images[index] = image.take(channels, axis=2)
+        return cls("frames", Path(), arrays=tuple(images))
 
     @property
     def files(self) -> tuple[File, ...]:

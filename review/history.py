@@ -2,38 +2,38 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 from filelock import FileLock, Timeout
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, create_model
 
 from ..configs.corrections import Correction, load_corrections, save_corrections
-from ..configs.options import parse_kept
+from ..configs.options import Amounts, parse_kept
 from ..errors import UsageError
-from ..exports.kind import name_hash
-from ..media.sources import RECORDS
 from ..tasks.pipeline.steps import Pipeline
+from ..tasks.runs.saved import review_path, saved_path
 
 MOST_STEPS = 200
 
 Corrections = tuple[Correction, ...]
 
 
-class ExportChoice(BaseModel):
-    """The fields are those of a `Request`."""
-
+class _Choice(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     exports: list[str] = []
     keep: list[Annotated[int | str, AfterValidator(parse_kept)]] = []
     background: str | None = None
-    margin: int | None = None
-    choke: float | None = None
-    feather: float | None = None
-    min_event: float | None = None
-    event_gap: float | None = None
-    event_padding: float | None = None
+
+
+if TYPE_CHECKING:
+    ExportChoice = _Choice
+else:
+    _amounts = {each.name: (each.type | None, None) for each in fields(Amounts)}
+    ExportChoice = create_model("ExportChoice", __base__=_Choice, **_amounts)
+    """The fields are those of a `Request`."""
 
 
 class _Record(BaseModel):
@@ -60,10 +60,15 @@ class History:
     @contextmanager
     def open(cls, pipeline: Pipeline, out: Path, file: Path | None = None) -> Iterator[Self]:
         name = pipeline.source.name
-        record = out / RECORDS / "reviews" / f"{name_hash(name)}.json"
-        history = cls(file or out / "corrections" / f"{name}.json", record, pipeline)
+        record = out / review_path(name)
+        history = cls(file or out / saved_path(name), record, pipeline)
         for folder in (record.parent, history.file.parent):
-            folder.mkdir(parents=True, exist_ok=True)
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise UsageError(
+                    f"{folder}: cannot save the review there ({error.strerror}). Choose another -o."
+                ) from None
         try:
             lock = FileLock(record.with_suffix(".lock")).acquire(blocking=False)
         except Timeout:
@@ -78,6 +83,10 @@ class History:
     @property
     def corrections(self) -> Corrections:
         return self._steps[self._position]
+
+    def has_had(self) -> set[Correction]:
+        """The corrections of all steps, also those that were undone."""
+        return set({id(each): each for step in self._steps for each in step}.values())
 
     def neighbour(self, by: int) -> Corrections | None:
         """What an undo (-1) or a redo (1) would lead to."""
@@ -133,10 +142,10 @@ class History:
         if record is None:
             return
         read, steps, latest = record
-        if read.video == self._video or read.location == ascii(self._location):
+        if read.video == self._video:
             self._steps, self._position, self.choice = steps, read.position, read.choice
         elif latest and not is_named and self.file.exists():
             raise UsageError(
-                f"{self.file} is for {read.location}, another video of that name. "
+                f"{self.file} was saved for another video of that name, at {read.location}. "
                 "Choose another output folder, or name a file with --corrections."
             )

@@ -45,7 +45,7 @@ class Pictures:
         """`answer` is the frame's mask under corrections that the segmentation lacks as yet."""
         size = _shrunk(self._size) if draft else self._size
         image = self._reader.read(segmentation.frames.index(frame), size)
-        masked = MaskedFrame(segmentation, frame, (), 0)
+        masked = MaskedFrame(segmentation, frame)
         ids, mask, new_id = masked.objects, masked.mask, None
         if answer is not None:
             new_id = int(ids.max()) + 1
@@ -58,7 +58,7 @@ class Pictures:
                 kept = np.isin(ids, keep) if keep else mask
                 alpha = _resized(kept.astype(np.uint8) * 255, size)
             else:
-                kept = MaskedFrame(segmentation, frame, keep, 0, Frame(lambda _: image, 0))
+                kept = MaskedFrame(segmentation, frame, keep, Frame(lambda _: image, 0))
                 alpha, image = kept.layers(options.choke, options.feather)
             picture = _chequerboard(size)
             picture.paste(Image.fromarray(convert(image, self._space)), mask=Image.fromarray(alpha))

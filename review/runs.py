@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..configs.corrections import Mask, as_entry
+from ..configs.corrections import as_entry, beside
 from ..errors import UsageError
 from ..tasks.runs.request import Request
 from ..tasks.runs.space import fit_into_store
@@ -41,16 +41,7 @@ def plan(request: Request) -> VideoRun:
 
 def with_corrections(request: Request, corrections: Corrections, file: Path) -> Request:
     """As if `file` held them, which it may not yet or no longer."""
-    entries = [
-        as_entry(each)
-        | (
-            {"file": str(file.parent / Path(each.file).expanduser())}
-            if isinstance(each, Mask)
-            else {}
-        )
-        for each in corrections
-    ]
-    return replace(request, corrections=[*entries])
+    return replace(request, corrections=list(map(as_entry, beside(file, corrections))))
 
 
 def carry_out(run: VideoRun, is_wanted: Callable[[], bool] = lambda: True) -> None:

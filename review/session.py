@@ -13,15 +13,17 @@ from typing import Any
 
 import numpy as np
 
-from ..configs.corrections import Correction, Mark, as_entry
-from ..configs.options import FORMATS, OPTION_KINDS, ExportOptions
+from ..configs.corrections import Correction, Mark, as_entry, label
+from ..configs.options import Amounts, ExportOptions, flag_of, options_of
 from ..errors import MotionmaskError, UsageError
-from ..exports.kind import list_exports
+from ..exports import list_exports
+from ..exports.asked import kinds_with
+from ..exports.kinds import KINDS
 from ..measures.classes import unknown_class
 from ..media.search import printable
 from ..report.legends import OBJECTS
 from ..store.result import CorruptChunk
-from ..tasks.runs.exports import StoredSegmentation
+from ..tasks.runs.exports import Exports, StoredSegmentation
 from ..tasks.runs.notes import notes_on
 from ..tasks.runs.request import Request
 from ..tasks.runs.video import VideoRun
@@ -48,12 +50,15 @@ class Task:
 class Shown:
     """A finished result."""
 
-    def __init__(self, task: Task, earlier: "Shown | None" = None) -> None:
+    def __init__(self, task: Task, out: Path, earlier: "Shown | None" = None) -> None:
+        """Its ids are those of the output folder, which `--keep` means."""
         pipeline, store = task.run.pipeline, task.run.store
         assert pipeline
         self.task, self.pipeline, self.store = task, pipeline, store
-        self.segmentation = StoredSegmentation(store, pipeline.ids)
-        self.timeline = Timeline(pipeline, store, earlier and earlier.timeline)
+        stored = StoredSegmentation(store, pipeline.ids)
+        numbering = Exports.of(pipeline, store, ExportOptions(), out).numbering(stored)
+        self.segmentation = numbering.applied_to(stored)
+        self.timeline = Timeline(pipeline, store, earlier and earlier.timeline, numbering)
         self.notes: list[str] | None = None
         """Set once the timeline is complete."""
 
@@ -71,12 +76,13 @@ class Session:
     ) -> None:
         """`request` has neither corrections nor exports. `typed` are the options that made it."""
         self._request, self._out, self._typed, self._history = request, out, typed, history
-        self._shown = Shown(first)
+        self._shown = Shown(first, out)
         self._pictures = Pictures(first.run.source, self._shown.segmentation)
         self._changed = threading.Condition()
         self._wanted, self._revision, self._is_closed = first, 0, False
         self._export: Task | None = None
         self._answers: dict[int, Future[np.ndarray | None]] = {}
+        self._undoes = self._undoes_only(first)
         if first.corrections != history.corrections:
             self._want(self._plan(history.corrections))
 
@@ -123,21 +129,23 @@ class Session:
             if self._history.corrections != self._wanted.corrections:
                 self._want(self._plan(self._history.corrections))
             request = self._export_request(self._history.choice)
+            if self._undoes_only(self._wanted):
+                request = replace(request, replace=True)
             self._export = self._plan(self._wanted.corrections, request)
             self._changed.notify()
 
     def command(self) -> str:
         """The one that writes the chosen exports, from the folder in which the review began."""
         choice = self._history.choice.model_dump(exclude_defaults=True)
-        lists = {"export": choice.pop("exports", ()), "keep": choice.pop("keep", ())}
+        lists = {"exports": choice.pop("exports", ()), "keep": choice.pop("keep", ())}
         options = {"out": self._out, **self._typed, "corrections": self._history.file}
         options |= {name: ",".join(map(str, each)) for name, each in lists.items() if each}
-        words = [
+        words = ["--replace"] * (bool(options.pop("replace", False)) or self._undoes)
+        words += [
             word
             for name, given in (options | choice).items()
             for value in (given if isinstance(given, list) else [given])
-            if value is not None
-            for word in (f"--{name.replace('_', '-')}", str(value))
+            for word in (flag_of(name), str(value))
         ]
         [video] = self._request.inputs
         video = f"./{video}" if video.startswith("-") else video
@@ -146,6 +154,7 @@ class Session:
     def describe(self) -> dict[str, Any]:
         """What no correction changes."""
         segmentation, pipeline = self._shown.segmentation, self._shown.pipeline
+        amounts = options_of(Amounts)
         return {
             "name": printable(pipeline.source.name),
             "preset": pipeline.settings.preset,
@@ -158,8 +167,9 @@ class Session:
             "file": printable(str(self._history.file)),
             "folder": printable(str(Path.cwd())),
             "hasClasses": bool(pipeline.class_names),
-            "formats": FORMATS,
-            "options": OPTION_KINDS,
+            "kinds": {n: {"formats": k.formats, "summary": k.summary} for n, k in KINDS.items()},
+            "options": {name: kinds_with(name) for name in ("background", *amounts)},
+            "amounts": {n: [amounts[n].label, getattr(Amounts, n)] for n in amounts},
         }
 
     def state(self, known: int | None = None) -> dict[str, Any]:
@@ -224,7 +234,7 @@ class Session:
 
         def compute() -> None:
             runs.carry_out(task.run, lambda: self._wanted is task and not self._is_closed)
-            shown = Shown(task, self._shown)
+            shown = Shown(task, self._out, self._shown)
             with self._changed:
                 self._shown, self._answers = shown, {}
 
@@ -234,6 +244,8 @@ class Session:
         task = self._export
         assert task
         _attempt(task, lambda: runs.carry_out(task.run, lambda: not self._is_closed))
+        with self._changed:
+            self._undoes = self._undoes_only(self._wanted)
 
     def _fill_timeline(self) -> None:
         shown = self._shown
@@ -295,9 +307,16 @@ class Session:
 
     def _want(self, task: Task) -> None:
         with self._changed:
-            self._wanted, self._answers = task, {}
+            self._wanted, self._answers, self._undoes = task, {}, self._undoes_only(task)
             self._revision += 1
             self._changed.notify()
+
+    def _undoes_only(self, task: Task) -> bool:
+        """Whether the exports would lose corrections that were undone here, and nothing else."""
+        assert task.run.pipeline
+        losses = Exports.of(task.run.pipeline, task.run.store, ExportOptions(), self._out).losses()
+        had = set(map(label, self._history.has_had())) if losses else set()
+        return bool(losses) and all(e.corrections and had.issuperset(e.corrections) for e in losses)
 
     def _check(self, correction: Correction) -> None:
         if correction.kind == "mask":
@@ -309,13 +328,12 @@ class Session:
             raise UsageError(f"Frame {frame} is not among those from {frames[0]} to {frames[-1]}.")
 
     def _export_request(self, choice: ExportChoice) -> Request:
-        return replace(self._request, out=str(self._out), **choice.model_dump())
+        return replace(self._request, out=str(self._out), **choice.model_dump(exclude_none=True))
 
     def _options(self) -> ExportOptions:
         """Those that the cut-out and the events on the page follow."""
-        return ExportOptions().model_copy(
-            update=self._history.choice.model_dump(exclude_defaults=True, exclude={"exports"})
-        )
+        chosen = self._history.choice.model_dump(exclude_defaults=True, exclude={"exports"})
+        return ExportOptions(**chosen)
 
     def _export_state(self, task: Task) -> dict[str, Any]:
         exports = task.run.exports
@@ -326,6 +344,7 @@ class Session:
             "isCurrent": task.corrections == self._wanted.corrections,
             "error": task.error,
             "paths": [printable(str(path)) for path in paths],
+            "notes": list(map(printable, task.run.delivery_notes())),
         }
 
 

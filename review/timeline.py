@@ -14,6 +14,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from ..configs.options import ExportOptions
+from ..exports import Numbering
 from ..exports.overlay import object_colour
 from ..measures.classes import Classes, kept_ids
 from ..measures.events import find_events
@@ -47,10 +48,17 @@ _SMALL_AREA = 0.005
 class Timeline:
     """It measures the result before its id edits, so that those cost no further pass."""
 
-    def __init__(self, pipeline: Pipeline, store: Store, earlier: "Timeline | None" = None) -> None:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        store: Store,
+        earlier: "Timeline | None" = None,
+        numbering: Numbering | None = None,
+    ) -> None:
         """`earlier` is that of the same pipeline with other corrections."""
         ids = {name: key for name, key in pipeline.ids.items() if name != "id_edits"}
         self._segmentation = segmentation = StoredSegmentation(store, ids)
+        self._numbering = numbering or Numbering()
         self._edits = store.result(key) if (key := pipeline.ids.get("id_edits")) else None
         self._masks, self._step = (
             store.result(ids["masks"]),
@@ -77,7 +85,7 @@ class Timeline:
             self._area[piece] = kept
             self._undecided[piece] = undecided * np.divide(kept, area, area * 0 + 1, where=area > 0)
             for at in np.flatnonzero(ids.any(axis=1)).tolist():
-                self._ids[piece[at]] = sorted(set(ids[at][ids[at] > 0].tolist()))
+                self._ids[piece[at]] = sorted(set(map(self._numbering.of, ids[at].tolist())) - {0})
             self.filled = piece.stop
             yield
 

@@ -24,10 +24,15 @@ class KnownResult:
     given_masks: dict = field(default_factory=dict)
     cuts: tuple = ()
     classes: object = None
+    step: int = 1
 
     @property
     def frames(self):
-        return range(self.start, self.start + len(self.labels))
+        return range(self.start, self.start + len(self.labels) * self.step, self.step)
+
+    @property
+    def unedited(self):
+        return self.stamp
 
     @property
     def size(self):
@@ -44,7 +49,7 @@ class KnownResult:
         return np.searchsorted(self.cuts, self.frames, "right")
 
     def score(self, index):
-        mask = (self.labels[index - self.start] > 0).astype(np.float32)
+        mask = (self.labels[self.frames.index(index)] > 0).astype(np.float32)
         size = mask.shape[1] // self.shrink, mask.shape[0] // self.shrink
         return cv2.resize(mask, size, interpolation=cv2.INTER_AREA)
 
@@ -52,7 +57,7 @@ class KnownResult:
         return self.score(index) >= 0.5
 
     def objects(self, index):
-        labels, mask = self.labels[index - self.start], self.mask(index)
+        labels, mask = self.labels[self.frames.index(index)], self.mask(index)
         grown = ndimage.maximum_filter(labels * (labels.astype(np.uint32) != SPECK), self.shrink)
         ids = cv2.resize(
             grown.astype(float), mask.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT

@@ -2,7 +2,7 @@
 
 import hashlib
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -58,7 +58,7 @@ class Bucket:
     def remove(self, paths: Sequence[PurePosixPath]) -> None:
         self._objects.delete([str(path) for path in paths])
 
-    def why_unusable(self, folder: PurePosixPath) -> str | None:
+    def why_unusable(self, paths: Collection[PurePosixPath]) -> str | None:
         return None  # S3 has neither folders nor links.
 
     def lock(self, records: PurePosixPath) -> AbstractContextManager[object]:

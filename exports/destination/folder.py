@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -13,6 +13,8 @@ from .output import FileStatus
 
 STAGING = "partial"
 """It lies within the output folder, so that moving a file into place is a rename."""
+_LONGEST_NAME = 255
+"""Bytes, on all usual disks."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ class Folder:
         return self.locate(path).resolve()
 
     def list_folder(self, folder: PurePosixPath) -> list[PurePosixPath]:
-        return [folder / path.name for path in self.locate(folder).glob("*")]
+        is_folder = os.path.isdir(self.locate(folder))  # noqa: PTH112 (It takes any name.)
+        return [folder / path.name for path in self.locate(folder).glob("*")] if is_folder else []
 
     def list_tree(self, folder: PurePosixPath) -> list[PurePosixPath]:
         files = (path for path in self.locate(folder).rglob("*") if not path.is_dir())
@@ -52,7 +55,13 @@ class Folder:
         for path in paths:
             self.locate(path).unlink(missing_ok=True)
 
-    def why_unusable(self, folder: PurePosixPath) -> str | None:
+    def why_unusable(self, paths: Collection[PurePosixPath]) -> str | None:
+        for name in (name for path in paths for name in self.locate(path).parts):
+            if len(os.fsencode(name)) > _LONGEST_NAME:
+                return f"{name} is too long for a file name"
+        return next(filter(None, map(self._why_no_folder, {path.parent for path in paths})), None)
+
+    def _why_no_folder(self, folder: PurePosixPath) -> str | None:
         wanted = self.locate(folder)
         existing = next(path for path in (wanted, *wanted.parents) if os.path.lexists(path))
         if not existing.is_dir():
@@ -83,7 +92,7 @@ class Folder:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def has_staged_files(self, records: PurePosixPath) -> bool:
-        return self.locate(records / STAGING).exists()
+        return os.path.lexists(self.locate(records / STAGING))
 
     def _status(self, path: PurePosixPath) -> FileStatus:
         file = self.locate(path)

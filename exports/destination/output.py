@@ -1,6 +1,6 @@
 """What the exports need of an output folder, whether it is on a disk or in S3."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -57,8 +57,8 @@ class Output(Protocol):
 
     def remove(self, paths: Sequence[PurePosixPath]) -> None: ...
 
-    def why_unusable(self, folder: PurePosixPath) -> str | None:
-        """Why no file may be written in the folder, if that is so."""
+    def why_unusable(self, paths: Collection[PurePosixPath]) -> str | None:
+        """Why one of these files cannot be written, if that is so."""
         ...
 
     def lock(self, records: PurePosixPath) -> AbstractContextManager[object]:

@@ -1,40 +1,37 @@
 """A data set for YOLO's segmentation models: pictures, a polygon for each object, and data.yaml."""
 
 import json
-from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from ...measures.classes import ObjectClass
+from ...measures.classes import ObjectClass, categories
 from ...measures.regions import Region
 from ..frames import MaskedFrame
-from ..kind import DATA_SET, Export
+from ..kind import Export, ExportKind, Writing
 from ..segmentation import Segmentation
-from ..writers.stills import stills_writer
-from .annotations import categories
 
 # With no `path`, readers look beside this file, so the folder can be moved.
 _DESCRIPTION = "train: images\nval: images\nnames:\n"
-_CONFIDENCES = "confidences"
-"""A folder of their own, since trainers would take one in a label for a coordinate."""
+_DATA_SET, _LABELS = "data.yaml", "/labels/{frame}.txt"
+_CONFIDENCES = "/confidences/{frame}.txt"
+"""Files of their own, since trainers would take one in a label for a coordinate."""
 
 
 @contextmanager
-def yolo_writer(
-    export: Export, folder: Path, segmentation: Segmentation
-) -> Iterator[Callable[[MaskedFrame], None]]:
+def _write(export: Export, folder: Path, segmentation: Segmentation) -> Writing:
+    from ..writers.stills import stills_writer
+
     size, classes = segmentation.size, segmentation.classes
     names = list(categories(classes).values())  # YOLO's numbers leave no gaps.
-    (folder / "labels").mkdir(parents=True)
-    if classes:
-        (folder / _CONFIDENCES).mkdir()
+    write_picture = stills_writer(export, folder, attrgetter("picture"))
+    folder.mkdir()
     # A detector's names are quoted, and a JSON string is a YAML string.
     texts = [*(json.dumps(name, ensure_ascii=False) for name in names[:-1]), names[-1]]
     listed = "".join(f"  {number}: {text}\n" for number, text in enumerate(texts))
-    (folder / DATA_SET).write_text(_DESCRIPTION + listed, "utf-8", newline="")
+    (folder / _DATA_SET).write_text(_DESCRIPTION + listed, "utf-8", newline="")
 
     def line(region: Region, found: ObjectClass | None) -> str:
         number = names.index(found.name) if found else len(names) - 1
@@ -43,15 +40,14 @@ def yolo_writer(
 
     def write(frame: MaskedFrame) -> None:
         write_picture(frame)
-        _, labels = export.frame_files(frame.index)
         found = [frame.class_of(region.id) for region in frame.regions]
-        (folder / labels).write_text("".join(map(line, frame.regions, found)), "ascii", newline="")
+        texts = {_LABELS: "".join(map(line, frame.regions, found))}
         if classes:
-            text = "".join(f"{each.confidence if each else 0}\n" for each in found)
-            (folder / _CONFIDENCES / Path(labels).name).write_text(text, "ascii", newline="")
+            texts[_CONFIDENCES] = "".join(f"{each.confidence if each else 0}\n" for each in found)
+        for pattern, text in texts.items():
+            export.frame_file(folder, pattern, frame.index).write_text(text, "ascii", newline="")
 
-    with stills_writer(export, folder, size) as write_picture:
-        yield write
+    yield write
 
 
 def _polygon(region: Region) -> np.ndarray:
@@ -59,6 +55,7 @@ def _polygon(region: Region) -> np.ndarray:
 
     Each is reached by its shortest link, which is walked there and back and so has no area.
     """
+    import cv2
     from scipy.spatial import KDTree
 
     contours, _ = cv2.findContours(
@@ -71,3 +68,15 @@ def _polygon(region: Region) -> np.ndarray:
         loop = np.roll(other, -np.asarray(nearest)[at], axis=0)
         polygon = np.concatenate([polygon[: at + 1], loop, loop[:1], polygon[at:]])
     return np.resize(polygon, (max(len(polygon), 3), 2))  # Readers take fewer corners for a box.
+
+
+KINDS = [
+    ExportKind(
+        name="yolo",
+        summary="polygons, with the frames",
+        formats=("jpg",),
+        needs=["objects", "pixels"],
+        files=lambda _: ["/images/{frame}.jpg", _LABELS, _CONFIDENCES, f"/{_DATA_SET}"],
+        write=_write,
+    )
+]

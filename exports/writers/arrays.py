@@ -10,7 +10,6 @@ import zarr
 from zarr.codecs import Crc32cCodec, ZstdCodec
 
 from ..frames import MaskedFrame
-from ..kind import Export
 from ..segmentation import Segmentation
 
 CHUNK_BYTES = 2**25
@@ -18,12 +17,9 @@ CHUNK_BYTES = 2**25
 
 @contextmanager
 def zarr_writer(
-    export: Export, path: Path, segmentation: Segmentation
+    path: Path, segmentation: Segmentation, name: str, dtype: np.dtype
 ) -> Iterator[Callable[[MaskedFrame], None]]:
-    """A group that xarray opens: `mask` or `objects`, with `frame` and `time` as coordinates."""
-    name, dtype = (
-        ("mask", np.dtype(bool)) if export.kind == "masks" else ("objects", np.dtype("u4"))
-    )
+    """A group that xarray opens: each frame's attribute `name`, by `frame` and `time`."""
     frames, (width, height) = segmentation.frames, segmentation.size
     group = zarr.create_group(path)
     group.create_array("frame", data=np.array(frames), dimension_names=["frame"])

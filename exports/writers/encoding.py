@@ -12,12 +12,11 @@ import numpy as np
 from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
-from ...media.formats.colour import BT601, BT709, BT2020, RGB_MATRIX, SRGB_CURVE, UNSPECIFIED
+from ...media.formats.colour import BT601, BT709, BT2020, RGB_MATRIX, SRGB_CURVE, UNSPECIFIED, Space
 from ...media.formats.video import VideoInfo, describe
 from ...media.sources import FOLDER_RATE, Source, decode
-from ..frames import MaskedFrame
-from ..kind import Export
-from ..kinds.pictures import painter, target_space
+from ..frames import MaskedFrame, Paint
+from ..segmentation import Segmentation
 from .sound import Sound, Soundtracks
 
 _MATRICES = {
@@ -31,49 +30,67 @@ _PRECISE = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.F
 
 
 @dataclass(frozen=True)
+class Encoding:
+    """What a kind of export asks of its video."""
+
+    quality: int
+    """H.264's constant rate factor."""
+    has_alpha: bool = False
+    for_browser: bool = False
+    is_opacity: bool = False
+    """Whether its values are opacity, whatever light the source's stand for."""
+    space: Space | None = None
+    """That of its pictures, if they keep the source's HDR or wide gamut."""
+
+
+@dataclass(frozen=True)
 class _Codec:
     name: str
     pixels: str
     options: dict[str, str]
 
 
-def _choose_codec(export: Export, size: tuple[int, int]) -> _Codec:
-    alpha = "a" if export.kind == "cutout" else ""
-    if export.format == "mov":
+def _choose_codec(container: str, encoding: Encoding, size: tuple[int, int]) -> _Codec:
+    alpha = "a" if encoding.has_alpha else ""
+    if container == "mov":
         # A fixed quantiser spares the encoder its slow search for one.
         options = {"profile": "4444", "vendor": "apl0", "flags": "+qscale", "global_quality": "472"}
         return _Codec("prores_ks", f"yuv{alpha}444p10le", options)
-    if export.format == "webm":
+    if container == "webm":
         options = {"crf": "18", "b": "0", "deadline": "realtime", "cpu-used": "6"}
         return _Codec("libvpx-vp9", f"yuv{alpha}420p", options | {"lag-in-frames": "0"})
-    quality = {"preview": "21", "matte": "10", "composite": "16", "events": "18"}[export.kind]
     # Without B-frames, MP4 holds every frame's time and duration exactly, at any variable rate.
-    options = {"crf": quality, "preset": "veryfast", "bf": "0", "rc-lookahead": "4"}
+    options = {"crf": str(encoding.quality), "preset": "veryfast", "bf": "0", "rc-lookahead": "4"}
     return _Codec("libx264", "yuv444p" if size[0] % 2 or size[1] % 2 else "yuv420p", options)
 
 
 @contextmanager
 def video_writer(
-    export: Export, path: Path, size: tuple[int, int], step: int, sound: Sound
+    source: Source,
+    path: Path,
+    segmentation: Segmentation,
+    paint: Paint,
+    encoding: Encoding,
+    sound: Sound,
 ) -> Iterator[Callable[[MaskedFrame], None]]:
-    paint = painter(export, size)
-    info = _timing_and_colours(export.source, size)
-    if rate := export.source.rate:
+    """The format is that of the path's suffix."""
+    size, step, format_ = segmentation.size, segmentation.frames.step, path.suffix[1:]
+    info = _timing_and_colours(source, size)
+    if rate := source.rate:
         info = replace(info, rate=rate, time_base=Fraction(1, rate.numerator))
     info = replace(info, rate=info.rate / step)
     # Browsers need 4:2:0, and H.264 allows that only at even sizes.
-    right, below = (size[0] % 2, size[1] % 2) if export.kind in ("preview", "events") else (0, 0)
+    right, below = (size[0] % 2, size[1] % 2) if encoding.for_browser else (0, 0)
     size = size[0] + right, size[1] + below
-    # A matte's values are opacity, whatever light the source's stand for.
-    if export.kind == "matte" or target_space(export) != export.source.survey.space:
+    if encoding.is_opacity or encoding.space != source.survey.space:
         info = replace(info, colours=(BT709, BT709, BT709))
 
     # Where the sound has ended, FFmpeg would hold ten seconds of pictures back, waiting for more.
     muxing = {"fflags": "+bitexact", "max_interleave_delta": str(av.time_base)}
-    if export.format == "mp4":
+    if format_ == "mp4":
         muxing["movflags"] = "+faststart"
-    with av.open(f"file:{path}", "w", export.format, container_options=muxing) as container:
-        video = _VideoTrack(container, _choose_codec(export, size), size, info)
+    with av.open(f"file:{path}", "w", format_, container_options=muxing) as container:
+        video = _VideoTrack(container, _choose_codec(format_, encoding, size), size, info)
         tracks = Soundtracks(sound, container)
 
         def write(frame: MaskedFrame) -> None:

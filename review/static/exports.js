@@ -3,46 +3,26 @@ import { byId, element, quiet } from "./dom.js";
 import { state, video, watch } from "./state.js";
 import { send } from "./sync.js";
 
-const MEANINGS = {
-  masks: "black and white, always written",
-  objects: "an id for each object",
-  preview: "the overlay, as a video",
-  cutout: "the objects, with alpha",
-  matte: "the cutout's alpha alone",
-  composite: "over another background",
-  colmap: "frames and masks for COLMAP",
-  nerfstudio: "the same for nerfstudio",
-  coco: "run-length masks",
-  yolo: "polygons, with the frames",
-  mot: "boxes, as in MOTChallenge",
-  tracks: "positions and speeds, as tables",
-  events: "when something happens",
-};
 const OPTIONS = { // Label, and what holds if it is left empty.
   keep: video.hasClasses ? ["Only these ids or classes", "all, or such as 3,person"] : ["Only these ids", "all, or such as 1,3"],
   background: ["Background", "colour, image or blur"],
-  margin: ["Margin, pixels", "1%"],
-  choke: ["Choke, pixels", "0"],
-  feather: ["Feather, pixels", "0"],
-  min_event: ["Shortest event, s", "0.2"],
-  event_gap: ["Join gaps up to, s", "2"],
-  event_padding: ["Padding, s", "0"],
+  ...video.amounts,
 };
 const form = byId("choice"), field = name => form.elements[name];
 
 let refusal = "";
 
-function kindRow([kind, formats]) {
+function kindRow([kind, { formats, summary }]) {
   const box = element("input", { type: "checkbox", name: kind, checked: kind === "masks", disabled: kind === "masks" });
   const format = element("select", { name: `${kind}:`, ariaLabel: `Format of ${kind}`, hidden: formats.length < 2 });
   format.append(...formats.map(each => new Option(each)));
   format.oninput = () => (box.checked = true);
-  return element("div", {}, element("label", {}, box, element("b", {}, kind), quiet(MEANINGS[kind] ?? "")), format);
+  return element("div", {}, element("label", {}, box, element("b", {}, kind), quiet(summary)), format);
 }
 
 function optionField([name, [label, placeholder]]) {
   const type = ["keep", "background"].includes(name) ? "text" : "number";
-  return element("label", {}, label, element("input", { type, name, placeholder, step: "any" }));
+  return element("label", {}, label, element("input", { type, name, placeholder: placeholder ?? "automatic", step: "any" }));
 }
 
 const applies = name => video.options[name]?.some(kind => field(kind).checked) ?? true;
@@ -51,7 +31,7 @@ const applies = name => video.options[name]?.some(kind => field(kind).checked) ?
 const keptIn = text => text.split(/,|(?<=(?:^|,)[\d\s]*\d)\s+(?=\d)/).map(each => each.trim()).filter(Boolean);
 
 function readChoice() {
-  const exports = Object.entries(video.formats).filter(([kind]) => field(kind).checked).map(([kind, [usual]]) =>
+  const exports = Object.entries(video.kinds).filter(([kind]) => field(kind).checked).map(([kind, { formats: [usual] }]) =>
     (field(`${kind}:`).value === usual ? kind : `${kind}:${field(`${kind}:`).value}`));
   const choice = { exports: exports.filter(spec => spec !== "masks") };
   for (const name of Object.keys(OPTIONS).filter(applies)) {
@@ -85,7 +65,7 @@ function showOutcome() {
   const { command, work, export: writing } = state.server, isBusy = Boolean(writing && !writing.isOver);
   let text = "";
   if (isBusy) text = work ? "Waiting for the corrections to be applied…" : "Writing…";
-  else if (writing) text = `${writing.isCurrent ? "Written" : "Written before the latest corrections"}:\n${writing.paths.join("\n")}`;
+  else if (writing) text = `${writing.isCurrent ? "Written" : "Written before the latest corrections"}:\n${[...writing.paths, ...writing.notes].join("\n")}`;
   const error = refusal || writing?.error;
   for (const [id, wanted] of [["written", error || text], ["command", command]]) {
     if (byId(id).textContent !== wanted) byId(id).textContent = wanted;
@@ -104,7 +84,7 @@ export function openExports() {
 }
 
 export function startExports() {
-  byId("kinds").append(...Object.entries(video.formats).map(kindRow));
+  byId("kinds").append(...Object.entries(video.kinds).map(kindRow));
   byId("options").append(...Object.entries(OPTIONS).map(optionField));
   byId("folder").textContent = `to run in ${video.folder}`;
   form.onchange = () => submit(["choose", readChoice()]);

@@ -1,6 +1,7 @@
 """From a video's stored result to the files in the output folder."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
@@ -9,15 +10,18 @@ from typing import Self
 import numpy as np
 
 from ... import exports
-from ...configs.corrections import as_entry
+from ...configs.corrections import as_entry, label
 from ...configs.options import ExportOptions
 from ...errors import UsageError
+from ...exports.destination.upgrade import History
 from ...measures.classes import Classes, unknown_class
 from ...media.files import PinnedFiles
 from ...media.sources import Source
 from ...store.keys import key_of, key_of_array, key_of_files, stage_of
+from ...store.result import CorruptChunk
 from ...store.store import Store
 from ...urls import Location
+from ..pipeline.corrections import by_frame
 from ..pipeline.source import released_keys
 from ..pipeline.steps import Pipeline
 from ..stage_inputs import source_box
@@ -39,7 +43,7 @@ class StoredSegmentation:
         self.frames = range(first, first + length * step, step)
         self.size: tuple[int, int] = tuple(source["size"])
         self.box = source_box(attributes)
-        self.stamp = stamp_of(ids)
+        self.stamp, self.unedited = stamp_of(ids), ids.get("objects", "")
         self._latest_mask: tuple[int, np.ndarray] | None = None
 
     @property
@@ -124,20 +128,30 @@ class Exports:
     """Each background picture, as it was when the run began."""
 
     @classmethod
-    def of(cls, pipeline: Pipeline, store: Store, options: ExportOptions, out: Location) -> Self:
-        video, (start, stop) = pipeline.video_key, pipeline.span
+    def of(
+        cls,
+        pipeline: Pipeline,
+        store: Store,
+        options: ExportOptions,
+        out: Location,
+        replace: bool = False,
+    ) -> Self:
+        video, taken = pipeline.video_key, pipeline.taken
         masks = [(at, key_of_array(mask)) for at, mask in pipeline.given_by_frame.items()]
-        given = key_of([*masks, *map(as_entry, pipeline.corrections_by_frame)])
+        history = History(
+            key_of([*masks, *map(as_entry, pipeline.corrections_by_frame)]),
+            partial(_stamps, store, (video, *released_keys(pipeline.source))),
+            partial(_all_stamps, store),
+            partial(_highest_id, store),
+        )
         origin = exports.Origin(
             video,
             str(pipeline.source.path.resolve()),
             pipeline.settings_key,
-            given,
-            start,
-            stop,
-            _stamps(store, [video, *released_keys(pipeline.source)]),
-            pipeline.taken.step,
-            partial(_all_stamps, store),
+            tuple(label(by_frame(each, taken)) for each in pipeline.corrections),
+            range(taken.start, pipeline.span[1] or taken.stop, taken.step),
+            replace,
+            history,
         )
         return cls(pipeline.source, pipeline.ids, options, out, origin)
 
@@ -147,12 +161,8 @@ class Exports:
         exports.check_destination(
             self.source, self.options, self.out, self.origin, stamp=stamp, inputs=inputs
         )
-        backgrounds = (export.options.background for export in self.outdated())
-        pictures = {
-            each: PinnedFiles([each], key_of_files)
-            for each in backgrounds
-            if isinstance(each, Path)
-        }
+        backgrounds = (each for export in self.outdated() for each in export.pictures)
+        pictures = {each: PinnedFiles([each], key_of_files) for each in backgrounds}
         return replace(self, pictures=pictures)
 
     def check_earlier_classes(self, names: Sequence[str], preset: str) -> None:
@@ -173,14 +183,21 @@ class Exports:
         return exports.outdated(self.source, stamp, self.options, self.out, self.origin)
 
     def needs_objects(self) -> bool:
-        return any(each.options.needs_objects for each in [self, *self.outdated()])
+        asked = exports.list_exports(self.source, self.options)
+        return any("objects" in each.needs for each in [*asked, *self.outdated()])
+
+    def losses(self) -> list[exports.Loss]:
+        return exports.losses(self.source, self.out, self.origin)
+
+    def numbering(self, stored: exports.Segmentation) -> exports.Numbering:
+        return exports.numbering_in(self.source, stored, self.out, self.origin)
 
     def reads(self) -> list[Source | Path]:
         """What writing them needs, besides the store."""
-        reads_source = any(export.reads_source for export in self.outdated())
+        reads_source = any("files" in export.needs for export in self.outdated())
         return [*([self.source] if reads_source else []), *self.pictures]
 
-    def write(self, store: Store, reads: Sequence[Source | Path]) -> None:
+    def write(self, store: Store, reads: Sequence[Source | Path]) -> exports.Delivery:
         def check_inputs() -> None:
             for each in reads:
                 if isinstance(each, Source):
@@ -190,7 +207,9 @@ class Exports:
 
         check_inputs()
         result = StoredSegmentation(store, self.ids)
-        exports.export(self.source, result, self.options, self.out, self.origin, check_inputs)
+        return exports.export(
+            self.source, result, self.options, self.out, self.origin, check_inputs
+        )
 
 
 def _stamps(store: Store, videos: Sequence[str]) -> tuple[str, ...]:
@@ -201,6 +220,17 @@ def _stamps(store: Store, videos: Sequence[str]) -> tuple[str, ...]:
 @lru_cache(maxsize=1)
 def _all_stamps(store: Store) -> tuple[str, ...]:
     return _stamps(store, store.video_keys())
+
+
+def _highest_id(store: Store, stamp: str) -> int | None:
+    """Of the result with this stamp, or more. None if it is no longer stored."""
+    with suppress(CorruptChunk, LookupError):
+        result = store.result(stamp)
+        inputs = (result.description() or {})["inputs"]
+        objects, frames = store.result(inputs.get("objects", stamp)), range(result.length() or 0)
+        edited = result.read("edited", frames).max() if stage_of(stamp) == "id_edits" else 0
+        return int(max(edited, objects.read("last_id", frames).max())) if frames else None
+    return None
 
 
 def stamp_of(ids: Mapping[str, str]) -> str:

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...configs.options import FORMATS, ExportOptions, plain_name
+from ...configs.options import ExportOptions, plain_name
+from ...exports import list_exports
+from ...exports.kind import VIDEO_FORMATS
 from ...store.store import Store
 from ...vision import common
 from ..pipeline.steps import Pipeline
@@ -20,7 +22,7 @@ def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterat
     if picture := survey.picture:
         box = ",".join(map(str, picture))
         yield f"the bars around its picture are ignored. The picture is at {box} (X,Y,W,H)."
-    if _has_video(options):
+    if any(each.format in VIDEO_FORMATS for each in list_exports(pipeline.source, options)):
         for track in survey.unreadable_sound:
             yield f"sound track {track + 1} has no decoder, so the exported videos lack it."
 
@@ -64,8 +66,3 @@ def _has_jumps(pipeline: Pipeline, store: Store) -> bool:
     stored = frames.done_frames()
     middle = stored[max(0, (len(stored) - _JUMP_FRAMES) // 2) :][:_JUMP_FRAMES]
     return bool(middle) and common.pace.has_jumps(list(frames.read("image", middle)))
-
-
-def _has_video(options: ExportOptions) -> bool:
-    specs = (spec.partition(":") for spec in options.kinds)
-    return any((given or FORMATS[kind][0]) in ("mp4", "mov", "webm") for kind, _, given in specs)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from math import inf
 from pathlib import Path
 from typing import Any, Self
@@ -12,14 +12,27 @@ import numpy as np
 from ...configs.corrections import (
     Correction,
     Mask,
+    beside,
     check_count,
     load_corrections,
+    mark_from,
     parse_correction,
 )
-from ...configs.options import OPTION_KINDS, ExportOptions, parse_exports
-from ...configs.sizes import parse_size
+from ...configs.options import (
+    Amounts,
+    Corrections,
+    ExportOptions,
+    Input,
+    Method,
+    Output,
+    Runtime,
+    options_of,
+    parse_size,
+)
 from ...errors import InputError, UsageError
+from ...exports import parse_exports
 from ...media.formats.images import read_object_mask
+from ...media.sources import OPEN_END
 from ...store.store import Store
 from ..pipeline.settings import Settings, load_settings
 from ..pipeline.steps import Span
@@ -39,41 +52,21 @@ class Benchmark:
 
 
 @dataclass(frozen=True)
-class Request:
-    """The fields are named as the options of `motionmask segment` are."""
+class Request(Runtime, Output, Corrections, Method, Input):
+    """The inputs, with every group of options."""
 
     inputs: list[str]
-    out: str | None = None
-    preset: str | None = None
-    config: str | None = None
-    settings: dict[str, Any] | None = None
-    stages: list[str] | None = None
-    frames: str | None = None
-    masks: dict[int, str] | None = None
-    corrections: list[str | dict[str, Any]] | None = None
-    """In order. Each is the path of a corrections file, or one entry as such a file has it."""
-    ignore: list[list[int] | str] | None = None
-    roi: list[list[int] | str] | None = None
-    step: int | None = None
-    fps: float | str | None = None
-    flow: str | None = None
-    exports: list[str] | None = None
-    keep: list[int | str] | None = None
-    background: str | None = None
-    margin: int | None = None
-    choke: float | None = None
-    feather: float | None = None
-    min_event: float | None = None
-    event_gap: float | None = None
-    event_padding: float | None = None
-    drop_intermediates: bool = False
+    _: KW_ONLY
+    saved_in: str | None = None
+    """Where it writes no exports, the output folder whose saved corrections apply."""
     restore_intermediates: bool = False
     """Whether to compute those again that were dropped, as a report needs them."""
-    store: str | None = None
-    store_limit: str | None = None
-    workers: int | None = None
-    scheduler: str | None = None
     benchmark: Benchmark | None = None
+
+    @classmethod
+    def of(cls, inputs: list[str], **options: Any) -> Self:
+        """None stands for an option's default."""
+        return cls(inputs, **{name: value for name, value in options.items() if value is not None})
 
     def __post_init__(self) -> None:
         if self.workers is not None and (self.scheduler or self.workers < 1):
@@ -97,8 +90,9 @@ class Request:
         return load_settings(self.preset, self.config, overrides, self.stages or ())
 
     def export_options(self) -> ExportOptions:
-        options = {name: getattr(self, name) for name in OPTION_KINDS}
-        return parse_exports(self.exports or (), keep=self.keep or (), **options)
+        amounts = {name: getattr(self, name) for name in options_of(Amounts)}
+        keep, background = self.keep or (), self.background
+        return parse_exports(self.exports or (), keep=keep, background=background, **amounts)
 
     def limit_of(self, store: Store) -> float:
         """In bytes, or infinite. Only the store that the user did not choose has one by default."""
@@ -109,7 +103,11 @@ class Request:
         match = re.fullmatch(r"\s*(\d*)\s*:\s*(\d*)\s*", self.frames or ":")
         if not match:
             raise UsageError(f"--frames {self.frames}: write it as A:B, A: or :B, such as 0:100.")
-        start, stop = int(match[1] or 0), int(match[2]) if match[2] else None
+        # As floats, since Python makes no integer of thousands of digits.
+        start, stop = (min(float(each or 0), OPEN_END) for each in match.groups())
+        if start >= OPEN_END:
+            raise UsageError(f"--frames {self.frames:.60} begins beyond the end of any video.")
+        start, stop = int(start), int(stop) if match[2] and stop < OPEN_END else None
         if stop is not None and stop <= start:
             raise UsageError(f"--frames {self.frames} is empty. A:B takes frames A to B-1.")
         return start, stop
@@ -120,25 +118,29 @@ class Request:
 
     @property
     def mask_files(self) -> dict[int, Path]:
-        files = {frame: Path(file).expanduser() for frame, file in (self.masks or {}).items()}
-        for each in self.read_corrections():
-            if isinstance(each, Mask):
-                files[each.frame] = Path(each.file).expanduser()
-        return files
+        """An option overrules a file's mask for the same frame."""
+        listed = {
+            each.frame: each.file for each in self.read_corrections() if isinstance(each, Mask)
+        }
+        return {at: Path(file).expanduser() for at, file in (listed | (self.masks or {})).items()}
+
+    def files_read(self, settings: Settings) -> list[Path]:
+        """Those that its options name, which no export may replace."""
+        frames = settings.as_dict()["frames"]
+        named = [*frames["roi"], *frames["ignore"], *(self.corrections or ())]
+        paths = (Path(each).expanduser() for each in named if isinstance(each, str))
+        return [*self.mask_files.values(), *paths]
 
     def read_corrections(self) -> list[Correction]:
         found: list[Correction] = []
         for item in self.corrections or ():
-            if not isinstance(item, str):
+            if isinstance(item, str):
+                path = Path(item).expanduser()
+                found += beside(path, load_corrections(path))
+            else:
                 found.append(parse_correction(item))
-                continue
-            path = Path(item).expanduser()
-            found += [
-                Mask(frame=each.frame, file=str(path.parent / Path(each.file).expanduser()))
-                if isinstance(each, Mask)
-                else each
-                for each in load_corrections(path)
-            ]
+        for kind, rows in {"box": self.boxes, "point": self.points, "not": self.nots}.items():
+            found += [mark_from(kind, row, f"The {kind} {row!r:.60}") for row in rows or ()]
         check_count(len(found))
         return found
 

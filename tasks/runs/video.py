@@ -1,8 +1,8 @@
 """One video's run: what is wanted of it, the phases that lead there, and what has come of it."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import compress
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ...errors import InputError, MotionmaskError, UsageError
+from ...exports import Delivery
 from ...measures.classes import unknown_class
 from ...media.search import printable
 from ...media.sources import Source, frame_size, probe
@@ -27,6 +28,7 @@ from ..scheduling.tally import Tally
 from ..scheduling.workers import Workers
 from .exports import Exports
 from .request import Request
+from .saved import Saved
 
 if TYPE_CHECKING:
     from ...scoring.summary import Scores
@@ -42,6 +44,8 @@ class VideoRun:
         self.name, self.source, self.request, self.store = source.name, source, request, store
         self.pipeline: Pipeline | None = None
         self.exports: Exports | None = None
+        self.saved: Saved | None = None
+        self.delivery = Delivery()
         self.scorer: Callable[[Store, Mapping[str, str]], Scores] | None = None
         """It takes the pipeline's `ids`, of which a run that only scores files has none."""
         self.scores: Scores | None = None
@@ -88,12 +92,12 @@ class VideoRun:
             self.pipeline = pipeline
             if out:
                 out = out.absolute() if isinstance(out, Path) else out
-                self.exports = Exports.of(pipeline, self.store, options, out)
+                self.exports = Exports.of(pipeline, self.store, options, out, request.replace)
                 if outputs and self.exports.needs_objects():
                     self.prepare(settings, given, out)  # An earlier export in the folder does.
                 elif not self.exports.is_current():
                     self.exports.check_earlier_classes(classes, settings.preset)
-                    self.exports = self.exports.checked(list(request.mask_files.values()))
+                    self.exports = self.exports.checked(request.files_read(settings))
         except InputError as error:
             self.fail(error)
 
@@ -156,6 +160,17 @@ class VideoRun:
             return self.error and printable(str(self.error))
         return printable(f"{self.name}: {type(self.error).__name__}: {self.error}")
 
+    def delivery_notes(self) -> Iterator[str]:
+        """What the run has done with the output folder's corrections and earlier exports."""
+        if self.saved:
+            yield str(self.saved)
+        if again := self.delivery.written_again:
+            yield f"wrote {', '.join(again)} again."
+        for path, why in self.delivery.left.items():
+            yield f"{path} shows an earlier result, since {why}. Ask for it again with --export."
+        for path, why in self.delivery.removed.items():
+            yield f"{path} was removed, since {why}."
+
     def as_json(self) -> dict[str, Any]:
         tally, error = self.tally, self.error_message
         stages = {
@@ -167,7 +182,9 @@ class VideoRun:
             for name, stored in tally.stored.items()
         }
         outcome = {"status": "failed", "error": error} if error else {"status": "done"}
-        return {"name": self.name, "frames": tally.length, **outcome, "stages": stages}
+        return {"name": self.name, "frames": tally.length, **outcome, "stages": stages} | asdict(
+            self.delivery
+        )
 
     def _score(self, workers: Workers) -> "Scores":
         assert self.scorer
@@ -214,6 +231,6 @@ class VideoRun:
                 reads = exports.reads()
                 job = partial(exports.write, self.store, reads)
                 submit = partial(loop.workers.submit, phase, job, reads=reads, writes=exports.out)
-                loop.read(lambda: submit().result(), pipeline.products)
+                self.delivery = loop.read(lambda: submit().result(), pipeline.products)
             case "drop":
                 loop.drop_intermediates(of_earlier_runs=self.request.drop_intermediates)

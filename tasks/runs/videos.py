@@ -6,12 +6,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ...errors import UsageError
+from ...exports import recorded_files
 from ...media.search import Search
+from ...media.sources import OPEN_END
 from ...store.leases import lease
 from ...store.store import Store
-from ...urls import Url, locate, storage_errors
+from ...urls import Location, Url, locate, storage_errors
+from ..pipeline.settings import Settings
 from ..scheduling.workers import Workers
 from .request import Request
+from .saved import Saved
 from .space import fit_into_store
 from .video import COMPUTING, Phase, VideoRun
 
@@ -30,17 +34,43 @@ def plan_runs(request: Request, *, dry: bool = False) -> list[VideoRun]:
     if isinstance(out, Url):
         out.check()
     store = Store.open(request.store, create=not dry)
-    search = Search([store.location], out)
+    search = Search([store.location], out, recorded_files)
     sources = search.find(request.inputs)
     if given and len(sources) > 1:
         raise UsageError(f"--mask needs a single video, but there are {len(sources)}.")
-    if request.corrections and len(sources) > 1:
-        raise UsageError(f"Corrections need a single video, but there are {len(sources)}.")
-    runs = [VideoRun(source, request, store) for source in sources]
-    for run in runs:
-        run.left_out = search.left_out
-        run.prepare(settings, given, out)
+    if request.read_corrections() and len(sources) > 1:
+        raise UsageError(
+            f"Corrections need a single video, but there are {len(sources)}. For a batch, save "
+            "each one's as corrections/NAME.json in the output folder."
+        )
+    start, stop = request.span
+    frames = range(start, stop or OPEN_END, settings.as_dict()["frames"]["step"])
+    folder = locate(request.saved_in) if request.saved_in else out
+    runs = []
+    for source in sources:
+        saved = Saved.find(source.name, folder, request, frames) if folder else None
+        runs.append(run := VideoRun(source, saved.added_to(request) if saved else request, store))
+        run.left_out, run.saved = search.left_out, saved
+        if saved and saved.corrections:
+            _prepare_with_saved(run, saved, settings, out)
+        else:
+            run.prepare(settings, given, out)
     return runs
+
+
+def _prepare_with_saved(
+    run: VideoRun, saved: Saved, settings: Settings, out: Location | None
+) -> None:
+    try:
+        run.prepare(settings, run.request.read_masks(), None)
+    except UsageError as error:
+        raise UsageError(f"With the corrections saved in {saved.file}: {error}") from None
+    if run.pipeline and saved.video not in (None, run.pipeline.video_key):
+        raise saved.refusal()
+    if run.pipeline and out:
+        run.prepare(settings, run.pipeline.given_by_frame, out)
+    if run.exports and not saved.video and any(e.is_footage for e in run.exports.losses()):
+        raise saved.refusal()
 
 
 @contextmanager

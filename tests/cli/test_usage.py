@@ -31,6 +31,8 @@ from motionmask.tasks.pipeline.settings import load_settings
         ("clip.mp4 --config missing.toml", 2, "missing.toml"),
         ("clip.mp4 --config text.mp4", 2, "line 1"),
         ("clip.mp4 --frames 5", 2, "A:B"),
+        ("clip.mp4 --frames 99999999999999999999:", 2, "beyond the end of any video"),
+        pytest.param("clip.mp4 -o " + "o" * 300, 2, "too long for a file name", id="long folder"),
         ("clip.mp4 --frames 5:5", 2, "is empty"),
         ("clip.mp4 --export cutuot", 2, "Did you mean cutout?"),
         ("clip.mp4 --export cutout:mp4", 2, "no alpha"),
@@ -141,3 +143,30 @@ def test_options_outrank_the_config_file(tmp_path):
 
     assert settings.preset == "hu2018"
     assert settings.as_dict()["superpixels"]["size"] == 22
+
+
+def test_a_range_may_end_at_any_number(command):
+    command("segment", stored_clip(length=4), "--frames", "0:" + "9" * 5000, *HU)
+    assert len(list(Path("motionmask-out/masks/clip").iterdir())) == 4
+
+
+def test_a_name_that_leaves_no_room_for_a_suffix_is_refused_before_any_work(command):
+    error = command("segment", clip("a" * 251 + ".mp4", 2), "--export=coco", expect=2).err
+    assert "a.json is too long for a file name" in error
+    assert not chunks("store")
+
+
+@pytest.mark.parametrize("name", ["report", "review"])
+def test_a_file_in_place_of_the_output_folder_is_named(command, name):
+    error = command(name, clip(length=2), "-o", "clip.mp4", expect=2).err
+    assert "Errno" not in error
+    assert "Choose another" in error
+    assert not chunks("store")
+
+
+def test_control_characters_in_a_name_do_not_reach_the_terminal(command):
+    video = stored_clip("a\x1b[2J\x9bb.mp4", 4)
+    for options in [], ["--dry-run"]:
+        said = command("segment", video, *options, *HU)
+        assert "a%1B[2J%9Bb" in said.out + said.err
+        assert not {"\x1b", "\x9b"} & set(said.out + said.err)

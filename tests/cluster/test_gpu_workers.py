@@ -10,7 +10,7 @@ from services import trusting
 from tiny import clip
 
 from motionmask.flows.cluster import private_cluster
-from motionmask.flows.launch import with_workers_device
+from motionmask.flows.devices import with_workers_device
 from motionmask.tasks import devices, models
 from motionmask.tasks.runs.request import Request
 

@@ -14,6 +14,7 @@ from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
 from prefect.flows import load_flow_from_entrypoint
 from tiny import HU, WINDOWS, clip
 
+import motionmask
 from motionmask.cli import app
 from motionmask.flows.segment import segment
 from motionmask.tasks.runs.request import Request
@@ -21,12 +22,21 @@ from motionmask.tasks.runs.request import Request
 
 def test_the_flow_takes_every_option_of_the_command():
     parameters = list(signature(segment.fn).parameters)
-    renamed = {"export": "exports", "assignments": "settings"}
-    renamed |= dict.fromkeys(["points", "boxes", "nots"], "corrections")
-    options = {renamed.get(name, name) for name in signature(app.segment).parameters}
+    options = set(signature(app.segment).parameters)
 
-    assert parameters == [field.name for field in fields(Request)]
+    assert set(parameters) == {field.name for field in fields(Request)}
     assert options - set(parameters) == {"dry_run", "as_json"}
+    assert segment.parameters.properties["min_event"]["default"] == 0.2
+
+
+def test_corrections_may_be_larger_than_prefects_parameters(pipeline, scheduler):
+    path = [[10 + step / 301, 20 + step / 703] for step in range(9000)]
+    strokes = [{"kind": "paint", "frame": at, "path": path, "radius": 3} for at in (1, 2)]
+    options = {"scheduler": scheduler, "settings": {"frames.enlarge": 1}}
+
+    result = motionmask.segment(clip(length=4), "fast", corrections=strokes, **options)
+
+    assert result.mask[1:3, 32, 39].all()
 
 
 def test_prefect_starts_each_phase_and_has_a_policy_for_retries(pipeline, prefect_url):

@@ -2,6 +2,14 @@
 
 from pathlib import Path
 
+from motionmask.exports import export, list_exports
+
+
+def exported(source, result, options, out):
+    """Export, and give the file or folder of each kind asked for."""
+    export(source, result, options, out)
+    return [out / str(each.path) for each in list_exports(source, options)]
+
 
 def contents(folder):
     """Every file's bytes by its relative path, the records included."""

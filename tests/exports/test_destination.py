@@ -11,14 +11,14 @@ from unittest.mock import Mock
 
 import pytest
 from clips import moving_square, write_frames
-from outputs import contents, delete, put
+from outputs import contents, delete, exported, put
 from results import KnownResult
 
-from motionmask.configs.options import FORMATS, parse_exports
 from motionmask.errors import InputError, UsageError
-from motionmask.exports import check_destination, export, is_current
+from motionmask.exports import check_destination, export, is_current, parse_exports
 from motionmask.exports.destination.bucket import Bucket
 from motionmask.exports.destination.folder import Folder
+from motionmask.exports.kinds import KINDS
 from motionmask.media.search import find_sources
 from motionmask.media.sources import Source
 from motionmask.urls import Url
@@ -60,9 +60,9 @@ def without_locks(out):
     "out", ["folder", pytest.param("bucket", marks=pytest.mark.slow)], indirect=True
 )
 def test_every_export_gives_the_same_bytes_twice(source, out, tmp_path):
-    options = parse_exports([f"{kind}:{one}" for kind in FORMATS for one in FORMATS[kind]])
-    locations = export(source, FIRST, options, out)
-    paths = export(source, FIRST, options, tmp_path / "b")
+    options = parse_exports([f"{name}:{one}" for name in KINDS for one in KINDS[name].formats])
+    locations = exported(source, FIRST, options, out)
+    paths = exported(source, FIRST, options, tmp_path / "b")
     assert len(set(paths)) == len(options.kinds)
     assert all(path.exists() for path in paths)
     assert locations == [out / path.relative_to(tmp_path / "b").as_posix() for path in paths]
@@ -178,7 +178,7 @@ def test_an_edit_that_changes_the_size_is_not_current(source, out):
 
 
 def test_on_a_disk_any_edit_is_found_before_any_work(source, folder):
-    masks, *_ = export(source, FIRST, ONLY_MASKS, folder)
+    masks, *_ = exported(source, FIRST, ONLY_MASKS, folder)
     put(masks, "00001.png", (masks / "00001.png").read_bytes()[::-1])
     assert not is_current(source, "first", ONLY_MASKS, folder)
     with pytest.raises(UsageError, match="was edited"):
@@ -195,7 +195,7 @@ def test_a_foreign_file_in_a_zarr_export_is_refused(source, out):
 
 
 def test_a_link_or_folder_with_a_masks_name_is_not_replaced(source, folder, tmp_path):
-    masks, *_ = export(source, FIRST, ONLY_MASKS, folder)
+    masks, *_ = exported(source, FIRST, ONLY_MASKS, folder)
     (masks / "00001.png").symlink_to((masks / "00001.png").rename(tmp_path / "moved.png"))
     with pytest.raises(UsageError, match=r"00001\.png was edited"):
         check_destination(source, ONLY_MASKS, folder)
@@ -225,7 +225,7 @@ def test_an_object_is_downloaded_once_and_only_to_be_replaced(source, bucket, re
 
 
 def test_our_own_output_is_safe_once_it_is_an_input(source, folder):
-    masks, preview = export(source, FIRST, PREVIEW, folder)
+    masks, preview = exported(source, FIRST, PREVIEW, folder)
     with pytest.raises(UsageError, match="is an input"):
         export(Source(source.name, preview), SECOND, PREVIEW, folder)
     with pytest.raises(UsageError, match="is an input"):
@@ -251,7 +251,7 @@ def test_a_background_that_is_no_image_is_refused_before_any_work(source, folder
 
 
 def test_a_record_cannot_remove_files_elsewhere(source, folder, tmp_path):
-    masks, *_ = export(source, FIRST, ONLY_MASKS, folder)
+    masks, *_ = exported(source, FIRST, ONLY_MASKS, folder)
     victim = put(tmp_path, "elsewhere/victim.png", (masks / "00000.png").read_bytes())
     (masks / "link").symlink_to(victim.parent)
     (record,) = folder.rglob("*.json")

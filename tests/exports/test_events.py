@@ -9,8 +9,8 @@ from clips import beep, beep_time, read_video, write_frames, write_video
 from outputs import contents
 from results import SPECK, KnownResult
 
-from motionmask.configs.options import ExportOptions, parse_exports
-from motionmask.exports import events_of, export, is_current
+from motionmask.configs.options import ExportOptions
+from motionmask.exports import events_of, export, is_current, parse_exports
 from motionmask.measures.events import find_events
 from motionmask.media.search import find_sources
 

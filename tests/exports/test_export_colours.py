@@ -11,7 +11,7 @@ from results import KnownResult
 from tiny import HU, SETTINGS, run_inline
 
 from motionmask import exports
-from motionmask.configs.options import parse_exports
+from motionmask.exports import parse_exports
 from motionmask.media.formats.colour import convert
 from motionmask.media.search import find_sources
 from motionmask.store.store import Store

@@ -6,15 +6,15 @@ import av
 import numpy as np
 import pytest
 from clips import beep, beep_time, moving_square, read_video, write_frames, write_video
+from outputs import exported
 from PIL import Image
 from pycocotools import mask as rle
 from pycocotools.coco import COCO
 from results import KnownResult
 from scipy import ndimage
 
-from motionmask.configs.options import parse_exports
 from motionmask.errors import InputError, UsageError
-from motionmask.exports import export, full_mask, full_objects
+from motionmask.exports import full_mask, full_objects, list_exports, parse_exports
 from motionmask.media.search import find_sources
 
 FRAMES, MASKS = moving_square(12)
@@ -34,7 +34,7 @@ def clip(tmp_path):
 def run(path, spec, result=None, **options):
     (source,) = find_sources([path])
     result = result or KnownResult(MASKS)
-    return export(source, result, parse_exports([spec], **options), path.parent / "out")[-1]
+    return exported(source, result, parse_exports([spec], **options), path.parent / "out")[-1]
 
 
 def pngs(folder):
@@ -331,12 +331,19 @@ def test_large_frames_get_every_export_too(tmp_path):
 
 def test_specs_are_completed_and_not_repeated():
     options = parse_exports(["Cutout", "cutout:mov", "preview:mp4,matte:png"])
-    assert options.kinds == ("masks", "cutout:mov", "preview", "matte:png")
-    assert parse_exports(["events:mp4"]).kinds == ("masks", "events:csv", "events:mp4")
-    assert not parse_exports(["cutout", "colmap"]).needs_objects
+    assert options.kinds == ("masks:png", "cutout:mov", "preview:mp4", "matte:png")
+    assert parse_exports(["events:mp4"]).kinds == ("masks:png", "events:csv", "events:mp4")
+
+
+def test_only_some_exports_need_objects(source):
+    def needs_objects(*specs, **options):
+        exports = list_exports(source, parse_exports(specs, **options))
+        return any("objects" in each.needs for each in exports)
+
+    assert not needs_objects("cutout", "colmap")
     for kind in ("objects", "preview", "coco", "yolo", "mot", "tracks", "events"):
-        assert parse_exports([kind]).needs_objects
-    assert parse_exports([], keep=[2]).needs_objects
+        assert needs_objects(kind)
+    assert needs_objects(keep=[2])
 
 
 @pytest.mark.parametrize(

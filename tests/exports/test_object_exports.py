@@ -14,9 +14,8 @@ from PIL import Image
 from pycocotools.coco import COCO
 from results import SPECK, KnownResult
 
-from motionmask.configs.options import parse_exports
 from motionmask.errors import InputError
-from motionmask.exports import Origin, export, full_objects, is_current
+from motionmask.exports import Origin, export, full_objects, is_current, parse_exports
 from motionmask.exports.overlay import NO_OBJECT, draw_objects, object_colour, objects_layer
 from motionmask.media.formats.images import IMAGE_SUFFIXES
 from motionmask.media.search import find_sources
@@ -42,7 +41,7 @@ def run(path, spec, labels=LABELS, start=0, **options):
     [source], out = find_sources([path]), path.parent / "out"
     result = KnownResult(list(labels), start, f"from {start}, {len(labels)}")
     options = parse_exports([spec], **options)
-    origin = Origin(start=start, stop=start + len(labels))
+    origin = Origin(frames=range(start, start + len(labels)))
     export(source, result, options, out, origin)
     assert is_current(source, result.stamp, options, out, origin)
     return out
@@ -107,28 +106,46 @@ def test_each_range_in_a_folder_has_ids_of_its_own(clip):
     def ids(name):
         return pd.read_csv(clip.parent / "out/tracks" / name).object.unique().tolist()
 
-    labels, kinds = (LABELS[:2] == 300) * 7, "tracks,mot,coco,objects:zarr,yolo"
+    labels, kinds = (LABELS[:2] == 300) * 7, "tracks,mot,coco,objects,objects:zarr,yolo"
     first = contents(run(clip, kinds, labels, start=2))
     out = run(clip, kinds, labels)
 
-    assert (ids("clip.csv"), ids("clip.0-2.csv")) == ([7], [1_000_007])
-    assert ids("clip.0-2/objects.csv") == [1_000_007]
-    assert set(np.loadtxt(out / "mot/clip.0-2.txt", delimiter=",")[:, 1]) == {1_000_007}
-    assert COCO(out / "coco/clip.0-2.json").anns[1]["track_id"] == 1_000_007
-    assert xr.open_zarr(out / "objects/clip.0-2.zarr", consolidated=False).objects.max() > 10**6
+    assert (ids("clip.csv"), ids("clip.0-2.csv")) == ([7], [14])
+    assert ids("clip.0-2/objects.csv") == [14]
+    assert set(np.loadtxt(out / "mot/clip.0-2.txt", delimiter=",")[:, 1]) == {14}
+    assert COCO(out / "coco/clip.0-2.json").anns[1]["track_id"] == 14
+    assert xr.open_zarr(out / "objects/clip.0-2.zarr", consolidated=False).objects.max() == 14
     [source], both = find_sources([clip]), contents(out)
-    assert is_current(source, "from 2, 2", parse_exports([kinds]), out, Origin(start=2, stop=4))
+    assert is_current(source, "from 2, 2", parse_exports([kinds]), out, Origin(frames=range(2, 4)))
     assert all(both[name] == data for name, data in first.items() if name[0] != ".")
 
-    for keep in (7, 1_000_007):
-        assert pngs(run(clip, "tracks", labels, keep=[keep]) / "masks/clip")[0].any()
-        assert ids("clip.0-2.csv") == [1_000_007]
-    with pytest.raises(InputError, match=r"no object 1000007 .* Its ids are 7;"):
-        run(clip, "tracks", labels, start=2, keep=[1_000_007])
+    assert pngs(out / "objects/clip").max(axis=(1, 2)).tolist() == [14, 14, 7, 7]
+    assert pngs(run(clip, "tracks", labels, keep=[14]) / "masks/clip")[0].any()
+    assert ids("clip.0-2.csv") == [14]
+    with pytest.raises(InputError, match=r"no object 7 .* Its ids are 14;"):
+        run(clip, "tracks", labels, keep=[7])
 
+    run(clip, "tracks", labels)
     run(clip, "tracks", np.concatenate([labels, labels]))
     assert contents(out / "tracks").keys() == {"clip.csv", "clip/objects.csv"}
     assert ids("clip.csv") == [7]
+
+
+def test_a_range_that_outgrows_its_ids_goes_on_from_the_highest(clip):
+    def ids(*stored, start, name):
+        labels = np.zeros((2, 96, 160), np.uint32)
+        for each in stored:
+            labels[:, 20:40, 30 * each : 30 * each + 20] = each
+        origin = Origin(settings="same", frames=range(start, start + 2))
+        result, out = KnownResult(list(labels), start, f"{start} {stored}"), clip.parent / "out"
+        export(*find_sources([clip]), result, parse_exports(["tracks"]), out, origin)
+        return dict(pd.read_csv(out / "tracks" / name)[["left", "object"]].values.tolist())
+
+    assert ids(1, 2, start=0, name="clip.csv") == {30: 1, 60: 2}
+    assert ids(1, 2, start=2, name="clip.2-4.csv") == {30: 3, 60: 4}
+    assert ids(1, 2, 3, start=0, name="clip.csv") == {30: 1, 60: 2, 90: 5}
+    assert ids(2, 3, 4, start=2, name="clip.2-4.csv") == {60: 4, 90: 7, 120: 6}
+    assert ids(2, 3, 4, start=0, name="clip.csv") == {60: 2, 90: 5, 120: 8}
 
 
 def tracks_of(tmp_path, places, **known):

@@ -7,11 +7,12 @@ from clips import moving_square
 from outputs import contents, put
 from results import KnownResult
 
-from motionmask.configs.options import ExportOptions, parse_exports
+from motionmask.configs.options import ExportOptions
 from motionmask.errors import UsageError
-from motionmask.exports import export
+from motionmask.exports import export, list_exports, parse_exports
+from motionmask.exports.destination.manifest import manifest_path
+from motionmask.exports.destination.upgrade import identity_in_0_1
 from motionmask.exports.documents import Document
-from motionmask.exports.kind import list_exports
 from motionmask.media.sources import Source
 
 _, MASKS = moving_square(6)
@@ -44,27 +45,17 @@ def test_a_released_output_folder_is_ours_and_its_tracks_gain_columns(source, ou
 
 
 @pytest.mark.parametrize(
-    ("spec", "options", "manifest", "identity"),
+    ("spec", "manifest", "identity"),
     [
-        ("masks:zarr", {}, "masks-zarr", "82a06e15ad02e75c"),
-        ("objects", {"keep": [2, 1]}, "objects-png", "6857544eb792e967"),
-        ("colmap", {}, "colmap-png", "13353f22d98d7639"),
-        ("nerfstudio", {"margin": 3}, "nerfstudio-png", "298e665c46c41329"),
-        ("composite", {}, "composite-mp4", "8411eb48a37ffca2"),
-        ("composite:webm", {"background": "blur"}, "composite-webm", "13353f22d98d7639"),
-        ("composite:png", {"background": "wall.png"}, "composite-png", "d02b09d505f87576"),
+        ("masks:zarr", "masks-zarr", "82a06e15ad02e75c"),
+        ("colmap", "colmap-png", "13353f22d98d7639"),
+        ("composite", "composite-mp4", "8411eb48a37ffca2"),
     ],
 )
-def test_identities_are_as_released(tmp_path, monkeypatch, spec, options, manifest, identity):
-    monkeypatch.chdir(tmp_path)
-    put(tmp_path, "wall.png")
-    images = (Path("a.jpg"), Path("é.jpg")) if spec == "nerfstudio" else ()
-    *_, last = list_exports(Source("cam/clip", Path(), images), parse_exports([spec], **options))
-    assert str(last.manifest_path) == f"{RECORDS}/{manifest}.json"
-    assert last.identity("first", as_released=True).startswith(identity)
-    # Released ones lack the small masks and the steady edge, so they must be written again.
-    is_same = last.kind not in ("nerfstudio", "composite")
-    assert last.identity("first").startswith(identity) == is_same
+def test_the_identities_of_release_0_1_are_recognised(spec, manifest, identity):
+    *_, last = list_exports(Source("cam/clip", Path()), parse_exports([spec]))
+    assert str(manifest_path(last)) == f"{RECORDS}/{manifest}.json"
+    assert identity_in_0_1(last, "first").startswith(identity)
 
 
 def test_a_released_document_is_replaced_until_it_is_edited(folder):

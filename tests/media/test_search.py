@@ -9,6 +9,7 @@ from clips import moving_square, write_frames, write_video
 from PIL import Image
 from tiny import HU, clip, stored_clip
 
+from motionmask.exports import recorded_files
 from motionmask.media.formats.images import in_order
 from motionmask.media.search import Search, find_sources
 from motionmask.media.sources import decode
@@ -17,7 +18,7 @@ FRAMES, _ = moving_square(4)
 
 
 def search(*inputs):
-    found = Search()
+    found = Search(exported=recorded_files)
     names = [source.name for source in found.find(inputs)]
     return names, {Path(path).name: reason for path, reason in found.left_out.items()}
 

@@ -82,11 +82,10 @@ def test_every_option_of_the_command_has_a_keyword_that_asks_for_the_same(comman
         "store_limit": ("1GB", "1GB"),
         "workers": ("3", 3),
         "scheduler": ("tcp://127.0.0.1:1", "tcp://127.0.0.1:1"),
-        **dict.fromkeys(["dry_run", "drop_intermediates"], (None, True)),
+        **dict.fromkeys(["dry_run", "drop_intermediates", "replace"], (None, True)),
     }
-    renamed = {"export": "exports", "assignments": "settings"}
     options = typer.main.get_command(app).commands["segment"].params
-    flags = {renamed.get(option.name, option.name): option.opts[0] for option in options}
+    flags = {option.name: option.opts[0] for option in options}
     # The JSON is in the result's attributes, and masks have a test of their own.
     assert flags.keys() - {"inputs", "as_json", "masks"} == typed_and_passed.keys()
     assert "masks" in inspect.signature(motionmask.segment).parameters
@@ -301,3 +300,16 @@ def test_masks_as_one_zarr_array(command):
 
     xr.testing.assert_equal(stored.mask, motionmask.segment("clip.mp4", **ARGUMENTS).mask)
     assert not list(Path("out").rglob("*.png"))
+
+
+def test_frames_may_come_in_one_buffer_that_is_reused():
+    frames = moving_square(6)[0]
+
+    def reading(buffer):
+        for frame in frames:
+            buffer[...] = frame
+            yield buffer
+
+    masks = motionmask.segment_frames(reading(np.empty_like(frames[0])), "zhang2016")
+    assert masks.any()
+    assert np.array_equal(masks, motionmask.segment_frames(frames, "zhang2016"))

@@ -69,7 +69,8 @@ def test_a_renamed_source_hits_and_a_changed_one_misses(pipeline):
     assert len(list_images(Path("motionmask-out/masks/renamed"))) == 20
 
     clip("renamed.mp4", seed=5)
-    assert set(pipeline("segment", "renamed.mp4", "--json", *HU).computed) == set(STAGES)
+    changed = pipeline("segment", "renamed.mp4", "--json", "--replace", *HU)
+    assert set(changed.computed) == set(STAGES)
 
 
 def test_the_other_paper_shares_frames_and_flow(pipeline):

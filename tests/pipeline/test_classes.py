@@ -164,7 +164,8 @@ def test_a_later_range_has_the_classes_under_its_own_ids(segment):
     segment("--export", "tracks", "--frames", "12:16")
     segment("--export", "tracks,coco", "--frames", "0:12", "--keep", "person," + ODD)
     table = pd.read_csv("out/tracks/clip.0-12/objects.csv")
-    assert (table["object"].item() > 1_000_000, table["class"].item()) == (True, f"'{ODD}")
+    assert table["object"].item() > pd.read_csv("out/tracks/clip.csv")["object"].max()
+    assert table["class"].item() == f"'{ODD}"
     assert {each["category_id"] for each in COCO("out/coco/clip.json").anns.values()} == {12}
 
 

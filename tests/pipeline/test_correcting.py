@@ -205,7 +205,7 @@ def test_the_options_the_file_and_python_give_one_result(pipeline, scheduler):
     result = motionmask.segment("clip.mp4", scheduler=scheduler, **options)
     assert not any(stage["computed"] for stage in result.attrs["stages"].values())
     assert np.array_equal(result.mask, masks > 0)
-    assert "ends at frame 11" in pipeline(*segment, "--point", "12:5,5", expect=1).err
+    assert "ends at frame 11" in pipeline(*segment, "--point=12:5,5", "--replace", expect=1).err
 
 
 def test_a_file_keeps_every_kind_and_finds_masks_beside_itself(tmp_path):

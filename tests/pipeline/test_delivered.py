@@ -2,32 +2,31 @@
 
 import json
 import os
-import random
 import shutil
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import partialmethod
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from clips import moving_square, write_frames, write_video
 from commands import chunks, contents
 from PIL import Image
-from results import KnownResult
 from tiny import HU, SETTINGS, WINDOWS, clip, run_inline, stored_clip
 
-from motionmask.configs.options import parse_exports
+import motionmask
 from motionmask.errors import InputError, UsageError
-from motionmask.exports import Export, Origin, export
 from motionmask.exports import write as export_run
-from motionmask.exports.destination.folder import Folder
+from motionmask.exports.asked import every_export
+from motionmask.exports.destination.manifest import manifest_path
+from motionmask.exports.destination.upgrade import identity_in_0_1
+from motionmask.exports.kind import ExportKind
+from motionmask.exports.kinds import KINDS
 from motionmask.media.search import find_sources
+from motionmask.store.keys import key_of, key_of_array
 from motionmask.store.store import Store
 from motionmask.tasks.pipeline.keys import make_pipeline
 from motionmask.tasks.pipeline.settings import load_settings
-from motionmask.tasks.runs.request import Request
-from motionmask.tasks.runs.videos import plan_runs
 from motionmask.tasks.scheduling.loop import Loop
 
 
@@ -66,16 +65,54 @@ def test_another_video_of_the_same_name_is_refused_before_any_work(segment, comm
     segment("day2/clip.mp4")
 
 
-def test_a_video_may_be_copied_and_then_edited_in_either_place(segment):
-    segment(clip("a/clip.mp4", 6))
+def test_a_video_may_be_copied_but_other_footage_in_its_place_needs_replace(segment):
+    segment(clip("a/clip.mp4", 6), "--export=tracks")
     shutil.copytree("a", "b")
     segment("b/clip.mp4")
-    shutil.copytree("out", "out2")
+    before = contents("out")
 
-    segment(clip("a/clip.mp4", 4, seed=1))
-    segment(clip("b/clip.mp4", 5, seed=1), out="out2")
+    error = segment(clip("a/clip.mp4", 4, seed=1), expect=2).err
 
-    assert (len(contents("out")), len(contents("out2"))) == (4, 5)
+    assert all(words in error for words in ("other footage", "a/clip.mp4", "-o", "--replace"))
+    assert contents("out") == before
+    assert "wrote masks/clip, tracks/clip.csv again" in segment("a/clip.mp4", "--replace").err
+    segment("a/clip.mp4", "--export=tracks", out="fresh")
+    assert contents("out") == contents("fresh")
+
+
+@pytest.mark.parametrize(
+    ("taken", "difference"),
+    [
+        ({"span": (2, 5)}, "has frames 0:8, and this run takes only 3 of those"),
+        ({"span": (6, None)}, "takes only 2 of those. Take them all with --frames 0:,"),
+        ({"step": 4}, "takes only 2 of those. Take them all with no --step,"),
+    ],
+)
+def test_a_run_with_fewer_frames_is_refused_before_any_work(segment, command, taken, difference):
+    segment(clip(length=8), "--export=cutout:png,tracks,yolo")
+    before, stored = contents("out"), chunks("store")
+    start, stop = taken.get("span", (0, None))
+    options = f"--frames={start}:{stop or ''}", f"--step={taken.get('step', 1)}"
+
+    assert difference in command("segment", "clip.mp4", "-o", "out", *options, *HU, expect=2).err
+
+    assert (contents("out"), chunks("store")) == (before, stored)
+    segment("clip.mp4", "--replace", **taken)
+    segment("clip.mp4", "--export=cutout:png,tracks,yolo", **taken, out="fresh")
+    assert contents("out") == contents("fresh")
+
+
+@pytest.mark.parametrize("option", ["--ignore={}", "--roi={}", "--mask=2={}"])
+def test_a_delivered_mask_that_a_run_reads_is_not_overwritten(segment, command, option):
+    segment(clip(length=6))
+    before, given = contents("out"), option.format("out/masks/clip/00005.png")
+
+    error = command("segment", "clip.mp4", "-o", "out", given, *HU, expect=2).err
+
+    assert "00005.png is an input of this run" in error
+    with pytest.raises(UsageError, match="is an input of this run"):
+        motionmask.segment("clip.mp4", out="out", masks={2: "out/masks/clip/00005.png"})
+    assert contents("out") == before
 
 
 def test_two_ranges_lie_side_by_side_until_a_run_takes_both(segment):
@@ -113,15 +150,6 @@ def test_ranges_with_a_step_keep_the_frames_between_their_own(segment):
     assert odd.items() < contents("out").items()
     assert (len(contents("out/masks")), len(contents("out/tracks"))) == (8, 4)
     assert "has frames" in segment("clip.mp4", span=(4, 8), step=3, expect=2).err
-
-
-def test_a_mask_keeps_its_frame_where_a_stepped_run_does_without_object_ids(command):
-    Image.fromarray(corner()).save("given.png")
-    request = Request([str(clip(length=8))], "out", masks={4: "given.png"}, step=2)
-    [run] = plan_runs(request)
-
-    assert run.leave_out_objects()
-    assert list(run.pipeline.given_by_frame) == [4]
 
 
 def test_ranges_with_and_without_bars_lie_side_by_side(segment):
@@ -184,25 +212,27 @@ def test_a_deleted_export_stays_away_and_a_lost_background_is_named(segment):
     assert {name.partition("/")[0] for name in contents("out")} == {"masks", "tracks"}
 
 
-def as_released(out):
+def as_released(out, source):
     """Cut the records down to what release 0.1 wrote."""
-    for record in Path(out).glob(".motionmask/*/*.json"):
-        manifest = json.loads(record.read_text())
-        record.write_text(json.dumps({key: manifest[key] for key in ("identity", "files")}))
-        record.with_name("source").unlink(missing_ok=True)
+    for export in every_export(*find_sources([source])):
+        if (record := Path(out, manifest_path(export))).exists():
+            manifest = json.loads(record.read_text())
+            made = manifest["parts"][0]["provenance"]
+            identity = identity_in_0_1(export, made["stamp"])
+            identity = identity[::-1] if made["options"].get("margin") else identity
+            record.write_text(json.dumps({"identity": identity, "files": manifest["files"]}))
 
 
 def test_a_released_folder_gains_ranges_and_is_refreshed_where_its_options_are_known(segment):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Export, "identity", partialmethod(Export.identity, as_released=True))
-        segment(clip(length=12), "--export", "tracks,colmap", "--margin", "9", span=(0, 6))
-    as_released("out")
+    segment(clip(length=12), "--export", "tracks,colmap", "--margin", "9", span=(0, 6))
+    as_released("out", "clip.mp4")
     before = contents("out")
 
     segment("clip.mp4", span=(6, 12))
     assert before.items() < contents("out").items()
+    assert all('"provenance"' in each.read_text() for each in Path("out").glob(".*/*/*.json"))
 
-    assert "colmap/clip may show an earlier result" in segment("clip.mp4").err
+    assert "colmap/clip shows an earlier result" in segment("clip.mp4").err
     segment("clip.mp4", "--export", "tracks", out="fresh")
     assert contents("out/tracks") == contents("fresh/tracks")
 
@@ -215,13 +245,56 @@ def test_a_released_folder_refuses_another_video_that_the_store_tells_apart(segm
         return write_frames(f"{day}/clip", moving_square(length)[0])
 
     segment(first := footage("day1", 4))
-    as_released("out")
+    as_released("out", first)
     before = contents("out")
 
-    assert "another video than" in segment(footage("day2", 5), expect=2).err
+    assert "another video of that name" in segment(footage("day2", 5), expect=2).err
     assert contents("out") == before
     segment(first, given={1: corner()})
     assert contents("out/masks").keys() == {f"clip/0000{frame}.png" for frame in range(4)}
+
+
+def as_of_0_2(out, given=""):
+    """Rewrite the records as release 0.2 wrote them."""
+    for record in Path(out).glob(".motionmask/*/*.json"):
+        manifest = json.loads(record.read_text())
+        for number, part in enumerate(manifest["parts"]):
+            made = part["provenance"]
+            frames, offset = range(*made["frames"]), number * 1_000_000 * bool(made["numbering"])
+            part["identity"] = part["identity"][::-1]
+            part["provenance"] = {name: made[name] for name in ("stamp", "options")}
+            part["provenance"] |= {"start": frames[0], "stop": frames[-1] + 1, "settings": "old"}
+            part["provenance"] |= {"given": given or key_of([]), "id_offset": offset}
+        record.write_text(json.dumps(manifest))
+        source = {"video": made["video"], "locations": [made["location"]]}
+        record.with_name("source").write_text(json.dumps(source))
+
+
+def test_a_folder_of_release_0_2_keeps_its_ranges_ids_and_options(segment):
+    for span in (0, 4), (4, 8):
+        segment(clip(length=12), "--export=tracks,colmap", "--margin=9", span=span)
+    as_of_0_2("out")
+    before = contents("out")
+
+    assert "takes only 2 of those" in segment("clip.mp4", span=(2, 4), expect=2).err
+    assert "another video" in segment(clip("new/clip.mp4", 4, seed=1), expect=2).err
+    segment("clip.mp4", "--export=tracks", span=(8, 12))
+    assert before.items() < contents("out").items()
+    assert pd.read_csv("out/tracks/clip.8-12.csv").object.min() > 1_000_000
+    assert not list(Path("out").glob(".motionmask/*/source"))
+
+    segment("clip.mp4")
+    segment("clip.mp4", "--export=tracks,colmap", "--margin=9", out="fresh")
+    assert contents("out") == contents("fresh")
+
+
+def test_the_corrections_of_release_0_2_are_known_by_their_hash(segment):
+    segment(clip(length=4), given={1: corner()})
+    as_of_0_2("out", given=key_of([(1, key_of_array(corner()))]))
+
+    assert "has corrections that this run lacks" in segment("clip.mp4", expect=2).err
+    segment("clip.mp4", given={1: corner()})
+    segment("clip.mp4", given={1: ~corner()})
 
 
 def test_every_kept_object_must_be_there(segment):
@@ -240,7 +313,7 @@ def replace_keeping_size_and_time(path):
 def test_an_input_that_is_replaced_during_the_export_fails_it(segment, monkeypatch, replaced):
     def write_and_replace(exports, *others, write=export_run._write_together):
         write(exports, *others)
-        if exports[0].kind == "composite":
+        if exports[0].kind.name == "composite":
             replace_keeping_size_and_time(replaced)
 
     monkeypatch.setattr(export_run, "_write_together", write_and_replace)
@@ -278,92 +351,16 @@ def test_replaced_flow_is_not_stored(command):
     assert store.result(pipeline.ids["flow"]).done() == []
 
 
-LENGTH = 6
-KINDS = ["objects", "tracks", "mot", "yolo"]
-SPANS = [(0, 6), (0, 6), (0, 3), (3, 6), (2, 5)]
+def test_a_new_kind_of_export_needs_only_its_declaration(segment, command, monkeypatch):
+    @contextmanager
+    def write(export, path, segmentation):
+        with path.open("w") as file:
+            yield lambda frame: print(frame.index, export.options.margin, file=file)
 
+    kind = ExportKind(name="lines", summary="", formats=["txt"], options=["margin"], write=write)
+    monkeypatch.setitem(KINDS, kind.name, kind)
 
-@dataclass(frozen=True)
-class Run:
-    """Its masks spell it out: the video and the settings in their width and height."""
-
-    video: int
-    settings: int
-    span: tuple[int, int]
-
-    def export(self, sources, kinds, out):
-        mask = np.zeros((64, 96), bool)
-        mask[: 1 + self.settings, : 1 + self.video] = True
-        result = KnownResult([mask] * len(range(*self.span)), self.span[0], repr(self))
-        keys = f"video {self.video}", f"place {self.video}", f"{self.video} {self.settings}", ""
-        export(sources[self.video], result, parse_exports(kinds), out, Origin(*keys, *self.span))
-
-
-def delivered(out):
-    """The size of the mask, by kind and frame. A frame may be in several files."""
-    found = set()
-    for path in out.glob("[mo]*/clip/0*.png"):
-        rows, columns = np.nonzero(np.array(Image.open(path)))
-        found.add((path.parts[-3], int(path.stem), (columns.max() + 1, rows.max() + 1)))
-    for path in out.glob("tracks/clip*.csv"):
-        for row in (line.split(",") for line in path.read_text().splitlines()[1:]):
-            found.add(("tracks", int(row[0]), (int(row[6]), int(row[7]))))
-    for path in out.glob("mot/clip*.txt"):
-        for row in (line.split(",") for line in path.read_text().splitlines()):
-            found.add(("mot", int(row[0]) - 1, (int(row[4]), int(row[5]))))
-    for path in out.glob("yolo/clip/labels/*.txt"):
-        corners = np.loadtxt(path)[1:].reshape(-1, 2) * (96, 64)
-        found.add(("yolo", int(path.stem), tuple(np.ceil(corners.max(axis=0)).astype(int))))
-    return found
-
-
-class Interrupted(BaseException):
-    pass
-
-
-def interrupt_after(steps, patch):
-    left = iter(range(steps))
-    for name in ("move_in", "remove"):
-
-        def step(*arguments, original=getattr(Folder, name)):  # noqa: B008
-            if next(left, None) is None:
-                raise Interrupted
-            original(*arguments)
-
-        patch.setattr(Folder, name, step)
-
-
-@pytest.mark.parametrize(
-    "seed", [0, 1, 2, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 12))]
-)
-def test_no_sequence_of_runs_loses_or_mixes_anything(tmp_path, seed):
-    chance, out, frames = random.Random(seed), tmp_path / "out", moving_square(LENGTH)[0]
-    folders = [write_frames(tmp_path / f"{day}/clip", frames, "{:05}.png") for day in range(2)]
-    sources = [find_sources([folder])[0] for folder in folders]
-    own = {"masks/clip/notes.png": b"mine", "tracks/clip.old.csv.bak": b"mine"}
-    for name, content in own.items():
-        (out / name).parent.mkdir(parents=True)
-        (out / name).write_bytes(content)
-
-    for _ in range(12):
-        run = Run(int(chance.random() < 0.2), chance.randrange(2), chance.choice(SPANS))
-        kinds, before = chance.sample(KINDS, chance.randrange(3)), delivered(out)
-        try:
-            if chance.random() < 0.4:
-                with pytest.MonkeyPatch.context() as patch, suppress(Interrupted):
-                    interrupt_after(chance.randrange(16), patch)
-                    run.export(sources, kinds, out)
-                assert len({size for *_, size in delivered(out)}) <= 1
-            run.export(sources, kinds, out)
-        except UsageError:
-            assert before
-            assert delivered(out) == before
-            assert run.span != (0, LENGTH) or {size[0] for *_, size in before} != {1 + run.video}
-            continue
-        after = delivered(out)
-        asked = {(kind, frame) for kind in ["masks", *kinds] for frame in range(*run.span)}
-        assert {each[:2] for each in after} >= asked | {each[:2] for each in before}
-        assert {size for *_, size in after} == {(1 + run.video, 1 + run.settings)}
-        assert {size[0] for *_, size in before} <= {1 + run.video}
-        assert (out / "yolo/clip/data.yaml").exists() == any(each[0] == "yolo" for each in after)
-    assert own.items() <= contents(out).items()
+    assert "lines" in command("segment", "--help").out
+    segment(clip(length=2), "--export=lines", "--margin=3")
+    assert "lines/clip.txt again" in segment("clip.mp4", given={1: corner()}).err
+    assert contents("out/lines") == {"clip.txt": b"0 3\n1 3\n"}

@@ -152,6 +152,13 @@ def test_a_read_only_store_is_named(command):
     assert "Read-only file system. Choose another --store." in line
 
 
+@pytest.mark.parametrize("name", ["segment", "report"])
+def test_a_read_only_output_folder_is_named(command, name):
+    with mounted("out", "-t", "tmpfs", "-o", "ro", "none"):
+        [line] = command(name, clip(length=2), "-o", "out", *HU, expect=2).err.splitlines()
+    assert "out is not writable" in line
+
+
 @pytest.mark.parametrize("full", ["store", "out"])
 def test_a_disk_that_is_full_from_the_start_is_named(command, full):
     stored_clip(length=2, store="store" if full == "out" else "other")

@@ -1,9 +1,11 @@
 import ast
+import re
 import shutil
 import subprocess
 import sys
 import tomllib
 import zipfile
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -12,15 +14,19 @@ from packaging.requirements import Requirement
 from tiny import HU, clip
 
 ROOT = Path(__file__).parents[2]
-LAYERS = [
-    {"cli"},
-    {"review"},
-    {"flows", "report"},
-    {"tasks"},
-    {"store", "vision", "media", "scoring", "exports", "measures"},
-    {"configs"},
+PACKAGES = [
+    *("cli", "review", "flows", "report", "tasks", "exports", "scoring", "measures"),
+    *("store", "media", "vision", "configs"),
 ]
-PACKAGES = set().union(*LAYERS)
+TASKS = ["runs", "scheduling", "pipeline", "stages"]
+LAYERS = [
+    *("__main__", "", "cli", "api", "arguments", "result_datasets", "tables"),
+    *PACKAGES[1:4],
+    *(f"tasks.{name}" for name in TASKS),
+    *PACKAGES[4:],
+    *("urls", "numba_cache", "environment", "errors"),
+]
+"""Each may import only those after it. "" is the package itself."""
 
 
 def shipped_files():
@@ -28,27 +34,60 @@ def shipped_files():
     return {f.relative_to(ROOT) for f in files if f.is_file() and "__pycache__" not in f.parts}
 
 
-def imports(file):
-    """The names imported, with motionmask's own as ".package"."""
-    for node in ast.walk(ast.parse((ROOT / file).read_text("utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.level in (0, len(file.parts)):
-            yield "." * bool(node.level) + (node.module or node.names[0].name).partition(".")[0]
+def nodes_that_run(node):
+    if not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        yield node
+        for child in ast.iter_child_nodes(node):
+            yield from nodes_that_run(child)
 
 
-@pytest.mark.parametrize("package", sorted(PACKAGES))
-def test_imports_run_one_way(package):
-    level = next(index for index, layer in enumerate(LAYERS) if package in layer)
-    forbidden = {f".{above}" for layer in LAYERS[:level] for above in layer}
-    forbidden.add("unittest")
-    if package != "flows":
-        forbidden.add("prefect")
-    if package == "vision":
-        forbidden |= {"zarr", "dask", "distributed", "pathlib", ".store", ".media", ".exports"}
-    files = [file for file in shipped_files() if file.parts[0] == package and file.suffix == ".py"]
+@pytest.fixture(scope="module")
+def imports():
+    """By module: those of motionmask that it imports, in functions too; and the libraries."""
+    files = {
+        ".".join(part for part in file.with_suffix("").parts if part != "__init__"): file
+        for file in shipped_files()
+        if file.suffix == ".py"
+    }
+    own, libraries = {name: set() for name in files}, {name: set() for name in files}
+    for name, file in files.items():
+        for node in nodes_that_run(ast.parse((ROOT / file).read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                base = [*file.parts[: -node.level], *filter(None, [node.module])]
+                for whole in (".".join([*base, alias.name]) for alias in node.names):
+                    own[name].add(whole if whole in files else ".".join(base))
+            elif isinstance(node, ast.Import | ast.ImportFrom):
+                named = [node.module] if hasattr(node, "module") else [a.name for a in node.names]
+                libraries[name].update(each.partition(".")[0] for each in named)
+    return own, libraries
 
-    assert [(file, name) for file in files for name in imports(file) if name in forbidden] == []
+
+def layer_of(module):
+    return next(i for i, layer in enumerate(LAYERS) if f"{module}.".startswith(f"{layer}."))
+
+
+def test_imports_run_down_the_manuals_table(imports):
+    manual = (ROOT / "docs/architecture.md").read_text("utf-8")
+    table = manual.partition("## Layout")[2].partition("\n## ")[0]
+    folders = [each for each in re.findall(r"`(\w+)/`", table) if each in PACKAGES + TASKS]
+    assert list(dict.fromkeys(folders)) == [*PACKAGES[:5], *TASKS, *PACKAGES[5:]]
+
+    pairs = [(name, other) for name, others in imports[0].items() for other in others]
+    assert [pair for pair in pairs if layer_of(pair[0]) > layer_of(pair[1])] == []
+    planning = (other for name, other in pairs if name.startswith("tasks.scheduling"))
+    assert [other for other in planning if other.startswith("tasks.stages")] == []
+
+
+def test_no_modules_import_each_other(imports):
+    assert len(list(TopologicalSorter(imports[0]).static_order())) == len(imports[0])
+
+
+def test_only_flows_import_prefect_and_vision_touches_no_file(imports):
+    for name, libraries in imports[1].items():
+        forbidden = {"unittest"} if name.startswith("flows") else {"unittest", "prefect"}
+        if name.startswith("vision"):
+            forbidden |= {"zarr", "dask", "distributed", "pathlib", "os", "shutil", "av", "obstore"}
+        assert not libraries & forbidden, name
 
 
 @pytest.mark.slow

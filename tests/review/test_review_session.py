@@ -140,6 +140,28 @@ def test_the_timeline_follows_edits_and_reads_only_what_they_change(start, monke
             assert listed == {each["id"] for each in objects(session, frame)}
 
 
+def test_an_undo_may_be_exported_but_takes_no_other_runs_correction(start):
+    def export():
+        session.export()
+        wait_until(lambda: session.state()["export"]["isOver"], 0.02)
+        assert not session.state()["export"]["error"]
+        return Path("out/masks/clip/00004.png").read_bytes()
+
+    request = request_for(write_video("clip.mp4", two_shots()[:8]))
+    session, _ = start(request)
+    follow(session)
+    automatic = export()
+    session.add(ONE)
+    assert export() != automatic
+    session.move(-1)
+    assert "--replace" in session.command()
+    assert export() == automatic
+
+    runs.carry_out(runs.plan(replace(request, out="out", points=[[4, TWO.x, TWO.y]])))
+    with pytest.raises(UsageError, match="has corrections that this run lacks"):
+        session.export()
+
+
 def test_a_damaged_result_is_mended(start):
     session, run = start(request_for(write_video("clip.mp4", two_shots())))
     follow(session)

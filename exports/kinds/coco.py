@@ -1,35 +1,31 @@
-"""Exports that describe each object in each frame: COCO, MOTChallenge and tables of tracks."""
+"""COCO's annotations: a run-length mask for each object and frame, and the pictures if asked."""
 
 import json
-from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
+from operator import attrgetter
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from ...measures.classes import Classes
+from ...measures.classes import categories
 from ...measures.regions import Region
-from ...measures.tracks import Measures, Tracks
-from ...media.tables import csv_lines, csv_text
 from ..frames import MaskedFrame
-from ..kind import OBJECT_TABLE, Export
+from ..kind import Export, ExportKind, Writing
 from ..segmentation import Segmentation
-
-_NO_CLASS = "moving object"
-
-
-def categories(classes: Classes | None) -> dict[int, str]:
-    """By the detector's numbers. The last is for objects that have no class."""
-    names = classes.names if classes else {}
-    return {**names, max(names, default=0) + 1: _NO_CLASS}
 
 
 @contextmanager
-def coco_writer(
-    export: Export, path: Path, segmentation: Segmentation
-) -> Iterator[Callable[[MaskedFrame], None]]:
+def _write(export: Export, path: Path, segmentation: Segmentation) -> Writing:
+    if export.format == "images":
+        from ..writers.stills import stills_writer
+
+        yield stills_writer(export, path, attrgetter("picture"))
+    else:
+        yield from _annotating(export, path, segmentation)
+
+
+def _annotating(export: Export, path: Path, segmentation: Segmentation) -> Writing:
     width, height = size = segmentation.size
     names = categories(segmentation.classes)
     category_ids, unclassed = {name: n for n, name in reversed(names.items())}, max(names)
@@ -69,44 +65,10 @@ def coco_writer(
         file.write("\n]}\n")
 
 
-@contextmanager
-def mot_writer(path: Path) -> Iterator[Callable[[MaskedFrame], None]]:
-    """MOTChallenge counts frames and pixels from 1."""
-
-    def write(frame: MaskedFrame) -> None:
-        for object_id, (left, top, width, height), _ in frame.regions:
-            box = f"{left + 1},{top + 1},{width},{height}"
-            file.write(f"{frame.index + 1},{object_id},{box},1,-1,-1,-1\n")
-
-    with path.open("w", encoding="ascii", newline="") as file:
-        yield write
-
-
-@contextmanager
-def tracks_writer(
-    export: Export, path: Path, segmentation: Segmentation
-) -> Iterator[Callable[[MaskedFrame], None]]:
-    times, classes = segmentation.times(), segmentation.classes
-    shown = {i + export.id_offset: each for i, each in classes.objects.items()} if classes else None
-    tracks = Tracks(times, shown)
-
-    def write(frame: MaskedFrame) -> None:
-        name = export.source.frame_name(frame.index)
-        time = float(times[segmentation.frames.index(frame.index)])
-        file.write(csv_lines(tracks.add(frame.index, name, time, map(Measures.of, frame.regions))))
-
-    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        file.write(csv_lines([list(tracks.track_columns)]))
-        yield write
-        file.write(csv_lines(tracks.finish()))
-    table = path.with_name(export.folder.name) / OBJECT_TABLE
-    table.parent.mkdir()
-    text = csv_text(list(tracks.object_columns), tracks.object_rows())
-    table.write_text(text, "utf-8", newline="")
-
-
 def _run_lengths(region: Region, size: tuple[int, int]) -> str:
     """COCO's compressed run-length code: down the columns, starting with a run of background."""
+    import cv2
+
     columns = np.zeros(size, np.uint8)
     columns[region.box.slices[::-1]] = cv2.transpose(region.pixels)
     pixels = columns.ravel()
@@ -123,3 +85,16 @@ def _run_lengths(region: Region, size: tuple[int, int]) -> str:
             more = number != (-1 if bits & 16 else 0)
             code.append(48 + bits + 32 * more)
     return code.decode()
+
+
+KINDS = [
+    ExportKind(
+        name="coco",
+        summary="run-length masks",
+        formats=("json", "images"),
+        extras=["images"],
+        needs=lambda export: ["pixels"] if export.format == "images" else ["ids"],
+        files=lambda export: ["/{image}" if export.format == "images" else ".json"],
+        write=_write,
+    )
+]
