@@ -102,6 +102,28 @@ def test_in_a_full_store_a_repeat_has_nothing_to_do_and_python_has_the_ids(comma
     assert motionmask.segment("clip.mp4", "hu2018", settings=WINDOWS, store_limit="0").objects.any()
 
 
+@pytest.mark.parametrize("limit_after", ["0", "none"])
+def test_the_intermediates_of_a_killed_run_go_when_it_is_resumed(command, limit_after):
+    clip(length=10)
+    options, write = {"preset": "hu2018", "settings": WINDOWS}, Result.write
+
+    def dying(result, *arguments, **named):
+        if "/masks-" in result.id:
+            raise KeyboardInterrupt
+        return write(result, *arguments, **named)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Result, "write", dying)
+        with pytest.raises(KeyboardInterrupt):
+            in_process(store_limit="0", **options)
+    assert {"frames", "flow", "focus"} <= stages_in("store")
+
+    resumed = in_process(store_limit=limit_after, **options)
+
+    assert resumed.tally.computed.keys() == {"masks", "objects"}
+    assert stages_in("store") == {"shots", "masks", "objects"}
+
+
 def test_the_command_that_it_suggests_makes_room_and_leaves_the_masks(command, monkeypatch):
     said = []
     monkeypatch.setattr(space, "_say", said.append)
