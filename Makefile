@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo test test-all lint learned
+.PHONY: demo test test-all lint learned weights
 
 demo: .venv/installed
 	$(BIN)/motionmask demo
@@ -14,9 +14,14 @@ test: .venv/installed-dev
 test-all: test
 	$(PYTEST) -m slow
 
-# PyTorch and the best preset's models. Without them, its tests skip.
+# PyTorch and the pretrained models of `semantic` and `best`. Without them, their tests skip.
 learned: .venv/installed-learned
-	$(BIN)/python -c "from motionmask import STAGES; [s.pin(s.settings()) for s in map(STAGES.get, ['detections', 'embeddings'])]"
+	$(BIN)/python -c "from motionmask import STAGES; [s.pin(s.settings()) for s in map(STAGES.get, ['semantics', 'detections', 'embeddings'])]"
+
+# docs/training.md says what FOOTAGE must hold. A killed run resumes.
+weights: .venv/installed-learned
+	$(BIN)/python -m motionmask.training "$(FOOTAGE)" build/training $(OPTIONS)
+	cp build/training/default.onnx build/training/semantic.onnx configs/weights
 
 lint: .venv/installed-dev .venv/installed-learned
 	$(BIN)/ruff check
@@ -35,5 +40,5 @@ $(BIN)/python:
 	touch $@ .venv/installed
 
 .venv/installed-learned: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev,learned]'
+	$(BIN)/python -m pip install --quiet --editable '.[dev,training]'
 	touch $@ .venv/installed .venv/installed-dev

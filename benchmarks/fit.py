@@ -1,9 +1,6 @@
-"""Fit the weights of the default preset's cues, and score them on clips left out of the fit.
+"""Fit the weights of vision/fixed/subtraction.py: python benchmarks/fit.py DATASET...
 
-    python benchmarks/fit.py superpixels DATASET...    # For vision/default/evidence.py.
-    python benchmarks/fit.py pixels DATASET...         # For vision/fixed/subtraction.py.
-
-The pixel cues read the masks from motion, so fit the superpixels first, and enter their weights.
+It also scores them on clips left out of the fit.
 """
 
 import argparse
@@ -21,15 +18,14 @@ from motionmask.store.store import Store
 from motionmask.tasks.pipeline.settings import load_settings
 from motionmask.tasks.stage_inputs import StageInputs
 from motionmask.tasks.stages.default.background import Comparisons
-from motionmask.tasks.stages.default.consensus import window_evidence
 from motionmask.tasks.threads import one_thread
-from motionmask.vision.common.regions import means
 from motionmask.vision.fixed.subtraction import pixel_cues
 
 FOLDS = 4
 FRAMES = 16
 """Labelled frames taken of each clip."""
 SETTINGS = load_settings("default")
+OPTIONS = {"start": {"change_around": 4, "bias": -6}, "ridge": 3e-4}
 
 
 @dataclass(frozen=True)
@@ -39,29 +35,13 @@ class Clip:
     samples: Samples
 
 
-def windows(
-    sequence: Sequence, stage: str, store: Store
-) -> Iterator[tuple[StageInputs, list[int]]]:
-    """What the stage reads in each of its windows, and the labelled frames taken of that."""
+def windows(sequence: Sequence, store: Store) -> Iterator[tuple[StageInputs, list[int]]]:
+    """What `subtraction` reads in each of its windows, and the labelled frames taken of that."""
     labelled = sequence.scored_frames()
     taken = {labelled[i] for i in ((np.arange(FRAMES) + 0.5) * len(labelled) / FRAMES).astype(int)}
-    for inputs in pieces_of(sequence, stage, SETTINGS, store):
+    for inputs in pieces_of(sequence, "subtraction", SETTINGS, store):
         if frames := sorted(taken.intersection(inputs.frames)):
             yield inputs, frames
-
-
-def superpixel_samples(sequence: Sequence, store: Store) -> Iterator[Samples]:
-    """Each frame is a group, as in J."""
-    for inputs, frames in windows(sequence, "consensus", store):
-        graph, evidence = window_evidence(inputs, SETTINGS.sections["consensus"])
-        for frame in frames:
-            labels, index = inputs.read("superpixels.labels", frame), inputs.context.index(frame)
-            truth = (truth_at(sequence, inputs, frame, labels.shape) == 1).astype(np.float32)
-            if evidence.activity.active[index] and truth.any():
-                cues = {name: cue[index] for name, cue in evidence.cues.items()}
-                shares = means(truth, labels, graph.areas.shape[1])
-                in_doubt = (shares > 0) | (cues["guess"] > -4)
-                yield Samples.draw(cues, shares, graph.areas[index], in_doubt, 250, group=frame)
 
 
 def pixel_samples(sequence: Sequence, store: Store) -> Iterator[Samples]:
@@ -69,7 +49,7 @@ def pixel_samples(sequence: Sequence, store: Store) -> Iterator[Samples]:
 
     Motion misses what rests or is faint. So a second group has the same frames without its mask.
     """
-    for inputs, frames in windows(sequence, "subtraction", store):
+    for inputs, frames in windows(sequence, store):
         comparisons = Comparisons(inputs)
         if frames := list(filter(comparisons.applies, frames)):
             occupancy = comparisons.occupancy()
@@ -84,27 +64,21 @@ def pixel_samples(sequence: Sequence, store: Store) -> Iterator[Samples]:
                 yield Samples.draw(each, truth == 1, truth != VOID, in_doubt, 700, group=group)
 
 
-MODELS = {
-    "superpixels": (superpixel_samples, {"start": {"guess": 1}, "fixed": "guess", "ridge": 4e-3}),
-    "pixels": (pixel_samples, {"start": {"change_around": 4, "bias": -6}, "ridge": 3e-4}),
-}
-
-
-def held_out(clips: list[Clip], cues: list[str], options: dict) -> list[float]:
+def held_out(clips: list[Clip], cues: list[str]) -> list[float]:
     """Each clip's overlap with the truth, by weights fitted to the other folds."""
     scores = [0.0] * len(clips)
     for fold in range(FOLDS):
         others = [clip.samples for i, clip in enumerate(clips) if i % FOLDS != fold]
-        weights = fit_weights(others, cues, **options)
+        weights = fit_weights(others, cues, **OPTIONS)
         scores[fold::FOLDS] = [overlap(clip.samples, weights) for clip in clips[fold::FOLDS]]
     return scores
 
 
-def report(clips: list[Clip], options: dict) -> None:
+def report(clips: list[Clip]) -> None:
     cues = list(clips[0].samples.cues)
     weights, scores = (
-        fit_weights([c.samples for c in clips], cues, **options),
-        held_out(clips, cues, options),
+        fit_weights([c.samples for c in clips], cues, **OPTIONS),
+        held_out(clips, cues),
     )
     print("| overlap of the cues' own verdict | clips | fitted on | left out |\n|---|---|---|---|")
     for dataset in dict.fromkeys(clip.dataset for clip in clips):
@@ -115,27 +89,26 @@ def report(clips: list[Clip], options: dict) -> None:
 
     print("\n| cue | weight | loss without it, on clips left out |\n|---|---|---|")
     for cue in cues:
-        others = [each for each in cues if each != cue or cue == options.get("fixed")]
-        loss = np.mean(scores) - np.mean(held_out(clips, others, options))
+        others = [each for each in cues if each != cue]
+        loss = np.mean(scores) - np.mean(held_out(clips, others))
         print(f"| `{cue}` | {weights[cue]:.2f} | {loss:.4f} |")
     print(f"| bias | {weights['bias']:.2f} | |")
 
 
-def collect(model: str, datasets: list[Path], store: Store) -> list[Clip]:
+def collect(datasets: list[Path], store: Store) -> list[Clip]:
     return [
         Clip(path.name, sequence.name, Samples.join(parts))
         for path in datasets
         for sequence in open_dataset(path).sequences
-        if (parts := list(MODELS[model][0](sequence, store)))
+        if (parts := list(pixel_samples(sequence, store)))
     ]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("model", choices=MODELS)
     parser.add_argument("datasets", type=Path, nargs="+")
     parser.add_argument("--store", help="keep the stages here, and not in the usual store")
     arguments = parser.parse_args()
     with one_thread():
-        found = collect(arguments.model, arguments.datasets, Store.open(arguments.store))
-        report(found, MODELS[arguments.model][1])
+        found = collect(arguments.datasets, Store.open(arguments.store))
+        report(found)

@@ -105,8 +105,7 @@ def brought_to_rest(nodes: Nodes, where: np.ndarray) -> Nodes:
         nodes,
         moving=nodes.moving & ~where,
         belief=np.where(where, np.float32(-1), nodes.belief),
-        residual=nodes.residual * np.where(where, np.float32(0.02), 1)[:, None],
-        misfit=nodes.misfit * np.where(where, np.float32(0.1), 1),
+        shifts=np.where(where[:, None], 0.98 * nodes.camera + 0.02 * nodes.shifts, nodes.shifts),
     )
 
 

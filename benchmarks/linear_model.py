@@ -17,7 +17,7 @@ Weights = dict[str, float]
 
 @dataclass(frozen=True)
 class Samples:
-    """Pixels or superpixels. Every array is (sample,)."""
+    """Pixels. Every array is (sample,)."""
 
     cues: dict[str, np.ndarray]
     truth: np.ndarray
@@ -61,9 +61,9 @@ def overlap(samples: Samples, weights: Weights) -> float:
 
 
 def fit_weights(
-    clips: Sequence[Samples], cues: list[str], *, start: Weights, ridge: float, fixed: str = ""
+    clips: Sequence[Samples], cues: list[str], *, start: Weights, ridge: float
 ) -> Weights:
-    """Every clip counts alike. The weight of the cue `fixed` stays as in `start`."""
+    """Every clip counts alike."""
     apart = [Samples(c.cues, c.truth, c.area, c.group + (i << 20)) for i, c in enumerate(clips)]
     samples = Samples.join(apart)
     importance = np.concatenate([[1 / (c.group.max() + 1)] * (c.group.max() + 1) for c in clips])
@@ -73,8 +73,7 @@ def fit_weights(
     table = np.column_stack([(table - mean) / deviation, np.ones(len(table), np.float32)])
     first = np.array([start.get(name, 0) for name in cues])
     first = np.append(first * deviation, start.get("bias", 0) + first @ mean)
-    is_free = np.array([name != fixed for name in [*cues, "bias"]])
-    penalty = ridge * is_free * (np.arange(len(first)) < len(cues))
+    penalty = ridge * (np.arange(len(first)) < len(cues))
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         chance = expit(table @ weights.astype(np.float32))
@@ -85,7 +84,7 @@ def fit_weights(
         slope = (samples.truth * gain - (1 - samples.truth) * cost) * samples.area
         gradient = (slope * chance * (1 - chance)).astype(np.float32) @ table
         value = penalty @ weights**2 - importance @ (both / either)
-        return value, (2 * penalty * weights - gradient) * is_free
+        return value, 2 * penalty * weights - gradient
 
     *found, bias = minimize(loss, first, jac=True, method="L-BFGS-B", options={"maxiter": 30}).x
     weights = np.array(found) / deviation

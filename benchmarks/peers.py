@@ -18,7 +18,6 @@ from motionmask.scoring.dataset import Dataset
 from motionmask.scoring.layouts import open_dataset
 from motionmask.scoring.scores import score_sequence
 from motionmask.scoring.summary import Summary, summarise
-from motionmask.vision.camera.quadratic import length
 
 Method = Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]]
 """From a clip's BGR frames to a uint8 mask for each, of 0 and 255."""
@@ -70,7 +69,8 @@ def _faster_than_camera(flow: np.ndarray) -> np.ndarray:
     moved = places + flow
     samples = (points[LATTICE].reshape(-1, 2) for points in (places, moved))
     homography, _ = cv2.findHomography(*samples, cv2.LMEDS)
-    speed = length(*cv2.split(moved - cv2.perspectiveTransform(places, homography)))
+    x, y = cv2.split(moved - cv2.perspectiveTransform(places, homography))
+    speed = np.sqrt(x * x + y * y)
     quarters = cv2.convertScaleAbs(speed, alpha=4)
     otsu, _ = cv2.threshold(quarters, 0, 255, cv2.THRESH_OTSU)
     return cv2.compare(speed, max(otsu / 4, LEAST_SPEED), cv2.CMP_GT)

@@ -30,7 +30,7 @@ WRONG_BELIEF = 0.5
 
 
 def with_mask(keyframe: Keyframe, mask: np.ndarray) -> Keyframe:
-    """The point tracks and the flow stay as they were measured."""
+    """The flow stays as it was measured."""
     belief = np.where(mask == keyframe.moving, keyframe.belief, WRONG_BELIEF * (2.0 * mask - 1))
     return replace(keyframe, moving=mask, belief=belief)
 

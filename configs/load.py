@@ -9,6 +9,7 @@ from typing import Any
 from ..errors import UsageError
 
 PRESETS = {file.stem: file for file in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
+WEIGHTS = {file.stem: file for file in sorted(Path(__file__).with_name("weights").glob("*.onnx"))}
 
 
 def read_preset(name: str) -> tuple[list[str], dict[str, Any]]:

@@ -131,7 +131,7 @@ def _model_problem(needs: Requirements) -> str | None:
             if device == "cuda":
                 devices.check_gpu()
             if precision == "bfloat16" and not devices.has_bfloat16(device):
-                return "has no bfloat16. Add --set embeddings.precision=float32."
+                return f"has no bfloat16. Add {devices.USE_FLOAT32}."
         except MotionmaskError as error:
             return f"cannot run the models. {error}"
     return None

@@ -25,7 +25,7 @@ from ..store.store import Store
 from ..tasks.pipeline.steps import Pipeline
 from ..tasks.runs.exports import StoredSegmentation
 from ..tasks.threads import one_thread
-from ..vision import default
+from ..vision import camera
 from . import parts
 from .events import ListedEvent
 from .page import Page, Viewer
@@ -88,7 +88,7 @@ def _object_classes(result: StoredSegmentation) -> ObjectClasses:
 def _camera_shares(kinds: np.ndarray) -> str:
     """As in "fixed 75%, turning 25%"."""
     return ", ".join(
-        f"{default.rigidity.Camera(kind).name.lower()} {count / len(kinds):.0%}"
+        f"{camera.kind.Camera(kind).name.lower()} {count / len(kinds):.0%}"
         for kind, count in Counter(kinds.tolist()).most_common()
     )
 

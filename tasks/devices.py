@@ -9,7 +9,8 @@ from importlib.util import find_spec
 
 from ..errors import MotionmaskError, UsageError
 
-USE_CPU = "add --set embeddings.device=cpu"
+USE_CPU = "add --set embeddings.device=cpu, or semantics.device=cpu with the preset semantic"
+USE_FLOAT32 = "--set embeddings.precision=float32, or semantics.precision with the preset semantic"
 
 _NO_MEMORY = re.compile(r"out of memory|ALLOC_FAILED")
 _OF_GPU = re.compile(r"\b(CUDA|CUBLAS|CUDNN|cuDNN|NVIDIA|NVML|HIP)")

@@ -43,6 +43,25 @@ class Embeddings(ModelSettings):
     """The side of the model's input, a multiple of 32. The cost grows with its square or faster."""
 
 
+class Semantics(ModelSettings):
+    """What DINOv2 sees in each patch of each frame."""
+
+    KIND = "dinov2"
+
+    model: str = Field(
+        default="facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056", min_length=1
+    )
+    """A name on the Hugging Face hub, perhaps with @revision, or a folder that has its files.
+    The weights of `evidence` were trained on this model's features, and suit no other."""
+
+
+class Evidence(StageSettings):
+    """The network's judgement of where something moves on its own."""
+
+    weights: str = Field(default="default", min_length=1)
+    """The name of weights that come with motionmask, or the path of an ONNX file of your own."""
+
+
 def model_settings(sections: Mapping[str, StageSettings]) -> dict[str, ModelSettings]:
     """By stage. A model runs as that of `embeddings` does, unless its own settings say how."""
     found = {name: each for name, each in sections.items() if isinstance(each, ModelSettings)}

@@ -1,4 +1,4 @@
-"""Finding, identifying and loading the pretrained models. Only `best` comes here."""
+"""Finding, identifying and loading the pretrained models. Those are for `best` and `semantic`."""
 
 import json
 import os
@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..errors import UsageError
 from ..store.keys import key_of, key_of_file
-from ..vision import best
+from ..vision import best, default
 from . import devices
-from .model_settings import Detections, Embeddings
+from .model_settings import Detections, Embeddings, Semantics
 
-S = TypeVar("S", Detections, Embeddings)
+S = TypeVar("S", Detections, Embeddings, Semantics)
 
 LIBRARIES = ("torch", "transformers")
 FILES = CONFIG, WEIGHTS = "config.json", "model.safetensors"
@@ -23,7 +23,11 @@ INSTALL = (
     'pip install ".[learned]", or choose --preset default.'
 )
 
-_SETTINGS = {"sam2_video": "embeddings.model", "detr": "detections.model"}
+_SETTINGS = {
+    "sam2_video": "embeddings.model",
+    "detr": "detections.model",
+    "dinov2": "semantics.model",
+}
 """The setting that names each type of model."""
 
 _SINCE_SAM_2_1 = (
@@ -73,6 +77,11 @@ def load_detector(settings: Detections) -> "best.detector.Detector":
     return _detector(settings.model, settings.device, settings.precision)
 
 
+def load_describer(settings: Semantics) -> "default.features.Describer":
+    """DINOv2 of pinned settings, once in each process."""
+    return _describer(settings.model, settings.device, settings.precision)
+
+
 def class_names(settings: Detections) -> dict[int, str]:
     """By the detector's numbers."""
     return _class_names(_find(settings.model, "detr").config)
@@ -93,11 +102,9 @@ def _sam(name: str, device: str, precision: str, side: int) -> "best.sam.Sam":
 
 @lru_cache(1)
 def _sam_weights(name: str, runner: "best.running.Runner") -> Any:
-    from transformers import AttentionInterface, Sam2VideoModel
+    from transformers import Sam2VideoModel
 
-    AttentionInterface.register("products", best.running.attend_by_products)
-    attention = "sdpa" if runner.device == "cuda" else "products"
-    model = _find(name, "sam2_video")
+    model, attention = _find(name, "sam2_video"), _attention(runner)
     return runner.prepare(_weights(Sam2VideoModel, model, attn_implementation=attention))
 
 
@@ -113,6 +120,22 @@ def _detector(name: str, device: str, precision: str) -> "best.detector.Detector
     names = best.detector.resnet_names()
     weights = _weights(DetrForObjectDetection, model, config=config, key_mapping=names)
     return best.detector.Detector(runner.prepare(weights), runner)
+
+
+@lru_cache(1)
+def _describer(name: str, device: str, precision: str) -> "default.features.Describer":
+    from transformers import Dinov2Model
+
+    runner = _runner(device, precision)
+    weights = _weights(Dinov2Model, _find(name, "dinov2"), attn_implementation=_attention(runner))
+    return default.features.Describer(runner.prepare(weights), runner)
+
+
+def _attention(runner: "best.running.Runner") -> str:
+    from transformers import AttentionInterface
+
+    AttentionInterface.register("products", best.running.attend_by_products)
+    return "sdpa" if runner.device == "cuda" else "products"
 
 
 def _runner(device: str, precision: str) -> "best.running.Runner":
@@ -176,6 +199,8 @@ def _read_config(folder: Path, name: str, kind: str) -> dict[str, Any]:
         raise UsageError(
             f"{name} is SAM 2.0, and the tracker needs SAM 2.1, such as facebook/sam2.1-hiera-tiny."
         )
+    if kind == "dinov2" and (config.get("hidden_size"), config.get("patch_size")) != (384, 14):
+        raise UsageError(f"{name} is not of the size of facebook/dinov2-small.")
     if kind == "detr" and (backbone := _backbone(config)) != "resnet50":
         raise UsageError(
             f"{name} has the backbone {backbone}, and only DETR on a plain ResNet-50 can be "

@@ -57,7 +57,7 @@ class StageInputs:
         self.gap = piece.gap
         """Frames over which to measure motion. More than 1 in slow motion, if the unit asks."""
         self.flow_origin: FlowOrigin = piece.flow_origin
-        """Where `gap` is more than 1, what the flow across it must be made like."""
+        """What a flow across several frames must be made like."""
         self._reader, self._timeline, self._declared = reader, timeline, list(ids)
         self._corrections = corrections
         self._readable = {

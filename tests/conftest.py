@@ -11,7 +11,7 @@ from services import BUCKET, S3Server, s3_environment, trusting
 from motionmask.flows.cluster import private_cluster
 from motionmask.flows.server import QUIET, private_server
 from motionmask.tasks import models
-from motionmask.tasks.model_settings import Detections, Embeddings
+from motionmask.tasks.model_settings import Detections, Embeddings, Semantics
 from motionmask.urls import Url
 
 DATA = Path(os.environ.get("MOTIONMASK_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -40,7 +40,8 @@ def cached_model(settings):
         pytest.skip("needs the extra `learned` and its models: run `make learned`")
     from huggingface_hub import try_to_load_from_cache
 
-    if not (file := try_to_load_from_cache(settings.model, "model.safetensors")):
+    name, _, revision = settings.model.partition("@")
+    if not (file := try_to_load_from_cache(name, "model.safetensors", revision=revision or None)):
         pytest.skip(f"needs the weights of {settings.model}: run `make learned`")
     return Path(file).parent
 
@@ -52,7 +53,8 @@ def detector_weights():
 
 @pytest.fixture(scope="session")
 def weights(detector_weights):
-    """The folder of the best preset's SAM. Its detector is here too."""
+    """The folder of the best preset's SAM. Its detector and DINOv2 are here too."""
+    cached_model(Semantics())
     return cached_model(Embeddings())
 
 

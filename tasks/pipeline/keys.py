@@ -115,9 +115,10 @@ def make_pipeline(
         # A survey depends on the frames taken, so what it finds is no setting.
         chosen = chosen_content(source, frames) if name == "frames" else content
         contents.append([name, stage.version, chosen])
+        if isinstance(unit, Blocks) and (unit.follows_pace or unit.reach > 1):
+            unit = replace(unit, flow_origin=_flow_origin(settings, flow_folder))
         if isinstance(unit, Blocks) and unit.follows_pace and (gap := source.survey.gap) > 1:
-            origin = _flow_origin(settings, flow_folder)
-            unit = replace(unit, gap=gap, flow_origin=origin)
+            unit, origin = replace(unit, gap=gap), unit.flow_origin
             content = [content, gap] if origin == "preset" else [content, gap, origin]
         declared.append(_Declared(stage, values, content, unit, compute, bool(user_stage), names))
 

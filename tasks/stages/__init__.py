@@ -7,7 +7,7 @@ from . import focus, hu, zhang
 from .best import infill, keyframes, tracks
 from .common import classes, flow, frames, idle, objects
 from .corrections import id_edits, selection
-from .default import background, consensus
+from .default import background, camera, consensus, evidence, looks
 
 STAGES: dict[str, Stage[Any]] = {
     stage.name: stage
@@ -18,8 +18,11 @@ STAGES: dict[str, Stage[Any]] = {
         hu,
         focus,
         zhang,
-        consensus,
         background,
+        camera,
+        evidence,
+        looks,
+        consensus,
         selection,
         keyframes,
         tracks,

@@ -8,7 +8,7 @@ from tiny import run_inline
 
 from motionmask.media.sources import Source
 from motionmask.tasks.pipeline.settings import load_settings
-from motionmask.vision.default.rigidity import Camera
+from motionmask.vision.camera.kind import Camera
 
 # Short stretches and small frames, to keep the tests quick.
 QUICK = {"frames.enlarge": 1, "background.least_frames": 48, "consensus.pause": 5}
@@ -38,7 +38,6 @@ def shaken(frames, masks):
 def test_parallax_is_no_object(travel):
     masks, clip = solve(room(20, travel=travel)[0])
 
-    assert (clip.stack("consensus.belief", clip.frames) > 0).any(axis=1).mean() > 0.5
     assert not masks.any()
     assert cameras(clip) == {Camera.TRAVELLING}
 

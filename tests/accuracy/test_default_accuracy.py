@@ -74,7 +74,7 @@ def test_an_empty_road_is_empty_and_cars_are_whole(data, preset, start, last_emp
 @PRESETS
 def test_a_shot_does_not_depend_on_the_one_before(data, preset):
     video, cut = data / "videos" / "bikes.mp4", 76
-    # A whole block comes before, since point tracks start in the middle of each.
+    # A whole block comes before, since each has a gap of its own.
     alone = source_sized_masks(excerpt(video, cut, cut + 7), preset)
     assert alone.any()
     assert np.array_equal(source_sized_masks(excerpt(video, cut - 8, cut + 7), preset)[8:], alone)

@@ -88,7 +88,7 @@ def test_idle_frames_are_neither_analysed_nor_stored(solved):
 
     assert overlaps(masks, solved.truth)[78:90].min() > 0.7
     assert not masks[~np.isin(range(LENGTH), ACTIVE)].any()
-    for stage in ("frames", "motion", "consensus", "masks", "objects"):
+    for stage in ("frames", "looks", "consensus", "masks", "objects"):
         assert result_of(loop, stage).done_frames() == list(ACTIVE)
     for stage in ("flow", "superpixels"):
         assert result_of(loop, stage).done_frames() == list(range(64, 104))

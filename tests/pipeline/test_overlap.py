@@ -13,7 +13,7 @@ from motionmask.tasks.scheduling import decode
 from motionmask.tasks.scheduling.loop import Loop
 from motionmask.tasks.scheduling.workers import Workers
 
-BLOCK_STAGES = ("flow", "superpixels", "motion", "looks", "points", "snapshots")
+BLOCK_STAGES = ("flow", "superpixels", "looks", "snapshots")
 
 
 def test_every_block_stage_starts_before_the_last_frame_is_decoded(tmp_path, monkeypatch):

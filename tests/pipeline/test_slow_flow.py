@@ -28,7 +28,7 @@ def compute(inputs, settings):
 
 STAGE = replace(STAGES["flow"], compute=compute)
 """
-EVIDENCE = {"default": "motion.residual", "hu2018": "saliency.score"}
+EVIDENCE = {"default": "camera.motion", "hu2018": "saliency.score"}
 
 
 def evidence(preset, frames, settings=(), stages=(), **options):
@@ -40,8 +40,10 @@ def evidence(preset, frames, settings=(), stages=(), **options):
     assert pipeline.source.survey.gap >= GAP
     Loop(pipeline, store).complete([stage])
     [values] = store.result(pipeline.ids[stage]).read(array, MIDDLE)
-    [labels] = store.result(pipeline.ids["superpixels"]).read("labels", MIDDLE)
-    return (values[0, :, 0] if values.ndim == 3 else values)[labels]
+    if preset == "default":  # The residual's length over the long gap, in pixels.
+        length = 0.04 * np.expm1(6.5 * values[2, 2] / 31) * SIZE[0] / (2 * values.shape[-1])
+        return cv2.resize(length, SIZE)
+    return values[store.result(pipeline.ids["superpixels"]).read("labels", MIDDLE)[0]]
 
 
 @pytest.mark.parametrize("preset", EVIDENCE)
@@ -61,7 +63,7 @@ def test_the_users_flow_is_chained(command, preset, given_as):
         options = {"stages": ["slow_flow:STAGE"]}
     found = evidence(preset, [texture(*SIZE)] * LENGTH, **options)
 
-    assert 0.5 < found[36, 48] <= 1  # Saliency's top, or a pixel less what the camera's fit takes.
+    assert 0.5 < found[36, 48] < 1.1  # Saliency's top, or a pixel.
     assert found[4, 4] == pytest.approx(0, abs=0.1)
 
 

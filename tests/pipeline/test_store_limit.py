@@ -25,7 +25,7 @@ from motionmask.tasks.stages import STAGES
 from motionmask.tasks.units import Windows
 
 NOTICE = "not its intermediate results"
-QUICK = {"consensus.rounds": 1, "points.count": 100}
+QUICK = {"consensus.rounds": 1}
 
 
 def size_of(store):

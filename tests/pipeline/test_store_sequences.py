@@ -21,7 +21,7 @@ from motionmask.tasks.runs.space import fit_into_store
 from motionmask.tasks.runs.videos import plan_runs, run_inline
 from motionmask.tasks.scheduling import loop
 
-SMALL = {"frames.enlarge": 1, "consensus.rounds": 1, "points.count": 100, "objects.window": 16}
+SMALL = {"frames.enlarge": 1, "consensus.rounds": 1, "objects.window": 16}
 SHOT, SIZE = 11, (64, 48)
 PATH = line((14, 20), (50, 26), SHOT)
 LENGTH = 3 * SHOT + 32

@@ -30,12 +30,15 @@ from motionmask.tasks.stages import STAGES
 RECORD = Path(__file__).with_name("outputs.json")
 ROOT = Path(motionmask.__file__).parent
 BENEATH_THE_RESULTS = ("tasks", "measures", "store", "media", "vision", "configs")
-SMALL_MODEL = {
-    "embeddings.size": 128,
-    "embeddings.precision": "float32",
-    "embeddings.device": "cpu",
-    "detections.pixels": 128 * 96,
-    "frames.enlarge": 1,
+SMALL_MODELS = {
+    "best": {
+        "embeddings.size": 128,
+        "embeddings.precision": "float32",
+        "embeddings.device": "cpu",
+        "detections.pixels": 128 * 96,
+        "frames.enlarge": 1,
+    },
+    "semantic": {"semantics.precision": "float32", "semantics.device": "cpu", "frames.enlarge": 1},
 }
 PATH = line((40, 50), (85, 60), 10)
 TAKE_NO_MARKS = ("hu2018", "zhang2016")
@@ -53,7 +56,7 @@ def code_key():
 
 def runs(preset, folder):
     """Each run's name, source, settings and corrections. Every kind of source is among them."""
-    settings = SMALL_MODEL if preset == "best" else {}
+    settings = SMALL_MODELS.get(preset, {})
     still, _ = film(10, Sprite(PATH), size=(128, 96))
     yield "still", Source.of_arrays(still), settings, {}
 
@@ -107,10 +110,10 @@ def changed(found, recorded):
 
 
 @pytest.mark.parametrize(
-    "preset", [pytest.param(p, marks=pytest.mark.slow if p == "best" else ()) for p in PRESETS]
+    "preset", [pytest.param(p, marks=pytest.mark.slow if p in SMALL_MODELS else ()) for p in PRESETS]
 )
 def test_an_output_changes_only_with_its_key(preset, request, tmp_path):
-    if preset == "best":
+    if preset in SMALL_MODELS:
         request.getfixturevalue("weights")
     record, found = json.loads(RECORD.read_text()), fingerprints(preset, tmp_path)
     recorded = record["outputs"]

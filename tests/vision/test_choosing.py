@@ -29,7 +29,6 @@ class Thing:
     found: float = 1
     """The share of it, from the top, that the default preset takes for moving."""
     seen: range | list = ALWAYS
-    points: float | None = None
     current: int = 0
     """The speed of what flows within its outline."""
     colour: tuple = field(default=(200, 40, 40))
@@ -50,22 +49,21 @@ def parked(**options):
     return Thing("car", (60, 85, 40, 20), **{"moves": []} | options)
 
 
-def keyframe(things, index, camera_moves):
+def keyframe(things, index):
     moving, colours = np.zeros((SIDE, SIDE), bool), np.zeros((SIDE, SIDE, 3), np.uint8)
-    points, velocity = np.zeros((2, SIDE, SIDE, 2))
+    velocity = np.zeros((SIDE, SIDE, 2))
     for thing in things:
         mask, moves = thing.mask(index), index in thing.moves
-        motion = 2 * moves if thing.points is None else thing.points
-        colours[mask], points[mask] = thing.colour, (0.05 * motion, 0.05)
+        colours[mask] = thing.colour
         velocity[mask] = thing.speed * moves + thing.current, 0
         moving |= thing.mask(index, thing.found) & moves
     flows = velocity.transpose(2, 0, 1)[None]
     belief = 2.0 * moving - 1
-    return Keyframe(None, [], colours, moving, belief, points, camera_moves, False, velocity, flows)
+    return Keyframe(None, [], colours, moving, belief, False, velocity, flows)
 
 
-def candidates_of(things, camera_moves=False):
-    keyframes = [keyframe(things, index, camera_moves) for index in ALWAYS]
+def candidates_of(things):
+    keyframes = [keyframe(things, index) for index in ALWAYS]
     proposals = [
         [
             Proposal(thing.mask(index), bounding_box(thing.mask(index)), thing.name)
@@ -77,15 +75,15 @@ def candidates_of(things, camera_moves=False):
     return keyframes, link(keyframes, proposals)
 
 
-def chosen(*things, camera_moves=False, only_covered=False):
+def chosen(*things, only_covered=False):
     """The sorted classes of each object's parts."""
-    groups = choose_detected(*candidates_of(things, camera_moves), only_covered=only_covered)
+    groups = choose_detected(*candidates_of(things), only_covered=only_covered)
     return sorted(sorted({p.name for parts in g.values() for p in parts}) for g in groups)
 
 
-def unnamed(*things, camera_moves=False):
+def unnamed(*things):
     """The number of objects that only motion proposes."""
-    keyframes, _ = candidates_of(things, camera_moves)
+    keyframes, _ = candidates_of(things)
     found = [np.any([t.mask(i) & bool(t.name) for t in things], axis=0) for i in ALWAYS]
     blobs = link(keyframes, list(map(propose_moving, keyframes, found)))
     return len(choose_unnamed(keyframes, blobs, found))
@@ -120,18 +118,8 @@ def test_a_flicker_on_something_still_does_not_choose_it():
     assert chosen(walker(), parked(moves=[4])) == [["person"]]
 
 
-@pytest.mark.parametrize(("points", "expected"), [(0, []), (2, [["car"]])])
-def test_under_a_travelling_camera_the_points_tell_parallax_from_motion(points, expected):
-    assert chosen(parked(moves=ALWAYS, points=points), camera_moves=True) == expected
-
-
-def test_the_points_vouch_for_what_the_mask_has_only_a_piece_of():
-    assert chosen(parked(moves=ALWAYS, found=0.2, points=2)) == [["car"]]
-    assert chosen(parked(moves=ALWAYS, found=0.2, points=0.6)) == []
-
-
 def test_one_who_only_waves_is_chosen_whole_but_not_as_one_of_a_crowd():
-    waving = walker(speed=0, found=0.1, points=0.6)
+    waving = walker(speed=0, found=0.1)
     assert chosen(waving) == [["person"]]
     assert chosen(waving, parked(moves=ALWAYS)) == [["car"]]
 
@@ -141,7 +129,7 @@ def test_after_a_correction_only_what_the_mask_has_is_chosen():
 
 
 def test_a_rider_a_bicycle_and_a_bag_are_one_object():
-    bicycle = Thing("bicycle", (2, 65, 26, 14), 4, found=0.2, points=1, colour=(0, 200, 0))
+    bicycle = Thing("bicycle", (2, 65, 26, 14), 4, found=0.2, colour=(0, 200, 0))
     bag = Thing("backpack", (5, 44, 5, 10), 4, colour=(0, 0, 200))
     assert chosen(walker(), bicycle, bag) == [["backpack", "bicycle", "person"]]
 

@@ -48,10 +48,7 @@ class Keyframe:
     moving: np.ndarray
     """(row, column) bool: what the default preset finds."""
     belief: np.ndarray
-    """(row, column) from −1 to 1: the evidence of motion against the rigid scene, before that."""
-    points: np.ndarray
-    """(row, column, 2): the weighted independent motion of the point tracks, and their weight."""
-    camera_moves: bool
+    """(row, column) from −1 to 1: what the network says, before that."""
     has_background: bool
     velocity: np.ndarray
     """(row, column, 2): the flow less the camera's."""

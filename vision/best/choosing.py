@@ -28,10 +28,6 @@ _COVERED, _PARTLY_COVERED = 0.5, 0.15
 _SURE_BELIEF = 0.3
 _SURE, _SURE_AT_A_GLANCE = 0.8, 0.95
 """The detector's confidence."""
-_STILL_POINTS, _UNDECIDED_POINTS, _MOVING_POINTS = 0.5, 0.85, 1.1
-"""The mean independent motion of a candidate's point tracks."""
-_PRIOR_POINTS = 5
-"""A few points prove little, so so many undecided ones are added."""
 _MINOR = 0.15
 """As a share of all that moves. Less beside an object is mostly its shadow, dust or spray."""
 _MOSTLY = 0.6
@@ -70,9 +66,7 @@ def choose_unnamed(
             return len(candidate) >= min(2, len(keyframes)) and (is_sure or not np.any(found))
         if len(candidate) < min(LASTING, len(keyframes)) or belief < _SURE_BELIEF:
             return False
-        if _is_scenery(keyframes, candidate) or all(map(_is_unbounded, candidate.values())):
-            return False
-        if _flows_through(keyframes, candidate):
+        if all(map(_is_unbounded, candidate.values())) or _flows_through(keyframes, candidate):
             return False
         hosts = {i: touched(found[i], grow(candidate[i].mask, 2)) for i in beside}
         hosts = {index: host for index, host in hosts.items() if host.any()}
@@ -114,25 +108,12 @@ def _moves(keyframes: Sequence[Keyframe], candidate: Candidate) -> bool:
     covers, beliefs = _covers(keyframes, candidate), _beliefs(keyframes, candidate)
     if len(candidate) < min(LASTING, len(keyframes)):
         return bool(covers.mean() >= _COVERED and beliefs.mean() >= _SURE_BELIEF)
-    if _is_scenery(keyframes, candidate):
-        return False
-    is_slow = covers.mean() >= _PARTLY_COVERED and _points(keyframes, candidate) >= _MOVING_POINTS
     for_a_while = (_running_mean(covers) >= _COVERED) & (_running_mean(beliefs) > 0)
-    return bool(covers.mean() >= _COVERED or for_a_while.any() or is_slow)
+    return bool(covers.mean() >= _COVERED or for_a_while.any())
 
 
 def _is_covered(keyframes: Sequence[Keyframe], candidate: Candidate) -> bool:
     return bool(_covers(keyframes, candidate).mean() >= _COVERED)
-
-
-def _is_scenery(keyframes: Sequence[Keyframe], candidate: Candidate) -> bool:
-    """Whether its points always fit the rigid scene, while the camera makes it seem to move."""
-    indices = list(candidate)
-    runs = [indices[start : start + LASTING] for start in range(len(indices) - LASTING + 1)]
-    return all(keyframes[index].camera_moves for index in indices) and all(
-        _points(keyframes, {index: candidate[index] for index in run}) < _STILL_POINTS
-        for run in runs or [indices]
-    )
 
 
 def _is_unbounded(blob: Proposal) -> bool:
@@ -166,7 +147,7 @@ def _moves_a_limb(
         blobs = touched(moving & ~grow(others, 2), mask)
         return (blobs & mask).sum() > max(_COVERED * blobs.sum(), 2 * _MINOR * moving.sum())
 
-    if name_of(candidate) not in LIVING or _is_scenery(keyframes, candidate):
+    if name_of(candidate) not in LIVING:
         return False
     needed = min(LASTING, len(keyframes))
     return len(candidate) >= needed and _running_mean(list(map(has_blob, candidate))).max() > 0.99
@@ -178,7 +159,6 @@ def _is_carried(
     """Such as a bag or a bicycle that the moving mask lacks."""
     return (
         len(candidate) >= LASTING
-        and _points(keyframes, candidate) >= _UNDECIDED_POINTS
         and _covers(keyframes, candidate).mean() >= _PARTLY_COVERED
         and any(_share_joined(keyframes, candidate, host) >= _MOSTLY for host in chosen)
     )
@@ -239,7 +219,7 @@ def _share_joined(keyframes: Sequence[Keyframe], part: Candidate, host: Candidat
 
 def _move_alike(keyframe: Keyframe, first: np.ndarray, second: np.ndarray) -> bool:
     a, b = (np.median(keyframe.velocity[mask], axis=0) for mask in (first, second))
-    return bool(np.hypot(*(a - b)) < _SAME_VELOCITY * max(np.hypot(*a), np.hypot(*b)) + 0.1)
+    return bool(np.hypot(*(a - b)) < _SAME_VELOCITY * max(np.hypot(*a), np.hypot(*b)) + 0.2)
 
 
 def _covers(keyframes: Sequence[Keyframe], candidate: Candidate) -> np.ndarray:
@@ -248,12 +228,6 @@ def _covers(keyframes: Sequence[Keyframe], candidate: Candidate) -> np.ndarray:
 
 def _beliefs(keyframes: Sequence[Keyframe], candidate: Candidate) -> np.ndarray:
     return np.array([keyframes[i].belief[each.mask].mean() for i, each in candidate.items()])
-
-
-def _points(keyframes: Sequence[Keyframe], candidate: Candidate) -> float:
-    sums = [keyframes[i].points[each.mask].sum(axis=0) for i, each in candidate.items()]
-    motion, weight = np.sum(sums, axis=0)
-    return float((motion + _PRIOR_POINTS * _UNDECIDED_POINTS) / (weight + _PRIOR_POINTS))
 
 
 def _running_mean(values: Sequence[float] | np.ndarray) -> np.ndarray:

@@ -50,7 +50,13 @@ def as_array(values: Tensor) -> np.ndarray:
 
 
 def attend_by_products(
-    _module: object, query: Tensor, key: Tensor, value: Tensor, *, scaling: float, **_: object
+    _module: object,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    *_: object,
+    scaling: float,
+    **__: object,
 ) -> tuple[Tensor, None]:
     """For transformers' `AttentionInterface`. On a CPU it is twice as fast as the fused kernel."""
     weights = (query * scaling @ key.transpose(2, 3)).softmax(-1, dtype=value.dtype)

@@ -7,8 +7,9 @@ from .. import import_on_use
 if TYPE_CHECKING:
     from . import (  # noqa: F401
         alignment,
-        points,
-        quadratic,
+        fit,
+        kind,
+        residuals,
     )
 else:
     __getattr__ = import_on_use(__name__)

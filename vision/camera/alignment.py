@@ -4,12 +4,12 @@ A homography here leads from the view's pixels to the frame's.
 """
 
 from collections.abc import Callable, Iterator
+from math import ceil, sqrt
 
 import cv2
 import numpy as np
 
-from .points import find_corners
-from .quadratic import favour_border
+from .fit import favour_border
 
 IDENTITY = np.eye(3)
 
@@ -21,6 +21,9 @@ _FARTHEST = 0.2
 _LONGEST_GAP = 12
 _CORNERS = 250
 _LEAST_CORNERS = 12
+_MARGIN = 4
+_LEAST_CORNER = 2e-5
+"""The smaller eigenvalue, on OpenCV's scale. Weaker corners are mostly sensor noise."""
 _INLIER = 0.6
 """Pixels."""
 _LEAST_INLIERS = 0.2
@@ -37,7 +40,7 @@ class View:
     def __init__(self, image: np.ndarray) -> None:
         self._grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
         self._detail = _detail(self._grey)
-        self._corners = find_corners(self._grey, _CORNERS)
+        self._corners = _find_corners(self._grey, _CORNERS)
 
     def align(self, image: np.ndarray, guess: np.ndarray = IDENTITY) -> np.ndarray | None:
         """The homography to a frame, or None if that does not show the same scene."""
@@ -144,6 +147,18 @@ def displacement(shape: tuple[int, ...], homography: np.ndarray) -> float:
     corners = np.array([[0, 0], [width, 0], [0, height], [width, height]], np.float32)
     moves = np.linalg.norm(_transform(corners, homography) - corners, axis=1)
     return float(moves.mean() / max(height, width))
+
+
+def _find_corners(grey: np.ndarray, cells: int) -> np.ndarray:
+    """(point, 2) x and y of the best corner in each cell of a grid over the picture."""
+    strength = cv2.cornerMinEigenVal(grey, 5)[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+    side = max(3, ceil(sqrt(strength.size / cells)))
+    rows, columns = (length // side for length in strength.shape)
+    tiles = strength[: rows * side, : columns * side].reshape(rows, side, columns, side)
+    tiles = tiles.swapaxes(1, 2).reshape(rows, columns, side * side)
+    within = np.divmod(tiles.argmax(axis=2), side)
+    y, x = _MARGIN + side * np.indices((rows, columns)) + within
+    return np.stack([x, y], axis=-1)[tiles.max(axis=2) > _LEAST_CORNER].astype(np.float32)
 
 
 def _detail(grey: np.ndarray) -> np.ndarray:

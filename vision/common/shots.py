@@ -39,11 +39,6 @@ def frame_changes(images: Iterable[np.ndarray]) -> np.ndarray:
     return np.array([0, *(change(*pair) for pair in pairwise(thumbnails))], np.float32)
 
 
-def differ(image: np.ndarray, other: np.ndarray) -> bool:
-    """Whether two frames are too unlike to be of one shot."""
-    return bool(frame_changes([image, other])[1] > UNLIKE)
-
-
 def number_shots(changes: np.ndarray, *, change: float, suddenness: float) -> np.ndarray:
     """Each frame's shot, from 0. A cut is a change that is both large and sudden."""
     around = sliding_window_view(np.pad(changes, NEIGHBOUR_FRAMES), 2 * NEIGHBOUR_FRAMES + 1)

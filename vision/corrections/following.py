@@ -202,7 +202,6 @@ class Follower:
             "rival_blob": moving * rival_share,
             "missed": (1 - moving) * history.missed,
             "belief": nodes.belief[near],
-            "misfit": np.sqrt(nodes.misfit[near]),
             "still_part": still_part,
             "other_motion": other_motion,
             "left_behind": moving * self._left_behind(nodes, near) * crowding,

@@ -14,8 +14,7 @@ FROM_MASK = (
         "rival_blob": -2.22,
         "foreign": -3.14,
         "missed": 1.5,
-        "belief": 0.37,
-        "misfit": 1.04,
+        "belief": 0.57,
         "other_motion": -0.7,
         "unlike_own": -1.63,
         "unlike_scene": 0.95,
@@ -23,7 +22,7 @@ FROM_MASK = (
         "unchanged": -0.72,
         "unchanged_and_still": 1.59,
     },
-    0.91,
+    1.35,
 )
 """A true mask shows what is not the object too, so more of the first frame is trusted."""
 

@@ -28,7 +28,6 @@ WEIGHTS: dict[Prompt, tuple[dict[str, float], float]] = {
             "still_and_alone": 1.23,
             "alone_by_colour": -0.11,
             "unlike_outside": 0.99,
-            "lower_misfit": 0.55,
             "by_motion_in_blob": 0.0,
             "like_motion": 3.28,
             "like_motion_on_way": 4.31,
@@ -52,7 +51,6 @@ WEIGHTS: dict[Prompt, tuple[dict[str, float], float]] = {
             "still_and_alone": 0.95,
             "alone_by_colour": -0.21,
             "unlike_outside": 1.67,
-            "lower_misfit": 0.45,
             "by_motion_in_blob": 0.17,
             "like_motion": 7.16,
             "like_motion_on_way": -3.82,
@@ -77,7 +75,6 @@ WEIGHTS: dict[Prompt, tuple[dict[str, float], float]] = {
             "still_and_alone": 0.54,
             "alone_by_colour": 0.15,
             "unlike_outside": 1.04,
-            "lower_misfit": -0.06,
             "by_motion_in_blob": -0.52,
             "like_motion": 0.91,
             "like_motion_on_way": 0.33,
@@ -176,7 +173,6 @@ def _cues(nodes: Nodes, inside: np.ndarray, outside: np.ndarray) -> Cues:
     from_outside = nodes.distance(outside, nodes.colour_rises)
     stands_out = nodes.bottlenecks(from_outside, inside)
     beyond = nodes.traits[outside]
-    misfit = np.average(nodes.misfit, weights=around)
     return {
         "blob": blob,
         "moving": nodes.moving.astype(np.float32),
@@ -192,7 +188,6 @@ def _cues(nodes: Nodes, inside: np.ndarray, outside: np.ndarray) -> Cues:
         "still_and_alone": alone * ~nodes.moving,
         "alone_by_colour": alone * by_colour,
         "unlike_outside": np.log(nearest(nodes.traits, beyond[:: 1 + len(beyond) // 400]) + 2),
-        "lower_misfit": np.log((nodes.misfit + 0.03) / (misfit + 0.03)).clip(max=0),
         **_cues_from_motion(nodes, inside, np.average(nodes.velocity, 0, around), blob),
     }
 

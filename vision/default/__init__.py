@@ -1,4 +1,4 @@
-"""The method of the presets `default` and `fast`."""
+"""The method of the presets `default`, `fast` and `semantic`."""
 
 from typing import TYPE_CHECKING
 
@@ -6,19 +6,15 @@ from .. import import_on_use
 
 if TYPE_CHECKING:
     from . import (  # noqa: F401
-        activity,
-        background,
         consensus,
-        cues,
-        evidence,
+        features,
         forest,
-        motion,
+        looks,
+        network,
         nodes,
         outline,
         persistence,
-        rigidity,
         spacetime,
-        tracked,
     )
 else:
     __getattr__ = import_on_use(__name__)

@@ -17,13 +17,14 @@ FORWARD, BACKWARD = 0, 1
 _COLOUR_SCALE = 7
 """The difference in colour at which a link keeps a quarter of its weight."""
 _SLOW = 0.15
+_SPREADING = 3
 _TRAIT_WEIGHTS = np.array([0.5, 1, 1, 0.3, 0.6, 0.6, 0.4, 0.4], np.float32)
 
 
 @dataclass(frozen=True)
 class Nodes:
     looks: np.ndarray
-    """(superpixel, 8), from `spacetime.describe`."""
+    """(superpixel, 8), from `looks.describe`."""
     centres: np.ndarray
     """(superpixel, 2), x and y."""
     areas: np.ndarray
@@ -37,13 +38,12 @@ class Nodes:
     """(direction, superpixel, landing): where it flows to in the next and the previous frame."""
     shares: np.ndarray
     """The area that reliably flows into each of the `targets`."""
+    shifts: np.ndarray
+    """(direction, superpixel, 2): its mean flow."""
     camera: np.ndarray
-    """(direction, superpixel, 2): the shift that the camera's motion gives it."""
-    residual: np.ndarray
-    """Likewise, its own shift on top of that."""
-    misfit: np.ndarray
+    """The part of that which the camera causes."""
     belief: np.ndarray
-    """What motion alone says, from −1 to 1."""
+    """What the network says, from −1 to 1."""
     moving: np.ndarray
     """Whether the automatic result has it."""
     has_background: bool = False
@@ -67,6 +67,14 @@ class Nodes:
     def affinities(self) -> np.ndarray:
         """The `contacts`, weak across changes of colour."""
         return self.contacts / (1 + (self.colour_steps / _COLOUR_SCALE) ** 2) ** 2
+
+    @cached_property
+    def residual(self) -> np.ndarray:
+        """Its own part of the `shifts`. Where flow is a guess, that of like colours nearby."""
+        slope = self.looks[:, 6:].sum(axis=1, keepdims=True)
+        weights = 10 * self.shares.sum(axis=2, keepdims=True) * slope / (slope + 2)
+        own = zip(self.shifts - self.camera, weights, strict=True)
+        return np.array([self.blur(*each, times=_SPREADING) for each in own])
 
     @cached_property
     def velocity(self) -> np.ndarray:

@@ -1,31 +1,55 @@
-"""Keeping the labels of objects at rest."""
+"""Deciding over time what counts as an object, and keeping it while it rests."""
 
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 from numba import njit
+from scipy import ndimage, sparse
+from scipy.sparse import csgraph
 
 from ..common.union_find import find_root
 from .spacetime import SuperpixelGraph
 
+_SPAN = 15
+"""The frames over which an object's belief is averaged."""
+_SPECK = 0.5
+"""Superpixels with no belief that are added to each object, since a few prove little."""
 _PAUSE_PER_MOVING_FRAME = 3
 """A superpixel is kept for this many still frames for each frame in which it has moved."""
 
 
-def keep_paused(
-    graph: SuperpixelGraph, moving: np.ndarray, resting: np.ndarray, *, frames: int
+def without_doubtful(
+    graph: SuperpixelGraph, labels: np.ndarray, belief: np.ndarray, least: float
 ) -> np.ndarray:
+    """Drop each object, followed through the window, whose mean belief never stays at `least`."""
+    nodes = np.flatnonzero(labels)
+    if not len(nodes):
+        return labels
+    links = sparse.csr_array(graph.touching[nodes] + graph.temporal[nodes])[:, nodes]
+    count, objects = csgraph.connected_components(links > 0.05, directed=False)
+    places, areas = (objects, nodes // labels.shape[1]), graph.areas.ravel()[nodes]
+    total, area = (
+        sparse.coo_array((each, places), (count, len(labels))).toarray()
+        for each in (areas * belief.ravel()[nodes], areas)
+    )
+    lasting = ndimage.uniform_filter1d(total / (area + _SPECK), _SPAN, axis=1, mode="mirror")
+    kept = labels.copy()
+    kept.ravel()[nodes] = (lasting.max(axis=1) >= least)[objects]
+    return kept
+
+
+def keep_paused(graph: SuperpixelGraph, moving: np.ndarray, *, frames: int) -> np.ndarray:
     """Add to (frame, superpixel) labels the objects that have just stopped or will soon start."""
     times = range(len(moving))
     after, before = (
-        _extend_through_pauses(graph, moving, resting, way, frames) for way in (times, times[::-1])
+        _extend_through_pauses(graph, moving, way, frames) for way in (times, times[::-1])
     )
     return after | before
 
 
 def _extend_through_pauses(
-    graph: SuperpixelGraph, moving: np.ndarray, resting: np.ndarray, order: range, limit: int
+    graph: SuperpixelGraph, moving: np.ndarray, order: range, limit: int
 ) -> np.ndarray:
     """Keep each object that drops out of the labels while it is still in the picture.
 
@@ -38,8 +62,9 @@ def _extend_through_pauses(
         raised = np.minimum(frames_left + _PAUSE_PER_MOVING_FRAME, limit)
         frames_left = np.where(moving[before], raised, frames_left - 1) * kept[before]
         if kept[before].any():
-            idle = resting[frame] & ~moving[frame]
-            paused = _paused_objects(graph, before, frame, kept[before], idle, frames_left)
+            paused = _paused_objects(
+                graph, before, frame, kept[before], ~moving[frame], frames_left
+            )
             from_before = partial(graph.linked_mean, graph.temporal, frame, before)
             kept[frame] |= from_before(paused) > 0.5
             frames_left = from_before(frames_left) / np.maximum(from_before(kept[before]), 0.5)

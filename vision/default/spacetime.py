@@ -6,35 +6,12 @@ Values on the nodes are (frame, superpixel, ...) arrays. Matrices number the nod
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 from numba import njit
 from scipy import sparse
 
-from ..common import regions
-from .motion import gradients
-
 _COLOUR_SCALE = 7
 """The difference in colour at which a link keeps a quarter of its weight."""
-
-
-def describe(image: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """Each superpixel's mean and deviation of 8-bit Lab, and its mean gradients: (count, 8)."""
-    lab = cv2.cvtColor(image, cv2.COLOR_RGB2Lab).astype(np.float32)
-    layers = cv2.merge([lab, lab * lab, *map(np.abs, gradients(image))])
-    mean, square, gradient = np.split(regions.means(layers, labels, count), [3, 6], axis=1)
-    return np.hstack([mean, np.sqrt(np.maximum(square - mean**2, 0)), gradient])
-
-
-def outer_edge(area: np.ndarray) -> np.ndarray:
-    """The pixels of a (y, x) bool area that lie on the convex hull of one of its parts.
-
-    That is the frame's edge, or the rim of a `--roi`, but not the rim of a logo that is left out.
-    """
-    outlines, _ = cv2.findContours(area.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    edge = np.zeros(area.shape, np.uint8)
-    cv2.polylines(edge, [cv2.convexHull(outline) for outline in outlines], True, [1])
-    return area & (edge > 0)
 
 
 def link_matrix(targets: np.ndarray, weights: np.ndarray, *, ahead: int) -> sparse.csr_array:
@@ -91,13 +68,11 @@ class SuperpixelGraph:
     """The superpixels of a window and their links. A side is that of an average superpixel."""
 
     looks: np.ndarray
-    """(frame, superpixel, 8): colour and texture, from `describe`."""
+    """(frame, superpixel, 8): colour and texture, from `looks.describe`."""
     centres: np.ndarray
     """(frame, superpixel, 2), in sides."""
     areas: np.ndarray
     """(frame, superpixel), 1 for an average superpixel, and 0 for one that is left out."""
-    on_border: np.ndarray
-    """(frame, superpixel): whether it touches the `outer_edge`."""
     touching: sparse.csr_array
     """The length of the boundary that two superpixels share, in sides."""
     forward: sparse.csr_array

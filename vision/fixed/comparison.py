@@ -60,6 +60,10 @@ class Comparison:
     def distance(self) -> np.ndarray:
         return self.differences[..., 0]
 
+    def against_noise(self) -> np.ndarray:
+        """(y, x, 2): the `distance`, and the usual one."""
+        return np.dstack([self.distance, self.noise[..., 0]])
+
     @cached_property
     def logs(self) -> tuple[np.ndarray, np.ndarray]:
         return log_colours(self.image), log_colours(self.scene)

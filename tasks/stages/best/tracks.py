@@ -9,13 +9,13 @@ from pydantic import Field
 
 from ....configs.corrections import Mark, Mask
 from ....store.schema import Array
-from ....vision import best, common, default
+from ....vision import best, common
 from ... import models
 from ...model_settings import Embeddings
 from ...stage import Entry, Outputs, Stage, WindowSettings
 from ...stage_inputs import StageInputs
 from ...units import Windows
-from ..default.points import read_bundles
+from ..default.looks import camera_shifts
 from .keyframes import LEVELS, given_masks
 
 
@@ -157,25 +157,18 @@ def _follow_given(
 
 
 def read_keyframes(inputs: StageInputs, frames: Sequence[int]) -> list["best.candidates.Keyframe"]:
-    cells, window = sam_of(inputs)[1] // 4, inputs.context
+    cells = sam_of(inputs)[1] // 4
     on_grid = partial(best.views.as_square, side=cells)
     names = inputs.class_names("detections")
-    maps = np.stack([inputs.read("superpixels.labels", t)[2::4, 2::4].copy() for t in window])
-    beliefs = inputs.stack("consensus.belief", window)
-    claimed = (beliefs > 0) | (inputs.stack("consensus.score", window) > 0.5)
-    bundles, size = read_bundles(inputs)
-    cameras = inputs.stack("motion.camera", window)
-    points = default.tracked.weigh_tracks(bundles, claimed, maps, cameras, size)
 
     def in_cells(flow: np.ndarray) -> np.ndarray:
         along = zip(flow, flow.shape[:0:-1], strict=True)
         return np.array([on_grid(shifts) * (cells / length) for shifts, length in along])
 
     def keyframe(frame: int, following: int) -> "best.candidates.Keyframe":
-        read, index = partial(inputs.read, frame=frame), window.index(frame)
-        labels, (ahead, behind) = maps[index], read("motion.residual")
-        sums = np.column_stack([points.motion[index], points.weight[index]])
-        areas = np.bincount(labels.ravel(), minlength=len(sums)).clip(1) * cells**2 / labels.size
+        read = partial(inputs.read, frame=frame)
+        labels = read("superpixels.labels")[2::4, 2::4]
+        ahead, behind = read("looks.shift") - camera_shifts(inputs, frame)
         found = (read(f"detections.{name}") for name in ("box", "category", "confidence"))
         # Past the reader's cache, which they would fill with 200 MB that nothing reads again.
         flows = (inputs.stack("flow.forward", range(t, t + 1))[0] for t in range(frame, following))
@@ -188,9 +181,7 @@ def read_keyframes(inputs: StageInputs, frames: Sequence[int]) -> list["best.can
             ],
             colours=on_grid(read("frames.image")),
             moving=on_grid(read("scores.score")) > 0.5,
-            belief=on_grid(beliefs[index][labels]),
-            points=on_grid((sums / areas[:, None]).astype(np.float32)[labels]),
-            camera_moves=bool(points.camera[index] > default.rigidity.Camera.SHAKING),
+            belief=on_grid(read("consensus.belief")[labels]),
             has_background=bool(read("subtraction.used")),
             velocity=on_grid(((ahead - behind) / 2)[labels]),
             flows=np.array(list(map(in_cells, flows))),
@@ -202,10 +193,10 @@ def read_keyframes(inputs: StageInputs, frames: Sequence[int]) -> list["best.can
 STAGES = [
     Stage(
         name="tracks",
-        version=4,
+        version=5,
         settings=Tracks,
         reads=(
-            *("frames", "flow", "superpixels", "motion", "points", "consensus", "subtraction"),
+            *("frames", "flow", "superpixels", "looks", "camera", "consensus", "subtraction"),
             *("scores", "keyframes", "detections", "embeddings", "given"),
         ),
         writes={

@@ -7,21 +7,21 @@ import numpy as np
 
 from ....configs.corrections import Box, Correction, Mark, Mask, Not, Point, Stroke, picks
 from ....store.schema import Array
-from ....vision import camera, default
 from ....vision import corrections as correcting
+from ....vision import default
 from ...stage import Outputs, Stage, StageSettings
 from ...stage_inputs import StageInputs
 from ...units import BLOCK, CORRECTED_SHOTS, Windows, overlap
 from ..common.labels import superpixel_count
 from ..default.consensus import Outline
+from ..default.looks import camera_shifts
 
 _CACHED_BLOCKS = 16
 _STEADYING_REACH = 2
 _TABLES = (
     *(f"superpixels.{name}" for name in ("area", "centre")),
     *(f"looks.{name}" for name in ("description", "neighbour", "contact", "on_border")),
-    *(f"motion.{name}" for name in ("camera", "residual", "misfit", "target", "share")),
-    "points.gap",
+    *(f"looks.{name}" for name in ("shift", "target", "share")),
     "consensus.belief",
 )
 
@@ -120,11 +120,6 @@ class ShotReader:
     def _shape(self) -> tuple[int, ...]:
         return self._inputs.read("superpixels.labels", self._inputs.frames.start).shape
 
-    @cached_property
-    def _motion_scale(self) -> int:
-        """Working pixels in one of those in which `motion` measures."""
-        return 2 if min(self._shape) >= self._inputs.settings_of("motion")["halve_from"] else 1
-
     def _read_tables(self, block: range) -> Mapping[str, np.ndarray]:
         return {name.partition(".")[2]: self._inputs.stack(name, block) for name in _TABLES}
 
@@ -134,21 +129,17 @@ class ShotReader:
         table = {name: rows[block.index(frame)] for name, rows in self._tables(block).items()}
         height, width = self._shape
         side = np.sqrt(height * width / self._count, dtype=np.float32)
-        centres = table["centre"][:, ::-1] / side
-        size = width / side, height / side
-        shifts = [camera.quadratic.camera_shifts(each, centres, size) for each in table["camera"]]
         return default.nodes.Nodes(
             looks=table["description"],
-            centres=centres,
+            centres=table["centre"][:, ::-1] / side,
             areas=table["area"].astype(np.float32) / side**2 * table["description"].any(axis=1),
             on_border=table["on_border"] > 0,
             neighbours=table["neighbour"].astype(np.intp),
             contacts=table["contact"],
             targets=table["target"].astype(np.intp),
             shares=table["share"],
-            camera=np.array(shifts, np.float32),
-            residual=table["residual"] * (self._motion_scale / side / table["gap"]),
-            misfit=np.sqrt(table["misfit"].prod(axis=0)),
+            shifts=table["shift"] / side,
+            camera=(camera_shifts(self._inputs, frame) / side).astype(np.float32),
             belief=table["belief"],
             moving=self.moving(frame),
             has_background=bool(self._inputs.read("subtraction.used", frame)),
@@ -211,9 +202,9 @@ _AUTOMATIC = ("superpixels", "consensus", "subtraction", "shots", "given")
 STAGES = [
     Stage(
         name="selection",
-        version=3,
+        version=4,
         settings=Selection,
-        reads=(*_AUTOMATIC, "looks", "motion", "points"),
+        reads=(*_AUTOMATIC, "looks", "camera"),
         writes={"score": Array(("superpixel",), "uint8", "1 on objects, 0 elsewhere", scale=1)},
         compute=compute_selection,
         within_shot=True,

@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import Field
 
 from ....store.schema import Array
-from ....vision import camera, common, default, fixed
+from ....vision import camera, common, fixed
 from ...stage import Entry, Outputs, Stage, StageSettings
 from ...stage_inputs import StageInputs
 from ...units import BLOCK, Windows, overlap
 from ..common.flow import HalvingSettings
 
-_RUN = 32
+RUN = 32
 """Frames that share one stored background."""
 _IDLE_STRIDE = 4
 """One in so many idle blocks gives a snapshot."""
@@ -97,9 +97,9 @@ def _stretch_entries(
             start = frame + 1
             yield unknown
             continue
-        age = (frame - start) % _RUN
+        age = (frame - start) % RUN
         yield {
-            **(unknown if age else backgrounds[nearest(frame + _RUN // 2, taken_evenly)]._asdict()),
+            **(unknown if age else backgrounds[nearest(frame + RUN // 2, taken_evenly)]._asdict()),
             "known": True,
             "age": age,
             "homography": homographies[nearest(frame, taken)],
@@ -118,33 +118,21 @@ def _evenly_in_time(
     return even if is_sparse and len(even) >= _FEWEST_SNAPSHOTS else stretch
 
 
-class Comparisons:
-    """The frames of a window beside their backgrounds."""
+class Backgrounds:
+    """Lays frames beside their empty scenes. The unit must reach `RUN` frames back."""
 
     def __init__(self, inputs: StageInputs) -> None:
         self._inputs, self._view = inputs, cache(self._read_view)
-        self._cameras = inputs.stack("consensus.camera", inputs.context)
 
-    def applies(self, frame: int) -> bool:
-        read, kinds = self._inputs.read, default.rigidity.Camera
-        if not read("background.known", frame):
-            return False
-        if frame - int(read("background.age", frame)) not in self._inputs.context:
-            return False
-        # Pictures with little detail may seem to be in place though the camera moves.
-        most = kinds.TURNING if read("background.displacement", frame) else kinds.SHAKING
-        return bool(np.median(self._cameras) <= most)
+    def has(self, frame: int) -> bool:
+        read, context = self._inputs.read, self._inputs.context
+        return bool(read("background.known", frame)) and self._holder(frame) in context
 
-    def is_free(self, frame: int) -> bool:
-        """Whether the background is good enough to find objects that motion does not."""
-        stays = np.median(self._cameras) <= default.rigidity.Camera.SHAKING
-        most = _FREE_DISPLACEMENT * (3 if stays else 1)
-        return bool(self._inputs.read("background.displacement", frame) < most)
-
-    def at(self, frame: int) -> "fixed.comparison.Comparison":
+    def compare(self, frame: int, claimed: np.ndarray) -> "fixed.comparison.Comparison":
+        """`claimed` is the (y, x) score from motion, at working size."""
         read = self._inputs.read
-        background, view = self._view(frame - int(read("background.age", frame)))
-        image, claimed = read("frames.image", frame), read("scores.score", frame)
+        background, view = self._view(self._holder(frame))
+        image = read("frames.image", frame)
         if image.shape != background.colour.shape:
             image, claimed = common.flow.halve(image), common.flow.halve(claimed)
         homography = read("background.homography", frame).astype(np.float64)
@@ -153,15 +141,43 @@ class Comparisons:
             homography = homography if found is None else found
         return fixed.comparison.Comparison.of(image, background, homography, claimed)
 
-    def occupancy(self) -> "fixed.comparison.Occupancy":
-        frames = [frame for frame in self._inputs.context if self.applies(frame)]
-        return fixed.comparison.Occupancy.of([self.at(frame) for frame in frames[::12]])
+    def _holder(self, frame: int) -> int:
+        return frame - int(self._inputs.read("background.age", frame))
 
     def _read_view(
         self, frame: int
     ) -> tuple["fixed.background.Background", "camera.alignment.View"]:
         colour, noise = (self._inputs.read(f"background.{n}", frame) for n in ("colour", "noise"))
         return fixed.background.Background(colour, noise), camera.alignment.View(colour)
+
+
+class Comparisons:
+    """The frames of a window beside their backgrounds, with what motion claims in them."""
+
+    def __init__(self, inputs: StageInputs) -> None:
+        self._inputs, self._backgrounds = inputs, Backgrounds(inputs)
+        self._cameras = inputs.stack("consensus.camera", inputs.context)
+
+    def applies(self, frame: int) -> bool:
+        read, kinds = self._inputs.read, camera.kind.Camera
+        if not self._backgrounds.has(frame):
+            return False
+        # Pictures with little detail may seem to be in place though the camera moves.
+        most = kinds.TURNING if read("background.displacement", frame) else kinds.SHAKING
+        return bool(np.median(self._cameras) <= most)
+
+    def is_free(self, frame: int) -> bool:
+        """Whether the background is good enough to find objects that motion does not."""
+        stays = np.median(self._cameras) <= camera.kind.Camera.SHAKING
+        most = _FREE_DISPLACEMENT * (3 if stays else 1)
+        return bool(self._inputs.read("background.displacement", frame) < most)
+
+    def at(self, frame: int) -> "fixed.comparison.Comparison":
+        return self._backgrounds.compare(frame, self._inputs.read("scores.score", frame))
+
+    def occupancy(self) -> "fixed.comparison.Occupancy":
+        frames = [frame for frame in self._inputs.context if self.applies(frame)]
+        return fixed.comparison.Occupancy.of([self.at(frame) for frame in frames[::12]])
 
 
 def compute_subtraction(inputs: StageInputs, settings: Subtraction) -> Outputs:
@@ -245,7 +261,7 @@ STAGES = [
         compute=compute_subtraction,
         bytes_per_pixel=0.05,
         skips_idle=True,
-        unit=Windows(5 * _RUN, _RUN),
+        unit=Windows(5 * RUN, RUN),
         role="scores",
     ),
 ]

@@ -1,0 +1,94 @@
+"""The recipe on a few generated frames, for a few steps."""
+
+import cv2
+import numpy as np
+import pytest
+from clips import write_frames
+from scenes import Sprite, film, line
+
+pytest.importorskip("onnx", reason="needs the extra `training`: run `make learned`")
+
+import torch
+
+from motionmask.training import batches, corpus, network, train
+from motionmask.training.materials import Materials
+from motionmask.training.things import Dice
+from motionmask.vision.default.network import chances
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """With samples of generated scenes, of a labelled clip, and of one that is set aside."""
+    footage, samples = tmp_path_factory.mktemp("footage"), tmp_path_factory.mktemp("samples")
+    frames, [truth] = film(6, Sprite(line((60, 60), (80, 62), 6), radii=(30, 26)))
+    for name in ("walk", "swing"):
+        write_frames(footage / "davis" / "own" / "frames" / name, frames)
+        write_frames(footage / "davis" / "own" / "masks" / name, truth * np.uint8(255))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(corpus, "_materials", lambda *_: Materials.built_in())
+        patch.setitem(corpus._PER_CLIP, "davis", 2)
+        corpus.make_generated(footage, samples, 2)
+        corpus.make_real(footage, samples)
+    return samples
+
+
+def fresh(semantic=False):
+    torch.manual_seed(0)
+    made = network.Network(semantic=semantic)
+    made.trunk.randomise()
+    return made
+
+
+def test_set_aside_clips_are_not_trained_on(folder):
+    used = batches.list_samples(folder, semantic=False, set_aside=[False])
+    assert {kind: [path.parent.name for path in paths] for kind, paths in used.items()} == {
+        "generated": ["scenes"] * 2,
+        "davis": ["walk"] * 2,
+    }
+
+
+def test_a_mirrored_sample_moves_the_other_way(folder):
+    """Reversed in time too, so the next frame's residual x tells only one of the two."""
+    sample = batches.read_sample(next(folder.glob("davis/walk/*.npz")), False)
+    motion = np.zeros_like(sample["motion"])
+    motion[:, 0], motion[:, 2] = 5, np.arange(motion.shape[-1]) // 4
+    varied = [batches._vary(Dice(seed), sample | {"motion": motion})["motion"] for seed in range(8)]
+    found = {(each[0, 0, 0, 0], each[0, 2, 0, 0] < each[0, 2, 0, -1]) for each in varied}
+    assert found == {(5, True), (-5, False)}
+
+
+def test_training_learns_and_a_killed_one_ends_with_the_same_weights(folder, tmp_path, monkeypatch):
+    samples = {"davis": sorted(folder.glob("davis/walk/*.npz"))}
+    monkeypatch.setattr(train, "_BATCH", 2)
+    monkeypatch.setattr(train, "_CHECKPOINT_EVERY", 4)
+    whole, resumed = fresh(), fresh()
+    before = train.mean_overlap(whole, samples["davis"])
+    train.train(whole, samples, tmp_path / "whole.pt", 20, 0.05)
+
+    draws = iter(range(18))
+    with monkeypatch.context() as patch:
+        patch.setattr(train, "Dice", lambda seed: next(draws) * 0 or Dice(seed))
+        with pytest.raises(StopIteration):
+            train.train(fresh(), samples, tmp_path / "killed.pt", 20, 0.05)
+    train.train(resumed, samples, tmp_path / "killed.pt", 20, 0.05)
+
+    assert train.mean_overlap(whole, samples["davis"]) > before + 0.2
+    torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("semantic", [False, True])
+def test_opencv_runs_the_exported_network_at_another_size(semantic, tmp_path):
+    made, random = fresh(semantic), np.random.default_rng(0)
+    network.export(made, tmp_path / "weights.onnx")
+    inputs = {
+        name: random.integers(0, 31, (channels, 96 // stride, 64 // stride)).astype(np.float32)
+        for name, (channels, stride) in list(network.CHANNELS.items())[: 3 + semantic]
+    }
+    with torch.inference_mode():
+        expected = made(**{name: torch.tensor(each[None]) for name, each in inputs.items()})
+
+    found = chances(cv2.dnn.readNetFromONNX(str(tmp_path / "weights.onnx")), inputs)
+
+    assert found == pytest.approx(expected.sigmoid()[0, 0].numpy(), abs=0.01)
+    assert found.std() > 0.02
+    assert (tmp_path / "weights.onnx").stat().st_size < 4e6

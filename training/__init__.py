@@ -1,0 +1,1 @@
+"""Trains the networks of the stage `evidence`. It is not part of the installed package."""

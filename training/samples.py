@@ -1,0 +1,175 @@
+"""Training samples: one frame's inputs for the network, measured as the stages measure them."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+
+from motionmask.scoring.dataset import VOID
+from motionmask.tasks.stages.default.camera import LONGEST_GAP
+from motionmask.vision.camera import alignment, residuals
+from motionmask.vision.common.flow import estimate_flow, resize_flow
+from motionmask.vision.default.network import scene_maps
+from motionmask.vision.fixed import background
+from motionmask.vision.fixed.comparison import Comparison
+
+from .clips import UNLABELLED, Clip
+from .layers import HEIGHT, WIDTH
+from .materials import Materials
+from .scenes import Scene, draw_traits
+from .things import Dice
+
+Sample = dict[str, np.ndarray]
+"""`image`, the network's inputs, and `truth` in 0–254 with `VOID`, which a teacher may fill."""
+
+_SIZE = (WIDTH, HEIGHT)
+_FLOWS = {
+    "default": {"size": _SIZE},
+    "small video": {"size": (320, 180), "refinements": 3},
+    "fast": {"size": (171, 96), "stride": 6, "refinements": 0},
+}
+"""The flows that the network may meet. The coarser ones also take less time to measure."""
+_SNAPSHOTS = 8
+_LEAST_BACKGROUND = 96
+_PASTED_TRAITS = {"movers", "jointed", "tiny", "crowd", "rests", "shadows", "blur", "close-up"}
+
+
+def measure(
+    dice: Dice,
+    picture: Callable[[int], np.ndarray],
+    shot: range,
+    truth: np.ndarray,
+    scene: np.ndarray | None = None,
+    flow_kinds: Sequence[str] = ("default", "default", "small video", "fast"),
+) -> Sample:
+    """The sample of frame 0. `scene` is its `scene_maps`, if it has a background."""
+    picture = cache(picture)
+    small = cache(lambda time: residuals.to_map_size(picture(time)))
+    options: dict[str, Any] = dict(_FLOWS[dice.pick(flow_kinds)])
+    flow_size = options.pop("size")
+
+    def flow_to(time: int) -> np.ndarray:
+        pair = (cv2.resize(picture(t), flow_size, interpolation=cv2.INTER_AREA) for t in (0, time))
+        return resize_flow(estimate_flow(*pair, method="dis", **options), (HEIGHT, WIDTH))
+
+    flows = {time: residuals.flow_to_map_size(flow_to(time)) for time in (1, -1) if time in shot}
+    # The stage takes the pace from a whole block, and so may choose another gap.
+    gap = round(residuals.long_gap(flows.values(), LONGEST_GAP) * dice.log_uniform(0.7, 1.4))
+    gap = min(max(gap, 2), LONGEST_GAP)
+    found = residuals.compare_with_neighbours(small, flows.get, 0, shot, gap)
+    size = small(0).shape[1::-1]
+    is_void = cv2.resize(np.uint8(truth == VOID), size, interpolation=cv2.INTER_NEAREST) > 0
+    shares = cv2.resize(np.float32(truth * (truth != VOID)), size, interpolation=cv2.INTER_AREA)
+    return {
+        "image": picture(0),
+        "picture": small(0),
+        "motion": found.motion,
+        "errors": found.errors,
+        "scene": scene_maps(None, size) if scene is None else scene,
+        "truth": np.where(is_void, VOID, np.rint(254 * shares)).astype(np.uint8),
+    }
+
+
+def generated_sample(seed: int, materials: Materials, without: Collection[str] = ()) -> Sample:
+    dice, scene = Dice([seed, 3]), Scene(seed, draw_traits(seed, without), materials)
+    render = cache(scene.render)
+    copies, phase = (dice.pick([2, 3]), dice.pick([0, 1, 2])) if dice.chance(0.04) else (1, 0)
+    image, truth = render(0)
+    maps = None
+    if scene.is_fixed and dice.chance(0.5):
+        # Sometimes the movers never left, and the background shows them too.
+        times = dice.generator.integers(-12, 12, 3).tolist()
+        empty = dice.chance(0.75)
+        views = np.array([scene.render(time, empty=empty)[0] for time in times])
+        found = background.empty_scene(views, np.ones(views.shape[:3], bool))
+        compared = Comparison.of(image, found, alignment.IDENTITY, truth)
+        maps = scene_maps(compared.against_noise(), residuals.map_size(image.shape))
+
+    def picture(time: int) -> np.ndarray:
+        return render((time + phase % copies) // copies * copies)[0]
+
+    shot = _cut_short(dice, range(-99, 99))
+    return measure(dice, picture, shot, truth, maps, ("small video", "small video", "fast"))
+
+
+def real_samples(
+    clip: Clip, seed: int, count: int, materials: Materials, *, labelled: bool = True
+) -> Iterator[Sample]:
+    """Random crops of random frames, at several speeds, and some with things pasted in."""
+    dice, frames = Dice([seed, 4]), clip.read()
+    truths = clip.truths(len(frames)) if labelled else {}
+    compare = _comparisons(frames)
+    times = dice.generator.permutation(list(truths) or len(frames))
+    for frame in np.resize(times, count).tolist():
+        truth = truths[frame]() if truths else np.full((1, 1), VOID, np.uint8)
+        yield _real_sample(dice, clip, frames, frame, truth, compare(frame), materials)
+
+
+def _real_sample(
+    dice: Dice,
+    clip: Clip,
+    frames: list[np.ndarray],
+    frame: int,
+    truth: np.ndarray,
+    differences: np.ndarray | None,
+    materials: Materials,
+) -> Sample:
+    height, width = frames[0].shape[:2]
+    scale = min(width / WIDTH, height / HEIGHT) * dice.pick([1, 1, dice.uniform(0.55, 1)])
+    left, top = dice.uniform(0, np.maximum((width, height) - scale * np.array(_SIZE), 0)).astype(
+        int
+    )
+    part = np.s_[top : top + round(scale * HEIGHT), left : left + round(scale * WIDTH)]
+
+    def crop(values: np.ndarray, interpolation: int = cv2.INTER_AREA) -> np.ndarray:
+        return cv2.resize(values[part], _SIZE, interpolation=interpolation)
+
+    step = dice.pick([1, 2, 4, 10] if clip.kind == "still" else [1, 1, 1, 1, 2, 3])
+    shot = _cut_short(dice, range(-(frame // step), (len(frames) - 1 - frame) // step + 1))
+    truth = cv2.resize(truth, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    truth = crop(truth, cv2.INTER_NEAREST_EXACT)
+
+    def picture(time: int) -> np.ndarray:
+        return crop(frames[frame + step * time])
+
+    if differences is not None and dice.chance(0.7):
+        maps = scene_maps(crop(differences), residuals.map_size(truth.shape))
+        return measure(dice, picture, shot, truth, maps)
+    if clip.kind == UNLABELLED or truth.max() == VOID or not dice.chance(0.3):
+        return measure(dice, picture, shot, truth)
+    seed = int(dice.generator.integers(2**31))
+    traits = draw_traits(seed) & _PASTED_TRAITS | {"movers"}
+    render = cache(Scene(seed, traits, materials, lambda time: (picture(time), truth)).render)
+    return measure(dice, lambda time: render(time)[0], shot, render(0)[1])
+
+
+def _cut_short(dice: Dice, shot: range) -> range:
+    """Some samples lie near an end of their shot."""
+    if dice.chance(0.12):
+        return range(shot.start, min(shot.stop, dice.pick([1, 1, 2, 3]) + (shot.start == 0)))
+    return shot
+
+
+def _comparisons(frames: list[np.ndarray]) -> Callable[[int], np.ndarray | None]:
+    """From a frame's index to how it differs from the empty scene, where the view lasts."""
+    snapshots = frames[::_SNAPSHOTS] if len(frames) >= _LEAST_BACKGROUND else []
+    known: Mapping[int, tuple[background.Background, np.ndarray]] = {}
+    for stretch in alignment.find_stretches(snapshots.__getitem__, len(snapshots)):
+        if (max(stretch) - min(stretch) + 1) * _SNAPSHOTS >= _LEAST_BACKGROUND:
+            scenes = background.backgrounds_over_time(snapshots.__getitem__, stretch)
+            known = {
+                **known,
+                **dict(zip(stretch, zip(scenes, stretch.values(), strict=True), strict=True)),
+            }
+
+    def compare(frame: int) -> np.ndarray | None:
+        if (index := round(frame / _SNAPSHOTS)) not in known:
+            return None
+        scene, guess = known[index]
+        found = alignment.View(scene.colour).align(frames[frame], guess)
+        homography = guess if found is None else found
+        return Comparison.of(frames[frame], scene, homography, np.zeros(0)).against_noise()
+
+    return compare

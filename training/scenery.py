@@ -1,0 +1,127 @@
+"""The layers of a generated scene that are no movers, though some ripple or sway."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from .layers import HEIGHT, SIZE, WIDTH, Layer, similarity
+from .world import COARSE, ORIGIN, PLACES, WIDE, World, foot_of
+
+
+class Scenery:
+    def __init__(self, world: World) -> None:
+        self._world, self._dice, self._things = world, world.dice, world.things
+
+    def landscape(self) -> list[Layer]:
+        dice, things = self._dice, self._things
+        layers = [self.backdrop_of(things.texture(WIDE))]
+        if "water" in self._world.traits:
+            layers.append(self._water())
+        for _ in range(dice.pick([0, 1, 2, 3, 5])):
+            side, centre = dice.log_uniform(30, 300), dice.uniform(-0.5, 0.5, 2) * SIZE
+            plane = self._world.slanted(self._world.ground(centre[1] + side / 2.5), centre)
+            layers.append(self._world.still(things.thing(side, 0)(0), centre, plane))
+        if "near ground" in self._world.traits:
+            layers.append(self._bank())
+        if "leaves" in self._world.traits:
+            layers.append(self._foliage(dice.uniform(0, 1), sways=True))
+        return layers
+
+    def backdrop_of(self, texture: np.ndarray) -> Layer:
+        """Uneven ground, up to the horizon."""
+        dice = self._dice
+        rows = np.linspace(-0.5, 0.5, COARSE[1])[:, None, None] * HEIGHT
+        nearness = np.maximum(rows - self._world.horizon, 0) / HEIGHT
+        bumps = np.abs(dice.noise(dice.uniform(3, 9), COARSE)) * dice.uniform(0, 0.25)
+        photo = self._world.still(texture, ORIGIN, np.zeros(3))
+        return replace(photo, tiles=True, warp=self._world.relief(nearness + bumps))
+
+    def table(self) -> list[Layer]:
+        """One plane, often with a fine grain, that fills the picture."""
+        dice, texture = self._dice, self._things.texture(WIDE)
+        if dice.chance(0.6):
+            grain = sum(dice.noise(cells, WIDE) * dice.uniform(0, 12) for cells in (6, 40, 170))
+            grain *= (
+                0 if "drawn" in self._world.traits else 0.2 if "plain" in self._world.traits else 1
+            )
+            texture[..., :3] = (texture[..., :3].mean(axis=(0, 1)) + grain).clip(0, 255)
+        plane = np.array([0, 1, -self._world.horizon]) / HEIGHT
+        return [replace(self._world.still(texture, ORIGIN, plane), tiles=True)]
+
+    def subject(self) -> list[Layer]:
+        """Something that is framed as a mover is, and stands still."""
+        dice = self._dice
+        side, centre = dice.log_uniform(60, 300), dice.normal(0, 0.12, 2) * SIZE
+        picture = self._things.thing(side, 0)(0)
+        layer = self.standing(picture, centre)
+        flat = self._world.still(picture, centre, np.array([0, 1, -self._world.horizon]) / HEIGHT)
+        return [self._world.shadow(flat, foot_of(picture))] * dice.chance(0.6) + [layer]
+
+    def standing(self, picture: np.ndarray, centre: np.ndarray) -> Layer:
+        """Upright on the ground, and rounded."""
+        dice, side = self._dice, max(picture.shape[:2])
+        nearness = self._world.ground(centre[1] + foot_of(picture))
+        lean = dice.uniform(0, 0.7) / HEIGHT * ("orbit" in self._world.traits)
+        plane = self._world.slanted(nearness, centre) + lean * np.array([0, -1, centre[1]])
+        bulge = np.exp(-(((PLACES - centre) * 3 / side) ** 2).sum(axis=2, keepdims=True))
+        relief = self._world.relief(bulge * nearness * side / WIDTH * dice.uniform(0, 0.5))
+        return replace(self._world.still(picture, centre, plane), warp=relief)
+
+    def occluder(self) -> Layer:
+        """A still trunk, rail or bush close to the camera."""
+        dice, nearness = self._dice, self._dice.log_uniform(1, 3)
+        if dice.chance(0.3):
+            return self._foliage(nearness, sways="leaves" in self._world.traits)
+        pole = self._things.texture((int(dice.log_uniform(3, 60)), 2 * HEIGHT))
+        centre = dice.uniform(-0.45, 0.45, 2) * [WIDTH, HEIGHT / 2]
+        pose = similarity(centre, dice.pick([0, 0, np.pi / 2]) + dice.normal(0, 0.12))
+        plane = self._world.slanted(nearness, centre)
+        return Layer(lambda _: pole, lambda time: self._world.camera.view(time, plane) @ pose)
+
+    def _water(self) -> Layer:
+        dice = self._dice
+        rows = np.linspace(-1, 1, WIDE[1])[:, None]
+        shore = rows - dice.uniform(-1.2, 0.5) + 0.05 * dice.noise(4, WIDE)[..., 0]
+        texture = self._things.texture(WIDE, 40 * shore)
+        ripples = cv2.resize(dice.noise(dice.uniform(30, 140), (WIDE[0] // 3, WIDE[1])), WIDE)
+        tint = dice.uniform(40, 160) + dice.normal([-15, 5, 15], 10)
+        share = dice.uniform(0.3, 1)
+        surface = tint + dice.uniform(5, 35) * ripples[..., None]
+        texture[..., :3] = (share * surface + (1 - share) * texture[..., :3]).clip(0, 255)
+        waves = self._world.waves(
+            dice.uniform(8, 60), dice.log_uniform(0.7, 5), dice.log_uniform(0.1, 1)
+        )
+        current = dice.normal(0, [0.4, 0.2]) * dice.noise(3, COARSE)
+        plane = np.array([0, 1, -min(self._world.horizon, -HEIGHT / 2)]) / HEIGHT
+        layer = self._world.still(texture, ORIGIN, plane)
+        return replace(layer, tiles=True, warp=lambda time: waves(time) + current * time)
+
+    def _bank(self) -> Layer:
+        """Rocks or a wall that reach in from an edge, nearer than what lies behind."""
+        dice = self._dice
+        x, y = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in WIDE))
+        angle = dice.pick([0, 0, 0, np.pi / 2, -np.pi / 2, np.pi]) + dice.normal(0, 0.25)
+        rough = dice.noise(4, WIDE) * dice.uniform(0, 0.2)
+        rough += dice.noise(30, WIDE) * dice.uniform(0, 0.05)
+        inside = x * np.sin(angle) + y * np.cos(angle) + rough[..., 0] - dice.uniform(0.05, 0.6)
+        plane = self._world.slanted(dice.log_uniform(0.7, 2.5), ORIGIN)
+        return replace(
+            self._world.still(self._things.texture(WIDE, 100 * inside), ORIGIN, plane), tiles=True
+        )
+
+    def _foliage(self, nearness: float, *, sways: bool) -> Layer:
+        dice = self._dice
+        leaves = dice.noise(dice.uniform(25, 120), WIDE)
+        density = leaves + 2 * dice.noise(3, WIDE) - dice.uniform(1, 2.5)
+        texture = self._things.texture(WIDE, 4 * density[..., 0])
+        if dice.chance(0.6):
+            green = dice.normal([70, 100, 50], 20) * (1 + 0.35 * dice.noise(130, WIDE))
+            texture[..., :3] = green.clip(0, 255)
+        layer = replace(
+            self._world.still(texture, ORIGIN, self._world.slanted(nearness, ORIGIN)), tiles=True
+        )
+        wind = self._world.waves(
+            dice.log_uniform(3, 30), dice.log_uniform(0.5, 8), dice.log_uniform(0.1, 0.9)
+        )
+        return replace(layer, warp=wind) if sways else layer

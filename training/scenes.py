@@ -1,0 +1,119 @@
+"""Generated footage with exact truth: layers of photographs under one camera."""
+
+from collections.abc import Callable, Collection, Mapping
+
+import cv2
+import numpy as np
+
+from .layers import HEIGHT, SIZE, WIDTH, Layer, project
+from .materials import Materials
+from .movers import Movers
+from .recording import Recorder
+from .scenery import Scenery
+from .things import Dice
+from .world import ORIGIN, WIDE, World
+
+TRAITS: Mapping[str, float] = {
+    "turning": 0.75,
+    "parallax": 0.55,
+    "shaking": 0.4,
+    "far apart": 0.06,
+    "near ground": 0.3,
+    "occluders": 0.25,
+    "water": 0.18,
+    "leaves": 0.2,
+    "movers": 0.85,
+    "jointed": 0.7,
+    "followed": 0.45,
+    "close-up": 0.16,
+    "tiny": 0.12,
+    "crowd": 0.08,
+    "rests": 0.15,
+    "shadows": 0.4,
+    "reflections": 0.12,
+    "smoke": 0.15,
+    "night": 0.06,
+    "drawn": 0.06,
+    "blur": 0.3,
+    "flicker": 0.1,
+    "compression": 0.7,
+    "in place": 0.4,
+    "subject": 0.25,
+    "orbit": 0.1,
+    "tripod": 0.14,
+    "plain": 0.05,
+    "clouds": 0.08,
+    "low resolution": 0.1,
+}
+"""What a scene may have, each with the share of the training scenes that do."""
+
+_CAMERA_MOTIONS = {"turning", "parallax", "shaking", "orbit", "far apart"}
+
+Backdrop = Callable[[int], tuple[np.ndarray, np.ndarray]]
+"""From a time to a real RGB picture and its (y, x) truth, which take the scenery's place."""
+
+
+def draw_traits(seed: int, without: Collection[str] = ()) -> set[str]:
+    dice = Dice([seed, 0])
+    return {name for name, share in TRAITS.items() if dice.chance(share)} - set(without)
+
+
+class Scene:
+    """A shot around time 0, where its movers are placed."""
+
+    def __init__(
+        self,
+        seed: int,
+        traits: Collection[str],
+        materials: Materials,
+        backdrop: Backdrop | None = None,
+    ) -> None:
+        traits = set(traits) - _CAMERA_MOTIONS if "tripod" in traits else set(traits)
+        self.is_fixed = not _CAMERA_MOTIONS & traits
+        self._traits, self._backdrop = traits, backdrop
+        world = World(dice := Dice([seed, 1]), traits, materials)
+        scenery, movers = Scenery(world), Movers(world)
+
+        self._behind, self._movers = [], []
+        if {"orbit", "plain"} & traits or ("drawn" in traits and dice.chance(0.5)):
+            self._behind = scenery.table()
+        elif "in place" in traits and materials.labelled and "drawn" not in traits:
+            # At time 0 it is the photograph itself, with no pasted edge to go by.
+            texture, things = world.things.lifted(WIDE, SIZE)
+            self._behind = [scenery.backdrop_of(texture)]
+            most = movers.count() and dice.pick([1, 1, 2, 3, 9])
+            self._movers = [layer for thing in things[:most] for layer in movers.one(thing)]
+            self._behind += [scenery.standing(*thing) for thing in things[most:]]
+        elif not backdrop:
+            self._behind = scenery.landscape()
+        if {"subject", "orbit"} & traits:
+            self._behind += scenery.subject()
+        if not self._movers:
+            self._movers = [layer for _ in range(movers.count()) for layer in movers.one()]
+        count = dice.pick([1, 1, 2, 4]) if "occluders" in traits and not backdrop else 0
+        self._before = [scenery.occluder() for _ in range(count)]
+        self._recorder = Recorder(world, seed)
+
+    def render(self, time: int, *, empty: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """An RGB frame, and the share of each pixel that moves. An `empty` one has no movers."""
+        picture = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
+        truth = np.zeros((HEIGHT, WIDTH), np.float32)
+        if self._backdrop:
+            picture[:], truth[:] = self._backdrop(time)
+        for layer in [*self._behind, *([] if empty else self._movers), *self._before]:
+            if found := layer.render(time):
+                part, colours = found
+                if "blur" in self._traits:
+                    colours = _smear(colours, layer, time)
+                alpha = colours[..., 3] * np.float32(1 / 255)
+                rgb = cv2.cvtColor(colours, cv2.COLOR_RGBA2RGB)
+                picture[part] = cv2.blendLinear(rgb, picture[part], alpha, 1 - alpha)
+                truth[part] += alpha * (layer.moves - truth[part])
+        return self._recorder.record(picture, time), truth
+
+
+def _smear(colours: np.ndarray, layer: Layer, time: int) -> np.ndarray:
+    """The motion blur of a shutter that is open for half of the time."""
+    before, after = (project(layer.placement(time + at), ORIGIN) for at in (-0.25, 0.25))
+    width, height = np.abs(after - before).clip(0, 20) // 2 * 2 + 1
+    return cv2.blur(colours, (int(width), int(height)))
