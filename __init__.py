@@ -1,4 +1,4 @@
-"""Find what moves in a video, with no clicks and no training."""
+"""Find what moves in a video, with no clicks."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -18,7 +18,7 @@ from . import options as o
 from .console import Warnings, complain
 
 app = Typer(
-    help="Find what moves in a video, with no clicks and no training.",
+    help="Find what moves in a video, with no clicks.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

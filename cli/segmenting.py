@@ -15,7 +15,7 @@ from ..media.search import describe_left_out
 from ..store.result import CorruptChunk
 from ..store.store import Store
 from ..tasks.runs.explain import explain
-from ..tasks.runs.notes import notes_on
+from ..tasks.runs.notes import masked_share, notes_on
 from ..tasks.runs.request import Request
 from ..tasks.runs.video import VideoRun
 from ..urls import locate
@@ -100,9 +100,12 @@ def _describe_video(run: VideoRun) -> None:
     assert run.pipeline
     computed = ", ".join(name for name in run.tally.stored if run.tally.computed[name])
     work = f"computed {computed}" if computed else "all stored already"
-    messages.print(f"{run.name}: {run.tally.length} frames; {work}.")
+    masked = ""
+    with suppress(CorruptChunk):  # The masks are out already.
+        masked = f", {masked_share(run.pipeline, run.store):.1%} masked"
+    messages.print(f"{run.name}: {run.tally.length} frames{masked}; {work}.")
     for note in run.delivery_notes():
         messages.print(f"{run.name}: {note}")
-    with suppress(CorruptChunk):  # The masks are out already.
+    with suppress(CorruptChunk):
         for note in notes_on(run.pipeline, run.store, run.request.export_options()):
             messages.print(f"{run.name}: {note}", style="yellow")

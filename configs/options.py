@@ -69,8 +69,8 @@ class Input:
 class Method:
     preset: str | None = _option(
         "NAME",
-        "The method: default; fast, on smaller frames; best, with pretrained models; or the "
-        "papers' hu2018 and zhang2016.",
+        "The method: default; fast, on smaller frames; semantic and best, with pretrained models; "
+        "or the papers' hu2018 and zhang2016.",
     )
     config: str | None = _option("FILE", "A TOML file of settings, as `motionmask config` prints.")
     settings: dict[str, Any] | None = _option(

@@ -1,6 +1,8 @@
 """What a user should know of a finished video, besides that it has its masks."""
 
 from collections.abc import Iterator
+from math import ceil
+from statistics import fmean
 
 import numpy as np
 
@@ -15,6 +17,14 @@ from .exports import StoredSegmentation
 _UNRELIABLE, _LOST = 0.4, 0.2
 """Medians of `shots.change` at which any masks are in doubt, and which explain empty ones."""
 _JUMP_FRAMES = 8
+_SHARE_FRAMES = 48
+
+
+def masked_share(pipeline: Pipeline, store: Store) -> float:
+    """Of the analysed picture, over some frames that are spread evenly through the video."""
+    result = StoredSegmentation(store, pipeline.ids)
+    frames = result.frames[:: ceil(len(result.frames) / _SHARE_FRAMES)]
+    return fmean(result.mask(index).mean() for index in frames)
 
 
 def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterator[str]:

@@ -110,7 +110,8 @@ def changed(found, recorded):
 
 
 @pytest.mark.parametrize(
-    "preset", [pytest.param(p, marks=pytest.mark.slow if p in SMALL_MODELS else ()) for p in PRESETS]
+    "preset",
+    [pytest.param(p, marks=pytest.mark.slow if p in SMALL_MODELS else ()) for p in PRESETS],
 )
 def test_an_output_changes_only_with_its_key(preset, request, tmp_path):
     if preset in SMALL_MODELS:

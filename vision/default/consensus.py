@@ -42,7 +42,7 @@ def find_consensus(
     graph: SuperpixelGraph,
     belief: np.ndarray,
     *,
-    least_motion: float,
+    least_belief: float,
     rounds: int,
     smoothness: float,
     pause: int,
@@ -59,7 +59,7 @@ def find_consensus(
             break
         votes = _vote(graph, labels, (belief + np.where(labels, 1, -1)) / 2)
         labels = _cut(graph, links, (belief + _FOREST_WEIGHT * votes) / (1 + _FOREST_WEIGHT))
-    labels = without_doubtful(graph, labels, belief, least_motion)
+    labels = without_doubtful(graph, labels, belief, least_belief)
     return keep_paused(graph, labels, frames=pause)
 
 

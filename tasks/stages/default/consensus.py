@@ -15,7 +15,7 @@ from .looks import read_graph
 class Consensus(WindowSettings):
     """Labels each superpixel as object or background, by motion, appearance and a graph cut."""
 
-    least_motion: float = Field(default=0.4, ge=0, le=1)
+    least_belief: float = Field(default=0.4, ge=0, le=1)
     """The belief that an object must hold for a while. Lower finds fainter ones, and more noise."""
 
     bias: float = Field(default=0, ge=-5, le=5)
