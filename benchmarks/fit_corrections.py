@@ -32,7 +32,7 @@ from motionmask.tasks.units import Piece
 from motionmask.vision.common.cues import Cues
 from motionmask.vision.common.regions import means
 from motionmask.vision.corrections import following, picking
-from motionmask.vision.default.nodes import Nodes
+from motionmask.vision.corrections.nodes import Nodes
 
 ROUNDS = 3
 RIDGE = 1e-4

@@ -13,7 +13,7 @@ from typing import Any
 import cv2
 import numpy as np
 from scipy import ndimage, sparse
-from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+from scipy.sparse.csgraph import minimum_spanning_tree
 from skimage import color, data, filters, graph, measure, segmentation
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.metrics.pairwise import additive_chi2_kernel
@@ -27,8 +27,6 @@ from motionmask.vision.common.flow import estimate_flow
 from motionmask.vision.common.slic import seed_grid, slic
 from motionmask.vision.common.turbopixels import turbopixels
 from motionmask.vision.default.forest import forest_vote
-from motionmask.vision.default.persistence import _components
-from motionmask.vision.default.spacetime import _row_sums
 from motionmask.vision.fixed.background import _median
 from motionmask.vision.hu.barrier import _spanning_tree
 from motionmask.vision.hu.features import colour_histograms, describe_superpixels
@@ -215,26 +213,6 @@ def graph_pairs(scene: Scene) -> Iterator[Pair]:
         "scipy.sparse.csgraph.minimum_spanning_tree",
         lambda: weights[_spanning_tree(edges[weights[edges].argsort()], height, width)].sum(),
         lambda: minimum_spanning_tree(grid).sum(),
-    )
-
-    window = sparse.csr_array(sparse.block_diag([regions.adjacency(scene.labels, count)] * 10))
-    values = regions.means(scene.grey, scene.labels, count)
-    frame, members = np.s_[count : 2 * count], values > 100
-    nodes = count + np.flatnonzero(members)
-    yield Pair(
-        "block of a sparse product",
-        "scipy.sparse.csr_array",
-        lambda: _row_sums(
-            window.indptr[count : 2 * count + 1], window.indices, window.data, count, values
-        ),
-        lambda: window[frame, frame] @ values,
-    )
-    yield Pair(
-        "components in one frame",
-        "scipy.sparse.csgraph.connected_components",
-        lambda: _components(window.indptr[count:], window.indices, members)[members],
-        lambda: connected_components(window[nodes][:, nodes])[1],
-        lambda ours, theirs: np.array_equal(ours[:, None] == ours, theirs[:, None] == theirs),
     )
 
 

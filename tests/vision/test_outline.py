@@ -3,7 +3,8 @@ import pytest
 from clips import moving_square
 from scenes import overlaps
 
-from motionmask.vision.corrections.steadying import Neighbour, steady
+from motionmask.vision.common.steadying import Neighbour
+from motionmask.vision.corrections.redrawing import steady_outline
 from motionmask.vision.default.outline import _bilateral_mean, _spiral, refine_outline
 
 
@@ -48,5 +49,6 @@ def test_steadying_removes_what_only_one_frame_has_and_ignores_frames_that_diffe
         moved = ((np.roll(each, n * step, axis=1) for each in (picture, truth)) for n in (1, 2))
         return [Neighbour(flow, *each) for each in moved]
 
-    assert np.array_equal(steady(flawed, image, [path(3, image), path(-3, image)]) > 0.5, truth)
-    assert np.array_equal(steady(flawed, image, [path(3, ~image), path(-3, ~image)]) > 0.5, flawed)
+    for shown, expected in (image, truth), (~image, flawed):
+        steadied = steady_outline(flawed, image, [path(3, shown), path(-3, shown)])
+        assert np.array_equal(steadied > 0.5, expected)

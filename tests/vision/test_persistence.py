@@ -1,37 +1,36 @@
 import numpy as np
-import pytest
-from scipy.sparse import csgraph
 
-from motionmask.vision.default.persistence import _components, without_doubtful
-from motionmask.vision.default.spacetime import SuperpixelGraph, link_matrix
-
-COUNT = 40
+from motionmask.vision.common.graph import BACKWARD, FORWARD, Graph
+from motionmask.vision.default.persistence import without_doubtful
+from motionmask.vision.default.window import Window
 
 
-@pytest.mark.parametrize("frame", range(3))
-def test_a_frames_objects_are_scipys_connected_components(frame):
-    random = np.random.default_rng(0)
-    shape = 3, COUNT, 2
-    links = link_matrix(random.integers(0, COUNT, shape), np.ones(shape), ahead=0)
-    members = random.random(COUNT) < 0.5
-    nodes = frame * COUNT + np.flatnonzero(members)
-    parts, expected = csgraph.connected_components(links[nodes][:, nodes], directed=False)
+def apart(onward=(0, 1, 2), back=(0, 1, 2)):
+    """Three superpixels of one colour that touch nothing, and flow to those named."""
+    return Graph(
+        looks=np.ones((3, 8), np.float32),
+        centres=np.ones((3, 2)),
+        areas=np.full(3, 10, np.float32),
+        neighbours=np.zeros((3, 1), int),
+        contacts=np.zeros((3, 1), np.float32),
+        targets=np.array([onward, back])[..., None],
+        shares=np.full((2, 3, 1), 10, np.float32),
+    )
 
-    objects = _components(links.indptr[frame * COUNT :], links.indices, members)
 
-    found = objects[members]
-    assert 1 < parts < len(nodes)
-    np.testing.assert_array_equal(found[:, None] == found, expected[:, None] == expected)
-    assert not np.isin(objects[~members], found).any()
+def test_values_follow_the_flow_both_ways():
+    graph, values = apart(onward=(1, 2, 0), back=(2, 0, 1)), np.float32([1, 0, 0])
+
+    assert graph.carry(graph, FORWARD, values)[0].round(3).ravel().tolist() == [0, 1, 0]
+    assert graph.carry(graph, BACKWARD, values)[0].round(3).ravel().tolist() == [0, 0, 1]
+    spread = Window([graph] * 3).mean_along_flow(np.array([0 * values, values, 0 * values]))
+    assert spread.argmax(axis=1).tolist() == [2, 0, 1]
 
 
 def test_an_object_is_judged_whole_by_its_best_stretch():
-    """Three superpixels that stay apart: sure for a while, sure for a moment, and never sure."""
-    areas = np.full((60, 3), 10, np.float32)
-    own = np.broadcast_to(np.arange(3)[:, None], (60, 3, 1))
-    links = [link_matrix(own, np.ones(own.shape), ahead=ahead) for ahead in (0, 1, -1)]
-    graph = SuperpixelGraph(np.ones((60, 3, 8)), np.ones((60, 3, 2)), areas, *links)
+    """One is sure for a while, one for a moment, and one never."""
+    window = Window([apart()] * 60)
     belief = np.tile(np.float32([0.05, 0.05, 0.3]), (60, 1))
     belief[20:40, 0] = belief[20:23, 1] = 1
 
-    assert (without_doubtful(graph, areas > 0, belief, 0.5) == [True, False, False]).all()
+    assert (without_doubtful(window, window.areas > 0, belief, 0.5) == [True, False, False]).all()

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         cues,
         flow,
         geometry,
+        graph,
         matting,
         mincut,
         pace,
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
         shots,
         slic,
         smoothing,
+        steadying,
         turbopixels,
         union_find,
     )

@@ -6,14 +6,13 @@ from math import ceil
 import cv2
 import numpy as np
 
-from .flow import estimate_flow, resize_flow, warp
+from . import steadying
+from .flow import estimate_flow, resize_flow
 from .geometry import padded_box
 
 _NOISE = 100.0  # Squared RGB distance below which two colours count as the same.
 _CONTRAST = 1.3  # Texture must not make the object, or the background, slightly transparent.
 _FEATHER = 0.6  # Pixels.
-_MISMATCH = (0, 4.5), (8, 30)
-"""By a pair of frames' usual difference in RGB, the difference at which a pixel counts half."""
 _SMALLEST_FLOW = 32  # Pixels on a side.
 _EDGE_CONTRAST = 1.5
 _SOFT_SHARE = 2 / 3  # Of the reach: how far to each side of the edge alpha may be partial.
@@ -39,27 +38,17 @@ def steady(
     *,
     reach: int = 3,
 ) -> np.ndarray:
-    """The mean of uint8 `alpha` and that of nearby frames, each an (image, alpha), along the flow.
-
-    Another frame counts only where its colours match, so not where the flow is wrong or
-    something is hidden.
-    """
+    """The mean of uint8 `alpha` and that of nearby frames, each an (image, alpha)."""
     box = padded_box(np.maximum.reduce([alpha, *(other for _, other in neighbours)]), 8 * reach)
     if box is None:
         return alpha
-    here, total = image[box], alpha[box].astype(np.float32)
-    weights = np.ones_like(total)
-    for other_image, other_alpha in neighbours:
-        flow = _coarse_flow(here, other_image[box], shrink=2 * reach / 3)
-        there, their_alpha = warp(other_image[box], flow), warp(other_alpha[box], flow)
-        difference = cv2.transform(cv2.absdiff(here, there), np.full((1, 3), 1 / 3))
-        mismatch = cv2.blur(difference, (reach | 1, reach | 1)).astype(np.float32)
-        mismatch /= np.interp(np.median(mismatch[::reach, ::reach]), *_MISMATCH)
-        weight = 1 / (1 + np.square(np.square(mismatch)))
-        total += weight * their_alpha
-        weights += weight
+    here, shrink = image[box], 2 * reach / 3
+    others = (
+        steadying.Neighbour(_coarse_flow(here, other[box], shrink=shrink), other[box], its[box])
+        for other, its in neighbours
+    )
     steadied = alpha.copy()
-    steadied[box] = np.rint(total / weights)
+    steadied[box] = np.rint(steadying.steady(alpha[box], here, others, reach=reach))
     return steadied
 
 

@@ -8,10 +8,10 @@ if TYPE_CHECKING:
     from . import (  # noqa: F401
         following,
         following_weights,
+        nodes,
         picking,
         redrawing,
         selection,
-        steadying,
     )
 else:
     __getattr__ = import_on_use(__name__)

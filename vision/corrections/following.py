@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..common.cues import Cues, weighted_sum
-from ..default.nodes import Nodes, nearest
 from .following_weights import FROM_GUESS, FROM_MASK
+from .nodes import Nodes, nearest
 
 _SMOOTHNESS = 2.0
 _PERSISTENCE = 0.8

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ..common.cues import Cues, weighted_sum
-from ..default.nodes import Nodes, nearest
+from .nodes import Nodes, nearest
 
 Prompt = Literal["moving", "still", "box"]
 """A click on something that the automatic result has, a click on anything else, or a box."""

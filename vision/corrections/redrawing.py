@@ -1,12 +1,17 @@
 """From corrected superpixels to pixels, keeping what the automatic result drew well."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 import cv2
 import numpy as np
 
 from ..common import regions
+from ..common.flow import chain_flows
+from ..common.geometry import padded_box
+from ..common.steadying import Neighbour, steady
 
+_STEADIED_MARGIN = 12
 _CHANGE_REACH = 1.5
 """How far the outline is redrawn around a changed superpixel, in sides of one."""
 
@@ -66,3 +71,25 @@ def stroke_mask(path: np.ndarray, radius: float, shape: tuple[int, ...]) -> np.n
 
 def _distance(mask: np.ndarray) -> np.ndarray:
     return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
+
+
+def steady_outline(
+    score: np.ndarray, image: np.ndarray, paths: Iterable[Iterable[Neighbour]]
+) -> np.ndarray:
+    """A frame's (y, x) score, averaged with the frames on `paths` where they show the same.
+
+    Each flow on a path leads to its frame from the one before.
+    """
+    if (box := padded_box(score > 0.5, _STEADIED_MARGIN)) is None:
+        return score
+    corner = np.float32([box[1].start, box[0].start]).reshape(2, 1, 1)
+
+    def from_box(path: Iterable[Neighbour]) -> Iterator[Neighbour]:
+        total = None
+        for flow, *seen in path:
+            total = flow[:, *box] + corner if total is None else chain_flows([total, flow])
+            yield Neighbour(total, *seen)
+
+    steadied = score.copy()
+    steadied[box] = steady(score[box], image[box], chain.from_iterable(map(from_box, paths)))
+    return steadied

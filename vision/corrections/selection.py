@@ -11,8 +11,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..default.nodes import BACKWARD, FORWARD, Nodes
+from ..common.graph import BACKWARD, FORWARD
 from .following import Follower
+from .nodes import Nodes
 from .picking import object_at, object_in, part_at, with_scraps
 
 Kind = Literal["point", "box", "mask", "not", "paint", "erase"]

@@ -11,10 +11,9 @@ if TYPE_CHECKING:
         forest,
         looks,
         network,
-        nodes,
         outline,
         persistence,
-        spacetime,
+        window,
     )
 else:
     __getattr__ = import_on_use(__name__)

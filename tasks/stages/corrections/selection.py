@@ -1,29 +1,24 @@
 """The stages that apply the user's points, boxes, strokes and masks to the default's result."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache, partial
+from math import prod
 
 import numpy as np
 
 from ....configs.corrections import Box, Correction, Mark, Mask, Not, Point, Stroke, picks
 from ....store.schema import Array
+from ....vision import common, default
 from ....vision import corrections as correcting
-from ....vision import default
 from ...stage import Outputs, Stage, StageSettings
 from ...stage_inputs import StageInputs
 from ...units import BLOCK, CORRECTED_SHOTS, Windows, overlap
 from ..common.labels import superpixel_count
 from ..default.consensus import Outline
-from ..default.looks import camera_shifts
+from ..default.looks import camera_shifts, read_graphs
 
 _CACHED_BLOCKS = 16
 _STEADYING_REACH = 2
-_TABLES = (
-    *(f"superpixels.{name}" for name in ("area", "centre")),
-    *(f"looks.{name}" for name in ("description", "neighbour", "contact", "on_border")),
-    *(f"looks.{name}" for name in ("shift", "target", "share")),
-    "consensus.belief",
-)
 
 
 class Selection(StageSettings):
@@ -39,8 +34,10 @@ class ShotReader:
 
     def __init__(self, inputs: StageInputs) -> None:
         self._inputs, self._count = inputs, superpixel_count(inputs)
-        self._tables = lru_cache(2)(self._read_tables)
-        self.nodes = lru_cache(_CACHED_BLOCKS * BLOCK)(self._read_nodes)
+        self._block = lru_cache(_CACHED_BLOCKS)(self._read_block)
+
+    def nodes(self, frame: int) -> "correcting.nodes.Nodes":
+        return self._block(frame - frame % BLOCK)[frame]
 
     def moving(self, frame: int) -> np.ndarray:
         """The superpixels of the automatic result."""
@@ -120,30 +117,22 @@ class ShotReader:
     def _shape(self) -> tuple[int, ...]:
         return self._inputs.read("superpixels.labels", self._inputs.frames.start).shape
 
-    def _read_tables(self, block: range) -> Mapping[str, np.ndarray]:
-        return {name.partition(".")[2]: self._inputs.stack(name, block) for name in _TABLES}
-
-    def _read_nodes(self, frame: int) -> "default.nodes.Nodes":
-        start = frame - frame % BLOCK
-        block = overlap(range(start, start + BLOCK), self._inputs.context)
-        table = {name: rows[block.index(frame)] for name, rows in self._tables(block).items()}
-        height, width = self._shape
-        side = np.sqrt(height * width / self._count, dtype=np.float32)
-        return default.nodes.Nodes(
-            looks=table["description"],
-            centres=table["centre"][:, ::-1] / side,
-            areas=table["area"].astype(np.float32) / side**2 * table["description"].any(axis=1),
-            on_border=table["on_border"] > 0,
-            neighbours=table["neighbour"].astype(np.intp),
-            contacts=table["contact"],
-            targets=table["target"].astype(np.intp),
-            shares=table["share"],
-            shifts=table["shift"] / side,
-            camera=(camera_shifts(self._inputs, frame) / side).astype(np.float32),
-            belief=table["belief"],
-            moving=self.moving(frame),
-            has_background=bool(self._inputs.read("subtraction.used", frame)),
-        )
+    def _read_block(self, start: int) -> dict[int, "correcting.nodes.Nodes"]:
+        inputs = self._inputs
+        block = overlap(range(start, start + BLOCK), inputs.context)
+        side = np.sqrt(prod(self._shape) / self._count, dtype=np.float32)
+        return {
+            frame: correcting.nodes.Nodes(
+                **vars(graph),
+                on_border=inputs.read("looks.on_border", frame) > 0,
+                shifts=inputs.read("looks.shift", frame) / side,
+                camera=(camera_shifts(inputs, frame) / side).astype(np.float32),
+                belief=inputs.read("consensus.belief", frame),
+                moving=self.moving(frame),
+                has_background=bool(inputs.read("subtraction.used", frame)),
+            )
+            for frame, graph in zip(block, read_graphs(inputs, block), strict=True)
+        }
 
 
 def compute_selection(inputs: StageInputs, settings: Selection) -> Outputs:
@@ -173,14 +162,12 @@ def compute_redrawing(inputs: StageInputs, settings: Redrawing) -> Outputs:
         selected = inputs.read("selection.score", frame) > 0.5
         return reader.redraw(frame, selected, inputs.corrections(frame), outline)
 
-    def path(frame: int, flow: str, step: int) -> Iterator["correcting.steadying.Neighbour"]:
+    def path(frame: int, flow: str, step: int) -> Iterator["common.steadying.Neighbour"]:
         for other in range(frame + step, frame + step * (1 + _STEADYING_REACH), step):
             if other not in inputs.context:
                 return
             image = inputs.read("frames.image", other)
-            yield correcting.steadying.Neighbour(
-                inputs.read(flow, other - step), image, drawn(other)
-            )
+            yield common.steadying.Neighbour(inputs.read(flow, other - step), image, drawn(other))
 
     for frame in inputs.frames:
         if not (corrections := inputs.corrections(frame)):
@@ -194,7 +181,7 @@ def compute_redrawing(inputs: StageInputs, settings: Redrawing) -> Outputs:
             continue
         paths = path(frame, "flow.forward", 1), path(frame, "flow.backward", -1)
         image = inputs.read("frames.image", frame)
-        yield {"score": correcting.steadying.steady(drawn(frame), image, paths)}
+        yield {"score": correcting.redrawing.steady_outline(drawn(frame), image, paths)}
 
 
 _AUTOMATIC = ("superpixels", "consensus", "subtraction", "shots", "given")

@@ -9,7 +9,7 @@ from ...stage import Outputs, Stage, StageSettings, WindowSettings
 from ...stage_inputs import StageInputs
 from ...units import Windows
 from ..common.labels import read_pixel_scores, superpixel_count
-from .looks import read_graph
+from .looks import read_graphs
 
 
 class Consensus(WindowSettings):
@@ -42,13 +42,14 @@ class Outline(StageSettings):
 
 
 def compute_consensus(inputs: StageInputs, settings: Consensus) -> Outputs:
-    graph, window = read_graph(inputs), inputs.context
-    chances = np.array([_chances(inputs, frame) for frame in window])
-    belief = default.consensus.belief_from(graph, chances, settings.bias)
+    context = inputs.context
+    window = default.window.Window(read_graphs(inputs, context))
+    chances = np.array([_chances(inputs, frame) for frame in context])
+    belief = default.consensus.belief_from(window, chances, settings.bias)
     options = settings.model_dump(exclude={"window", "margin", "bias"})
-    labels = default.consensus.find_consensus(graph, belief, **options)
-    kinds = camera.kind.most_common(inputs.stack("camera.kind", window))
-    for index in map(window.index, inputs.frames):
+    labels = default.consensus.find_consensus(window, belief, **options)
+    kinds = camera.kind.most_common(inputs.stack("camera.kind", context))
+    for index in map(context.index, inputs.frames):
         yield {"score": labels[index], "belief": belief[index], "camera": kinds[index]}
 
 

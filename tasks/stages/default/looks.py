@@ -1,6 +1,6 @@
 """The stage that describes the superpixels and links them, in space and in time."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -48,24 +48,20 @@ def compute_looks(inputs: StageInputs, settings: Looks) -> Outputs:
         }
 
 
-def read_graph(inputs: StageInputs) -> "default.spacetime.SuperpixelGraph":
-    """That of the context. Needs "superpixels" and "looks"."""
-
-    def stack(name: str) -> np.ndarray:
-        return inputs.stack(name, inputs.context)
-
+def read_graphs(inputs: StageInputs, frames: range) -> list["common.graph.Graph"]:
+    """Needs "superpixels" and "looks"."""
+    stack = partial(inputs.stack, frames=frames)
     looks, areas = stack("looks.description"), stack("superpixels.area").astype(np.float32)
-    targets, shares = stack("looks.target"), stack("looks.share")
-    return default.spacetime.SuperpixelGraph(
-        looks=looks,
-        centres=stack("superpixels.centre") / np.sqrt(areas.mean()),
-        areas=areas / areas.mean() * looks.any(axis=-1),
-        touching=default.spacetime.link_matrix(
-            stack("looks.neighbour"), stack("looks.contact"), ahead=0
-        ),
-        forward=default.spacetime.link_matrix(targets[:, 0], shares[:, 0], ahead=1),
-        backward=default.spacetime.link_matrix(targets[:, 1], shares[:, 1], ahead=-1),
+    tables = (
+        looks,
+        stack("superpixels.centre")[..., ::-1] / np.sqrt(areas.mean()),
+        areas / areas.mean() * looks.any(axis=-1),
+        stack("looks.neighbour").astype(np.intp),
+        stack("looks.contact"),
+        stack("looks.target").astype(np.intp),
+        stack("looks.share"),
     )
+    return list(map(common.graph.Graph, *tables))
 
 
 def camera_shifts(inputs: StageInputs, frame: int) -> np.ndarray:
