@@ -202,7 +202,7 @@ def filter_pairs(scene: Scene) -> Iterator[Pair]:
 
 
 def graph_pairs(scene: Scene) -> Iterator[Pair]:
-    count, (height, width) = scene.count, scene.grey[::4, ::4].shape
+    height, width = scene.grey[::4, ::4].shape
     pixels = np.arange(height * width, dtype=np.int32).reshape(height, width)
     edges = np.concatenate([2 * pixels[:, :-1].ravel(), 2 * pixels[:-1].ravel() + 1])
     ends = edges // 2, edges // 2 + np.where(edges % 2, width, 1).astype(np.int32)

@@ -26,7 +26,7 @@ _PER_CLIP = {
     "weather": 20,
     "still": 50,
     "scans": 30,
-    UNLABELLED: 30,
+    UNLABELLED: 50,
 }
 _BETWEEN_LABELS = 20
 """Further samples, for the teacher to label, from a clip in which few frames are labelled."""

@@ -67,6 +67,12 @@ class Movers:
         drift = project(steady.view(1, plane), centre) - centre
         if "followed" in self._world.traits and np.hypot(*drift) > 0.3 * self._world.pace:
             velocity = dice.normal(0, 0.12 * np.hypot(*drift), 2) - drift
+        if "alongside" in self._world.traits and steady.travel.any():
+            # It keeps to its epipolar line, so only the ground at its foot gives it away.
+            travel = steady.travel[:2] * max(plane[2], 0.2)
+            velocity, speed = -travel * dice.log_uniform(0.3, 1.6), speed * dice.pick([0.1, 0.5])
+        if "swift" in self._world.traits:  # Often too fast for the flow.
+            velocity = dice.log_uniform(8, 50) * heading / np.hypot(*heading)
         spin, growth = dice.normal(0, 0.35 * speed / max(side, 60), 2)
         swerve = dice.normal(0, 0.02 * speed, 2)
 

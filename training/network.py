@@ -1,6 +1,8 @@
 """A U-Net from a picture and the camera's maps to the log-odds that each pixel moves on its own."""
 
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -13,6 +15,7 @@ from motionmask.vision.camera.residuals import ERROR_MAPS, MOTION_MAPS, STEPS
 from motionmask.vision.default.network import FEATURE_STEPS
 
 from . import trunk
+from .corpus import whole_file
 
 COMPARISONS = 4
 CHANNELS = {
@@ -153,10 +156,11 @@ def export(network: Network, path: Path) -> None:
         torch.ones(1, n, 144 // k, 256 // k) for n, k in map(CHANNELS.__getitem__, names)
     )
     axes = {name: {2: f"{name}_y", 3: f"{name}_x"} for name in names}
+    wide: Any = BytesIO()
     torch.onnx.export(
-        network.cpu().eval(), example, path, input_names=names, dynamic_axes=axes, dynamo=False
+        network.cpu().eval(), example, wide, input_names=names, dynamic_axes=axes, dynamo=False
     )
-    model = onnx.load(path)
+    model = onnx.load_from_string(wide.getvalue())
     for stored in model.graph.initializer:
         values = numpy_helper.to_array(stored)
         if values.dtype == np.float32 and values.ndim > 1:
@@ -165,4 +169,5 @@ def export(network: Network, path: Path) -> None:
             model.graph.node.insert(
                 0, helper.make_node("Cast", [narrow], [name], to=onnx.TensorProto.FLOAT)
             )
-    onnx.save(model, path)
+    with whole_file(path) as file:
+        file.write(model.SerializeToString())

@@ -9,6 +9,8 @@ from .world import World
 
 _GRAIN = np.random.default_rng(0).standard_normal(2**20, np.float32)
 
+_PIXELS = (np.indices((HEIGHT, WIDTH))[::-1] - SIZE[:, None, None] / 2).astype(np.float32)
+
 
 class Recorder:
     def __init__(self, world: World, seed: int) -> None:
@@ -22,6 +24,22 @@ class Recorder:
         self._reduction = dice.log_uniform(1.5, 7) if "low resolution" in traits else 1
         self._clouds = world.waves(dice.uniform(2, 8), 0.3, dice.log_uniform(0.02, 0.3))
         self._bands = dice.pick([0, dice.uniform(0, 0.12)]), dice.log_uniform(6, 40)
+        self._beam = dice.normal(0, 0.25, 2) * SIZE, dice.normal(0, [4, 1]) * dice.pick([0, 1, 1])
+        self._beam_size, self._beam_gain = dice.uniform(0.08, 0.3, 2) * SIZE, dice.uniform(0.4, 3)
+        self._focus = dice.log_uniform(0.1, 0.8), dice.uniform(0, 7), dice.uniform(1, 4)
+        self._barrel = dice.log_uniform(0.05, 0.8) * ("wide lens" in traits)
+        self._wobble = dice.log_uniform(0.3, 4) * ("rolling shutter" in traits)
+
+    def distort(self, values: np.ndarray, time: int) -> np.ndarray:
+        """A picture or its truth, as the lens and a rolling shutter bend it."""
+        if not self._barrel and not self._wobble:
+            return values
+        x, y = _PIXELS
+        scale = (1 + self._barrel * (x * x + y * y) / (WIDTH / 2) ** 2) / (1 + 1.3 * self._barrel)
+        skew, bend = Dice([self._seed, 3, time % 2**31]).normal(0, self._wobble, 2).tolist()
+        sway = skew * y / HEIGHT + bend * (2 * y / HEIGHT) ** 2
+        x, y = x * scale + sway + WIDTH / 2, y * scale + HEIGHT / 2
+        return cv2.remap(values, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def record(self, picture: np.ndarray, time: int) -> np.ndarray:
         dice = Dice([self._seed, 2, time % 2**31])
@@ -32,6 +50,16 @@ class Recorder:
             depth, rows = self._bands
             light = 1 + depth * (np.sin(np.arange(HEIGHT) / rows + dice.uniform(0, 7)) - 1)
             picture = (picture * light.astype(np.float32)[:, None, None]).astype(np.uint8)
+        if "headlights" in self._traits:
+            centre = self._beam[0] + self._beam[1] * time
+            x, y = ((_PIXELS[i] - float(centre[i])) / float(self._beam_size[i]) for i in (0, 1))
+            light = 1 + self._beam_gain * np.exp(-((x * x + y * y) ** 1.5))
+            picture = cv2.multiply(picture, cv2.merge([light] * 3), dtype=cv2.CV_8U)
+        if "hunting focus" in self._traits:
+            rate, phase, most = self._focus
+            picture = cv2.GaussianBlur(
+                picture, (0, 0), 0.1 + most * abs(np.sin(rate * time + phase))
+            )
         if self._softness:
             picture = cv2.GaussianBlur(picture, (0, 0), self._softness)
         gain = self._exposure * dice.normal(1, 0.06 if "flicker" in self._traits else 0.003)

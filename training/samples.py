@@ -33,7 +33,17 @@ _FLOWS = {
 """The flows that the network may meet. The coarser ones also take less time to measure."""
 _SNAPSHOTS = 8
 _LEAST_BACKGROUND = 96
-_PASTED_TRAITS = {"movers", "jointed", "tiny", "crowd", "rests", "shadows", "blur", "close-up"}
+_PASTED_TRAITS = {
+    "movers",
+    "jointed",
+    "tiny",
+    "crowd",
+    "rests",
+    "shadows",
+    "blur",
+    "close-up",
+    "logo",
+}
 
 
 def measure(
@@ -83,6 +93,8 @@ def generated_sample(seed: int, materials: Materials, without: Collection[str] =
         times = dice.generator.integers(-12, 12, 3).tolist()
         empty = dice.chance(0.75)
         views = np.array([scene.render(time, empty=empty)[0] for time in times])
+        if Dice([seed, 5]).chance(0.2):  # The light has changed since, and not in proportion.
+            views = np.uint8(255 * (views / 255) ** dice.log_uniform(0.7, 1.4))
         found = background.empty_scene(views, np.ones(views.shape[:3], bool))
         compared = Comparison.of(image, found, alignment.IDENTITY, truth)
         maps = scene_maps(compared.against_noise(), residuals.map_size(image.shape))

@@ -1,6 +1,7 @@
 """The layers of a generated scene that are no movers, though some ripple or sway."""
 
 from dataclasses import replace
+from string import ascii_letters, digits
 
 import cv2
 import numpy as np
@@ -78,6 +79,54 @@ class Scenery:
         pose = similarity(centre, dice.pick([0, 0, np.pi / 2]) + dice.normal(0, 0.12))
         plane = self._world.slanted(nearness, centre)
         return Layer(lambda _: pole, lambda time: self._world.camera.view(time, plane) @ pose)
+
+    def bush(self) -> Layer:
+        """Or a hedge or a tree's crown, which sways as a whole and is framed as a mover is."""
+        dice = self._dice
+        size = tuple((dice.log_uniform(70, 300) * dice.uniform(0.6, 1, 2)).astype(int))
+        x, y = np.meshgrid(*(np.abs(np.linspace(-1.2, 1.2, length)) for length in size))
+        power, cells = dice.pick([2, 2, 12]), size[0] / dice.log_uniform(2, 9)
+        ragged = dice.noise(cells / 2, size)[..., 0] * dice.pick([0, 0.1, 0.2])
+        outline = 1 - (x**power + y**power) ** (1 / power) - np.abs(ragged)
+        picture = self._things.texture(size, 40 * outline)
+        shades = dice.normal([70, 105, 50], 18) + dice.uniform(15, 45) * dice.noise(cells, size)
+        picture[..., :3] = shades.clip(0, 255)
+        centre = dice.uniform(-0.4, 0.4, 2) * SIZE
+        layer = self._world.still(picture, centre, self._world.slanted(dice.uniform(0, 1), centre))
+        reach, rate = dice.log_uniform(0.7, 6), dice.log_uniform(0.1, 0.9)
+        return replace(layer, warp=self._world.waves(dice.log_uniform(2, 12), reach, rate))
+
+    def snow(self) -> list[Layer]:
+        """Or rain, in sheets at several depths."""
+        dice = self._dice
+        wind, is_rain = dice.normal(0, 0.3), dice.chance(0.35)
+
+        def sheet(radius: int) -> Layer:
+            speed = radius * dice.log_uniform(1.5, 6) * (4 if is_rain else 1)
+            velocity, alpha = speed * np.array([wind, 1]), np.zeros(WIDE[::-1], np.uint8)
+            for start in dice.uniform(0, WIDE, (int(dice.log_uniform(60, 900) / radius), 2)):
+                streak = np.rint([start, start + velocity / 2 * is_rain]).astype(np.int32)
+                cv2.polylines(alpha, [streak], False, [dice.uniform(90, 255)], radius, cv2.LINE_AA)
+            flakes = cv2.merge([np.full_like(alpha, 240)] * 3 + [cv2.blur(alpha, (radius,) * 2)])
+            return Layer(lambda _: flakes, lambda time: similarity(velocity * time), tiles=True)
+
+        return [sheet(radius) for radius in (1, 2, 4)[: dice.pick([2, 3]) - is_rain]]
+
+    def logo(self) -> Layer:
+        """Or a caption or a clock, which keeps its place in the picture."""
+        dice = self._dice
+        text = "".join(
+            dice.pick(ascii_letters + digits + ": ") for _ in range(dice.pick([2, 6, 16]))
+        )
+        height = int(dice.log_uniform(8, 28))
+        plate = dice.uniform(0, 255, 4) * [1, 1, 1, dice.pick([0, 1])]
+        picture = np.full((3 * height // 2, len(text) * height * 3 // 4, 4), plate, np.uint8)
+        ink = [*dice.pick([[255] * 3, dice.uniform(0, 255, 3).tolist()]), dice.uniform(130, 255)]
+        cv2.putText(
+            picture, text, (1, height), cv2.FONT_HERSHEY_DUPLEX, height / 28, ink, 1 + height // 16
+        )
+        centre = SIZE * [dice.uniform(-0.42, 0.42), dice.pick([-1, 1]) * dice.uniform(0.3, 0.45)]
+        return Layer(lambda _: picture, lambda _: similarity(centre))
 
     def _water(self) -> Layer:
         dice = self._dice

@@ -33,7 +33,7 @@ TRAITS: Mapping[str, float] = {
     "reflections": 0.12,
     "smoke": 0.15,
     "night": 0.06,
-    "drawn": 0.06,
+    "drawn": 0.08,
     "blur": 0.3,
     "flicker": 0.1,
     "compression": 0.7,
@@ -44,10 +44,27 @@ TRAITS: Mapping[str, float] = {
     "plain": 0.05,
     "clouds": 0.08,
     "low resolution": 0.1,
+    "alongside": 0.14,
+    "logo": 0.07,
+    "bush": 0.07,
+    "snow": 0.04,
+    "headlights": 0.04,
+    "hunting focus": 0.03,
+    "wide lens": 0.08,
+    "rolling shutter": 0.06,
+    "swift": 0.13,
 }
 """What a scene may have, each with the share of the training scenes that do."""
 
-_CAMERA_MOTIONS = {"turning", "parallax", "shaking", "orbit", "far apart"}
+_CAMERA_MOTIONS = {
+    "turning",
+    "parallax",
+    "shaking",
+    "orbit",
+    "far apart",
+    "alongside",
+    "rolling shutter",
+}
 
 Backdrop = Callable[[int], tuple[np.ndarray, np.ndarray]]
 """From a time to a real RGB picture and its (y, x) truth, which take the scenery's place."""
@@ -55,7 +72,14 @@ Backdrop = Callable[[int], tuple[np.ndarray, np.ndarray]]
 
 def draw_traits(seed: int, without: Collection[str] = ()) -> set[str]:
     dice = Dice([seed, 0])
-    return {name for name, share in TRAITS.items() if dice.chance(share)} - set(without)
+    traits = {name for name, share in TRAITS.items() if dice.chance(share)} - set(without)
+    if "alongside" in traits:
+        traits -= {"close-up", "tiny", "orbit", "tripod", "rests"}
+        if dice.chance(0.35):  # As from one boat to another.
+            traits = traits - {"in place", "jointed"} | {"water"}
+    elif {"drawn", "plain", "bush"} & traits and dice.chance(0.5):
+        traits |= {"tripod"}
+    return traits - set(without)
 
 
 class Scene:
@@ -88,11 +112,16 @@ class Scene:
             self._behind = scenery.landscape()
         if {"subject", "orbit"} & traits:
             self._behind += scenery.subject()
+        if "bush" in traits:
+            self._behind.append(scenery.bush())
         if not self._movers:
             self._movers = [layer for _ in range(movers.count()) for layer in movers.one()]
         count = dice.pick([1, 1, 2, 4]) if "occluders" in traits and not backdrop else 0
         self._before = [scenery.occluder() for _ in range(count)]
+        self._snow = scenery.snow() if "snow" in traits else []
         self._recorder = Recorder(world, seed)
+        if "logo" in traits:
+            self._before.append(scenery.logo())
 
     def render(self, time: int, *, empty: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """An RGB frame, and the share of each pixel that moves. An `empty` one has no movers."""
@@ -100,7 +129,7 @@ class Scene:
         truth = np.zeros((HEIGHT, WIDTH), np.float32)
         if self._backdrop:
             picture[:], truth[:] = self._backdrop(time)
-        for layer in [*self._behind, *([] if empty else self._movers), *self._before]:
+        for layer in [*self._behind, *([] if empty else self._movers), *self._before, *self._snow]:
             if found := layer.render(time):
                 part, colours = found
                 if "blur" in self._traits:
@@ -108,7 +137,9 @@ class Scene:
                 alpha = colours[..., 3] * np.float32(1 / 255)
                 rgb = cv2.cvtColor(colours, cv2.COLOR_RGBA2RGB)
                 picture[part] = cv2.blendLinear(rgb, picture[part], alpha, 1 - alpha)
-                truth[part] += alpha * (layer.moves - truth[part])
+                if layer not in self._snow:  # It leaves no holes in a mask.
+                    truth[part] += alpha * (layer.moves - truth[part])
+        picture, truth = (self._recorder.distort(each, time) for each in (picture, truth))
         return self._recorder.record(picture, time), truth
 
 

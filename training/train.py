@@ -13,6 +13,7 @@ from motionmask.tasks.devices import has_bfloat16
 
 from .batches import draw_batch, read_sample, stack
 from .corpus import whole_file
+from .muon import Muon
 from .network import Network
 from .things import Dice
 
@@ -36,10 +37,8 @@ def train(
     first = 0
     weights = [each for each in network.parameters() if each.requires_grad]
     kernels = [each for each in weights if each.ndim > 1 and min(each.shape[:2]) >= 16]
-    # Muon takes only matrices, and these share their memory with the kernels.
-    matrices = [_as_matrix(each.data) for each in kernels]
     optimisers = [
-        torch.optim.Muon(matrices, weight_decay=_WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
+        Muon(kernels, _WEIGHT_DECAY),
         torch.optim.AdamW([w for w in weights if all(w is not k for k in kernels)], weight_decay=0),
     ]
     parts = [network, *optimisers]
@@ -56,8 +55,6 @@ def train(
         network.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(weights, 2)
-        for matrix, kernel in zip(matrices, kernels, strict=True):
-            matrix.grad = None if kernel.grad is None else _as_matrix(kernel.grad)
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = rate * min(
                 (step + 1) / 60, 1, (1 - step / steps) / 0.6
@@ -106,8 +103,3 @@ def _loss(log_odds: Tensor, truth: Tensor) -> Tensor:
     found, truth = log_odds.sigmoid() * counts, truth * counts
     both, total = (each.sum(dim=(1, 2, 3)) for each in (found * truth, found + truth))
     return 3 * entropy + (1 - (both + 20) / (total - both + 20)).mean()
-
-
-def _as_matrix(kernel: Tensor) -> Tensor:
-    """A view, if the kernel has its channels last."""
-    return kernel.movedim(1, -1).flatten(1)

@@ -19,7 +19,7 @@ class World:
     def __init__(self, dice: Dice, traits: set[str], materials: Materials) -> None:
         self.dice, self.traits = dice, traits
         self.things = Things(dice, materials, drawn="drawn" in traits)
-        self.pace = dice.log_uniform(*((0.04, 1.5) if "close-up" in traits else (0.15, 5)))
+        self.pace = dice.log_uniform(*((0.08, 1.5) if "close-up" in traits else (0.15, 5)))
         """Pixels a frame."""
         if "far apart" in traits:
             self.pace = dice.log_uniform(6, 25)
@@ -68,6 +68,9 @@ class World:
         travel[2] *= dice.pick([0.1, 1])
         if "orbit" in traits:
             return self._circling()
+        if "alongside" in traits:
+            speed = dice.pick([-1, 1]) * dice.uniform(1, 5)
+            travel = self.pace * dice.normal([speed, 0, 0], [0, 0.1, 0.3])
         # A camera that circles its subject turns against its travel.
         pan = (
             -travel[:2] * dice.uniform(0, 1)

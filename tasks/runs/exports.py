@@ -28,7 +28,7 @@ from ..stage_inputs import source_box
 from ..stages.common.classes import read_classes
 
 _FRINGE = 17
-"""The side of the square around a deleted pixel in which scores outside the mask go too."""
+"""The side of the square around a deleted pixel in which what has no id goes too."""
 
 
 class StoredSegmentation:
@@ -65,10 +65,7 @@ class StoredSegmentation:
     def score(self, index: int) -> np.ndarray:
         score = self._read("masks", "score", index)
         if (deleted := self._deleted(index)) is not None:
-            import cv2
-
-            fringe = cv2.dilate(deleted.view(np.uint8), np.ones((_FRINGE, _FRINGE))) > 0
-            score[fringe & ~self.mask(index)] = 0
+            score[deleted] = 0
         return score
 
     def mask(self, index: int) -> np.ndarray:
@@ -105,11 +102,16 @@ class StoredSegmentation:
         return np.stack([result.read(name, frames) for name in ("stored", "edited")])
 
     def _deleted(self, index: int) -> np.ndarray | None:
-        """The pixels of deleted objects, if the frame has any."""
+        """The pixels of deleted objects and their fringe, if the frame has any."""
         if not (ids := [stored for stored, new in self._edits(index).items() if not new]):
             return None
-        deleted = np.isin(self._read("objects", "id", index), ids)
-        return deleted if deleted.any() else None
+        found = self._read("objects", "id", index)
+        if not (deleted := np.isin(found, ids)).any():
+            return None
+        import cv2
+
+        near = cv2.dilate(deleted.view(np.uint8), np.ones((_FRINGE, _FRINGE))) > 0
+        return deleted | near & (found == 0)
 
     def _read(self, stage: str, array: str, index: int) -> np.ndarray:
         return self._results[stage].read(array, [self.frames.index(index)])[0]

@@ -12,7 +12,7 @@ from motionmask.tasks import models
 from motionmask.tasks.model_settings import Embeddings
 from motionmask.tasks.pipeline.settings import load_settings
 from motionmask.vision import best
-from motionmask.vision.common.blobs import bounding_box
+from motionmask.vision.common.boxes import bounding_box
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("weights")]
 

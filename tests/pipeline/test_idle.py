@@ -284,7 +284,8 @@ def test_a_solver_that_does_not_skip_idle_frames_is_heeded_in_them(solved):
     settings = replace(settings, stages={**settings.stages, "consensus": own})
     pipeline = make_pipeline(solved.loop.pipeline.source, settings, Store.in_memory())
 
-    assert [name for name, step in pipeline.steps.items() if step.skips_idle] == ["background"]
+    skipping = {name for name, step in pipeline.steps.items() if step.skips_idle}
+    assert skipping == {"background", "camera", "evidence"}
 
 
 def test_the_model_of_best_sees_no_idle_frame():

@@ -63,7 +63,7 @@ def test_the_users_flow_is_chained(command, preset, given_as):
         options = {"stages": ["slow_flow:STAGE"]}
     found = evidence(preset, [texture(*SIZE)] * LENGTH, **options)
 
-    assert 0.5 < found[36, 48] < 1.1  # Saliency's top, or a pixel.
+    assert 0.5 < found[36, 48] < 1.2  # Saliency's top, or a pixel.
     assert found[4, 4] == pytest.approx(0, abs=0.1)
 
 

@@ -71,7 +71,7 @@ def test_frames_that_an_earlier_run_stored_outlast_a_run_that_drops_its_own(comm
     for chunk in Path("store/results").glob("*/frames-*/image/c.[89].*"):
         chunk.unlink()
     earlier = chunks("store")
-    [run] = plan_runs(Request(["clip.mp4"], None, "hu2018", None, WINDOWS, store_limit="0"))
+    [run] = plan_runs(Request(["clip.mp4"], preset="hu2018", settings=WINDOWS, store_limit="0"))
 
     fit_into_store([run])
     for phase in run.remaining_phases():

@@ -34,12 +34,13 @@ from motionmask.tasks.pipeline.settings import load_settings
 
 
 @pytest.mark.parametrize(
-    "preset", [pytest.param(p, marks=[pytest.mark.slow] * (p == "best")) for p in PRESETS]
+    "preset", [pytest.param(p, marks=[pytest.mark.slow] * (p in ("best", "semantic"))) for p in PRESETS]
 )
 def test_every_preset_shows_its_own_stages(visit, store, dataset, tmp_path, preset, request):
     settings = load_settings(preset)
-    if "embeddings" in settings.sections:
+    if preset in ("best", "semantic"):
         request.getfixturevalue("weights")
+    if preset == "best":
         small = {"size": 128, "precision": "float32", "model": models.pin(Embeddings()).model}
         settings = load_settings(
             preset, overrides={"embeddings": small, "detections.pixels": 96 * 64}

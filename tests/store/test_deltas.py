@@ -68,7 +68,7 @@ def test_plain_xarray_reads_every_result_as_we_do(tmp_path, preset, request):
         "embeddings.precision": "float32",
         "detections.pixels": 128 * 96,
     }
-    if preset == "best":
+    if preset in ("best", "semantic"):
         request.getfixturevalue("weights")
     overrides = {"frames.enlarge": 1, **(small_model if preset == "best" else {})}
     frames, truth = film(4, Sprite(line((40, 50), (55, 55), 4)), size=(128, 96))

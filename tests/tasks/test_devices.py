@@ -40,7 +40,7 @@ def test_a_gpus_failure_is_one_line_with_a_way_on(command, monkeypatch, text, ca
     assert isinstance(error, InputError)  # Any other is shown with its traceback.
     [line] = str(error).splitlines()
     assert cause in line
-    assert line.endswith("--set embeddings.device=cpu.")
+    assert "--set embeddings.device=cpu" in line
 
 
 @pytest.mark.parametrize(

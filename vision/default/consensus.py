@@ -14,10 +14,10 @@ from .forest import forest_vote
 from .persistence import keep_paused, without_doubtful
 from .window import Window
 
-_CLEAR_ODDS = 3.5
+_CLEAR_ODDS = 3
 """The log-odds that make a belief of 1."""
-_PATH_STEPS = 8
-"""Steps along the flow over which the network's judgements are averaged."""
+_PRIOR_ODDS = 0.5
+"""Added to the network's, since the forest and the cut wear away small and thin things."""
 _TEMPORAL_WEIGHT = 3
 """Of links between frames, against those within a frame."""
 _FOREST_WEIGHT = 1
@@ -32,10 +32,9 @@ def superpixel_chances(chances: np.ndarray, labels: np.ndarray, count: int) -> n
     return regions.means(chances, at_map_size, count)
 
 
-def belief_from(window: Window, chances: np.ndarray, bias: float) -> np.ndarray:
+def belief_from(chances: np.ndarray, bias: float) -> np.ndarray:
     """`bias` is added to the log-odds."""
-    chances = (chances + window.mean_along_flow(chances, steps=_PATH_STEPS)) / 2
-    return np.clip((logit(chances.clip(1e-4, 1 - 1e-4)) + bias) / _CLEAR_ODDS, -1, 1)
+    return np.clip((logit(chances.clip(1e-4, 1 - 1e-4)) + _PRIOR_ODDS + bias) / _CLEAR_ODDS, -1, 1)
 
 
 def find_consensus(

@@ -37,6 +37,20 @@ def refine_outline(
     return score
 
 
+def blend_chances(score: np.ndarray, chances: np.ndarray, *, band: float, share: float) -> None:
+    """Near its outline, move a score by a `share` towards the network's smaller map of chances.
+
+    That counts only as far as the network sees an object nearby, so not on one that rests.
+    """
+    band *= detail_scale(score.size)
+    if (box := padded_box(score > 0.5, round(2 * band))) is None:
+        return
+    own, chances = score[box], cv2.resize(chances, score.shape[::-1])[box]
+    near = np.ones((2 * round(band) + 1,) * 2, np.uint8)
+    trust = cv2.dilate(chances, near) * cv2.morphologyEx(own, cv2.MORPH_GRADIENT, near)
+    own += share * trust * (chances - own)
+
+
 def _spiral(radius: float) -> np.ndarray:
     """(sample, 2) whole offsets that cover a disc evenly in angle, and more densely within."""
     steps = np.arange(_SAMPLES) + 0.5

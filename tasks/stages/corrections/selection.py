@@ -73,7 +73,8 @@ class ShotReader:
             partial(
                 default.outline.refine_outline,
                 image=read("frames.image", frame),
-                **outline.model_dump(),
+                band=outline.band,
+                colour_sigma=outline.colour_sigma,
             ),
             picked=any(map(picks, corrections)),
             has_background=bool(read("subtraction.used", frame)),

@@ -21,10 +21,10 @@ class Consensus(WindowSettings):
     bias: float = Field(default=0, ge=-5, le=5)
     """Added to the log-odds of being an object. Higher gives fuller masks, lower tighter ones."""
 
-    rounds: int = Field(default=3, ge=1, le=10)
+    rounds: int = Field(default=2, ge=1, le=10)
     """Rounds of learning the objects' appearance, each followed by a graph cut."""
 
-    smoothness: float = Field(default=0.5, ge=0, le=10)
+    smoothness: float = Field(default=0.25, ge=0, le=10)
     """The cost of different labels on similar superpixels that touch in space or time."""
 
     pause: int = Field(default=30, ge=0, le=250)
@@ -40,12 +40,15 @@ class Outline(StageSettings):
     colour_sigma: float = Field(default=4, ge=0.5, le=100)
     """The difference in Lab colour up to which two pixels count as alike."""
 
+    evidence_share: float = Field(default=0.45, ge=0, le=1)
+    """How much the network's own outline counts against that of the colours."""
+
 
 def compute_consensus(inputs: StageInputs, settings: Consensus) -> Outputs:
     context = inputs.context
     window = default.window.Window(read_graphs(inputs, context))
     chances = np.array([_chances(inputs, frame) for frame in context])
-    belief = default.consensus.belief_from(window, chances, settings.bias)
+    belief = default.consensus.belief_from(chances, settings.bias)
     options = settings.model_dump(exclude={"window", "margin", "bias"})
     labels = default.consensus.find_consensus(window, belief, **options)
     kinds = camera.kind.most_common(inputs.stack("camera.kind", context))
@@ -62,7 +65,14 @@ def compute_outline(inputs: StageInputs, settings: Outline) -> Outputs:
     for frame in inputs.frames:
         score = read_pixel_scores(inputs, "scores.score", frame)
         image = inputs.read("frames.image", frame)
-        yield {"score": default.outline.refine_outline(score > 0.5, image, **settings.model_dump())}
+        score = default.outline.refine_outline(
+            score > 0.5, image, band=settings.band, colour_sigma=settings.colour_sigma
+        )
+        chances = inputs.read("evidence.score", frame)
+        default.outline.blend_chances(
+            score, chances, band=settings.band, share=settings.evidence_share
+        )
+        yield {"score": score}
 
 
 STAGES = [
@@ -86,9 +96,9 @@ STAGES = [
     ),
     Stage(
         name="outline",
-        version=3,
+        version=4,
         settings=Outline,
-        reads=("frames", "superpixels", "scores"),
+        reads=("frames", "superpixels", "evidence", "scores"),
         writes={"score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 31)},
         compute=compute_outline,
         bytes_per_pixel=0.05,

@@ -68,7 +68,8 @@ def camera_shifts(inputs: StageInputs, frame: int) -> np.ndarray:
     """The part of `looks.shift` that the camera causes. Needs "superpixels" and "camera"."""
     centres = inputs.read("superpixels.centre", frame)[:, ::-1]
     shape = inputs.read("superpixels.labels", inputs.frames.start).shape
-    homographies = inputs.read("camera.homography", frame)[:2]
+    stored = inputs.read("camera.homography", frame)[:2]
+    homographies = (h if h.any() else np.eye(3) for h in stored)  # Idle frames have zeros.
     return np.array([camera.residuals.shifts_in_frame(h, centres, shape) for h in homographies])
 
 

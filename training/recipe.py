@@ -1,0 +1,96 @@
+"""The rounds of training, each of which starts from an earlier one."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from motionmask.tasks import models
+from motionmask.tasks.model_settings import Semantics
+from motionmask.vision.default.network import feature_maps
+
+from .batches import list_samples
+from .clips import UNLABELLED
+from .corpus import FEATURES, GENERATED, TEACHER, save_array
+from .network import Network, export
+from .train import chances, mean_overlap, train
+
+
+@dataclass(frozen=True)
+class Round:
+    name: str
+    steps: int
+    rate: float
+    start: "Round | None" = None
+    semantic: bool = False
+    taught: bool = False
+    """Whether it also learns from the clips that the teacher has labelled."""
+    on_all: bool = False
+    """Whether it also learns from the set-aside clips."""
+
+
+FIRST = Round("first", 8000, 3e-3)
+SEMANTIC_TRIAL = Round("semantic-trial", 5000, 2e-3, FIRST, semantic=True)
+DEFAULT_TRIAL = Round("default-trial", 5000, 2e-3, FIRST)
+SEMANTIC = Round("semantic", 1500, 7e-4, SEMANTIC_TRIAL, semantic=True, on_all=True)
+DEFAULT = Round("default", 2500, 1e-3, DEFAULT_TRIAL, taught=True, on_all=True)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    work: Path
+    effort: float = 1
+    pretrained: bool = True
+
+    @property
+    def samples(self) -> Path:
+        return self.work / "samples"
+
+    def trained(self, round_: Round) -> Network:
+        """It is read from its checkpoint, as far as that has come."""
+        start = round_.start and self.trained(round_.start)
+        torch.manual_seed(0)
+        network, path = Network(semantic=round_.semantic), self.work / round_.name
+        if start:
+            network.load_state_dict(start.state_dict(), strict=False)
+        elif self.pretrained:
+            network.trunk.load_pretrained()
+        else:
+            network.trunk.randomise()
+        if round_.taught:
+            self._teach()
+        used = list_samples(
+            self.samples, semantic=round_.semantic, set_aside={False, round_.on_all}
+        )
+        if not round_.taught:
+            used.pop(UNLABELLED, None)
+        steps = max(1, round(round_.steps * self.effort))
+        train(network, used, path.with_suffix(".pt"), steps, round_.rate)
+        if not path.with_suffix(".onnx").exists():
+            self._report(network, round_.name)
+            export(network, path.with_suffix(".onnx"))
+        return network
+
+    def describe(self, generated: int) -> None:
+        """DINOv2's features of the real samples, and of so many generated ones."""
+        describer = models.load_describer(models.pin(Semantics()))
+        for path in sorted(self.samples.glob("*/*/*.npz")):
+            is_wanted = path.parents[1].name != GENERATED or int(path.stem) < generated
+            if is_wanted and not path.with_suffix(FEATURES).exists():
+                with np.load(path) as sample:
+                    tokens, size = describer.describe(sample["image"]), sample["truth"].shape[::-1]
+                save_array(path.with_suffix(FEATURES), feature_maps(tokens, size))
+
+    def _teach(self) -> None:
+        teacher = self.trained(SEMANTIC_TRIAL)
+        for path in sorted((self.samples / UNLABELLED).glob("*/*.npz")):
+            if not path.with_suffix(TEACHER).exists():
+                truth = np.rint(254 * chances(teacher, path)).astype(np.uint8)
+                save_array(path.with_suffix(TEACHER), truth)
+
+    def _report(self, network: Network, name: str) -> None:
+        aside = list_samples(self.samples, semantic=network.semantic, set_aside=[True])
+        aside.pop(UNLABELLED, None)
+        scores = (f"{kind} {mean_overlap(network, paths):.3f}" for kind, paths in aside.items())
+        print(f"{name}, J on samples of the set-aside clips:", ", ".join(scores), flush=True)
