@@ -6,7 +6,7 @@ import threading
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
@@ -116,8 +116,10 @@ class Cluster(Workers):
     ) -> Future[T]:
         def send(files: Sequence[Source | Location]) -> Future[T]:
             call = on_same_build(partial(run_checked, job, self._needs, gpu, files))
-            placement = self._placement(gpu, affinity)
-            return self._executor.submit(call, key=f"{name}-{uuid4().hex}", **placement)
+            if affinity:
+                return self._waiting.submit(self._run_with_affinity, name, call, affinity)
+            needs = {"resources": GPU} if gpu and self._gpu_workers() else {}
+            return self._executor.submit(call, key=_new_key(name), **needs)
 
         def there_or_here() -> T:
             with suppress(OutOfReach), _probe(writes) as probe:
@@ -128,13 +130,21 @@ class Cluster(Workers):
             return send([])
         return self._waiting.submit(there_or_here)
 
-    def _placement(self, gpu: bool, affinity: str | None) -> dict[str, Any]:
-        if gpu and self._gpu_workers():
-            return {"resources": GPU}
-        if affinity and (addresses := sorted(self._workers())):
-            chosen = addresses[zlib.crc32(affinity.encode()) % len(addresses)]
-            return {"workers": [chosen], "allow_other_workers": True}
-        return {}
+    def _run_with_affinity(self, name: str, call: Callable[[], T], affinity: str) -> T:
+        """If all workers go at once, Dask waits for the preferred one for ever, so we do not."""
+        if addresses := sorted(self._workers()):
+            key, chosen = _new_key(name), addresses[zlib.crc32(affinity.encode()) % len(addresses)]
+            job = self._executor.submit(call, key=key, workers=[chosen], allow_other_workers=True)
+            while not wait([job], 1).done:
+                if chosen not in self._workers() and not self._is_running(key) and job.cancel():
+                    break
+            else:
+                return job.result()
+        return self._executor.submit(call, key=_new_key(name)).result()
+
+    def _is_running(self, key: str) -> bool:
+        keys_by_worker: Any = self._client.processing()
+        return any(key in keys for keys in keys_by_worker.values())
 
     def _ask(self, function: Callable[[], Any], workers: list[str] | None = None) -> list[Any]:
         """The answers of these workers, or of all. That of one which has just left is an error."""
@@ -156,6 +166,10 @@ class Cluster(Workers):
                 child = self._children.enter_context(private_cluster(LOCAL_WORKERS))
                 self._local = self._children.enter_context(Cluster(child, self._needs))
             return self._local
+
+
+def _new_key(name: str) -> str:
+    return f"{name}-{uuid4().hex}"
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """A cluster that starts with no worker, and gains them during the run."""
 
+import os
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -9,6 +11,10 @@ from commands import Command, Running, chunks, markers
 from distributed import Client, LocalCluster
 from services import free_ports
 from tiny import HU, SETTINGS, clip, run_inline
+
+from motionmask.flows.checks import Requirements
+from motionmask.flows.cluster import Cluster
+from motionmask.store.store import Store
 
 pytestmark = pytest.mark.slow
 
@@ -82,6 +88,26 @@ def test_more_videos_are_taken_on_as_workers_arrive(scheduler_alone):
         for _ in range(3):
             add_worker()
         run.finish()
+
+
+def test_a_job_outlives_the_only_worker_though_it_prefers_that(scheduler_alone, tmp_path):
+    address, add_worker = scheduler_alone
+
+    def crash_once():
+        if not (tmp_path / "crashed").exists():
+            (tmp_path / "crashed").touch()
+            os._exit(1)
+        return "done"
+
+    add_worker()
+    needs = Requirements(Store.open(tmp_path / "store").location, None, frozenset(), frozenset())
+    with Client(address, set_as_default=False) as client, Cluster(address, needs) as cluster:
+        client.wait_for_workers(1)
+        job = cluster.submit("decode", crash_once, affinity="clip")
+        while client.nthreads():
+            time.sleep(0.1)
+        add_worker()
+        assert job.result(timeout=120) == "done"
 
 
 def test_a_late_worker_is_checked_as_the_first_was(scheduler_alone):
