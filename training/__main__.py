@@ -21,7 +21,7 @@ def main() -> None:
         recipe.trained(FIRST)
         return
     make_real(args.footage, recipe.samples)
-    recipe.describe(args.scenes * 6 // 10)
+    recipe.describe(args.scenes * 3 // 8)
     recipe.trained(SEMANTIC)
     recipe.trained(DEFAULT)
 

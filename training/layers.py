@@ -15,7 +15,14 @@ SIZE = np.array([WIDTH, HEIGHT])
 
 _FOCAL_LENGTH = 400
 _CENTRED = np.array([[1, 0, -WIDTH / 2], [0, 1, -HEIGHT / 2], [0, 0, 1]])
-_GRID = np.dstack(np.indices((HEIGHT, WIDTH), np.float32)[::-1])
+
+
+def pixel_places(size: tuple[int, ...]) -> np.ndarray:
+    """(y, x, 2) float32: each pixel's own x and y, in a picture of this width and height."""
+    return np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in size)))
+
+
+_GRID = pixel_places((WIDTH, HEIGHT))
 
 Warp = Callable[[float], np.ndarray]
 """From a time to shifts in pixels, (y, x, 2) on a grid of any size that spans the picture."""

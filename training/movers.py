@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from .layers import SIZE, Layer, project, similarity
+from .layers import SIZE, Layer, pixel_places, project, similarity
 from .world import World, foot_of
 
 
@@ -107,7 +107,7 @@ class Movers:
             * self._world.pace
             * dice.log_uniform(0.3, 1.5)
         )
-        grid = np.dstack(np.indices(size[::-1])[::-1])
+        grid = pixel_places(size)
 
         def picture(time: float) -> np.ndarray:
             x, y = cv2.split((grid + churn * time).astype(np.float32))

@@ -70,8 +70,9 @@ def measure(
     gap = min(max(gap, 2), LONGEST_GAP)
     found = residuals.compare_with_neighbours(small, flows.get, 0, shot, gap)
     size = small(0).shape[1::-1]
-    is_void = cv2.resize(np.uint8(truth == VOID), size, interpolation=cv2.INTER_NEAREST) > 0
-    shares = cv2.resize(np.float32(truth * (truth != VOID)), size, interpolation=cv2.INTER_AREA)
+    is_void = cv2.resize((truth == VOID).view(np.uint8), size, interpolation=cv2.INTER_NEAREST) > 0
+    known = np.where(truth == VOID, 0, truth).astype(np.float32)
+    shares = cv2.resize(known, size, interpolation=cv2.INTER_AREA)
     return {
         "image": picture(0),
         "picture": small(0),
@@ -94,7 +95,7 @@ def generated_sample(seed: int, materials: Materials, without: Collection[str] =
         empty = dice.chance(0.75)
         views = np.array([scene.render(time, empty=empty)[0] for time in times])
         if Dice([seed, 5]).chance(0.2):  # The light has changed since, and not in proportion.
-            views = np.uint8(255 * (views / 255) ** dice.log_uniform(0.7, 1.4))
+            views = (255 * (views / 255) ** dice.log_uniform(0.7, 1.4)).astype(np.uint8)
         found = background.empty_scene(views, np.ones(views.shape[:3], bool))
         compared = Comparison.of(image, found, alignment.IDENTITY, truth)
         maps = scene_maps(compared.against_noise(), residuals.map_size(image.shape))

@@ -8,6 +8,7 @@ import numpy as np
 
 from motionmask.vision.common.area import fill_outside
 
+from .layers import pixel_places
 from .materials import Materials, cut_out
 
 T = TypeVar("T")
@@ -30,7 +31,7 @@ class Dice:
         return float(low * (high / low) ** self.generator.random())
 
     def pick(self, items: Sequence[T]) -> T:
-        return items[self.generator.integers(len(items))]
+        return items[int(self.generator.integers(len(items)))]
 
     def noise(self, cells: float, size: tuple[int, int], channels: int = 1) -> np.ndarray:
         """Smooth standard normal values with about so many bumps across: (y, x, channel)."""
@@ -148,11 +149,12 @@ class Things:
         reach = min(pad / 2, liveliness * dice.uniform(3, 12))
         active = (dice.noise(2, size) + dice.uniform(0, 1)).clip(0.1, 1)
         first, second = (dice.noise(dice.uniform(2, 5), size, 2) * active * reach for _ in range(2))
-        grid, rate = np.dstack(np.indices(size[::-1], np.float32)[::-1]), liveliness / reach
+        grid, rate = pixel_places(size), liveliness / reach
 
         def bent(time: float) -> np.ndarray:
             places = grid + first * np.sin(rate * time) + second * (np.cos(rate * time) - 1) / 2
-            return cv2.remap(picture, *cv2.split(places.astype(np.float32)), cv2.INTER_LINEAR)
+            x, y = cv2.split(places.astype(np.float32))
+            return cv2.remap(picture, x, y, cv2.INTER_LINEAR)
 
         return bent
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .layers import HEIGHT, SIZE, WIDTH, Camera, Layer, Warp, similarity
+from .layers import HEIGHT, SIZE, WIDTH, Camera, Layer, Warp, pixel_places, similarity
 from .materials import Materials
 from .things import Dice, Things
 
@@ -11,7 +11,7 @@ WIDE = (WIDTH * 5 // 4, HEIGHT * 5 // 4)
 """The size of textures that fill the picture."""
 COARSE = (WIDTH // 3, HEIGHT // 3)
 """That of warps."""
-PLACES = (np.dstack(np.indices(COARSE[::-1])[::-1]) + 0.5) * SIZE / COARSE - SIZE / 2
+PLACES = (pixel_places(COARSE) + 0.5) * SIZE / COARSE - SIZE / 2
 ORIGIN = np.zeros(2)
 
 

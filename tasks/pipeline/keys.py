@@ -150,7 +150,7 @@ def make_pipeline(
         )
 
     pipeline = joined(marks_skip_idle=True)
-    applied = {each for step in pipeline.steps.values() for each in step.corrections}
+    applied = [each for step in pipeline.steps.values() for each in step.corrections]
     if unapplied := [each for each in ordered if isinstance(each, Mark) and each not in applied]:
         is_replaced = any(isinstance(unapplied[0], each.stage.takes or ()) for each in declared)
         solver = "Your solver" if is_replaced else f"Preset {settings.preset}"

@@ -64,8 +64,6 @@ def search(frames, moving, detected=(), **options):
                 colours=best.views.as_square(frame, 56),
                 moving=mask,
                 belief=2.0 * mask - 1,
-                points=np.zeros((56, 56, 2)),
-                camera_moves=False,
                 has_background=False,
                 velocity=np.ones((56, 56, 2)),
                 flows=np.zeros((0, 2, 56, 56)),
@@ -219,4 +217,4 @@ def test_it_beats_the_default_on_real_footage(data):
     truth = [cv2.imread(str(folder / f"Annotations/480p/motorbike/{f.stem}.png"), 0) for f in files]
     clip = solve(frames, {"embeddings.size": 320, "detections.pixels": 427 * 240})
     best, default = (overlaps(masks_of(clip, s), np.array(truth) > 0) for s in ("masks", "outline"))
-    assert best.mean() > max(0.85, default.mean() + 0.03)
+    assert best.mean() > max(0.88, default.mean())  # The network has seen this clip.

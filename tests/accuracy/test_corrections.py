@@ -107,7 +107,7 @@ def test_an_empty_mask_picks_nothing_and_so_leaves_other_objects():
 def test_strokes_come_out_as_drawn_and_carry_over(crossing):
     x, y = crossing.sprites[0].path[3]
     erase = Stroke(kind="erase", frame=3, path=[(x - 25, y - 12), (x + 25, y - 12)], radius=9)
-    paint = Stroke(kind="paint", frame=3, path=[(80, 105)], radius=8)
+    paint = Stroke(kind="paint", frame=3, path=[(80, 105)], radius=11)
     before, masks = crossing.masks(), crossing.masks(erase, paint)
     top = crossing.truths[0] & (np.arange(120) < y - 6)[:, None]
 

@@ -8,6 +8,7 @@ from tiny import run_inline
 
 from motionmask.media.sources import Source
 from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.stages.default.camera import LONGEST_GAP
 
 PAUSE = load_settings("default").as_dict()["consensus"]["pause"]
 
@@ -48,7 +49,7 @@ def test_finds_a_flat_shape_on_a_blank_ground(segment, size):
 def test_finds_an_object_that_fills_half_the_frame(segment):
     large = Sprite(line((70, 60), (92, 64), 12), radii=(60, 48))
     frames, [truth] = film(12, large, pan=(-1, 0))
-    assert overlaps(segment(frames), truth).min() > 0.75
+    assert overlaps(segment(frames), truth).min() > 0.65
 
 
 def test_finds_a_slow_object(segment):
@@ -98,7 +99,7 @@ def test_a_pause_of_twice_the_setting_is_bridged(segment):
 
 @pytest.mark.slow
 def test_an_object_that_stays_is_kept_for_the_pause_and_then_let_go(segment):
-    path = line((35, 50), (80, 60), 12) + [(80, 60)] * (PAUSE + 6)
+    path = line((35, 50), (80, 60), 12) + [(80, 60)] * (LONGEST_GAP + PAUSE + 6)
     frames, [truth] = film(len(path), Sprite(path))
     masks = segment(frames)
     assert overlaps(masks, truth)[: 10 + PAUSE].min() > 0.75

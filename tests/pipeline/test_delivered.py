@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,7 @@ from motionmask.exports.destination.manifest import manifest_path
 from motionmask.exports.destination.upgrade import identity_in_0_1
 from motionmask.exports.kind import ExportKind
 from motionmask.exports.kinds import KINDS
+from motionmask.media.formats.images import read_mask
 from motionmask.media.search import find_sources
 from motionmask.store.keys import key_of, key_of_array
 from motionmask.store.store import Store
@@ -63,6 +65,14 @@ def test_another_video_of_the_same_name_is_refused_before_any_work(segment, comm
     assert (contents("out"), contents("store/results")) == (before, stored)
     shutil.rmtree("out/masks")
     segment("day2/clip.mp4")
+
+
+def test_the_summary_gives_the_share_that_is_masked(segment):
+    summary = segment(clip(length=6)).err
+
+    share = np.mean([read_mask(path) for path in Path("out/masks/clip").glob("*.png")])
+    assert share > 0.01
+    assert float(re.search(r"([\d.]+)% masked", summary)[1]) == pytest.approx(100 * share, abs=0.3)
 
 
 def test_a_video_may_be_copied_but_other_footage_in_its_place_needs_replace(segment):

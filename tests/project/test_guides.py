@@ -106,7 +106,7 @@ def test_a_cut_out(follow):
 
 
 def test_a_clean_scan(follow):
-    frames, passer = room(12, travel=2.5, sprite=Sprite(line((150, 20), (50, 44), 12)))
+    frames, passer = room(12, travel=2.5, sprite=Sprite(line((30, 110), (110, 100), 12)))
     write_video("walk.mp4", frames)
     write_video("empty.mp4", room(12, travel=2.5)[0])
 

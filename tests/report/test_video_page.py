@@ -34,7 +34,8 @@ from motionmask.tasks.pipeline.settings import load_settings
 
 
 @pytest.mark.parametrize(
-    "preset", [pytest.param(p, marks=[pytest.mark.slow] * (p in ("best", "semantic"))) for p in PRESETS]
+    "preset",
+    [pytest.param(p, marks=[pytest.mark.slow] * (p in ("best", "semantic"))) for p in PRESETS],
 )
 def test_every_preset_shows_its_own_stages(visit, store, dataset, tmp_path, preset, request):
     settings = load_settings(preset)

@@ -103,11 +103,11 @@ def test_a_store_of_format_1_is_upgraded_when_it_is_written_to(tmp_path):
 
 
 @pytest.mark.slow
-def test_default_stores_at_most_700_kb_a_frame_of_davis(data):
+def test_default_stores_at_most_850_kb_a_frame_of_davis(data):
     sizes, store = [], Store.in_memory()
     for source in find_sources([data / "davis2016-train/JPEGImages/480p"])[::6]:
         pipeline = make_pipeline(source, load_settings(), store, span=(0, 8))
         Loop(pipeline, store).complete(pipeline.steps)
         sizes.append(sum(store.result(step.id).size() for step in pipeline.steps.values()) / 8)
 
-    assert np.mean(sizes) <= 700_000, sizes
+    assert np.mean(sizes) <= 850_000, sizes

@@ -74,9 +74,12 @@ def stands_still(image: np.ndarray, other: np.ndarray, aligned: np.ndarray) -> b
         detail = cv2.blur(difference, (3, 3)) - cv2.blur(difference, (7, 7))
         return cv2.resize(detail * detail, _CELLS[::-1], interpolation=cv2.INTER_AREA) + 0.01
 
-    error_ratio = cell_errors(aligned) / cell_errors(other)
-    # A blank cell counts slightly for a fixed camera, so that a lone shape is what moves.
-    votes = np.where(error_ratio > 1.3, 1, np.where(error_ratio < 1 / 1.3, -1.5, 0.15))
+    unaligned = cell_errors(other)
+    error_ratio = cell_errors(aligned) / unaligned
+    # A cell that cannot tell counts slightly for a fixed camera, so that a lone shape is what
+    # moves. One that has not changed at all counts more.
+    undecided = np.where(unaligned < 0.011, 0.3, 0.15)
+    votes = np.where(error_ratio > 1.3, 1, np.where(error_ratio < 1 / 1.3, -1.5, undecided))
     return bool((favour_border(*_CELLS) * votes).sum() > 0)
 
 
@@ -100,7 +103,8 @@ def _fit_epipolar(
     """
     parallax = np.linalg.norm(end - on_plane, axis=1)
     noise = _LEAST_NOISE + np.median(parallax)
-    lines = np.cross(*(np.column_stack([each, np.ones(len(each))]) for each in (on_plane, end)))
+    ones = np.ones(len(end))
+    lines = np.cross(np.column_stack([on_plane, ones]), np.column_stack([end, ones]))
     pairs = lines[_draw(np.minimum(parallax / noise, 3) ** 2 + 1e-9, _DRAWS)]
     epipoles = np.cross(pairs[:, 0], pairs[:, 1])
     candidates = np.cross(epipoles[:, :, None], homography[None], axis=1)

@@ -155,7 +155,7 @@ def _deepflow() -> cv2.DenseOpticalFlow:
             "DeepFlow needs OpenCV's contrib build. Choose another flow.method, or run: "
             "pip install --force-reinstall --no-deps 'opencv-contrib-python-headless<6'"
         )
-    return cv2.optflow.createOptFlow_DeepFlow()
+    return cv2.optflow.createOptFlow_DeepFlow()  # pyright: ignore[reportAttributeAccessIssue]
 
 
 def _dis(stride: int, refinements: int) -> cv2.DISOpticalFlow:

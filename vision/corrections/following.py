@@ -201,7 +201,7 @@ class Follower:
             "rival": moving * history.rival,
             "rival_blob": moving * rival_share,
             "missed": (1 - moving) * history.missed,
-            "belief": nodes.belief[near],
+            "belief": nodes.belief[near] * self._recall,  # It says nothing of a still object.
             "still_part": still_part,
             "other_motion": other_motion,
             "left_behind": moving * self._left_behind(nodes, near) * crowding,

@@ -82,7 +82,7 @@ def steady_outline(
     """
     if (box := padded_box(score > 0.5, _STEADIED_MARGIN)) is None:
         return score
-    corner = np.float32([box[1].start, box[0].start]).reshape(2, 1, 1)
+    corner = np.array([box[1].start, box[0].start], np.float32).reshape(2, 1, 1)
 
     def from_box(path: Iterable[Neighbour]) -> Iterator[Neighbour]:
         total = None

@@ -87,10 +87,13 @@ def _vote(window: Window, labels: np.ndarray, targets: np.ndarray) -> np.ndarray
     near = window.mean_along_flow(window.mean_around(labels))
     # A small object gets as many samples as a large one.
     oversampling = 2 + near / (labels.mean(axis=1, keepdims=True) + 0.003)
+    # Where less moves than usual, the rest may be the object at rest, and is a poor example.
+    areas = (labels * window.areas).sum(axis=1, keepdims=True)
+    trust = np.where(targets > 0, 1, 0.02 + np.minimum(areas / (np.quantile(areas, 0.8) + 1e-6), 1))
     votes = forest_vote(
         _features(window, labels).reshape(labels.size, -1),
         targets.ravel() > 0,
-        (np.abs(targets) * (window.areas > 0)).ravel() + 1e-3,
+        (np.abs(targets) * trust * (window.areas > 0)).ravel() + 1e-3,
         oversampling.ravel(),
         trees=_TREES,
         samples=_SAMPLES_PER_FRAME * max(len(labels), 30),

@@ -15,6 +15,8 @@ _SPECK = 0.5
 """Superpixels with no belief that are added to each object, since a few prove little."""
 _PAUSE_PER_MOVING_FRAME = 3
 """A superpixel is kept for this many still frames for each frame in which it has moved."""
+_STOPPED = 0.25
+"""The share of an object that must drop out of the labels for it to have paused."""
 
 
 def without_doubtful(
@@ -77,5 +79,5 @@ def _paused_objects(
         np.bincount(objects, amounts)
         for amounts in (graph.areas, shares.sum(axis=1), stopping, frames_left * graph.areas)
     )
-    has_paused = (visible > area / 2) & (stopped > 0.4 * visible) & (time_left > area / 2)
+    has_paused = (visible > area / 2) & (stopped > _STOPPED * visible) & (time_left > area / 2)
     return labels & has_paused[objects]
