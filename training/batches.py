@@ -8,8 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from motionmask.vision.default.network import network_inputs
-
+from ..vision.default.network import network_inputs
 from .clips import SET_ASIDE, UNLABELLED
 from .corpus import FEATURES, GENERATED, TEACHER
 from .network import CHANNELS

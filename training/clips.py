@@ -9,10 +9,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from motionmask.media.search import find_sources
-from motionmask.media.sources import Source, decode
-from motionmask.scoring.dataset import Sequence
-from motionmask.scoring.layouts import EVERYTHING, open_dataset
+from ..media.search import find_sources
+from ..media.sources import Source, decode
+from ..scoring.dataset import Sequence
+from ..scoring.layouts import EVERYTHING, open_dataset
 
 LABELLED = ("davis", "segtrack", "objects", "several", "fixed", "weather")
 """Each of these folders holds data sets, in any layout that `motionmask evaluate` reads."""

@@ -11,9 +11,8 @@ from onnx import helper, numpy_helper
 from torch import Tensor, nn
 from torch.nn import functional
 
-from motionmask.vision.camera.residuals import ERROR_MAPS, MOTION_MAPS, STEPS
-from motionmask.vision.default.network import FEATURE_STEPS
-
+from ..vision.camera.residuals import ERROR_MAPS, MOTION_MAPS, STEPS
+from ..vision.default.network import FEATURE_STEPS
 from . import trunk
 from .corpus import whole_file
 

@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from motionmask.tasks import models
-from motionmask.tasks.model_settings import Semantics
-from motionmask.vision.default.network import feature_maps
-
+from ..tasks import models
+from ..tasks.model_settings import Semantics
+from ..vision.default.network import feature_maps
 from .batches import list_samples
 from .clips import UNLABELLED
 from .corpus import FEATURES, GENERATED, TEACHER, save_array

@@ -7,14 +7,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from motionmask.scoring.dataset import VOID
-from motionmask.tasks.stages.default.camera import LONGEST_GAP
-from motionmask.vision.camera import alignment, residuals
-from motionmask.vision.common.flow import estimate_flow, resize_flow
-from motionmask.vision.default.network import scene_maps
-from motionmask.vision.fixed import background
-from motionmask.vision.fixed.comparison import Comparison
-
+from ..scoring.dataset import VOID
+from ..tasks.stages.default.camera import LONGEST_GAP
+from ..vision.camera import alignment, residuals
+from ..vision.common.flow import estimate_flow, resize_flow
+from ..vision.default.network import scene_maps
+from ..vision.fixed import background
+from ..vision.fixed.comparison import Comparison
 from .clips import UNLABELLED, Clip
 from .layers import HEIGHT, WIDTH
 from .materials import Materials

@@ -6,8 +6,7 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from motionmask.vision.common.area import fill_outside
-
+from ..vision.common.area import fill_outside
 from .layers import pixel_places
 from .materials import Materials, cut_out
 

@@ -8,9 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from motionmask.scoring.dataset import VOID
-from motionmask.tasks.devices import has_bfloat16
-
+from ..scoring.dataset import VOID
+from ..tasks.devices import has_bfloat16
 from .batches import draw_batch, read_sample, stack
 from .corpus import whole_file
 from .muon import Muon
