@@ -9,17 +9,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ..vision.common.flow import pixel_places
+
 WIDTH, HEIGHT = 426, 240
 """The size at which `default` measures flow in an 854×480 frame."""
 SIZE = np.array([WIDTH, HEIGHT])
 
 _FOCAL_LENGTH = 400
 _CENTRED = np.array([[1, 0, -WIDTH / 2], [0, 1, -HEIGHT / 2], [0, 0, 1]])
-
-
-def pixel_places(size: tuple[int, ...]) -> np.ndarray:
-    """(y, x, 2) float32: each pixel's own x and y, in a picture of this width and height."""
-    return np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in size)))
 
 
 _GRID = pixel_places((WIDTH, HEIGHT))

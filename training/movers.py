@@ -6,7 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from .layers import SIZE, Layer, pixel_places, project, similarity
+from ..vision.common.flow import pixel_places
+from .layers import SIZE, Layer, project, similarity
 from .world import World, foot_of
 
 

@@ -3,13 +3,14 @@
 import cv2
 import numpy as np
 
+from ..vision.common.flow import pixel_places
 from .layers import HEIGHT, SIZE, WIDTH
 from .things import Dice
 from .world import World
 
 _GRAIN = np.random.default_rng(0).standard_normal(2**20, np.float32)
 
-_PIXELS = (np.indices((HEIGHT, WIDTH))[::-1] - SIZE[:, None, None] / 2).astype(np.float32)
+_PIXELS = cv2.split((pixel_places((WIDTH, HEIGHT)) - SIZE / 2).astype(np.float32))
 
 
 class Recorder:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ..vision.common.area import fill_outside
-from .layers import pixel_places
+from ..vision.common.flow import pixel_places
 from .materials import Materials, cut_out
 
 T = TypeVar("T")

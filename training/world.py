@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from .layers import HEIGHT, SIZE, WIDTH, Camera, Layer, Warp, pixel_places, similarity
+from ..vision.common.flow import pixel_places
+from .layers import HEIGHT, SIZE, WIDTH, Camera, Layer, Warp, similarity
 from .materials import Materials
 from .things import Dice, Things
 

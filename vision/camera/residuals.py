@@ -1,14 +1,13 @@
 """What the camera's motion leaves unexplained between two frames, as maps for the network."""
 
 from collections.abc import Callable, Iterable
-from functools import lru_cache
 from math import sqrt
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ..common.flow import estimate_flow
+from ..common.flow import estimate_flow, pixel_places
 from .fit import FIXED, Fit, epipolar_distances, fit_camera, stands_still
 from .kind import Camera, classify
 
@@ -107,7 +106,7 @@ class _Meter:
         height, width = self._grey.shape
         if flow is None:
             flow = estimate_flow(self._image, other, method="dis", refinements=2)
-        grid = _pixel_grid(height, width)
+        grid = pixel_places((width, height))
         targets = grid + cv2.merge(list(flow))
         start, end = _halve(grid), _halve(targets)
         fit = fit_camera(start, end, self._weights)
@@ -182,8 +181,3 @@ def _grey(image: np.ndarray) -> np.ndarray:
 
 def _halve(values: np.ndarray) -> np.ndarray:
     return cv2.resize(values, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-
-
-@lru_cache(maxsize=2)
-def _pixel_grid(height: int, width: int) -> np.ndarray:
-    return cv2.merge(list(np.indices((height, width), np.float32)[::-1]))

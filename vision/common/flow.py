@@ -168,6 +168,12 @@ def _dis(stride: int, refinements: int) -> cv2.DISOpticalFlow:
     return dis
 
 
+@lru_cache(maxsize=4)
+def pixel_places(size: tuple[int, ...]) -> np.ndarray:
+    """The x and the y of each pixel, (y, x, 2), for a width and height. It is shared: only read."""
+    return cv2.merge(list(_pixel_grid(size[1], size[0])))
+
+
 @lru_cache(maxsize=2)
 def _pixel_grid(height: int, width: int) -> np.ndarray:
     """The x and the y of each pixel, (2, y, x)."""
