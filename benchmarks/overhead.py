@@ -17,7 +17,7 @@ from measuring import measure, warm_up
 
 from motionmask.media.search import find_sources
 from motionmask.scoring.layouts import open_dataset
-from motionmask.store import result
+from motionmask.store import group
 from motionmask.store.store import Store
 from motionmask.tasks.pipeline.settings import load_settings
 from motionmask.tasks.runs.request import Request
@@ -37,7 +37,7 @@ def unpacked_chunks() -> Iterator[None]:
     def decode(number: bytes, _layout: object) -> np.ndarray:
         return chunks[int(number)]
 
-    with patch.multiple(result, encode_chunk=encode, decode_chunk=decode):
+    with patch.multiple(group, encode_chunk=encode, decode_chunk=decode):
         yield
 
 

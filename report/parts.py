@@ -76,7 +76,7 @@ def worst_frames(scores: Scores) -> list[int]:
 def score_plot(scores: Scores, frames: range, **options: Any) -> Plot:
     names = "J, overlap with the truth", "F, match of the outlines"
     series = {name: {t: pair[i] for t, pair in scores.items()} for i, name in enumerate(names)}
-    return Plot("Scores by frame", frames, series, top=1, **options)
+    return Plot("Scores by frame", frames, series, top=1, worst=worst_frames(scores), **options)
 
 
 def stage_costs(pipelines: Iterable[Pipeline], store: Store) -> Table:
@@ -88,7 +88,7 @@ def stage_costs(pipelines: Iterable[Pipeline], store: Store) -> Table:
         for stage, step in pipeline.steps.items():
             result = store.result(step.id)
             seconds[stage] += result.seconds()
-            sizes[stage] += result.size()
+            sizes[stage] += result.group.size()
 
     def row(name: str, time: float, size: int) -> list[str]:
         return [name, f"{time:.1f}", f"{1000 * time / frames:.0f}", decimal(size)]

@@ -1,32 +1,26 @@
 """One stage's output for one video: a Zarr group, and markers for the frames that are done."""
 
-import json
 import time
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
 from itertools import groupby
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
-from obstore.store import LocalStore, ObjectStore
+from obstore.store import ObjectStore
 
-from ..errors import MotionmaskError, StorageError
-from .chunks import Layout, decode_chunk, encode_chunk, pad_chunk
+from ..errors import MotionmaskError
+from .chunks import Layout
+from .files import delete_files, read_file
+from .group import BAD_DATA, Group
 from .keys import stage_of
 from .markers import Markers, State, in_order, index_name, piece_name, within
 from .schema import Array
 
 if TYPE_CHECKING:
     import zarr
-
-OPEN_ENDED = 10**8
-"""The length of arrays that are begun while their video is still being decoded."""
-
-BAD_METADATA = (FileNotFoundError, ValueError, LookupError, TypeError)
 
 
 class CorruptChunk(MotionmaskError):
@@ -49,10 +43,8 @@ class Result:
     def __init__(self, objects: ObjectStore, result_id: str) -> None:
         self.id = result_id
         self._objects = objects
-        self._path = f"results/{result_id}"
+        self.group = Group(objects, result_id)
         self._markers = f"done/{result_id}"
-        self._layouts: dict[str, Layout] = {}
-        self._begun: set[str] = set()
         self._idle_chunks: dict[int, np.ndarray] = {}
 
     def markers(self) -> Markers:
@@ -133,7 +125,7 @@ class Result:
     def unmark(self, damage: CorruptChunk) -> None:
         """Mark the pieces that hold the damage, here or in the index, so that they are missing."""
         if damage.frames is None:
-            self._delete([f"{self._markers}/length-{self.length()}"])
+            delete_files(self._objects, [f"{self._markers}/length-{self.length()}"])
         self._unmark_own(damage.frames)
         for frames, other in self._index:
             if bad := [frame for frame in damage.frames or () if frame in frames]:
@@ -146,58 +138,44 @@ class Result:
             pieces = stored[:1]
         for piece in pieces:
             self._objects.put(self._marker(piece, "damaged-"), b"")
-            self._delete([self._marker(piece), self._marker(piece, "temporary-")])
+            delete_files(self._objects, [self._marker(piece), self._marker(piece, "temporary-")])
 
     def describe(self, attributes: Mapping[str, Any]) -> None:
         """Write the group, with attributes that say what made it."""
-        group = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
-        self._put_if_new(f"{self._path}/zarr.json", json.dumps(group, indent=2).encode())
+        self.group.describe(attributes)
 
     def description(self) -> dict[str, Any] | None:
         """The group's attributes, if they can be read."""
-        try:
-            return self._metadata(self._path)["attributes"]
-        except (FileNotFoundError, ValueError, KeyError):
-            return None
+        return self.group.description()
 
     def attributes(self) -> dict[str, Any]:
         if (attributes := self.description()) is None:
             raise CorruptChunk(self.id, "the description")
         return attributes
 
-    def array_names(self) -> list[str]:
-        folders = self._objects.list_with_delimiter(self._path)["common_prefixes"]
-        return sorted(folder.rpartition("/")[2] for folder in folders)
-
     def array(self, name: str) -> "zarr.Array":
         """As Zarr opens it, for its shape, type and attributes. Values come from `read`."""
-        import zarr.storage
-
-        path = f"{self._holder_of(name)._path}/{name}"
-        location = zarr.storage.StorePath(zarr.storage.ObjectStore(self._objects), path)
         try:
-            # Zarr warns that other languages may lack the delta codec.
-            with warnings.catch_warnings(action="ignore", category=UserWarning):
-                return zarr.Array.from_dict(location, self._metadata(path))
-        except BAD_METADATA:
+            return self._holder_of(name).group.array(name)
+        except BAD_DATA:
             raise self._unreadable(name) from None
 
     def layout(self, name: str) -> Layout:
+        with suppress(*BAD_DATA):
+            return self.group.layout(name)
         return self._holder_of(name)._own_layout(name)
 
     def _holder_of(self, name: str) -> "Result":
         """A result that has the array's metadata. All of this one's shots may lie in others."""
-        if name in self._layouts or self._array_metadata(name):
+        if self.group.has_array(name):
             return self
-        return next((other for _, other in self._index if other._array_metadata(name)), self)
+        return next((other for _, other in self._index if other.group.has_array(name)), self)
 
     def _own_layout(self, name: str) -> Layout:
-        if name not in self._layouts:
-            try:
-                self._layouts[name] = Layout.of(self._metadata(f"{self._path}/{name}"))
-            except BAD_METADATA:
-                raise self._unreadable(name) from None
-        return self._layouts[name]
+        try:
+            return self.group.layout(name)
+        except BAD_DATA:
+            raise self._unreadable(name) from None
 
     def read(self, name: str, frames: Sequence[int] | np.ndarray) -> np.ndarray:
         """Frames of an array along the first axis, with scaled integers as float32.
@@ -233,8 +211,7 @@ class Result:
                 target[:] = 0
                 continue
             try:
-                content = self._get(self._chunk(name, shape, index))
-                chunk = decode_chunk(content, layout)
+                chunk = self.group.read_chunk(name, index)
             except (FileNotFoundError, ValueError):
                 target[:] = 0
                 bad += [frame for frame in wanted if not self.skips(frame)]
@@ -263,47 +240,25 @@ class Result:
         If only some frames are `active`, the chunks that have none of those are left out.
         Returns the CPU seconds that making and storing the entries took. The marker keeps them.
         """
-        if any(frames.start % schema.frames_per_chunk for schema in arrays.values()):
-            raise ValueError(f"{frames} starts within a chunk, which would get two writers")
         started = time.process_time()
-        pending: dict[str, list[np.ndarray]] = {name: [] for name in arrays}
-        metadata: dict[str, dict[str, Any]] = {}
-        chunks = {
-            step: {frame // step for each in active or [frames] for frame in each}
-            for step in {schema.frames_per_chunk for schema in arrays.values()}
-        }
-        for frame, entry in zip(frames, entries, strict=True):
-            for name, schema in arrays.items():
-                if frame // schema.frames_per_chunk not in chunks[schema.frames_per_chunk]:
-                    continue
-                batch = pending[name]
-                batch.append(schema.encode(entry[name]))
-                if name not in metadata:
-                    wanted = schema.metadata((length or OPEN_ENDED, *batch[0].shape))
-                    metadata[name] = self._begin_array(name, wanted)
-                self._check_shape(name, batch[-1].shape, metadata[name]["shape"][1:])
-                if frame == frames[-1] or len(batch) == schema.frames_per_chunk:
-                    chunk = pad_chunk(batch, schema, metadata[name]["shape"][1:])
-                    path = self._chunk(name, chunk.shape, frame // len(chunk))
-                    self._objects.put(path, encode_chunk(chunk, metadata[name]))
-                    batch.clear()
-        for name in metadata.keys() & self._begun:  # Another job may have begun it just then.
-            self._begin_array(name, metadata[name])
+        self.group.write(frames, entries, arrays, length, active or [frames], self._unmark_unpacked)
         seconds = time.process_time() - started
         marker = self._marker(frames, "temporary-" if temporary else "")
         self._objects.put(marker, f"{seconds:.3f}".encode())
         return seconds
 
+    def _unmark_unpacked(self, name: str) -> None:
+        """Pieces are lost if no metadata says how their chunks were packed."""
+        # In this order, since another job may be writing both.
+        if self.markers().pieces and not self.group.has_array(name):
+            self._unmark_own(None)
+
     def drop(self, pieces: Iterable[range]) -> None:
         """Delete some of its own pieces, each one's markers first."""
-        shapes = {}
-        for name in self.array_names():
-            with suppress(CorruptChunk):
-                shapes[name] = self._own_layout(name).chunk_shape
+        names = self.group.array_names()
         for frames in pieces:
-            self._delete(self._marker(frames, state) for state in get_args(State))
-            for name, shape in shapes.items():
-                self._delete(self._chunk(name, shape, at // shape[0]) for at in frames[:: shape[0]])
+            delete_files(self._objects, (self._marker(frames, state) for state in get_args(State)))
+            self.group.drop(frames, names)
 
     def keep(self, frames: range) -> None:
         """Make a temporary piece an ordinary one."""
@@ -314,82 +269,7 @@ class Result:
         markers = self.markers()
         states: dict[range, State] = dict.fromkeys(markers.temporary, "temporary-")
         paths = (self._marker(piece, states.get(piece, "")) for piece in markers.pieces)
-        return sum(float(self._get(path) or 0) for path in paths)
-
-    def size(self) -> int:
-        """Bytes stored."""
-        return sum(entry["size"] for batch in self._objects.list(self._path) for entry in batch)
-
-    def seal(self, length: int) -> None:
-        """Give open-ended arrays their length. Zarr's own `resize` would visit every chunk cut."""
-        for name in self.array_names():
-            path = f"{self._path}/{name}"
-            # Bad metadata is dealt with when it is read.
-            with suppress(FileNotFoundError, ValueError):
-                metadata = self._metadata(path)
-                if metadata["shape"][0] == OPEN_ENDED:
-                    metadata["shape"][0] = length
-                    self._objects.put(f"{path}/zarr.json", json.dumps(metadata).encode())
-
-    def _get(self, path: str) -> bytes:
-        """A small local file is read several times as fast without the storage library."""
-        if not isinstance(self._objects, LocalStore):
-            return bytes(self._objects.get(path).bytes())
-        try:
-            return Path(f"{self._objects.prefix}/{path}").read_bytes()
-        except (FileNotFoundError, IsADirectoryError):
-            raise FileNotFoundError(path) from None
-        except OSError as error:
-            raise StorageError(f"{error.filename} cannot be read: {error.strerror}.") from None
-
-    def _delete(self, paths: Iterable[str]) -> None:
-        if not isinstance(self._objects, LocalStore):
-            self._objects.delete(list(paths))
-            return
-        for path in paths:
-            Path(f"{self._objects.prefix}/{path}").unlink(missing_ok=True)
-
-    def _begin_array(self, name: str, metadata: dict[str, Any]) -> dict[str, Any]:
-        """Write the metadata, and return it. An array that is begun already keeps its codecs."""
-        stored = self._array_metadata(name)
-        # Looked at again, since another job may have written both since.
-        if not stored and self.markers().pieces and not (stored := self._array_metadata(name)):
-            self._unmark_own(None)  # Nothing says how they were packed.
-        if stored:
-            self._check_shape(name, metadata["shape"][1:], stored["shape"][1:])
-            metadata = metadata | {"codecs": stored["codecs"]}
-        else:
-            self._begun.add(name)
-        if metadata != stored:
-            self._objects.put(f"{self._path}/{name}/zarr.json", json.dumps(metadata).encode())
-        return metadata
-
-    def _array_metadata(self, name: str) -> dict[str, Any] | None:
-        try:
-            Layout.of(metadata := self._metadata(f"{self._path}/{name}"))
-        except BAD_METADATA:
-            return None
-        return metadata
-
-    def _check_shape(self, name: str, shape: Sequence[int], other: Sequence[int]) -> None:
-        if tuple(shape) != tuple(other):
-            raise ValueError(
-                f"{stage_of(self.id)}.{name} has the shape {tuple(shape)} in one frame and "
-                f"{tuple(other)} in another. Pad it, so that all frames have one shape."
-            )
-
-    def _put_if_new(self, path: str, content: bytes) -> None:
-        """Every job writes the same metadata, and reading is much cheaper than replacing."""
-        with suppress(FileNotFoundError):
-            if self._get(path) == content:
-                return
-        self._objects.put(path, content)
-
-    def _chunk(self, name: str, shape: tuple[int, ...], index: int) -> str:
-        return f"{self._path}/{name}/c.{index}{'.0' * (len(shape) - 1)}"
-
-    def _metadata(self, path: str) -> dict[str, Any]:
-        return json.loads(self._get(f"{path}/zarr.json"))
+        return sum(float(read_file(self._objects, path) or 0) for path in paths)
 
     def _marker(self, frames: range, state: State = "") -> str:
         return f"{self._markers}/{piece_name(frames, state)}"

@@ -4,8 +4,8 @@ import json
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from .group import BAD_DATA
 from .keys import result_id_of, stage_of
-from .result import BAD_METADATA
 
 if TYPE_CHECKING:
     from .store import Store
@@ -44,7 +44,7 @@ def _make_scales_real(store: "Store", video_key: str) -> None:
     """Format 1 could hold a whole-numbered scale, with which xarray cannot read an array."""
     for result_id in store.result_ids(video_key):
         if stage_of(result_id) == "consensus":
-            with suppress(*BAD_METADATA):
+            with suppress(*BAD_DATA):
                 path = f"results/{result_id}/score/zarr.json"
                 metadata = json.loads(store.read(path) or b"")
                 metadata["attributes"]["scale_factor"] *= 1.0

@@ -169,7 +169,7 @@ class Decoder:
     def _mark_length(self, result: Result, length: int) -> None:
         if (before := result.length()) not in (None, length):
             raise InputError(f"{self.source.name} has {length} frames now, not {before}.")
-        result.seal(length)
+        result.group.seal(length)
         result.mark_length(length)
 
     def _with_decoding(self, done: list[Work], frames: int, started: float) -> list[Work]:

@@ -111,7 +111,7 @@ class Loop:
         planner = self._planner(progress)
         if progress.lacking(goals):  # Arrays that were begun during the scan have no length yet.
             for step in self.pipeline.steps.values():
-                self.store.result(step.id).seal(progress.timeline.length)
+                self.store.result(step.id).group.seal(progress.timeline.length)
         while parts := planner.next_parts(goals, self._ahead()):
             while parts := planner.still_missing(parts):
                 self._count_attempt(planner.progress)

@@ -184,7 +184,7 @@ class Planner:
         step = self._steps[stage]
         if stage in self._known_shapes or (
             self.progress.stored[stage]
-            or step.writes.keys() <= set(self.progress.store.result(step.id).array_names())
+            or step.writes.keys() <= set(self.progress.store.result(step.id).group.array_names())
         ):
             self._known_shapes.add(stage)
             return []

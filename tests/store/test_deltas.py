@@ -81,7 +81,7 @@ def test_plain_xarray_reads_every_result_as_we_do(tmp_path, preset, request):
             xr.open_zarr(tmp_path / "results" / result.id, consolidated=False),
             result.done_frames(),
         )
-        for name in result.array_names():
+        for name in result.group.array_names():
             np.testing.assert_allclose(plain[name][done], result.read(name, done), rtol=1e-6)
 
 
@@ -108,6 +108,8 @@ def test_default_stores_at_most_850_kb_a_frame_of_davis(data):
     for source in find_sources([data / "davis2016-train/JPEGImages/480p"])[::6]:
         pipeline = make_pipeline(source, load_settings(), store, span=(0, 8))
         Loop(pipeline, store).complete(pipeline.steps)
-        sizes.append(sum(store.result(step.id).size() for step in pipeline.steps.values()) / 8)
+        sizes.append(
+            sum(store.result(step.id).group.size() for step in pipeline.steps.values()) / 8
+        )
 
     assert np.mean(sizes) <= 850_000, sizes
