@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 
 from .corpus import make_generated, make_real
-from .recipe import DEFAULT, FIRST, SEMANTIC, Recipe
+from .recipe import DEFAULT, DEFAULT_TRIAL, SEMANTIC, Recipe
 from .scenes import TRAITS
 
 
@@ -18,7 +18,7 @@ def main() -> None:
         args.footage, recipe.samples, args.scenes, only_free=args.free, without=args.without
     )
     if args.free:
-        recipe.trained(FIRST)
+        recipe.trained(DEFAULT_TRIAL)
         return
     make_real(args.footage, recipe.samples)
     recipe.describe(args.scenes * 3 // 8)
@@ -30,7 +30,7 @@ def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("footage", type=Path, help="a folder for each kind of clip, and photos")
     parser.add_argument("work", type=Path, help="for samples, checkpoints and the ONNX files")
-    parser.add_argument("--scenes", type=int, default=8000, help="generated samples")
+    parser.add_argument("--scenes", type=int, default=14_000, help="generated samples")
     parser.add_argument("--effort", type=float, default=1, help="a factor on the steps")
     parser.add_argument("--free", action="store_true", help="use no research-only data")
     parser.add_argument("--without", nargs="+", default=[], choices=TRAITS, metavar="TRAIT")

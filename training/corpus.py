@@ -18,14 +18,14 @@ FEATURES, TEACHER = ".features.npy", ".teacher.npy"
 """The suffixes of the files beside a sample: DINOv2's features, and a teacher's labels."""
 
 _PER_CLIP = {
-    "davis": 60,
-    "segtrack": 25,
-    "objects": 35,
-    "several": 40,
-    "fixed": 25,
-    "weather": 20,
-    "still": 50,
-    "scans": 30,
+    "davis": 100,
+    "segtrack": 35,
+    "objects": 50,
+    "several": 50,
+    "fixed": 30,
+    "weather": 25,
+    "still": 70,
+    "scans": 40,
     UNLABELLED: 50,
 }
 _BETWEEN_LABELS = 20

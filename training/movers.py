@@ -71,7 +71,8 @@ class Movers:
         if "alongside" in self._world.traits and steady.travel.any():
             # It keeps to its epipolar line, so only the ground at its foot gives it away.
             travel = steady.travel[:2] * max(plane[2], 0.2)
-            velocity, speed = -travel * dice.log_uniform(0.3, 1.6), speed * dice.pick([0.1, 0.5])
+            pace = dice.log_uniform(0.6, 2.5) if dice.chance(0.25) else -dice.log_uniform(0.3, 1.6)
+            velocity, speed = travel * pace, speed * dice.pick([0.1, 0.5])
         if "swift" in self._world.traits:  # Often too fast for the flow.
             velocity = dice.log_uniform(8, 50) * heading / np.hypot(*heading)
         spin, growth = dice.normal(0, 0.35 * speed / max(side, 60), 2)
@@ -88,7 +89,7 @@ class Movers:
     def _reflection(self, mover: Layer, foot: float) -> Layer:
         dice = self._dice
         mirror = np.array([[1, 0, 0], [0, -1, 2 * foot], [0, 0, 1]])
-        faded = np.diag([0.8, 0.8, 0.8, dice.uniform(0.2, 0.7)])
+        faded = np.diag([*[dice.uniform(0.25, 0.9)] * 3, dice.uniform(0.2, 0.95)])
         return Layer(
             lambda time: cv2.transform(mover.texture(time), faded),
             lambda time: mover.placement(time) @ mirror,

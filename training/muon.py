@@ -1,6 +1,6 @@
 """Muon (Jordan et al., 2024): momentum, with each kernel's step made nearly orthogonal.
 
-PyTorch's own works in bfloat16, which takes a third of a step on processors that lack it.
+PyTorch's own always works in bfloat16, which takes a third of a step on processors that lack it.
 """
 
 from collections.abc import Iterable

@@ -27,15 +27,12 @@ class Round:
     """Whether it also learns from the clips that the teacher has labelled."""
     on_all: bool = False
     """Whether it also learns from the set-aside clips."""
-    start_share: float = 0
-    """Of the start's weights in the result, since a mean of two networks is steadier."""
 
 
-FIRST = Round("first", 8000, 3e-3)
-SEMANTIC_TRIAL = Round("semantic-trial", 5000, 2e-3, FIRST, semantic=True)
-DEFAULT_TRIAL = Round("default-trial", 5000, 2e-3, FIRST, start_share=0.25)
-SEMANTIC = Round("semantic", 1500, 7e-4, SEMANTIC_TRIAL, semantic=True, on_all=True)
-DEFAULT = Round("default", 2500, 1e-3, DEFAULT_TRIAL, taught=True, on_all=True)
+DEFAULT_TRIAL = Round("default-trial", 20_000, 3e-3)
+SEMANTIC_TRIAL = Round("semantic-trial", 8000, 2e-3, DEFAULT_TRIAL, semantic=True)
+SEMANTIC = Round("semantic", 3000, 1e-3, SEMANTIC_TRIAL, semantic=True, on_all=True)
+DEFAULT = Round("default", 9000, 1.5e-3, DEFAULT_TRIAL, taught=True, on_all=True)
 
 
 @dataclass(frozen=True)
@@ -68,8 +65,6 @@ class Recipe:
             used.pop(UNLABELLED, None)
         steps = max(1, round(round_.steps * self.effort))
         train(network, used, path.with_suffix(".pt"), steps, round_.rate)
-        if start and round_.start_share:
-            _mix_in(network, start, round_.start_share)
         if not path.with_suffix(".onnx").exists():
             self._report(network, round_.name)
             export(network, path.with_suffix(".onnx"))
@@ -97,10 +92,3 @@ class Recipe:
         aside.pop(UNLABELLED, None)
         scores = (f"{kind} {mean_overlap(network, paths):.3f}" for kind, paths in aside.items())
         print(f"{name}, J on samples of the set-aside clips:", ", ".join(scores), flush=True)
-
-
-def _mix_in(network: Network, other: Network, share: float) -> None:
-    own = network.state_dict()
-    for name, values in other.state_dict().items():
-        if values.is_floating_point():
-            own[name].lerp_(values.to(own[name].device), share)

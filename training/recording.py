@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from ..vision.common.area import fill_outside
 from ..vision.common.flow import pixel_places
 from .layers import HEIGHT, SIZE, WIDTH
 from .things import Dice
@@ -30,13 +31,22 @@ class Recorder:
         self._focus = dice.log_uniform(0.1, 0.8), dice.uniform(0, 7), dice.uniform(1, 4)
         self._barrel = dice.log_uniform(0.05, 0.8) * ("wide lens" in traits)
         self._wobble = dice.log_uniform(0.3, 4) * ("rolling shutter" in traits)
+        self._panorama = dice.uniform([0.2, 0.2, 0], [0.7, 0.6, 7]) * ("panorama" in traits)
+        self._loss = dice.normal(0, 3), dice.log_uniform(1, 30), *dice.uniform(0, HEIGHT, 2)
+        self._rim = float(np.hypot(*SIZE / 2))
+        if "round picture" in traits:
+            self._barrel, self._rim = dice.log_uniform(0.3, 3), dice.uniform(0.5, 0.75) * HEIGHT
+        self.area = np.hypot(*_PIXELS) <= self._rim + 1
 
     def distort(self, values: np.ndarray, time: int) -> np.ndarray:
         """A picture or its truth, as the lens and a rolling shutter bend it."""
-        if not self._barrel and not self._wobble:
+        if not self._barrel and not self._wobble and not self._panorama.any():
             return values
         x, y = _PIXELS
-        scale = (1 + self._barrel * (x * x + y * y) / (WIDTH / 2) ** 2) / (1 + 1.3 * self._barrel)
+        across, down, phase = self._panorama.tolist()
+        angle = 2 * np.pi * x / WIDTH
+        x, y = x + across * np.sin(angle) * WIDTH / 7, y * (1 + down * np.cos(2 * angle + phase))
+        scale = (1 + self._barrel * (x * x + y * y) / self._rim**2) / (1 + self._barrel)
         skew, bend = Dice([self._seed, 3, time % 2**31]).normal(0, self._wobble, 2).tolist()
         sway = skew * y / HEIGHT + bend * (2 * y / HEIGHT) ** 2
         x, y = x * scale + sway + WIDTH / 2, y * scale + HEIGHT / 2
@@ -73,4 +83,16 @@ class Recorder:
         if "compression" in self._traits:
             _, encoded = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, self._quality])
             picture = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
-        return cv2.resize(picture, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)
+        picture = cv2.resize(picture, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)
+        if "lost packets" in self._traits:
+            self._smear_rows(picture, time)
+        return fill_outside(picture, self.area)
+
+    def _smear_rows(self, picture: np.ndarray, time: int) -> None:
+        """A decoder fills the blocks that it lacks from those above, or from the wrong place."""
+        middle, frames, *rows = self._loss
+        top, bottom = (8 * (int(row) // 8) for row in sorted(rows))
+        if abs(time - middle) < frames:
+            band = picture[top : bottom + 8]
+            shifted = np.roll(band, top % 23 + 4, axis=1)
+            band[:] = band[0] if top % 16 and len(band) < 60 else shifted

@@ -1,6 +1,6 @@
 """Training samples: one frame's inputs for the network, measured as the stages measure them."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -25,11 +25,11 @@ Sample = dict[str, np.ndarray]
 
 _SIZE = (WIDTH, HEIGHT)
 _FLOWS = {
-    "default": {"size": _SIZE},
-    "small video": {"size": (320, 180), "refinements": 3},
+    "default": {"size": _SIZE, "stride": 5, "refinements": 2},
+    "small video": {"size": (320, 180), "stride": 5, "refinements": 2},
     "fast": {"size": (171, 96), "stride": 6, "refinements": 0},
 }
-"""The flows that the network may meet. The coarser ones also take less time to measure."""
+"""The flows that the network may meet."""
 _SNAPSHOTS = 8
 _LEAST_BACKGROUND = 96
 _PASTED_TRAITS = {
@@ -51,12 +51,12 @@ def measure(
     shot: range,
     truth: np.ndarray,
     scene: np.ndarray | None = None,
-    flow_kinds: Sequence[str] = ("default", "default", "small video", "fast"),
+    area: np.ndarray | None = None,
 ) -> Sample:
     """The sample of frame 0. `scene` is its `scene_maps`, if it has a background."""
     picture = cache(picture)
     small = cache(lambda time: residuals.to_map_size(picture(time)))
-    options: dict[str, Any] = dict(_FLOWS[dice.pick(flow_kinds)])
+    options: dict[str, Any] = dict(_FLOWS[dice.pick([*_FLOWS, "default"])])
     flow_size = options.pop("size")
 
     def flow_to(time: int) -> np.ndarray:
@@ -67,7 +67,8 @@ def measure(
     # The stage takes the pace from a whole block, and so may choose another gap.
     gap = round(residuals.long_gap(flows.values(), LONGEST_GAP) * dice.log_uniform(0.7, 1.4))
     gap = min(max(gap, 2), LONGEST_GAP)
-    found = residuals.compare_with_neighbours(small, flows.get, 0, shot, gap)
+    inside = True if area is None else residuals.to_map_size(area.astype(np.float32)) > 0.5
+    found = residuals.compare_with_neighbours(small, flows.get, 0, shot, gap, inside)
     size = small(0).shape[1::-1]
     is_void = cv2.resize((truth == VOID).view(np.uint8), size, interpolation=cv2.INTER_NEAREST) > 0
     known = np.where(truth == VOID, 0, truth).astype(np.float32)
@@ -103,7 +104,7 @@ def generated_sample(seed: int, materials: Materials, without: Collection[str] =
         return render((time + phase % copies) // copies * copies)[0]
 
     shot = _cut_short(dice, range(-99, 99))
-    return measure(dice, picture, shot, truth, maps, ("small video", "small video", "fast"))
+    return measure(dice, picture, shot, truth * scene.area, maps, scene.area)
 
 
 def real_samples(

@@ -1,11 +1,11 @@
 """The layers of a generated scene that are no movers, though some ripple or sway."""
 
 from dataclasses import replace
-from string import ascii_letters, digits
 
 import cv2
 import numpy as np
 
+from ..vision.common.flow import pixel_places
 from .layers import HEIGHT, SIZE, WIDTH, Layer, similarity
 from .world import COARSE, ORIGIN, PLACES, WIDE, World, foot_of
 
@@ -37,6 +37,26 @@ class Scenery:
         bumps = np.abs(dice.noise(dice.uniform(3, 9), COARSE)) * dice.uniform(0, 0.25)
         photo = self._world.still(texture, ORIGIN, np.zeros(3))
         return replace(photo, tiles=True, warp=self._world.relief(nearness + bumps))
+
+    def street(self) -> list[Layer]:
+        """Or a corridor or a room: the ground, and a wall on either side."""
+        dice, world = self._dice, self._world
+        x, y = np.moveaxis(pixel_places(WIDE) - np.divide(WIDE, 2), -1, 0)
+        below, vanishing = (y - world.horizon) / HEIGHT, dice.normal(0, 0.12) * WIDTH
+        planes = [(np.zeros(3), None), (np.array([0, 1, -world.horizon]) / HEIGHT, 200 * below)]
+        for side in (-1, 1)[: dice.pick([1, 2, 2])]:
+            plane = side * dice.log_uniform(0.4, 1.6) * np.array([1, 0, -vanishing]) / HEIGHT
+            nearness = plane[0] * x + plane[2]
+            roof = nearness * dice.log_uniform(0.5, 6) + below
+            planes.append((plane, 200 * np.minimum(nearness - below.clip(0), roof)))
+        layers = [
+            replace(world.still(self._things.texture(WIDE, alpha), ORIGIN, plane), tiles=True)
+            for plane, alpha in planes
+        ]
+        for _ in range(dice.pick([1, 3, 6])):
+            side, centre = dice.log_uniform(25, 130), dice.uniform(-0.45, 0.45, 2) * SIZE
+            layers.append(self.standing(self._things.thing(side, 0)(0), centre))
+        return layers
 
     def table(self) -> list[Layer]:
         """One plane, often with a fine grain, that fills the picture."""
@@ -111,22 +131,6 @@ class Scenery:
             return Layer(lambda _: flakes, lambda time: similarity(velocity * time), tiles=True)
 
         return [sheet(radius) for radius in (1, 2, 4)[: dice.pick([2, 3]) - is_rain]]
-
-    def logo(self) -> Layer:
-        """Or a caption or a clock, which keeps its place in the picture."""
-        dice = self._dice
-        text = "".join(
-            dice.pick(ascii_letters + digits + ": ") for _ in range(dice.pick([2, 6, 16]))
-        )
-        height = int(dice.log_uniform(8, 28))
-        plate = dice.uniform(0, 255, 4) * [1, 1, 1, dice.pick([0, 1])]
-        picture = np.full((3 * height // 2, len(text) * height * 3 // 4, 4), plate, np.uint8)
-        ink = [*dice.pick([[255] * 3, dice.uniform(0, 255, 3).tolist()]), dice.uniform(130, 255)]
-        cv2.putText(
-            picture, text, (1, height), cv2.FONT_HERSHEY_DUPLEX, height / 28, ink, 1 + height // 16
-        )
-        centre = SIZE * [dice.uniform(-0.42, 0.42), dice.pick([-1, 1]) * dice.uniform(0.3, 0.45)]
-        return Layer(lambda _: picture, lambda _: similarity(centre))
 
     def _water(self) -> Layer:
         dice = self._dice

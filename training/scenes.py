@@ -8,6 +8,7 @@ import numpy as np
 from .layers import HEIGHT, SIZE, WIDTH, Layer, project
 from .materials import Materials
 from .movers import Movers
+from .overlays import overlay
 from .recording import Recorder
 from .scenery import Scenery
 from .things import Dice
@@ -45,7 +46,7 @@ TRAITS: Mapping[str, float] = {
     "clouds": 0.08,
     "low resolution": 0.1,
     "alongside": 0.14,
-    "logo": 0.07,
+    "logo": 0.11,
     "bush": 0.07,
     "snow": 0.04,
     "headlights": 0.04,
@@ -53,6 +54,10 @@ TRAITS: Mapping[str, float] = {
     "wide lens": 0.08,
     "rolling shutter": 0.06,
     "swift": 0.13,
+    "street": 0.1,
+    "round picture": 0.035,
+    "panorama": 0.035,
+    "lost packets": 0.025,
 }
 """What a scene may have, each with the share of the training scenes that do."""
 
@@ -63,6 +68,7 @@ _CAMERA_MOTIONS = {
     "orbit",
     "far apart",
     "alongside",
+    "street",
     "rolling shutter",
 }
 
@@ -79,6 +85,10 @@ def draw_traits(seed: int, without: Collection[str] = ()) -> set[str]:
             traits = traits - {"in place", "jointed"} | {"water"}
     elif {"drawn", "plain", "bush"} & traits and dice.chance(0.5):
         traits |= {"tripod"}
+    if "water" in traits and dice.chance(0.5):
+        traits = traits - {"shadows"} | {"reflections"}
+    if {"night", "round picture", "panorama"} & traits and dice.chance(0.4):
+        traits = traits - {"alongside", "orbit", "plain", "tripod"} | {"street"}
     return traits - set(without)
 
 
@@ -101,6 +111,8 @@ class Scene:
         self._behind, self._movers = [], []
         if {"orbit", "plain"} & traits or ("drawn" in traits and dice.chance(0.5)):
             self._behind = scenery.table()
+        elif "street" in traits:
+            self._behind = scenery.street()
         elif "in place" in traits and materials.labelled and "drawn" not in traits:
             # At time 0 it is the photograph itself, with no pasted edge to go by.
             texture, things = world.things.lifted(WIDE, SIZE)
@@ -120,8 +132,10 @@ class Scene:
         self._before = [scenery.occluder() for _ in range(count)]
         self._snow = scenery.snow() if "snow" in traits else []
         self._recorder = Recorder(world, seed)
+        self.area = self._recorder.area
+        """(y, x) bool: what lies within a round picture."""
         if "logo" in traits:
-            self._before.append(scenery.logo())
+            self._before += [overlay(world) for _ in range(dice.pick([1, 1, 2, 3]))]
 
     def render(self, time: int, *, empty: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """An RGB frame, and the share of each pixel that moves. An `empty` one has no movers."""

@@ -58,7 +58,8 @@ def train(
             optimiser.param_groups[0]["lr"] = rate * min(
                 (step + 1) / 60, 1, (1 - step / steps) / 0.6
             )
-            optimiser.step()
+            with torch.autocast(DEVICE, torch.bfloat16, has_bfloat16(DEVICE)):
+                optimiser.step()
         losses.append(loss.item())
         if (step + 1) % _CHECKPOINT_EVERY == 0 or step + 1 == steps:
             with whole_file(checkpoint) as file:

@@ -27,6 +27,8 @@ class World:
         self.horizon = dice.uniform(-0.9, 0.2) * HEIGHT
         if "orbit" in traits:
             self.horizon = -dice.uniform(0.6, 2) * HEIGHT
+        elif "street" in traits:
+            self.horizon = dice.uniform(-0.3, 0.15) * HEIGHT
         self.camera = self._choose_camera()
 
     def ground(self, y: float) -> float:
@@ -72,6 +74,9 @@ class World:
         if "alongside" in traits:
             speed = dice.pick([-1, 1]) * dice.uniform(1, 5)
             travel = self.pace * dice.normal([speed, 0, 0], [0, 0.1, 0.3])
+        elif "street" in traits:
+            self.pace = min(self.pace, 3)
+            travel = self.pace * dice.normal([0, 0, dice.pick([-4, 4])], [0.3, 0.1, 1.2])
         # A camera that circles its subject turns against its travel.
         pan = (
             -travel[:2] * dice.uniform(0, 1)

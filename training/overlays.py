@@ -1,0 +1,51 @@
+"""What an editor lays over a generated scene: logos, captions, clocks and scoreboards."""
+
+from functools import cache
+from string import ascii_letters, digits
+
+import cv2
+import numpy as np
+
+from .layers import SIZE, Layer, similarity
+from .things import Dice
+from .world import World
+
+_FONTS = (cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_TRIPLEX)
+
+
+def overlay(world: World) -> Layer:
+    """It keeps its place near the picture's edge, and its text may change."""
+    dice = world.dice
+    letters, height = dice.pick([2, 3, 6, 16, 30]), int(dice.log_uniform(8, 24))
+    lines = 1 if letters > 6 else dice.pick([1, 1, 2])
+    size = (letters + 1) * height * 3 // 4, (3 * lines + 1) * height // 2
+    plate, font = _plate(dice, size), dice.pick(_FONTS)
+    ink = [*dice.pick([[255] * 3, dice.uniform(0, 255, 3).tolist()]), dice.pick([150, 255, 255])]
+    strokes = [([0, 0, 0, 255], 3)] * dice.chance(0.4) + [(ink, 1 + height // 16)]
+    lasts, seed = dice.pick([1, 10, 30, 999, 999]), int(dice.generator.integers(2**31))
+
+    @cache
+    def picture(turn: int) -> np.ndarray:
+        drawn, words = plate.copy(), Dice([seed, turn % 2**31])
+        for line in range(lines):
+            text = "".join(
+                words.pick(ascii_letters + digits + ":" + " " * 9) for _ in range(letters)
+            )
+            start = height // 3, (3 * line + 3) * height // 2
+            for colour, thickness in strokes:
+                cv2.putText(drawn, text, start, font, height / 28, colour, thickness, cv2.LINE_AA)
+        return drawn
+
+    room = np.maximum(SIZE - size, 0) / 2
+    centre = room * [dice.pick([-1, 1, dice.uniform(-1, 1)]), dice.pick([-1, 1])]
+    placement = similarity(centre * dice.uniform(0.75, 1))
+    return Layer(lambda time: picture(int(time + seed % 30) // lasts), lambda _: placement)
+
+
+def _plate(dice: Dice, size: tuple[int, int]) -> np.ndarray:
+    """RGBA: nothing, a box or a disc."""
+    colour = [*dice.uniform(0, 255, 3).tolist(), dice.pick([0, 0, 150, 255, 255])]
+    if size[0] > 2 * size[1] or dice.chance(0.4):
+        return np.full((*size[::-1], 4), colour, np.uint8)
+    disc = np.zeros((max(size), max(size), 4), np.uint8)
+    return cv2.circle(disc, (len(disc) // 2,) * 2, len(disc) // 2, colour, -1, cv2.LINE_AA)
