@@ -14,7 +14,7 @@ from PIL import Image
 from .configs.corrections import as_entry, mark_from, parse_correction
 from .configs.options import GROUPS, options_of, parse_kept
 from .errors import UsageError
-from .media.formats.images import read_object_mask
+from .media.formats.masks import read_object_mask
 from .tasks.runs.request import Request
 
 Name = str | PathLike[str]

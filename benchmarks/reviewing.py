@@ -15,7 +15,7 @@ from measuring import MOTIONMASK
 from scipy.stats import spearmanr
 
 from motionmask.exports import full_mask
-from motionmask.media.formats.images import read_mask
+from motionmask.media.formats.masks import read_mask
 from motionmask.review import runs
 from motionmask.review.timeline import Timeline, least_sure
 from motionmask.scoring.metrics import region_similarity

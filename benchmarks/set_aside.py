@@ -13,7 +13,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from motionmask.media.formats.images import list_images, read_mask
+from motionmask.media.formats.masks import read_mask
+from motionmask.media.formats.names import list_images
 from motionmask.training.clips import Clip, find_clips
 
 MaskReader = Callable[[int], np.ndarray]

@@ -6,7 +6,8 @@ from statistics import mean
 
 from ..exports.documents import Document
 from ..media.demo import demo_scene, encode_clip
-from ..media.formats.images import list_images, read_mask
+from ..media.formats.masks import read_mask
+from ..media.formats.names import list_images
 from ..scoring.metrics import region_similarity
 from ..tasks.runs.request import Request
 from ..tasks.runs.videos import plan_runs

@@ -52,6 +52,9 @@ class Input:
         "The input's frames a second, such as 30 or 30000/1001. It replaces a video's own times. "
         "By default, a folder of frames plays at 24.",
     )
+    stream: int | None = _option(
+        "N", "Take the Nth video of a file that holds several: tracks, or the series of a TIFF."
+    )
     ignore: list[list[int] | str] | None = _option(
         "REGION",
         "Leave a region out of the analysis and the masks: a rectangle X,Y,W,H in the video's "

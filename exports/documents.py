@@ -57,7 +57,7 @@ class Document:
             new = Part(files=(Entry.of(staged, path),))
             # If this is cut short, old and new both count as ours.
             write_manifest(output, self._manifest_path, Manifest((*old.parts, new)), Path(staging))
-            output.move_in(staged, path)
+            output.move_in({path: staged})
             write_manifest(output, self._manifest_path, Manifest((new,)), Path(staging))
         return self.path
 

@@ -32,6 +32,8 @@ class MaskedFrame:
     decoded: Frame | None = None
     space: Space | None = None
     """That of the decoded frame."""
+    turns: int = 0
+    """Quarter turns by which its photograph was made to lie as the others do."""
     neighbours: Sequence["MaskedFrame"] = field(default=(), repr=False)
 
     @property
@@ -59,6 +61,14 @@ class MaskedFrame:
     @cached_property
     def regions(self) -> list[Region]:
         return [] if self.is_blank else split_objects(self.objects)
+
+    @cached_property
+    def upright_regions(self) -> list[Region]:
+        return split_objects(self.upright(self.objects)) if self.turns else self.regions
+
+    def upright(self, values: np.ndarray) -> np.ndarray:
+        """A (y, x, ...) view of the frame, as its own photograph is shown."""
+        return np.ascontiguousarray(np.rot90(values, -self.turns)) if self.turns else values
 
     def class_of(self, object_id: int) -> ObjectClass | None:
         """Of one of `objects`."""
@@ -110,7 +120,8 @@ def masked_frames(
     with closing(_decoded(source, spans)) as pictures:
         for index in chain.from_iterable(spans):
             picture = next(pictures) if with_pixels else None
-            yield MaskedFrame(segmentation, index, ids, picture, source.survey.space)
+            turns = source.survey.turns.get(index, 0)
+            yield MaskedFrame(segmentation, index, ids, picture, source.survey.space, turns)
 
 
 def with_neighbours(frames: Iterable[MaskedFrame], shots: np.ndarray) -> Iterator[MaskedFrame]:

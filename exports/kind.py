@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
 from ..configs.options import ExportOptions
+from ..media.formats.names import RARE_SUFFIXES
 from ..media.sources import Source
 from ..store.keys import key_of, key_of_file
 from .frames import MaskedFrame
@@ -119,9 +120,14 @@ class Export:
         return path
 
     def image_name(self, index: int) -> str:
-        """The name of a frame's picture: the source's own, or that of the frame as exported."""
+        """The name of a frame's picture: the source's own, or that of the frame as exported.
+
+        The programs that take these names read neither HEIC nor EXR.
+        """
         images = self.source.images
-        return images[index].name if images else f"{self.source.frame_name(index)}.png"
+        if images and images[index].suffix.lower() not in RARE_SUFFIXES:
+            return images[index].name
+        return f"{self.source.frame_name(index)}.png"
 
     def may_hold(self, path: PurePosixPath) -> bool:
         """Whether this kind of export may have written the file, for any frames."""

@@ -135,10 +135,10 @@ class Cluster(Workers):
         if addresses := sorted(self._workers()):
             key, chosen = _new_key(name), addresses[zlib.crc32(affinity.encode()) % len(addresses)]
             job = self._executor.submit(call, key=key, workers=[chosen], allow_other_workers=True)
-            while not wait([job], 1).done:
-                if chosen not in self._workers() and not self._is_running(key) and job.cancel():
-                    break
-            else:
+            while not job.cancelled() and not wait([job], 1).done:
+                if chosen not in self._workers() and not self._is_running(key):
+                    job.cancel()
+            if not job.cancelled():
                 return job.result()
         return self._executor.submit(call, key=_new_key(name)).result()
 

@@ -36,6 +36,8 @@ class Child:
             stderr=self._log,
             env=environment,
             start_new_session=True,
+            # Windows has no sessions, and keeps Ctrl-C from a new process group.
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
 
     def address(self) -> str:

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import secrets
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager
 from importlib import import_module
@@ -195,12 +196,14 @@ def _own_home() -> Path:
 def _proxy_variables(url: str) -> dict[str, str]:
     """Prefect's HTTP client fails on proxy settings that it cannot parse, needed or not.
 
-    Python reads `no_proxy` first. The S3 client reads `NO_PROXY` first, and keeps its proxy.
+    Python reads `no_proxy` first. The S3 client reads `NO_PROXY` first, and keeps its proxy. On
+    Windows they are one variable, so "*" would take the proxy from the S3 client too.
     """
     hosts = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
     host = urlsplit(url).hostname or ""
-    if host in ("127.0.0.1", "::1", "localhost") or proxy_bypass(host):
-        parsable = "*"
-    else:
-        parsable = ",".join(each for each in hosts.split(",") if not re.search(r":.*/\d|\[", each))
-    return {"NO_PROXY": ",".join(filter(None, [hosts, "127.0.0.1"])), "no_proxy": parsable}
+    is_direct = host in ("127.0.0.1", "::1", "localhost") or proxy_bypass(host)
+    parsable = [each for each in hosts.split(",") if each and not re.search(r":.*/\d|\[", each)]
+    if sys.platform == "win32":
+        return {"NO_PROXY": ",".join([*parsable, "127.0.0.1", *([host] if is_direct else [])])}
+    own = "*" if is_direct else ",".join(parsable)
+    return {"NO_PROXY": ",".join(filter(None, [hosts, "127.0.0.1"])), "no_proxy": own}

@@ -43,14 +43,14 @@ def decode_analysed(
             image = frame.render(size)
         else:
             image = resize(frame.render(None)[box.slices].copy(), size)
-        return common.area.hide_outside(image, area(size)) if source.area else image
+        return common.area.hide_outside(image, area(size)) if source.analysed else image
 
     def thumbnail(frame: Frame, small: Size) -> np.ndarray:
         scale = np.divide(small, box.size)
         width, height = np.rint(scale * whole).astype(int).tolist()
         left, top = np.floor(scale * box[:2]).astype(int).tolist()
         image = frame.render((width, height), rough=True)[Box(left, top, *small).slices]
-        return image.reshape(-1, 3).take(nearest(small), axis=0) if source.area else image
+        return image.reshape(-1, 3).take(nearest(small), axis=0) if source.analysed else image
 
     for frame in decode(source, start, stop, step=step):
         if prod(whole) <= _MOST_HELD_PIXELS:

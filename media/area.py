@@ -2,6 +2,7 @@
 
 import hashlib
 import zlib
+from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,7 +13,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ..errors import InputError, UsageError
-from .formats.images import read_mask
+from .formats.masks import read_mask
 
 Region = tuple[int, ...] | str
 """Left, top, width and height; or x and y of each corner of a polygon; or a picture's path."""
@@ -40,14 +41,26 @@ class Box(NamedTuple):
         return (places - (self.left, self.top)) * np.divide(shape[1::-1], self.size)
 
 
-class _Picture(NamedTuple):
+class Bitmap(NamedTuple):
     """A mask in a form that is small enough to send to workers."""
 
     size: tuple[int, int]
-    bits: bytes
+    bits: str
+
+    @classmethod
+    def of(cls, mask: np.ndarray) -> Self:
+        image = Image.fromarray(mask)
+        return cls(image.size, b64encode(zlib.compress(image.tobytes())).decode())
+
+    def image(self) -> Image.Image:
+        return Image.frombytes("1", self.size, zlib.decompress(b64decode(self.bits)))
+
+    @property
+    def key(self) -> object:
+        return self.size, hashlib.sha256(self.image().tobytes()).hexdigest()
 
 
-_Shape = tuple[int, ...] | _Picture
+_Shape = tuple[int, ...] | Bitmap
 
 
 @dataclass(frozen=True)
@@ -88,29 +101,26 @@ def _shape(region: Region) -> _Shape:
     if not isinstance(region, str):
         return region
     try:
-        mask = Image.fromarray(read_mask(Path(region).expanduser()))
+        return Bitmap.of(read_mask(Path(region).expanduser()))
     except InputError as error:
         raise UsageError(str(error)) from None
-    return _Picture(mask.size, zlib.compress(mask.tobytes()))
 
 
 def _key(shape: _Shape) -> object:
-    if isinstance(shape, _Picture):
-        return shape.size, hashlib.sha256(zlib.decompress(shape.bits)).hexdigest()
-    return shape
+    return shape.key if isinstance(shape, Bitmap) else shape
 
 
 def _draw(shapes: Sequence[_Shape], size: tuple[int, int]) -> np.ndarray:
     canvas = Image.new("1", size)
     pen = ImageDraw.Draw(canvas)
     for shape in shapes:
-        if isinstance(shape, _Picture):
+        if isinstance(shape, Bitmap):
             if shape.size != size:
                 raise InputError(
                     f"a picture for --roi or --ignore is {shape.size[0]}×{shape.size[1]}, "
                     f"but its frames are {size[0]}×{size[1]}. Save it at that size."
                 )
-            canvas.paste(1, mask=Image.frombytes("1", size, zlib.decompress(shape.bits)))
+            canvas.paste(1, mask=shape.image())
         elif len(shape) == 4:
             left, top, width, height = shape
             pen.rectangle((left, top, left + width - 1, top + height - 1), fill=1)

@@ -13,7 +13,7 @@ from pathlib import Path
 from ..errors import UsageError
 from ..urls import Location, Url, locate
 from .files import File, list_s3
-from .formats.images import IMAGE_SUFFIXES, in_order, numeric_order
+from .formats.names import IMAGE_SUFFIXES, in_order, numeric_order
 from .formats.stacks import STACK_SUFFIXES, is_stack
 from .sources import RECORDS, Source
 
@@ -24,7 +24,7 @@ VIDEO_SUFFIXES = frozenset(
 """Such a file is meant as a video, so it fails if it is none. Any other is tried by content."""
 OTHER_SUFFIXES = frozenset(
     {".txt", ".list", ".json", ".xml", ".xmp", ".csv", ".yaml", ".yml", ".toml", ".md", ".html"}
-    | {".log", ".srt", ".py", ".npy", ".npz", ".flo", ".wav", ".mp3", ".pdf", ".zip", ".heic"}
+    | {".log", ".srt", ".py", ".npy", ".npz", ".flo", ".wav", ".mp3", ".pdf", ".zip"}
 )
 """Not worth a try: a data set may have one beside every frame."""
 LIST_SUFFIXES = (".txt", ".list")
@@ -87,7 +87,7 @@ class Search:
             if not sources:
                 found = f" {describe_left_out(self.left_out)}" if self.left_out else ""
                 raise UsageError(
-                    f"{path}: holds no videos and no frames (JPEG, PNG, BMP, TIFF, WebP).{found}"
+                    f"{path}: holds no videos and no frames (JPEG, PNG, TIFF, HEIC, EXR…).{found}"
                 )
             return sources
         if not path.is_file():
@@ -106,7 +106,7 @@ class Search:
         skipped |= {folder.resolve()}  # A link back to here must not be followed for ever.
         entries = self._entries(folder, is_input=not parts)
         pictures = [e for e in entries if e.suffix.lower() in IMAGE_SUFFIXES and not e.is_dir()]
-        stacks = _stacks_among(pictures)
+        stacks = _stacks_among([entry for entry in entries if not entry.is_dir()])
         stills = set(pictures) - stacks
         found: list[Source] = []
         for entry in entries:
@@ -213,7 +213,7 @@ def _why_no_file(entry: File) -> str | None:
 
 def _is_video(file: File) -> bool:
     suffix = file.suffix.lower()
-    if suffix in VIDEO_SUFFIXES | OTHER_SUFFIXES:
+    if suffix in VIDEO_SUFFIXES | OTHER_SUFFIXES | STACK_SUFFIXES:
         return suffix in VIDEO_SUFFIXES
     from .formats.video import has_two_frames
 

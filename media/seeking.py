@@ -17,7 +17,6 @@ from av.container import InputContainer
 from av.error import FFmpegError
 
 from ..errors import InputError
-from .files import File
 from .formats.container import Seek, open_container, read_packets, video_stream
 from .formats.video import read_frames
 from .sources import Frame, Source, decode
@@ -90,9 +89,10 @@ class FrameReader:
         source, frames = self._source, self._frames
         if source.is_video and frames[index] > _NEAR and self._can_seek:
             start, taken = self._times[index], slice(None, None, frames.step)
-            seek = cast(Seek, _ExactSeek(source.path, start))
+            seek = cast(Seek, _ExactSeek(source, start))
             with suppress(InputError, FFmpegError):
-                for render, time, _ in read_frames(source.path, taken, source.survey.levels, seek):
+                found = read_frames(source.path, source.stream, taken, source.survey.levels, seek)
+                for render, _, time, _ in found:
                     if abs(start + float(time) - self._times[index]) > 1e-6:
                         break
                     yield Frame(render, self._times[index])
@@ -107,7 +107,7 @@ class FrameReader:
         with open_container(self._source.path) as container:
             if container.format.name.startswith(_INDEXED):
                 return True
-            video = video_stream(container, self._source.path).index
+            video = video_stream(container, self._source.path, self._source.stream).index
             packets = (each for each in read_packets(container) if each.stream_index == video)
             stamps = [each.dts for each in packets if each.dts is not None]
         return bool(stamps) and all(early < late for early, late in pairwise(stamps))
@@ -115,7 +115,7 @@ class FrameReader:
 
 @dataclass(frozen=True)
 class _ExactSeek:
-    path: File
+    source: Source
     time: float
     """Seconds since the first frame."""
 
@@ -123,7 +123,7 @@ class _ExactSeek:
         self, container: InputContainer, frames: Iterator[av.VideoFrame]
     ) -> Iterator[av.VideoFrame]:
         """The frames from the one at that very time, or none."""
-        stream = video_stream(container, self.path)
+        stream = video_stream(container, self.source.path, self.source.stream)
         stamp_of = attrgetter("dts" if container.format.name == "avi" else "pts")
         if (first := stamp_of(next(frames))) is None or not stream.time_base:
             return iter(())

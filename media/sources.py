@@ -1,6 +1,6 @@
 """One input, and its frames: a video file, a stack or a folder of pictures, or arrays in memory."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, partial
@@ -11,13 +11,18 @@ from typing import Self
 import numpy as np
 
 from ..errors import InputError, UsageError
-from .area import Area, Box
+from . import photos
+from .area import Area, Bitmap, Box
 from .files import File, PinnedFiles
 from .formats.colour import Space
 from .formats.depth import Levels, to_rgb
-from .formats.images import IMAGE_SUFFIXES, file_bytes, image_size, opened, pixels
+from .formats.image_file import Picture
+from .formats.images import image_size, open_image
+from .formats.names import IMAGE_SUFFIXES
 from .formats.scaling import resize
-from .formats.stacks import has_more_frames, read_stack, stack_length
+from .formats.sound import SoundTrack
+from .formats.stacks import STACK_SUFFIXES, read_stack
+from .formats.transparency import hide_transparent, visible_in
 
 FOLDER_RATE = 24
 """Frames a second at which a frame folder is taken to play, unless the user states a rate."""
@@ -43,13 +48,22 @@ class Survey:
     levels: Levels | None = None
     """Black and white, if its values fill only part of their type's range."""
     picture: Box | None = None
-    """What lies within its bars, if it has any."""
+    """What lies within its bars, or the window of a screen recording in which a video plays."""
+    surround: Bitmap | None = None
+    """What is no part of the picture: the black around a round one, or what stays transparent."""
     space: Space | None = None
     """That of its RGB values, if they are HDR or have a wide gamut."""
-    unreadable_sound: tuple[int, ...] = ()
-    """Its sound tracks that have no decoder, counted from 0."""
+    sound: tuple[SoundTrack, ...] = ()
     gap: int = 1
     """Frames over which its motion is large enough to measure. More than 1 in slow motion."""
+    streams: int = 1
+    """The videos that its file holds: tracks, or the series of a TIFF."""
+    unknown_unit: str = ""
+    """That of a stack's interval, if it cannot be converted."""
+    times: tuple[float, ...] = ()
+    """Those of a folder's photographs in seconds, by EXIF."""
+    turns: Mapping[int, int] = field(default_factory=dict)
+    """By index, the quarter turns counter-clockwise that make a photograph lie as the rest do."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +83,8 @@ class Source:
     """What the user wants analysed. A pipeline sets this, the survey and the rate."""
     rate: Fraction | None = field(default=None, compare=False, repr=False)
     """Frames a second, if the user states them. They replace the source's own times."""
+    stream: int = field(default=0, compare=False, repr=False)
+    """Which of its file's videos it is, counted from 0."""
     seek: tuple[float, float] | None = field(default=None, compare=False, repr=False)
     """For a survey's look into a video: it then begins between these shares of its duration."""
 
@@ -99,7 +115,7 @@ class Source:
     @property
     def is_stack(self) -> bool:
         """Whether it is one image file with many frames."""
-        return not self.length and self.path.suffix.lower() in IMAGE_SUFFIXES
+        return not self.length and self.path.suffix.lower() in IMAGE_SUFFIXES | STACK_SUFFIXES
 
     @property
     def is_video(self) -> bool:
@@ -107,20 +123,30 @@ class Source:
         return not (self.length or self.is_stack)
 
     @property
+    def analysed(self) -> Area:
+        """The user's `area`, less the picture's surround."""
+        surround = self.survey.surround
+        return replace(self.area, ignore=(*self.area.ignore, surround)) if surround else self.area
+
+    @property
     def box(self) -> Box:
-        """The part of each frame that is analysed: within any bars, and around the `area`."""
+        """The part of each frame that is analysed: within any bars, and around `analysed`."""
         picture = self.survey.picture or Box(0, 0, *self.survey.size)
-        return self.area.within(picture, self.survey.size)[0] if self.area else picture
+        return self.analysed.within(picture, self.survey.size)[0] if self.analysed else picture
 
     @property
     def area_mask(self) -> np.ndarray:
-        """(y, x) bool: the `area` within the `box`."""
-        return self.area.within(self.box, self.survey.size)[1]
+        """(y, x) bool: what is `analysed` within the `box`."""
+        return self.analysed.within(self.box, self.survey.size)[1]
 
     @property
     def length(self) -> int | None:
         """The number of frames, where that is known without decoding."""
         return len(self.images or self.arrays) or None
+
+    def shown_size(self, index: int, usual: Size) -> Size:
+        """That of one frame by itself. A photograph may stand upright among others that lie."""
+        return (usual[1], usual[0]) if index in self.survey.turns else usual
 
     def frame_name(self, index: int) -> str:
         return self.images[index].stem if self.images else f"{index:05d}"
@@ -145,6 +171,8 @@ class Frame:
     duration: float = 1 / FOLDER_RATE
     """Seconds for which the source says to show it."""
     size: Size | None = None
+    visible: Callable[[], np.ndarray | None] = lambda: None
+    """Gives (y, x) bool at its own size, if some of it is fully transparent. That part is black."""
 
     @cached_property
     def image(self) -> np.ndarray:
@@ -153,22 +181,28 @@ class Frame:
 
 
 def frame_size(source: Source) -> Size:
-    """That of the first frame, as a player shows it."""
+    """As a player shows the first frame, or most of a folder's first photographs."""
+    if source.survey.size != (0, 0):
+        return source.survey.size
     if source.arrays:
         height, width, _ = source.arrays[0].shape
         return width, height
-    if not source.is_video:
-        return image_size(source.files[0])
+    if source.images:
+        return photos.usual(photos.read_headers(source.images[: photos.VOTERS])).size
+    if source.is_stack:
+        with open_image(source.path, stream=source.stream) as image:
+            return image.size
     from .formats.video import describe
 
-    return describe(source.path).size
+    return describe(source.path, source.stream).size
 
 
 def probe(source: Source) -> Size:
     """`frame_size`, after reading all headers. Raises InputError if the source is unusable."""
     size = frame_size(source)
-    for path in source.images[1:]:
-        _check_same_size(source, size, path, image_size(path))
+    for index, path in enumerate(source.images):
+        found = image_size(path)
+        _check_same_size(source, size, path, found[::-1] if index in source.survey.turns else found)
     return size
 
 
@@ -177,11 +211,12 @@ def stated_length(source: Source) -> int:
     if source.length:
         return source.length
     if source.is_stack:
-        return stack_length(source.path)
+        with open_image(source.path, stream=source.stream) as image:
+            return image.length()
     from .formats.container import open_container, video_stream
 
     with open_container(source.path) as container:
-        stream = video_stream(container, source.path)
+        stream = video_stream(container, source.path, source.stream)
         rate = stream.average_rate or stream.guessed_rate or FOLDER_RATE
         # A frame takes at least a byte, whatever a broken header says.
         return min(round((container.duration or 0) / 1e6 * rate), container.size or 0)
@@ -224,35 +259,44 @@ def decode(
 
 
 def _read_file(source: Source, taken: slice) -> Iterator[Frame]:
-    levels = source.survey.levels
+    path, stream, levels = source.path, source.stream, source.survey.levels
     if source.is_stack:
-        for values, time, duration in read_stack(source.path, taken, 1 / FOLDER_RATE, bool(levels)):
-            yield Frame(partial(resize, to_rgb(values, levels)), time, duration)
+        pages = read_stack(path, taken, 1 / FOLDER_RATE, stream=stream, deep=bool(levels))
+        yield from (_frame_of(picture, levels, *times) for picture, *times in pages)
         return
     from .formats.container import Seek
     from .formats.video import read_frames
 
     seek = source.seek and Seek(*source.seek)
-    for render, time, duration in read_frames(source.path, taken, levels, seek):
-        yield Frame(render, float(time), float(duration))
+    for render, visible, time, duration in read_frames(path, stream, taken, levels, seek):
+        yield Frame(render, float(time), float(duration), visible=visible)
 
 
 def _read_folder(source: Source, taken: slice) -> Iterator[Frame]:
-    full_size, levels = frame_size(source), source.survey.levels
+    full_size, survey = frame_size(source), source.survey
     for index in range(len(source.images))[taken]:
         path = source.images[index]
         try:
-            with opened(path) as file:
-                if has_more_frames(file):
+            with open_image(path, deep=bool(survey.levels)) as file:
+                if file.is_stack:
                     raise InputError(
                         f"{path}: is a whole video, inside a folder of frames. Move it out."
                     )
-                image = to_rgb(pixels(file, partial(file_bytes, path) if levels else None), levels)
+                values, alpha = file.picture()
         except InputError as error:
             way_out = f" --frames 0:{index} takes the frames before it." if index else ""
             raise InputError(f"{error}{way_out}") from error
-        _check_same_size(source, full_size, path, (image.shape[1], image.shape[0]))
-        yield Frame(partial(resize, image), index / FOLDER_RATE)
+        turn = partial(np.rot90, k=survey.turns.get(index, 0))
+        picture = Picture(turn(values), None if alpha is None else turn(alpha))
+        _check_same_size(source, full_size, path, picture.values.shape[1::-1])
+        time = survey.times[index] if survey.times else index / FOLDER_RATE
+        yield _frame_of(picture, survey.levels, time, 1 / FOLDER_RATE)
+
+
+def _frame_of(picture: Picture, levels: Levels | None, time: float, duration: float) -> Frame:
+    visible = visible_in(picture.alpha)
+    image = hide_transparent(to_rgb(picture.values, levels), visible)
+    return Frame(partial(resize, image), time, duration, visible=lambda: visible)
 
 
 def _read_arrays(source: Source, taken: slice) -> Iterator[Frame]:
@@ -269,7 +313,7 @@ def _read_arrays(source: Source, taken: slice) -> Iterator[Frame]:
         yield Frame(partial(render, source.arrays[index]), index / ARRAY_RATE)
 
 
-def _check_same_size(source: Source, expected: Size, path: File, found: Size) -> None:
+def _check_same_size(source: Source, expected: Size, path: File, found: tuple[int, ...]) -> None:
     if found != expected:
         raise InputError(
             f"{source.path}: frames differ in size: {source.images[0].name} is "

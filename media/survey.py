@@ -1,7 +1,7 @@
 """A look at a source before it is keyed, for all that decides how its frames are read."""
 
 from collections.abc import Generator, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, islice
 from typing import TypeVar
@@ -10,14 +10,18 @@ import numpy as np
 
 from ..errors import InputError
 from ..vision import common
+from . import photos
 from .analysed import AnalysedFrame, decode_analysed
-from .area import Box
+from .area import Bitmap, Box
 from .formats.colour import wide_space
 from .formats.depth import find_levels
-from .formats.images import is_deep, read_pixels
+from .formats.image_file import check_stream
+from .formats.images import open_image, read_pixels
+from .formats.scaling import resize
 from .formats.stacks import read_stack
 from .sources import (
     MAX_FRAMES,
+    Frame,
     Size,
     Source,
     Survey,
@@ -32,6 +36,8 @@ T = TypeVar("T")
 _LEVEL_SAMPLES = 64
 """Frames from which the range of values is taken."""
 _BAR_SAMPLES, _MOST_BAR_SPACING = 200, 8
+_LINES = 640
+"""About the longer side at which a window or a surround is looked for."""
 _HIGH_RATE, _USUAL_RATE = 95, 30
 _LATER_LOOKS = 0.5, 0.25, 0.75
 """Where among the frames slow motion is looked for, if they begin at normal speed."""
@@ -44,6 +50,7 @@ def survey(source: Source, taken: range) -> Survey:
 
     Damage after the first frame only ends the look. Decoding reports it, if it gets that far.
     """
+    check_stream(source.path, source.stream if source.length else 0, 1)
     length = stated_length(source)
     count = len(range(taken.start, min(taken.stop, length), taken.step))
     if count > MAX_FRAMES:
@@ -52,7 +59,7 @@ def survey(source: Source, taken: range) -> Survey:
     # Converting a frame costs more than decoding it, so a long source is only sampled.
     sampled = taken[:: min(max(1, count // _BAR_SAMPLES), _MOST_BAR_SPACING)]
     try:
-        source = replace(source, survey=replace(source.survey, picture=_picture(source, sampled)))
+        source = replace(source, survey=_with_picture(source, sampled))
         size = common.pace.thumbnail_size(source.box.size)
     except InputError as error:  # Only the area can be at fault, and it knows no source.
         raise InputError(f"{source.path}: {error}") from None
@@ -63,42 +70,88 @@ def survey(source: Source, taken: range) -> Survey:
 def _read_headers(source: Source, length: int) -> Survey:
     # Levels come from the whole source, so that all ranges of its frames are scaled alike.
     samples = slice(0, None, max(1, length // _LEVEL_SAMPLES))
-    if not source.is_video:
-        levels = find_levels(_until_damage(_deep_images(source, samples)))
-        return Survey(frame_size(source), ("stack",) * source.is_stack, levels)
+    if source.arrays:
+        return Survey(frame_size(source))
+    if source.is_video:
+        return _read_video_headers(source, samples)
+    with open_image(source.files[0], stream=source.stream) as first:
+        deep = _deep_images(source, samples) if first.is_deep else iter(())
+        found = Survey(first.size, levels=find_levels(_until_damage(deep)))
+    if source.is_stack:
+        tags, unit = ("stack", *first.corrections), first.unknown_unit
+        return replace(found, corrections=tags, streams=first.streams, unknown_unit=unit)
+    headers = photos.read_headers(source.images)
+    times = photos.times(headers) if len(headers) == length and not source.rate else ()
+    found = replace(found, size=photos.usual(headers).size, turns=photos.turns(headers))
+    return replace(found, times=times, corrections=("EXIF times",) * bool(times))
+
+
+def _read_video_headers(source: Source, samples: slice) -> Survey:
     from .formats.video import describe, read_deep_frames
 
-    info = describe(source.path)
-    deep = read_deep_frames(source.path, samples) if info.is_deep else iter(())
+    info = describe(source.path, source.stream)
+    deep = read_deep_frames(source.path, source.stream, samples) if info.is_deep else iter(())
     return Survey(
         info.size,
         info.corrections,
         find_levels(_until_damage(deep)),
         space=wide_space(*info.colours[1:]),
-        unreadable_sound=info.unreadable_sound,
+        sound=info.sound,
+        streams=info.streams,
     )
 
 
 def _deep_images(source: Source, taken: slice) -> Iterator[np.ndarray]:
     """The values as they are stored, if they have more than 8 bits."""
-    if source.files and is_deep(source.files[0]):
-        if source.is_stack:
-            frames = (values for values, *_ in read_stack(source.path, taken, 0, deep=True))
-        else:
-            frames = (read_pixels(path, deep=True) for path in source.images[taken])
-        yield from (frame for frame in frames if frame.dtype != np.uint8)
+    if source.is_stack:
+        pages = read_stack(source.path, taken, 0, stream=source.stream, deep=True)
+        frames = (picture.values for picture, *_ in pages)
+    else:
+        frames = (read_pixels(path, deep=True) for path in source.images[taken])
+    yield from (frame for frame in frames if frame.dtype != np.uint8)
 
 
-def _picture(source: Source, taken: range) -> Box | None:
-    with closing(decode(source, taken.start, taken.stop, step=taken.step)) as frames:
-        images = (frame.image for frame in _until_damage(frames))
-        if (first := next(images, None)) is None:
-            return None
+def _with_picture(source: Source, taken: range) -> Survey:
+    """Its survey, with the part of the frames that is the picture."""
+    found, whole = source.survey, source.survey.size
+    with _frames(source, taken) as frames:
+        if (first := next(frames, None)) is None:
+            return found
+        if (visible := first.visible()) is not None:
+            found = replace(found, corrections=(*found.corrections, "transparent"))
+            # Where it changes, it cuts out what moves.
+            if all(np.array_equal(visible, frame.visible()) for frame in frames):  # pyright: ignore[reportArgumentType]
+                return replace(found, surround=Bitmap.of(~visible))
+
+    with _frames(source, taken) as frames:
+        images = (frame.image for frame in frames)
         if source.area.ignore:  # A clock in a bar must not hide the bar.
-            ignored = source.area.ignored(source.survey.size)[..., None]
-            images = (np.where(ignored, first, image) for image in images)
-        found = common.bars.find_picture(chain([first], images))
-    return found and Box(*found)
+            ignored = source.area.ignored(whole)[..., None]
+            images = (np.where(ignored, first.image, image) for image in images)
+        bars = common.bars.find_picture(images)
+    box = Box(*bars) if bars else Box(0, 0, *whole)
+    shrink = max(1, round(max(whole) / _LINES))
+    small = max(whole[0] // shrink, 1), max(whole[1] // shrink, 1)
+    inside = Box(*(value // shrink for value in box)).slices
+
+    with _frames(source, taken) as frames:
+        black = common.surround.find_surround(f.render(small, rough=True)[inside] for f in frames)
+    if black is not None:
+        surround = np.zeros(whole[::-1], bool)
+        surround[box.slices] = resize(black.view(np.uint8), box.size) > 0
+        return replace(found, picture=bars and box, surround=Bitmap.of(surround))
+    with _frames(source, taken) as frames:
+        window = common.screen.find_window(f.render(small, rough=True)[inside] for f in frames)
+    if window:
+        left, top, width, height = (shrink * value for value in window)
+        return replace(found, picture=Box(box.left + left, box.top + top, width, height))
+    return replace(found, picture=bars and box)
+
+
+@contextmanager
+def _frames(source: Source, taken: range) -> Iterator[Iterator[Frame]]:
+    with closing(decode(source, taken.start, taken.stop, step=taken.step)) as frames:
+        yield _until_damage(frames)
 
 
 def _first_gap(source: Source, taken: range, size: Size) -> int | None:

@@ -21,7 +21,7 @@ from .page import Page, Viewer
 from .panels import StoredArray
 from .sequences import SequenceView
 from .slides import Limits
-from .tables import Table, main_measures, number, ranking_table, score_tables
+from .tables import Table, explanation, main_measures, number, ranking_table, score_tables
 
 MOST_SEQUENCES = 100
 MOST_WITH_STAGES = 4
@@ -88,6 +88,7 @@ def benchmark_page(
         [
             f"Up to {MOST_SEQUENCES} sequences show a few frames each, starting at their worst."
             f"{stages} `motionmask report` shows one sequence in full.",
+            *filter(None, [explanation(overall.headings)]),
             *[MERGED] * ("J&F" in summary),
         ],
         summary["headline"].get("not_official", ""),

@@ -38,7 +38,7 @@ class ListedEvent:
 
 
 def clock(seconds: float) -> str:
-    """As a player shows it: 0:03.2, or 1:02:03.2."""
-    minutes, tenths = divmod(round(10 * seconds), 600)
+    """As a player shows it: 0:03.24, or 1:02:03.24."""
+    minutes, hundredths = divmod(round(100 * seconds), 6000)
     hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
-    return f"{hours}:{tenths / 10:04.1f}"
+    return f"{hours}:{hundredths / 100:05.2f}"

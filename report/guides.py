@@ -21,6 +21,7 @@ GUIDES = {
     "superpixels.labels": Guide(
         "Borders should follow the objects' outlines, and be a grid elsewhere."
     ),
+    "evidence.score": Guide("Should be bright on what moves now, with soft edges."),
     "consensus.belief": Guide(
         "Should be yellow on what moves now, and blue on the scene. Ragged edges are normal.",
         (-1, 1),

@@ -59,7 +59,7 @@ class StoredArray:
             return "objects"
         if self.dims == ("component", "y", "x"):
             return "flow"
-        if self.dims not in [("y", "x"), ("superpixel",)]:
+        if self.dims not in [("y", "x"), ("map_y", "map_x"), ("superpixel",)]:
             return None
         if self.dtype.kind == "f":
             return "heat"

@@ -39,6 +39,8 @@ class Plot:
     unit: str = ""
     cuts: Sequence[int] = ()
     """The first frames of new shots."""
+    worst: Sequence[int] = ()
+    """The frame with the lowest score, if any is scored."""
     colours: Sequence[Colour] = LINE_COLOURS
 
     def lines(self) -> Iterator[Line]:

@@ -72,8 +72,8 @@ class SequenceView:
 
         expected = "Every box should be green, and keep its number from frame to frame."
         panel = Panel("boxes against truth", expected, draw, legends.COMPARISON, over_frame=True)
-        plot = Plot("Boxes by frame", frames, counts, colours=list(keys.values()))
         worst = max(frames, key=lambda frame: counts["missed"][frame] + counts["extra"][frame])
+        plot = Plot("Boxes by frame", frames, counts, worst=[worst], colours=list(keys.values()))
         return self._viewer(panel, plot, [worst], frames)
 
     def _viewer(self, truth: Panel, plot: Plot, worst: list[int], scored: Sequence[int]) -> Viewer:
@@ -85,7 +85,7 @@ class SequenceView:
                 truth,
             ],
             frames,
-            lambda frame: f"frame {frame} · {images[frame].name}",
+            lambda frame: f"frame {frame} · {'worst · ' * (frame in worst)}{images[frame].name}",
             self.box.size,
             self.limits,
         )

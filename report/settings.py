@@ -1,10 +1,12 @@
 """A run's settings as a page lists them."""
 
 import json
+import re
+import shlex
 from dataclasses import dataclass
 from typing import Any
 
-from ..tasks.pipeline.settings import Settings, load_settings
+from ..tasks.pipeline.settings import Settings, allowed_values, load_settings
 
 
 @dataclass(frozen=True)
@@ -13,12 +15,23 @@ class Setting:
     name: str
     value: str
     meaning: str
+    allowed: str
     default: str | None
     """The preset's value, or that which a user's stage declares."""
 
     @property
     def is_changed(self) -> bool:
         return self.value != self.default
+
+    @property
+    def option(self) -> str:
+        """As it is typed in a shell. A setting that is not set has a stand-in for its value."""
+        value = "VALUE" if self.value == "null" else self.value
+        plain = re.fullmatch(r'"([a-zA-Z][\w/@.-]*)"', value)
+        is_plain = plain and plain[1] not in ("true", "false", "inf", "nan")
+        return "--set " + shlex.quote(
+            f"{self.stage}.{self.name}={value[1:-1] if is_plain else value}"
+        )
 
 
 def list_settings(settings: Settings) -> dict[str, list[Setting]]:
@@ -38,6 +51,7 @@ def list_settings(settings: Settings) -> dict[str, list[Setting]]:
                 name,
                 _text(value),
                 fields[name].get("description", ""),
+                allowed_values(fields[name]),
                 # Compared as values, since a default of 1 equals the 1.0 that it becomes.
                 _text(value if defaults[name] == value else defaults[name])
                 if name in defaults

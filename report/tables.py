@@ -1,6 +1,6 @@
 """Scores as tables, for the pages and the terminal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..scoring.summary import Summary
@@ -13,6 +13,13 @@ MEASURES = {
     "F recall": ("F", "recall"),
     "F decay": ("F", "decay"),
     "T": ("T", "mean"),
+}
+_MEANINGS = {
+    "J": "J is the overlap of mask and truth, over their union.",
+    "F": "F is how well their outlines match.",
+    "J recall": "Recall is the share of the frames that score above 0.5.",
+    "J decay": "Decay is the first quarter's score less the last's, so lower is better.",
+    "T": "T is how much the outline changes from frame to frame, so lower is steadier.",
 }
 
 
@@ -95,6 +102,11 @@ def ranking_table(points: Sequence[Summary]) -> Table:
         for point in points
     ]
     return Table("Best first", [*points[0]["settings"], headline, *others], rows)
+
+
+def explanation(headings: Collection[str]) -> str:
+    """What the measures among these headings mean."""
+    return " ".join(text for name, text in _MEANINGS.items() if name in headings)
 
 
 def number(value: float | None, digits: int = 3) -> str:

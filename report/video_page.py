@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 from pathlib import Path
 from statistics import mean
 
@@ -27,12 +28,12 @@ from ..tasks.runs.exports import StoredSegmentation
 from ..tasks.threads import one_thread
 from ..vision import camera
 from . import parts
-from .events import ListedEvent
+from .events import ListedEvent, clock
 from .page import Page, Viewer
 from .panels import IDS, Panel, background_panel, frame_panel, stage_panels, truth_panel
 from .plots import MOST_POINTS, Plot
 from .slides import Limits, Slides, draw_slides, spread, with_brief_slides
-from .tables import number
+from .tables import explanation, number
 
 LIMITS = Limits(frames=120, side=512, size=6_000_000)
 EVENT_LIMITS = Limits(frames=500, side=512, size=6_000_000)
@@ -153,6 +154,8 @@ class _Video:
             figures["events"] = str(len(found))
             if len(found) > MOST_EVENTS:
                 notes.append(f"The first {MOST_EVENTS} events are listed. --export events has all.")
+        if scores:
+            notes.append(explanation(["J", "F"]))
         if truth:
             place = "/".join(truth.folder.parts[-3:])
             notes.append(f"Ground truth from {place}. Frames scored: {len(scores)}.")
@@ -190,14 +193,16 @@ class _Video:
 
         panels = [
             frame_panel(picture),
-            *self._background_panels(),
             *stage_panels(
                 parts.stored_arrays(self.pipeline, self.store),
                 spread(stored, SCALE_SAMPLE),
                 self._unedited_classes(),
             ),
         ]
-        panels.sort(key=lambda panel: panel.title not in ("frame", IDS))  # The result comes first.
+        order = list(self.pipeline.steps)
+        panels += self._background_panels()
+        panels[1:] = sorted(panels[1:], key=lambda each: order.index(each.title.partition(".")[0]))
+        worst = parts.worst_frames(scores)
         labelled = sorted(t for t in truth.labelled if t in frames) if truth else []
 
         def compare(frame: int) -> tuple[np.ndarray, np.ndarray, str] | None:
@@ -208,15 +213,15 @@ class _Video:
 
         def label(frame: int) -> str:
             files = self.source.images
-            detail = files[frame].name if files else f"{times[frames.index(frame)]:.2f} s"
+            detail = files[frame].name if files else clock(times[frames.index(frame)])
             kind = "given · " if frame in self.given else "idle · " * (frame in unstored)
-            return f"frame {frame} · {kind}{detail}"
+            return f"frame {frame} · {'worst · ' * (frame in worst)}{kind}{detail}"
 
         if labelled:
             panels.append(truth_panel(compare))
         sparse = labelled if len(labelled) < len(frames) else []
         wanted = [
-            *parts.worst_frames(scores),
+            *worst,
             *spread(self.given, MOST_MARKED_FRAMES),
             *spread(sparse, MOST_MARKED_FRAMES),
             *spread(events, MOST_MARKED_FRAMES),
@@ -272,14 +277,13 @@ class _Video:
         return parts.without_void(mask, truth.read(frame))
 
     def _areas(self) -> Iterator[float]:
-        """The percentage of each frame that its mask covers."""
-        masks, stored = (
-            self.store.result(self.pipeline.ids["masks"]),
-            range(len(self.result.frames)),
-        )
+        """The percentage of each whole frame that its mask covers."""
+        masks = self.store.result(self.pipeline.ids["masks"])
+        stored = range(len(self.result.frames))
+        analysed = prod(self.result.box.size) / prod(self.result.size)
         for start in stored[::MASKS_PER_READ]:
             for mask in masks.read("mask", stored[start : start + MASKS_PER_READ]):
-                yield 100 * int(np.count_nonzero(mask)) / mask.size
+                yield 100 * analysed * int(np.count_nonzero(mask)) / mask.size
 
     def _cuts(self) -> list[int]:
         frames = self.result.frames

@@ -14,7 +14,7 @@ from pathlib import Path
 import yaml
 
 from ..errors import InputError
-from ..media.formats.images import list_images
+from ..media.formats.names import list_images
 from . import truth
 from .dataset import Measure, Sequence
 

@@ -28,6 +28,8 @@ class ObjectScores:
     match: int | None
     j: list[float]
     f: list[float]
+    highest_id: int = 0
+    """Of all that were predicted in its sequence."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,13 @@ def match_objects(sequence: Sequence, predicted: IdReader, frames: list[int]) ->
     matched = scipy.optimize.linear_sum_assignment(scores.mean(axis=(2, 3)), maximize=True)
     pairs = zip(*matched, strict=True)
     return [
-        ObjectScores(sorted(objects)[i], proposals[j], *scores[i, j].tolist()) for i, j in pairs
+        ObjectScores(
+            sorted(objects)[i],
+            proposals[j],
+            *scores[i, j].tolist(),
+            highest_id=max(areas, default=0),
+        )
+        for i, j in pairs
     ]
 
 

@@ -5,7 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..media.formats.images import image_size, opened, read_mask, read_pixels
+from ..media.formats.images import image_size, read_pixels
+from ..media.formats.masks import read_mask
+from ..media.formats.pillow import opened
 from .dataset import Sequence, sized_as_frame
 
 WHITE = 255

@@ -7,7 +7,7 @@ from typing import Any
 from ..media.tables import csv_text
 from . import metrics
 from .dataset import Dataset
-from .objects import ObjectScores, region_measures
+from .objects import MOST_PROPOSALS, ObjectScores, region_measures
 from .scores import FrameScores, SequenceScores
 from .tracks import TrackScores, track_measures
 
@@ -38,9 +38,21 @@ def summarise(dataset: Dataset, scores: Iterable[Scores], *, first_mask: bool = 
         "value": value,
         "higher_is_better": dataset.measure != "wrong pixels",
     }
-    if departure := FIRST_MASK_MERGED if is_given else dataset.departure:
+    departures = [FIRST_MASK_MERGED if is_given else dataset.departure, _too_many_ids(scores)]
+    if departure := " ".join(filter(None, departures)):
         headline["not_official"] = departure
     return {"dataset": dataset.name, "split": dataset.split, "headline": headline, **summary}
+
+
+def _too_many_ids(scores: list[Scores]) -> str:
+    masks = (each for each in scores if isinstance(each, SequenceScores))
+    names = [s.name for s in masks if any(o.highest_id > MOST_PROPOSALS for o in s.objects)]
+    if not names:
+        return ""
+    return (
+        f"DAVIS's own scorer refuses ids above {MOST_PROPOSALS}, as in {', '.join(names[:5])}. "
+        f"Here the {MOST_PROPOSALS} largest objects of each sequence are scored."
+    )
 
 
 def frames_csv(scores: Sequence[Scores]) -> str:

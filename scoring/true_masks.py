@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..media.formats.images import list_images, read_mask
+from ..media.formats.masks import read_mask
+from ..media.formats.names import list_images
 from ..media.sources import RECORDS, Source
 from .catalogues import LAYOUTS, Catalogue
 from .dataset import Sequence, sized_as_frame

@@ -7,7 +7,9 @@ import cv2
 import numpy as np
 
 from ..errors import InputError
-from ..media.formats.images import opened, read_image, read_mask
+from ..media.formats.images import read_image
+from ..media.formats.masks import read_mask
+from ..media.formats.pillow import opened
 from .dataset import VOID
 
 Size = tuple[int, int]

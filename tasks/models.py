@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..errors import UsageError
 from ..store.keys import key_of, key_of_file
-from ..vision import best, default
+from ..vision import best, common, default
 from . import devices
 from .model_settings import Detections, Embeddings, Semantics
 
@@ -101,7 +101,7 @@ def _sam(name: str, device: str, precision: str, side: int) -> "best.sam.Sam":
 
 
 @lru_cache(1)
-def _sam_weights(name: str, runner: "best.running.Runner") -> Any:
+def _sam_weights(name: str, runner: "common.running.Runner") -> Any:
     from transformers import Sam2VideoModel
 
     model, attention = _find(name, "sam2_video"), _attention(runner)
@@ -131,17 +131,17 @@ def _describer(name: str, device: str, precision: str) -> "default.features.Desc
     return default.features.Describer(runner.prepare(weights), runner)
 
 
-def _attention(runner: "best.running.Runner") -> str:
+def _attention(runner: "common.running.Runner") -> str:
     from transformers import AttentionInterface
 
-    AttentionInterface.register("products", best.running.attend_by_products)
+    AttentionInterface.register("products", common.running.attend_by_products)
     return "sdpa" if runner.device == "cuda" else "products"
 
 
-def _runner(device: str, precision: str) -> "best.running.Runner":
+def _runner(device: str, precision: str) -> "common.running.Runner":
     if device == "cuda":
         devices.check_gpu()
-    return best.running.Runner(device, precision == "bfloat16")
+    return common.running.Runner(device, precision == "bfloat16")
 
 
 def _weights(architecture: Any, model: _Model, **options: Any) -> Any:

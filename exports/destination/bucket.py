@@ -1,9 +1,11 @@
 """An output folder in S3. `Output` documents the methods."""
 
 import hashlib
-import posixpath
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from math import ceil
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, ClassVar
@@ -13,6 +15,12 @@ from .output import FileStatus
 
 if TYPE_CHECKING:
     from obstore import ObjectMeta
+
+_LEAST_PART_BYTES, _MOST_PARTS = 5 * 2**20, 10_000
+"""S3's limits for an upload."""
+_RANGE_BYTES = 2**24
+_UPLOADS = 8
+_FEW_FILES = 4
 
 
 class Bucket:
@@ -29,13 +37,20 @@ class Bucket:
         return self.locate(path)
 
     def list_folder(self, folder: PurePosixPath) -> list[PurePosixPath]:
-        return [path for path in self.list_tree(folder) if path.parent == folder]
+        listing = self._objects.list_with_delimiter(str(folder))["objects"]
+        return [path for each in listing if (path := PurePosixPath(each["path"])) != folder]
 
     def list_tree(self, folder: PurePosixPath) -> list[PurePosixPath]:
-        return [PurePosixPath(entry["path"]) for entry in self._list(str(folder))]
+        listing = self._objects.list(str(folder)).collect()
+        files = (each for each in listing if not is_folder_marker(self._objects, each))
+        return [PurePosixPath(each["path"]) for each in files]
 
     def stat(self, paths: Sequence[PurePosixPath]) -> dict[PurePosixPath, FileStatus]:
-        found = {file.path: file for file in map(_status, self._look_up(set(map(str, paths))))}
+        by_folder = defaultdict(set)
+        for path in paths:
+            by_folder[path.parent].add(path)
+        entries = (entry for item in by_folder.items() for entry in self._look_up(*item))
+        found = {file.path: file for file in map(_status, entries)}
         return {path: found[path] for path in paths if path in found}
 
     def read(self, path: PurePosixPath) -> bytes:
@@ -45,15 +60,16 @@ class Bucket:
         # A file is checked before and after its successor is made. One download serves both.
         if file not in self._digests:
             sha256 = hashlib.sha256()
-            for chunk in self._objects.get(str(file.path)):
-                sha256.update(chunk)
+            # In ranges, since one long download is not resumed after `retry_timeout`.
+            for start in range(0, size := file.size or 0, _RANGE_BYTES):
+                end = min(start + _RANGE_BYTES, size)
+                sha256.update(self._objects.get_range(str(file.path), start=start, end=end))
             self._digests[file] = sha256.hexdigest()
         return self._digests[file]
 
-    def move_in(self, staged: Path, path: PurePosixPath) -> None:
-        # Twelve parts at once, as by default, would each look stalled on a slow line.
-        self._objects.put(str(path), staged, max_concurrency=2)
-        staged.unlink()
+    def move_in(self, files: Mapping[PurePosixPath, Path]) -> None:
+        with ThreadPoolExecutor(_UPLOADS) as pool:
+            list(pool.map(self._upload, files, files.values()))
 
     def remove(self, paths: Sequence[PurePosixPath]) -> None:
         self._objects.delete([str(path) for path in paths])
@@ -72,18 +88,21 @@ class Bucket:
     def has_staged_files(self, records: PurePosixPath) -> bool:
         return False
 
-    def _list(self, prefix: str) -> "list[ObjectMeta]":
-        listing = self._objects.list(prefix).collect()
-        return [entry for entry in listing if not is_folder_marker(self._objects, entry)]
+    def _upload(self, path: PurePosixPath, staged: Path) -> None:
+        part = max(_LEAST_PART_BYTES, ceil(staged.stat().st_size / _MOST_PARTS))
+        # Twelve parts at once, as by default, would each look stalled on a slow line.
+        self._objects.put(str(path), staged, chunk_size=part, max_concurrency=2)
+        staged.unlink()
 
-    def _look_up(self, keys: set[str]) -> "Sequence[ObjectMeta]":
-        """One listing serves many keys. A single key's folder may hold every other video too."""
-        if len(keys) > 1:
-            return self._list(posixpath.commonpath(list(keys)))
-        try:
-            return [self._objects.head(key) for key in keys]
-        except FileNotFoundError:
-            return []
+    def _look_up(self, folder: PurePosixPath, paths: set[PurePosixPath]) -> "Sequence[ObjectMeta]":
+        """One listing serves a folder of frames. That of a few files may hold every other video."""
+        if len(paths) > _FEW_FILES:
+            return self._objects.list_with_delimiter(str(folder))["objects"]
+        found = []
+        for path in paths:
+            with suppress(FileNotFoundError):
+                found.append(self._objects.head(str(path)))
+        return found
 
 
 def _status(entry: "ObjectMeta") -> FileStatus:

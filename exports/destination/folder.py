@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -46,10 +46,11 @@ class Folder:
     def digest(self, file: FileStatus) -> str:
         return digest(self.locate(file.path))
 
-    def move_in(self, staged: Path, path: PurePosixPath) -> None:
-        target = self.locate(path)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        staged.replace(target)
+    def move_in(self, files: Mapping[PurePosixPath, Path]) -> None:
+        for folder in {path.parent for path in files}:
+            self.locate(folder).mkdir(parents=True, exist_ok=True)
+        for path, staged in files.items():
+            staged.replace(self.locate(path))
 
     def remove(self, paths: Sequence[PurePosixPath]) -> None:
         for path in paths:

@@ -132,7 +132,7 @@ def write_manifest(output: Output, path: PurePosixPath, manifest: Manifest, stag
     record = {"files": list(map(vars, manifest.files)), "parts": parts}
     staged = staging / "record"
     staged.write_text(json.dumps(record, default=str), encoding="ascii")
-    output.move_in(staged, path)
+    output.move_in({path: staged})
 
 
 def digest(path: Path) -> str:

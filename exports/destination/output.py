@@ -1,6 +1,6 @@
 """What the exports need of an output folder, whether it is on a disk or in S3."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -34,7 +34,7 @@ class Output(Protocol):
         ...
 
     def list_folder(self, folder: PurePosixPath) -> list[PurePosixPath]:
-        """All that lies directly in the folder."""
+        """At least the files that lie directly in the folder."""
         ...
 
     def list_tree(self, folder: PurePosixPath) -> list[PurePosixPath]:
@@ -51,8 +51,8 @@ class Output(Protocol):
         """The SHA-256 of its content."""
         ...
 
-    def move_in(self, staged: Path, path: PurePosixPath) -> None:
-        """The file appears whole or not at all."""
+    def move_in(self, files: Mapping[PurePosixPath, Path]) -> None:
+        """Each takes the place of its staged file, and appears whole or not at all."""
         ...
 
     def remove(self, paths: Sequence[PurePosixPath]) -> None: ...

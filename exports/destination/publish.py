@@ -26,16 +26,21 @@ class Change:
 
 
 def publish(changes: Sequence[Change], records: Records, staging: Path) -> None:
-    """Every old file goes before a new one comes, so two results never lie side by side."""
+    """On a disk, every old file goes before a new one comes, so two results never mix.
+
+    An upload takes long and may fail, so in S3 the old files stay until the new ones are there.
+    """
     output = records.output
     plans = [(change, *_plan(change, records)) for change in changes]
     for change, _, during, _ in plans:
         write_manifest(output, manifest_path(change.export), during, staging)
-    for _, outgoing, _, _ in plans:
+    for _, outgoing, _, _ in () if output.is_remote else plans:
         output.remove(outgoing)
-    for change, _, _, after in plans:
-        for path in change.new.paths:
-            output.move_in(change.folder / path, path)
+    for change, outgoing, _, after in plans:
+        incoming = {path: change.folder / path for path in change.new.paths}
+        output.move_in(incoming)
+        if output.is_remote:
+            output.remove([path for path in outgoing if path not in incoming])
         write_manifest(output, manifest_path(change.export), after, staging)
 
 

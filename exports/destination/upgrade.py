@@ -15,7 +15,7 @@ from math import gcd
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...media.formats.images import IMAGE_SUFFIXES, numeric_order
+from ...media.formats.names import IMAGE_SUFFIXES, numeric_order
 from ...media.sources import OPEN_END
 from ...store.keys import key_of
 from ..kind import Export

@@ -26,7 +26,6 @@ def _write(export: Export, path: Path, segmentation: Segmentation) -> Writing:
 
 
 def _annotating(export: Export, path: Path, segmentation: Segmentation) -> Writing:
-    width, height = size = segmentation.size
     names = categories(segmentation.classes)
     category_ids, unclassed = {name: n for n, name in reversed(names.items())}, max(names)
     head = {
@@ -38,12 +37,14 @@ def _annotating(export: Export, path: Path, segmentation: Segmentation) -> Writi
         "images": [
             {"id": index, "file_name": export.image_name(index), "width": width, "height": height}
             for index in segmentation.frames
+            for width, height in [export.source.shown_size(index, segmentation.size)]
         ],
     }
     numbers = count(1)
 
     def write(frame: MaskedFrame) -> None:
-        for region in frame.regions:
+        width, height = size = export.source.shown_size(frame.index, segmentation.size)
+        for region in frame.upright_regions:
             number, found = next(numbers), frame.class_of(region.id)
             annotation = {
                 "id": number,

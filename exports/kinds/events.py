@@ -59,5 +59,6 @@ KINDS = [
         needs=lambda export: ["objects", "pixels"] if export.format == "mp4" else ["objects"],
         files=lambda e: ["/{range}.mp4", f"/{_PLAYLIST}"] if e.format == "mp4" else [".csv"],
         write=_write,
+        version=2,
     )
 ]

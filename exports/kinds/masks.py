@@ -39,7 +39,8 @@ def _write(
 
     def write(frame: MaskedFrame) -> None:
         file = export.frame_file(path, export.patterns[0], frame.index)
-        file.write_bytes(blank if frame.is_blank else encode(getattr(frame, array)))
+        is_usual = frame.is_blank and not frame.turns
+        file.write_bytes(blank if is_usual else encode(frame.upright(getattr(frame, array))))
 
     yield write
 

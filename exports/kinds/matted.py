@@ -115,6 +115,7 @@ KINDS = [
         ),
         options=_EDGE,
         needs=["matte"],
+        version=2,
         write=_write_cutout,
     ),
     ExportKind(
@@ -123,6 +124,7 @@ KINDS = [
         formats=("mp4", "mov", "webm", "png"),
         options=_EDGE,
         needs=["matte"],
+        version=2,
         write=_write_matte,
     ),
     ExportKind(
@@ -131,6 +133,7 @@ KINDS = [
         formats=("mp4", "mov", "webm", "png"),
         options=("background", *_EDGE),
         needs=["matte"],
+        version=2,
         write=_write_composite,
     ),
 ]

@@ -36,5 +36,6 @@ KINDS = [
         formats=("mp4",),
         needs=["ids", "pixels"],
         write=_write,
+        version=2,
     )
 ]

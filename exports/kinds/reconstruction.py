@@ -26,12 +26,14 @@ def _write(
     margin = round(0.01 * math.hypot(*segmentation.size)) if margin is None else margin
 
     def write(frame: MaskedFrame) -> None:
-        mask = _still_parts(frame.mask, margin)
-        if export.source.images:
+        mask = _still_parts(frame.upright(frame.mask), margin)
+        if _has_own_images(export):
             # Both programs lay the mask over the pixels as stored, whatever the EXIF tag says.
             mask = as_stored(mask, export.source.images[frame.index])
         else:
-            save_picture(export.frame_file(folder, _IMAGE, frame.index), frame.picture)
+            save_picture(
+                export.frame_file(folder, _IMAGE, frame.index), frame.upright(frame.picture)
+            )
         for pattern, scale in scales.items():
             scaled = mask if scale == 1 else _scaled_down(mask, scale)
             save_picture(export.frame_file(folder, pattern, frame.index), scaled)
@@ -58,8 +60,14 @@ def _scaled_down(mask: np.ndarray, scale: int) -> np.ndarray:
     return (moving == 0).astype(np.uint8) * 255
 
 
+def _has_own_images(export: Export) -> bool:
+    """Whether the source has pictures that these programs read."""
+    images = export.source.images
+    return bool(images) and export.image_name(0) == images[0].name
+
+
 def _needs(export: Export) -> list[Need]:
-    return ["files"] if export.source.images else ["pixels"]
+    return ["files"] if _has_own_images(export) else ["pixels"]
 
 
 def _kind(name: str, summary: str, scales: Mapping[str, int]) -> ExportKind:
@@ -70,7 +78,7 @@ def _kind(name: str, summary: str, scales: Mapping[str, int]) -> ExportKind:
         formats=("png",),
         options=["margin"],
         needs=_needs,
-        files=lambda export: [*scales, *([] if export.source.images else [_IMAGE])],
+        files=lambda export: [*scales, *([] if _has_own_images(export) else [_IMAGE])],
         write=partial(_write, scales=scales),
     )
 

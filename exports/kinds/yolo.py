@@ -2,6 +2,7 @@
 
 import json
 from contextlib import contextmanager
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 
@@ -24,7 +25,7 @@ _CONFIDENCES = "/confidences/{frame}.txt"
 def _write(export: Export, folder: Path, segmentation: Segmentation) -> Writing:
     from ..writers.stills import stills_writer
 
-    size, classes = segmentation.size, segmentation.classes
+    classes = segmentation.classes
     names = list(categories(classes).values())  # YOLO's numbers leave no gaps.
     write_picture = stills_writer(export, folder, attrgetter("picture"))
     folder.mkdir()
@@ -33,15 +34,19 @@ def _write(export: Export, folder: Path, segmentation: Segmentation) -> Writing:
     listed = "".join(f"  {number}: {text}\n" for number, text in enumerate(texts))
     (folder / _DATA_SET).write_text(_DESCRIPTION + listed, "utf-8", newline="")
 
-    def line(region: Region, found: ObjectClass | None) -> str:
+    def line(size: tuple[int, int], region: Region, found: ObjectClass | None) -> str:
         number = names.index(found.name) if found else len(names) - 1
         shares = ((_polygon(region) + 0.5) / size).ravel().tolist()
         return " ".join([str(number), *(f"{share:.6f}" for share in shares)]) + "\n"
 
     def write(frame: MaskedFrame) -> None:
         write_picture(frame)
-        found = [frame.class_of(region.id) for region in frame.regions]
-        texts = {_LABELS: "".join(map(line, frame.regions, found))}
+        regions, size = (
+            frame.upright_regions,
+            export.source.shown_size(frame.index, segmentation.size),
+        )
+        found = [frame.class_of(region.id) for region in regions]
+        texts = {_LABELS: "".join(map(partial(line, size), regions, found))}
         if classes:
             texts[_CONFIDENCES] = "".join(f"{each.confidence if each else 0}\n" for each in found)
         for pattern, text in texts.items():

@@ -1,7 +1,7 @@
 """Exports that are a video, with the source's timestamps, colours and sound."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
@@ -11,8 +11,9 @@ import cv2
 import numpy as np
 from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+from timecode.timecode import Timecode
 
-from ...media.formats.colour import BT601, BT709, BT2020, RGB_MATRIX, SRGB_CURVE, UNSPECIFIED, Space
+from ...media.formats.colour import BT601, BT709, BT2020, RGB_MATRIX, SRGB_CURVE, Space
 from ...media.formats.video import VideoInfo, describe
 from ...media.sources import FOLDER_RATE, Source, decode
 from ..frames import MaskedFrame, Paint
@@ -21,7 +22,6 @@ from .sound import Sound, Soundtracks
 
 _MATRICES = {
     BT709: Colorspace.ITU709,
-    UNSPECIFIED: Colorspace.ITU601,
     BT601: Colorspace.ITU601,
     BT2020: Colorspace.BT2020,
 }
@@ -77,7 +77,10 @@ def video_writer(
     size, step, format_ = segmentation.size, segmentation.frames.step, path.suffix[1:]
     info = _timing_and_colours(source, size)
     if rate := source.rate:
-        info = replace(info, rate=rate, time_base=Fraction(1, rate.numerator))
+        info = replace(info, rate=rate, time_base=Fraction(1, rate.numerator), timecode=None)
+    elif source.is_video and _is_rounded_rate(segmentation.times(), info):
+        info = replace(info, time_base=1 / info.rate)
+    info = replace(info, timecode=info.timecode if step == 1 else None)
     info = replace(info, rate=info.rate / step)
     # Browsers need 4:2:0, and H.264 allows that only at even sizes.
     right, below = (size[0] % 2, size[1] % 2) if encoding.for_browser else (0, 0)
@@ -97,7 +100,10 @@ def video_writer(
             picture = paint(frame)
             if right or below:
                 picture = cv2.copyMakeBorder(picture, 0, below, 0, right, cv2.BORDER_REPLICATE)
-            video.add(picture, frame.shown.time, frame.shown.duration)
+            # Photographs may lie hours apart, and are played as frames.
+            is_played = source.images and not source.rate
+            time = frame.index / FOLDER_RATE if is_played else frame.shown.time
+            video.add(picture, time, frame.shown.duration)
             tracks.advance(info.origin + video.start, video.elapsed)
 
         yield write
@@ -105,8 +111,21 @@ def video_writer(
         tracks.finish(info.origin + video.start, video.length)
 
 
+def _is_rounded_rate(times: np.ndarray, info: VideoInfo) -> bool:
+    """Whether the rate is constant, and the clock too coarse for it, as Matroska's is."""
+    frames = times * float(info.rate)
+    is_on_grid = np.abs(frames - np.rint(frames)).max() <= min(info.time_base * info.rate, 0.25)
+    return bool(is_on_grid) and (info.time_base * info.rate).numerator > 1
+
+
+def _later_timecode(timecode: str, rate: Fraction, frames: int) -> str | None:
+    with suppress(ValueError, IndexError):
+        return str(Timecode(str(rate), timecode, force_non_drop_frame=";" not in timecode) + frames)
+    return None
+
+
 def _timing_and_colours(source: Source, size: tuple[int, int]) -> VideoInfo:
-    """The source's own colour tags are kept, so that any player treats both files alike."""
+    """The source's own colour tags are kept. The matrix is stated, or readers would guess."""
     from_rgb = BT709 if size[1] > 576 else BT601, BT709, SRGB_CURVE
     if source.images:
         return VideoInfo(
@@ -116,7 +135,7 @@ def _timing_and_colours(source: Source, size: tuple[int, int]) -> VideoInfo:
         duration = Fraction(next(decode(source)).duration).limit_denominator(_STACK_TICKS)
         rate = 1 / max(duration, Fraction(1, _STACK_TICKS))
         return VideoInfo(size, Fraction(1, _STACK_TICKS), rate, Fraction(0), from_rgb)
-    info = describe(source.path)
+    info = describe(source.path, source.stream)
     matrix, primaries, curve = info.colours
     if matrix == RGB_MATRIX:
         return replace(info, colours=from_rgb)
@@ -160,7 +179,9 @@ class _VideoTrack:
     def add(self, picture: np.ndarray, time: float, duration: float) -> None:
         time_base = self._info.time_base
         stamp = round(time / time_base)
-        self._first = stamp if self._first is None else self._first
+        if self._first is None:
+            self._first = stamp
+            self._start_timecode()
         self._latest, self._last_duration = stamp - self._first, round(duration / time_base)
 
         if picture.ndim == 2:
@@ -183,6 +204,11 @@ class _VideoTrack:
         if self._held is not None:
             self._held.duration = self._last_duration
             self._container.mux(self._held)
+
+    def _start_timecode(self) -> None:
+        first, rate = self._info.timecode, self._info.rate
+        if first and (timecode := _later_timecode(first, rate, round(self.start * rate))):
+            self._stream.metadata["timecode"] = timecode
 
     def _mux(self, packets: list[av.Packet]) -> None:
         """A packet lasts until the next one, so each is held back until that is known."""

@@ -14,12 +14,22 @@ from av.error import BlockingIOError, EOFError, FFmpegError
 from av.filter import Graph
 
 from ...media.formats.container import Clock, open_container, read_packets, sound_tracks
+from ...media.formats.sound import SoundTrack
 from ...media.sources import Source
 
 _ENCODERS = {"mp4": "aac", "mov": "pcm_s24le", "webm": "libopus"}
 _SAMPLE_RATE = 48000
 _BITS_PER_CHANNEL = 96_000
-_LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}  # What every encoder takes.
+_TAGS = ("language", "title")
+_MOV_LANGUAGES = {
+    "deu": "ger",
+    "fre": "fra",
+    "nld": "dut",
+    "ell": "gre",
+    "isl": "ice",
+    "zho": "chi",
+}
+"""These have two codes, of which MOV knows one."""
 _LEAD_IN = Fraction(1, 10)  # Seconds. A decoder needs the packets just before the first it plays.
 _REMEMBERED = 1  # Seconds. The lead-in, and the longest packet.
 
@@ -36,26 +46,26 @@ class Sound:
 
     def __enter__(self) -> Self:
         with ExitStack() as files:
-            for index in self._track_indices():
-                # Each is read at its own pace, however the file interleaves them.
-                container = files.enter_context(open_container(self._source.path))
-                self.readers.append(_Reader(container, index))
+            for index, track in enumerate(self._tracks()):
+                if track.codec:  # Each is read at its own pace, however the file interleaves them.
+                    container = files.enter_context(open_container(self._source.path))
+                    self.readers.append(_Reader(container, index, track))
             self._files = files.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._files.close()
 
-    def _track_indices(self) -> list[int]:
+    def _tracks(self) -> tuple[SoundTrack, ...]:
         if not self._source.is_video:
-            return []
+            return ()
         with open_container(self._source.path) as container:
             return sound_tracks(container)
 
 
 class _Reader:
-    def __init__(self, container: InputContainer, index: int) -> None:
-        self.stream = container.streams.audio[index]
+    def __init__(self, container: InputContainer, index: int, track: SoundTrack) -> None:
+        self.stream, self.track = container.streams.audio[index], track
         self.time_base = self.stream.time_base or Fraction(1, self.stream.rate)
         self._packets = self._read(container)
         self._ahead: deque[av.Packet] = deque()
@@ -115,15 +125,21 @@ class _Track:
         self._kind: tuple[int, str, str] | None = None
         self._samples = 0
 
-        self._copy = self._input.codec_context.name == "aac" and output.format.name != "webm"
+        track, container = reader.track, output.format.name
+        self._copy, self._is_mixed = track.is_copied(container), track.is_mixed(container)
         if self._copy:
             self._stream = output.add_stream_from_template(self._input)
         else:
-            layout = _LAYOUTS.get(self._input.channels, "stereo")
-            stream = output.add_stream(_ENCODERS[output.format.name], _SAMPLE_RATE, layout=layout)
+            layout = "stereo" if self._is_mixed else track.layout or self._input.layout.name
+            stream = output.add_stream(_ENCODERS[container], _SAMPLE_RATE, layout=layout)
             assert isinstance(stream, av.AudioStream)
             stream.bit_rate = _BITS_PER_CHANNEL * stream.channels
             self._stream = stream
+        tags = {name: text for name, text in self._input.metadata.items() if name in _TAGS}
+        if container == "mov" and tags.get("language") in _MOV_LANGUAGES:
+            tags["language"] = _MOV_LANGUAGES[tags["language"]]
+        self._stream.metadata.update(tags)
+        self._stream.disposition = self._input.disposition
 
     def advance(self, start: Fraction, elapsed: Fraction) -> None:
         zero, lead_in = round(start / self._time_base), ceil(_LEAD_IN / self._time_base)
@@ -178,6 +194,9 @@ class _Track:
     def _aligner(self, block: av.AudioFrame) -> Graph:
         """Trims the sound or pads it with silence, so that each block plays at its own time."""
         graph, first = Graph(), self._samples * block.sample_rate // _SAMPLE_RATE
+        # FFmpeg takes plain channels for a surround layout, and leaves some out of its mix.
+        count, is_plain = block.layout.nb_channels, "channels" in block.layout.name
+        mixer = [graph.add("pan", _to_stereo(count))] if self._is_mixed and is_plain else []
         graph.link_nodes(
             graph.add_abuffer(
                 sample_rate=block.sample_rate,
@@ -186,7 +205,14 @@ class _Track:
                 time_base=self._time_base,
             ),
             graph.add("aresample", f"async=1:min_hard_comp=0.02:first_pts={first}"),
+            *mixer,
             graph.add("aformat", f"f=fltp:r={_SAMPLE_RATE}:cl={self._stream.layout.name}"),
             graph.add("abuffersink"),
         ).configure()
         return graph
+
+
+def _to_stereo(channels: int) -> str:
+    """The options of FFmpeg's `pan` that send the channels left and right in turn."""
+    left, right = ("+".join(f"c{n}" for n in range(side, channels, 2)) for side in (0, 1))
+    return f"stereo|c0<{left}|c1<{right or left}"

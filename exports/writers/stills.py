@@ -14,7 +14,8 @@ def stills_writer(export: Export, folder: Path, paint: Paint) -> Write:
     """It writes the first of the export's `files`."""
 
     def write(frame: MaskedFrame) -> None:
-        save_picture(export.frame_file(folder, export.patterns[0], frame.index), paint(frame))
+        path = export.frame_file(folder, export.patterns[0], frame.index)
+        save_picture(path, frame.upright(paint(frame)))
 
     return write
 

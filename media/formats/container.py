@@ -1,5 +1,7 @@
 """Opening video files safely, and making their timestamps usable."""
 
+import re
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
@@ -8,13 +10,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
+import av.logging
 from av.container import InputContainer
 from av.error import FFmpegError
 from av.stream import Disposition
 
 from ...errors import InputError
 from ..files import File
-from .images import MAX_SIDE
+from .image_file import MAX_SIDE, check_stream
+from .sound import SoundTrack
 
 # FFmpeg picks the format by content, and a playlist would make it open other files and addresses.
 # So this has its readers of video but for playlists, devices, stills and text art.
@@ -32,6 +36,8 @@ _FORMATS = (
     "smush,thp,tiertexseq,tmv,usm,vmd,wc3movie,wsvqa,xmv,yop"
 )
 DECODER_LIMITS = {"max_pixels": str(MAX_SIDE**2), "threads": "1"}
+
+_log_level = threading.Lock()
 
 
 @contextmanager
@@ -56,23 +62,48 @@ def open_container(path: File) -> Iterator[InputContainer]:
         yield stack.enter_context(container)
 
 
-def video_stream(container: InputContainer, path: File) -> av.VideoStream:
-    # An animated AVIF begins with a still, and so do some recorders' files.
-    for stream in sorted(container.streams.video, key=lambda stream: stream.frames == 1):
-        if not stream.disposition & Disposition.attached_pic:
-            if stream.codec_context is None:
-                raise InputError(f"{path}: there is no decoder for its video. Convert it to H.264.")
-            return stream
-    raise InputError(f"{path}: holds no video, only sound or data. Give a file with pictures.")
+def video_streams(container: InputContainer) -> list[av.VideoStream]:
+    """Without cover art. An animated AVIF begins with a still, and so do some recorders' files."""
+    shown = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    return [stream for stream in shown if stream.frames != 1] or shown[:1]
 
 
-def sound_tracks(container: InputContainer) -> list[int]:
-    """Those of its audio streams that can be decoded, counted from 0."""
-    return [
-        index
-        for index, stream in enumerate(container.streams.audio)
-        if stream.codec_context is not None and stream.codec_context.channels
-    ]
+def video_stream(container: InputContainer, path: File, index: int) -> av.VideoStream:
+    if not (streams := video_streams(container)):
+        raise InputError(f"{path}: holds no video, only sound or data. Give a file with pictures.")
+    check_stream(path, index, len(streams))
+    if streams[index].codec_context is None:
+        raise InputError(f"{path}: there is no decoder for its video. Convert it to H.264.")
+    return streams[index]
+
+
+def cropping(stream: av.VideoStream) -> tuple[int, ...]:
+    """The pixels that its container says to hide: left, right, top and bottom.
+
+    PyAV has them only in FFmpeg's description of the file, which goes through the log.
+    """
+    with _log_level:
+        before = av.logging.get_level()
+        av.logging.set_level(av.logging.INFO)
+        try:
+            description = stream.container.dumps_format()  # pyright: ignore[reportAttributeAccessIssue]
+        finally:
+            av.logging.set_level(before)
+    own = re.search(rf"^ +Stream #0:{stream.index}\b.*(\n {{4,}}.*)*", description, re.MULTILINE)
+    found = own and re.search(r"\n +Frame Cropping: (\d+)/(\d+)/(\d+)/(\d+)", own[0])
+    left, right, top, bottom = map(int, found.groups()) if found else (0, 0, 0, 0)
+    fits = left + right < stream.width and top + bottom < stream.height
+    return (left, right, top, bottom) if fits else (0, 0, 0, 0)
+
+
+def sound_tracks(container: InputContainer) -> tuple[SoundTrack, ...]:
+    def describe(stream: av.AudioStream) -> SoundTrack:
+        if stream.codec_context is None or not stream.channels:
+            return SoundTrack("")
+        has_bass = any(channel.name == "LFE" for channel in stream.layout.channels)
+        return SoundTrack(stream.codec_context.name, stream.channels, has_bass)
+
+    return tuple(map(describe, container.streams.audio))
 
 
 def read_packets(container: InputContainer) -> Iterator[av.Packet]:

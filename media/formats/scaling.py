@@ -14,7 +14,7 @@ def resize(image: np.ndarray, size: tuple[int, int] | None, rough: bool = False)
     return cv2.resize(image, size, interpolation=method)
 
 
-def shrink(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def shrink(image: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     """Halving is far cheaper than averaging over any other area, and nearly as good."""
     import cv2
 

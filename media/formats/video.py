@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import cv2
@@ -20,11 +20,22 @@ from av.video.reformatter import Interpolation, VideoReformatter
 from ...errors import InputError
 from ..files import File
 from .colour import BT709, UNSPECIFIED
-from .container import DECODER_LIMITS, Clock, Seek, open_container, sound_tracks, video_stream
+from .container import (
+    DECODER_LIMITS,
+    Clock,
+    Seek,
+    cropping,
+    open_container,
+    sound_tracks,
+    video_stream,
+    video_streams,
+)
 from .damage import CorruptVideo, Inspector
 from .depth import Levels, to_rgb
-from .images import check_size
-from .scaling import shrink
+from .image_file import check_size
+from .scaling import resize, shrink
+from .sound import SoundTrack
+from .transparency import hide_transparent, visible_in
 
 PRECISE_AREA = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
@@ -53,7 +64,13 @@ class VideoInfo:
     """What is done to its pixels, beyond converting them as they are tagged."""
     is_deep: bool = False
     """Whether it may hold a sensor's counts: grey of more than 8 bits, or 16-bit RGB."""
-    unreadable_sound: tuple[int, ...] = ()
+    sound: tuple[SoundTrack, ...] = ()
+    streams: int = 1
+    """The video tracks of its file."""
+    crop: tuple[int, ...] = (0, 0, 0, 0)
+    """Pixels that a player hides of the stored picture: left, right, top and bottom."""
+    timecode: str | None = None
+    """That of the first frame."""
 
 
 @dataclass(frozen=True)
@@ -64,52 +81,78 @@ class _Decoded:
     info: VideoInfo
 
 
-def describe(path: File) -> VideoInfo:
-    """What the header and the first frame say about a video."""
-    with closing(_decode(path)) as frames:
+def describe(path: File, stream: int = 0) -> VideoInfo:
+    """What the header and the first frame say about one of a file's videos."""
+    with closing(_decode(path, stream)) as frames:
         return next(frames).info
 
 
 def has_two_frames(path: File) -> bool:
     """Whether it is a video. FFmpeg also reads stills and cover art, as one frame."""
     try:
-        with closing(_decode(path)) as frames:
+        with closing(_decode(path, 0)) as frames:
             return len(list(islice(frames, 2))) == 2
     except (InputError, OSError):
         return False
 
 
-def read_frames(
-    path: File, taken: slice, levels: Levels | None = None, seek: Seek | None = None
-) -> Iterator[tuple[Callable[..., np.ndarray], Fraction, Fraction]]:
-    """For each frame a function that gives its upright RGB image, its time and its duration.
+class VideoFrame(NamedTuple):
+    render: Callable[..., np.ndarray]
+    """Gives its upright RGB image at a size, or at that of the first frame if that is None. With
+    `rough`, it shrinks the frame at a fraction of the cost."""
+    visible: Callable[[], np.ndarray | None]
+    time: Fraction
+    duration: Fraction
 
-    The function takes a size, or None for that of the first frame. With `rough`, it shrinks the
-    frame at a fraction of the cost. Times count from the first frame, or from where `seek` lands.
-    """
+
+def read_frames(
+    path: File, stream: int, taken: slice, levels: Levels | None = None, seek: Seek | None = None
+) -> Iterator[VideoFrame]:
+    """Times count from the first frame, or from where `seek` lands."""
     scalers: dict[object, VideoReformatter] = defaultdict(VideoReformatter)
+
+    def convert(
+        frame: av.VideoFrame, info: VideoInfo, size: tuple[int, int], layout: str
+    ) -> np.ndarray:
+        width, height = size[:: -1 if info.transpose else 1]
+        scaled = (frame.width, frame.height) if any(info.crop) else (width, height)
+        image = (
+            scalers[size, frame.format.name, layout]
+            .reformat(frame, *scaled, layout, interpolation=PRECISE_AREA, threads=1)
+            .to_ndarray()
+        )
+        if any(info.crop):
+            left, right, top, bottom = info.crop
+            shown = image[top : frame.height - bottom, left : frame.width - right]
+            image = resize(np.ascontiguousarray(shown), (width, height))
+        return _upright(image, info)
+
+    def visible(decoded: _Decoded, size: tuple[int, int] | None = None) -> np.ndarray | None:
+        frame, info = decoded.frame, decoded.info
+        if not any(each.is_alpha for each in frame.format.components):
+            return None
+        return visible_in(convert(frame, info, size or info.size, "rgba")[..., 3])
 
     def render(decoded: _Decoded, size: tuple[int, int] | None, rough: bool = False) -> np.ndarray:
         frame, info = decoded.frame, decoded.info
-        width, height = (size or info.size)[:: -1 if info.transpose else 1]
+        size = size or info.size
         if levels:
             frame = av.VideoFrame.from_ndarray(to_rgb(_deep_values(frame), levels), "rgb24")
         elif frame.colorspace not in _READABLE_MATRICES or "BT.709" in info.corrections:
             frame.colorspace = info.colours[0]
-        if rough and frame.format.name in ("yuv420p", "yuvj420p"):
-            frame = _shrunk(frame, (width, height))
-        frame = scalers[size, rough].reformat(
-            frame, width, height, "rgb24", interpolation=PRECISE_AREA, threads=1
-        )
-        return _upright(frame.to_ndarray(), info)
+        if rough and frame.format.name in ("yuv420p", "yuvj420p") and not any(info.crop):
+            frame = _shrunk(frame, size[:: -1 if info.transpose else 1])
+        return hide_transparent(convert(frame, info, size, "rgb24"), visible(decoded, size))
 
     # Seeks are not exact in every format, so the frames before those taken are decoded too.
-    with closing(_decode(path, seek)) as frames:
-        for decoded in islice(_deinterlaced(frames), taken.start, taken.stop, taken.step):
-            yield partial(render, decoded), decoded.time, decoded.duration
+    with closing(_decode(path, stream, seek)) as frames:
+        for each in islice(_deinterlaced(frames), taken.start, taken.stop, taken.step):
+            yield VideoFrame(
+                partial(render, each), partial(visible, each), each.time, each.duration
+            )
 
 
-def _shrunk(frame: av.VideoFrame, size: tuple[int, int]) -> av.VideoFrame:
+def _shrunk(frame: av.VideoFrame, size: tuple[int, ...]) -> av.VideoFrame:
     layouts: list[Any] = list(frame.planes)
     planes = [
         shrink(np.ndarray((each.height, each.width), np.uint8, each, 0, (each.line_size, 1)), size)
@@ -120,9 +163,9 @@ def _shrunk(frame: av.VideoFrame, size: tuple[int, int]) -> av.VideoFrame:
     return small
 
 
-def read_deep_frames(path: File, taken: slice) -> Iterator[np.ndarray]:
+def read_deep_frames(path: File, stream: int, taken: slice) -> Iterator[np.ndarray]:
     """The values of a video that `is_deep`, as uint16."""
-    with closing(_decode(path)) as frames:
+    with closing(_decode(path, stream)) as frames:
         for decoded in islice(frames, taken.start, taken.stop, taken.step):
             yield _deep_values(decoded.frame)
 
@@ -205,13 +248,13 @@ def _upright(image: np.ndarray, info: VideoInfo) -> np.ndarray:
     return np.ascontiguousarray(image)
 
 
-def _decode(path: File, seek: Seek | None = None) -> Generator[_Decoded, None, None]:
+def _decode(path: File, index: int, seek: Seek | None = None) -> Generator[_Decoded, None, None]:
     """Every frame with a usable time. Yields at least one, or raises InputError."""
     inspector = Inspector(path)
     with ExitStack() as stack:
         with inspector.listening():
             container = stack.enter_context(open_container(path))
-        stream = video_stream(container, path)
+        stream = video_stream(container, path, index)
         check_size(path, stream.width, stream.height)
         stream.codec_context.options = dict(DECODER_LIMITS)
         time_base = stream.time_base or Fraction(1, av.time_base)
@@ -252,10 +295,13 @@ def _describe(
     origin: Fraction,
 ) -> VideoInfo:
     corrections = ["deinterlaced"] if frame.interlaced_frame else []
+    crop = left, right, top, bottom = cropping(stream)
+    corrections += ["cropped"] * any(crop)
+    width, height = frame.width - left - right, frame.height - top - bottom
     aspect = stream.sample_aspect_ratio or 1
-    size = max(round(frame.width * aspect), 1), frame.height
-    if size[0] != frame.width and abs(aspect - 1) <= _NEARLY_SQUARE:
-        size = frame.width, frame.height
+    size = max(round(width * aspect), 1), height
+    if size[0] != width and abs(aspect - 1) <= _NEARLY_SQUARE:
+        size = width, height
         corrections.append("square pixels")
     space = frame.colorspace
     if space == _RESERVED_MATRIX or not (_has_chroma(frame.format) or space in _READABLE_MATRICES):
@@ -274,7 +320,7 @@ def _describe(
     bits = frame.format.components[0].bits
     container = stream.container
     assert isinstance(container, InputContainer)
-    unreadable = set(range(len(container.streams.audio))) - set(sound_tracks(container))
+    tagged = (each.metadata for each in (stream, container, *container.streams))
     return VideoInfo(
         size,
         time_base,
@@ -286,7 +332,10 @@ def _describe(
         flip_y=d < 0,
         corrections=tuple(corrections),
         is_deep=bits >= 16 if frame.format.is_rgb else bits > 8 and not _has_chroma(frame.format),
-        unreadable_sound=tuple(sorted(unreadable)),
+        sound=sound_tracks(container),
+        streams=len(video_streams(container)),
+        crop=crop,
+        timecode=next(filter(None, (t.get("timecode") or t.get("TIMECODE") for t in tagged)), None),
     )
 
 

@@ -22,6 +22,7 @@ class Viewer {
       length: Math.max(plot.dataset.last - plot.dataset.first, 1),
     }));
 
+    root.style.setProperty("--aspect", root.dataset.aspect);
     this.slider.addEventListener("input", () => this.goTo(this.index));
     this.button.addEventListener("click", () => this.setPlaying(!this.timer));
     for (const panel of this.panels) {
@@ -44,9 +45,15 @@ class Viewer {
       });
     });
     for (const plot of this.plots) {
+      // A finger may be about to scroll, so it seeks only by a tap.
       for (const type of ["pointerdown", "pointermove"]) {
-        plot.area.addEventListener(type, (event) => event.buttons && this.seek(plot, event));
+        plot.area.addEventListener(type, (event) => {
+          if (event.buttons && event.pointerType === "mouse") this.seek(plot, event);
+        });
       }
+      plot.area.addEventListener("pointerup", (event) => {
+        if (event.pointerType !== "mouse") this.seek(plot, event);
+      });
     }
     // After a click with the mouse, Space plays, and does not press that button again.
     root.addEventListener("click", (event) => {
@@ -163,6 +170,12 @@ const viewers = [...document.querySelectorAll(".viewer")].map((root) => new View
 for (const type of ["scroll", "resize", "focusin", "focusout"]) addEventListener(type, markSteered);
 markSteered();
 
+// A slider keeps the focus when it is scrolled away, and its keys would move it unseen.
+addEventListener("scroll", () => {
+  const focused = document.activeElement;
+  if (focused?.matches("input") && !isInView(focused)) focused.blur();
+});
+
 document.addEventListener("keydown", (event) => {
   if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
   if (event.key === "Escape") return enlarge(null);
@@ -171,7 +184,6 @@ document.addEventListener("keydown", (event) => {
   const pressesButton = event.target.matches("button") && isInView(event.target);
   if (step && viewer) viewer.goTo(viewer.index + step);
   else if (event.key === " " && viewer && !pressesButton) viewer.setPlaying(!viewer.timer);
-  // A slider keeps the focus when it is scrolled away, and would move unseen.
-  else if (!(step && event.target.matches("input"))) return;
+  else return;
   event.preventDefault();
 });

@@ -62,9 +62,12 @@ def make_pipeline(
     It leaves out the stages that neither the products nor the user's own stages need. `outputs`
     names the only products that are wanted, besides the timeline and any corrections of ids.
     """
-    source, video_key = identify(source, store)
     frames = settings.sections["frames"]
     assert isinstance(frames, Frames)
+    source, video_key = identify(source, store)
+    if frames.stream > 1:  # To the store and to the exports, it is another video.
+        source = replace(source, stream=frames.stream - 1)
+        video_key = key_of(video_key, frames.stream)
     if flow_folder and frames.step > 1:
         raise UsageError("--flow is between consecutive frames, so it cannot be used with --step.")
     taken = range(span[0], OPEN_END, frames.step)
@@ -98,7 +101,9 @@ def make_pipeline(
         content = values
         if name == "frames":
             content = frames_content(source, frames)
-            stage = replace(stage, writes={**stage.writes, **(AREA_ARRAYS if source.area else {})})
+            stage = replace(
+                stage, writes={**stage.writes, **(AREA_ARRAYS if source.analysed else {})}
+            )
         if user_stage := settings.user_stages.get(name):
             compute = partial(user_stage.compute, settings=values)
             content = [values, user_stage.name, user_stage.code]

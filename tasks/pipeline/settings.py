@@ -135,9 +135,16 @@ def _validate(stage: Stage[Any], values: Mapping[str, Any]) -> StageSettings:
         raise UsageError(f"{key} cannot be {first['input']!r:.200}: {reason}.") from None
 
 
-def _explain(field: Mapping[str, Any]) -> list[str]:
+def allowed_values(field: Mapping[str, Any]) -> str:
+    """Of a setting, from its JSON schema. Empty if it names no limits."""
+    field = {**field, **field.get("anyOf", [{}])[0]}
     signs = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<"}
     limits = [f"{sign} {field[bound]}" for bound, sign in signs.items() if bound in field]
-    allowed = ", ".join(map(str, field.get("enum", limits)))
+    choices = ["true", "false"] if field.get("type") == "boolean" else field.get("enum", limits)
+    return ", ".join(map(str, choices))
+
+
+def _explain(field: Mapping[str, Any]) -> list[str]:
+    allowed = allowed_values(field)
     meaning = cleandoc(field.get("description", "")).splitlines()
     return [*meaning, *([f"({allowed})"] if allowed else [])]

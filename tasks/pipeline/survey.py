@@ -14,9 +14,10 @@ from ...store.keys import key_of
 from ...store.store import Store
 from ..stages.common.frames import Frames
 
-VERSION = 2
+VERSION = 3
 """Raise it whenever a survey of the same bytes could find something else."""
 
+_KEYED_APART = {"roi", "ignore", "step", "stream"}
 _JSON = TypeAdapter(Survey)
 
 
@@ -48,13 +49,14 @@ def frames_content(source: Source, settings: Frames) -> dict[str, Any]:
     """
     survey = source.survey
     found = {"corrections": survey.corrections, "levels": survey.levels, "picture": survey.picture}
+    found["surround"] = survey.surround and survey.surround.key
     return chosen_content(source, settings) | {name: each for name, each in found.items() if each}
 
 
 def chosen_content(source: Source, settings: Frames) -> dict[str, Any]:
     """The part of that which the user chose. A region counts by its content, not by its path."""
     special = {"area": source.area and source.area.key, "step": settings.step > 1 and settings.step}
-    usual = settings.model_dump(mode="json", exclude={"roi", "ignore", "step"}, exclude_none=True)
+    usual = settings.model_dump(mode="json", exclude=_KEYED_APART, exclude_none=True)
     return usual | {name: value for name, value in special.items() if value}
 
 

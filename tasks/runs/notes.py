@@ -1,6 +1,7 @@
 """What a user should know of a finished video, besides that it has its masks."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import ceil
 from statistics import fmean
 
@@ -9,6 +10,8 @@ import numpy as np
 from ...configs.options import ExportOptions, plain_name
 from ...exports import list_exports
 from ...exports.kind import VIDEO_FORMATS
+from ...media.area import Area
+from ...media.sources import FOLDER_RATE, Source
 from ...store.store import Store
 from ...vision import common
 from ..pipeline.steps import Pipeline
@@ -28,13 +31,8 @@ def masked_share(pipeline: Pipeline, store: Store) -> float:
 
 
 def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterator[str]:
-    survey, result = pipeline.source.survey, StoredSegmentation(store, pipeline.ids)
-    if picture := survey.picture:
-        box = ",".join(map(str, picture))
-        yield f"the bars around its picture are ignored. The picture is at {box} (X,Y,W,H)."
-    if any(each.format in VIDEO_FORMATS for each in list_exports(pipeline.source, options)):
-        for track in survey.unreadable_sound:
-            yield f"sound track {track + 1} has no decoder, so the exported videos lack it."
+    result = StoredSegmentation(store, pipeline.ids)
+    yield from notes_on_source(pipeline.source, options)
 
     if "id_edits" in pipeline.ids:
         missed = store.result(pipeline.ids["id_edits"]).read("missed", range(len(result.frames)))
@@ -68,6 +66,33 @@ def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterat
             "nothing moves, so every mask is empty. "
             f"To mark an object yourself, add {option}--mask FRAME=FILE."
         )
+
+
+def notes_on_source(source: Source, options: ExportOptions) -> Iterator[str]:
+    survey = source.survey
+    if survey.streams > 1:
+        yield (
+            f"the file holds {survey.streams} videos, and this is number {source.stream + 1}. "
+            "Take another with --stream N and another -o."
+        )
+    if survey.picture or survey.surround:
+        box = ",".join(map(str, replace(source, area=Area()).box))
+        around = "black or transparent surround" if survey.surround else "bars or still screen"
+        yield f"its picture is at {box} (X,Y,W,H). The rest is {around}, and is ignored."
+    if survey.unknown_unit and not source.rate:
+        yield (
+            f"its frames' interval is in the unknown unit {survey.unknown_unit!r:.40}, so they "
+            f"play at {FOLDER_RATE} a second. State their rate with --fps."
+        )
+    formats = {each.format for each in list_exports(source, options)}.intersection(VIDEO_FORMATS)
+    for number, track in enumerate(survey.sound if formats else (), 1):
+        if not track.codec:
+            yield f"sound track {number} has no decoder, so the exported videos lack it."
+        elif mixed := sorted(filter(track.is_mixed, formats)):
+            yield (
+                f"{' and '.join(mixed)} cannot hold the {track.channels} channels of sound track "
+                f"{number}, so they are mixed to stereo there. A mov export keeps each."
+            )
 
 
 def _has_jumps(pipeline: Pipeline, store: Store) -> bool:

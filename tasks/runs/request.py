@@ -31,7 +31,7 @@ from ...configs.options import (
 )
 from ...errors import InputError, UsageError
 from ...exports import parse_exports
-from ...media.formats.images import read_object_mask
+from ...media.formats.masks import read_object_mask
 from ...media.sources import OPEN_END
 from ...store.store import Store
 from ..pipeline.settings import Settings, load_settings
@@ -84,7 +84,7 @@ class Request(Runtime, Output, Corrections, Method, Input):
 
     def load_settings(self, changes: Mapping[str, Any] | None = None) -> Settings:
         short = {"frames.ignore": self.ignore, "frames.roi": self.roi, "frames.step": self.step}
-        short["frames.rate"] = self.fps
+        short |= {"frames.rate": self.fps, "frames.stream": self.stream}
         given = {name: value for name, value in short.items() if value not in (None, [])}
         overrides = {**(self.settings or {}), **given, **(changes or {})}
         return load_settings(self.preset, self.config, overrides, self.stages or ())

@@ -110,7 +110,7 @@ def _length(source: Source) -> int:
     if stated := stated_length(source):
         return stated
     with open_container(source.path) as container:
-        index = video_stream(container, source.path).index
+        index = video_stream(container, source.path, source.stream).index
         return sum(packet.stream_index == index for packet in read_packets(container))
 
 

@@ -30,7 +30,7 @@ class Focus(WindowSettings):
     """Weight of a superpixel's place on the object, in the search for its neighbours."""
 
     sigma: float = Field(default=0.35, ge=0.001, le=1000)
-    """As `diffusion.sigma`, for these superpixels."""
+    """As `diffusion.sigma`, for the finer superpixels of `focus`."""
 
     iterations: int = Field(default=2, ge=0, le=200)
     """Times that G = T·E·V is applied."""

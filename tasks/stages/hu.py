@@ -56,7 +56,7 @@ class Links(StageSettings):
     """How abruptly edges damp spatial links: σ_w."""
 
     edge_threshold: float = Field(default=0.2, ge=0, le=1)
-    """The edge strength at which they do: ε."""
+    """The edge strength at which edges damp spatial links: ε."""
 
 
 class Neighbours(WindowSettings):
@@ -69,7 +69,7 @@ class Neighbours(WindowSettings):
     """Frames searched to either side: the paper's r."""
 
     stride: int = Field(default=5, ge=1, le=100)
-    """Search only every so many frames within that range."""
+    """Search only every so many of the frames to either side."""
 
     unlimited: bool = False
     """Search a whole window instead, approximately. Only then do window and margin count."""
@@ -88,7 +88,7 @@ class Diffusion(WindowSettings):
     """Use the links between superpixels that look alike, V."""
 
     focus: bool = True
-    """Let the stage `focus` diffuse a second time, around what this one finds."""
+    """Let the stage `focus` diffuse a second time, around what `diffusion` finds."""
 
     iterations: int = Field(default=35, ge=0, le=200)
     """Times that G = T·E·V is applied."""

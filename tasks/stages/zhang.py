@@ -76,7 +76,7 @@ class Graphcut(WindowSettings):
     """The cost of a superpixel changing its label along the flow: γ₂."""
 
     colour_falloff: float = Field(default=8, ge=0, le=100)
-    """How fast a difference in colour lowers those two costs: α."""
+    """How fast a difference in colour lowers the costs of unlike labels: α."""
 
     components: int = Field(default=6, ge=1, le=32)
     """Gaussians in the colour model of the foreground, and in that of the background."""

@@ -1,12 +1,13 @@
 """What a run may replace. Tests that take `out` run on a disk and on a real S3 server."""
 
+import errno
 import json
 import multiprocessing
 import os
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from unittest.mock import Mock
 
 import pytest
@@ -36,9 +37,9 @@ def moved_in(monkeypatch):
     paths = []
     for output in Folder, Bucket:
 
-        def move_in(self, staged, path, original=output.move_in):
-            paths.append(path)
-            original(self, staged, path)
+        def move_in(self, files, original=output.move_in):
+            paths.extend(files)
+            original(self, files)
 
         monkeypatch.setattr(output, "move_in", move_in)
     return paths
@@ -209,12 +210,18 @@ def test_a_cached_run_makes_a_listing_and_two_requests_for_each_export(source, b
     export(source, FIRST, PREVIEW, bucket)
     requests.clear()
     assert is_current(source, "first", PREVIEW, bucket)
-    assert [call[0] for call in requests] == ["list", "get", "get", "list", "head"]
+    assert [call[0] for call in requests] == [
+        "list_with_delimiter",
+        "get",
+        "get",
+        "list_with_delimiter",
+        "head",
+    ]
 
 
 def test_an_object_is_downloaded_once_and_only_to_be_replaced(source, bucket, requests):
     def downloads():
-        keys = (call.args[0] for call in requests if call[0] == "get")
+        keys = (call.args[0] for call in requests if call[0] in ("get", "get_range"))
         return [key for key in keys if not key.startswith(".motionmask")]
 
     export(source, FIRST, PREVIEW, bucket)
@@ -222,6 +229,42 @@ def test_an_object_is_downloaded_once_and_only_to_be_replaced(source, bucket, re
     assert downloads() == []
     export(source, SECOND, PREVIEW, bucket)
     assert len(downloads()) == len(set(downloads())) == len(MASKS) + 1
+
+
+def test_checks_in_s3_list_no_other_videos_and_ask_nothing_of_empty_labels(
+    source, bucket, requests
+):
+    options, nothing = parse_exports(["tracks,yolo"]), KnownResult([mask & False for mask in MASKS])
+    export(source, nothing, options, bucket)
+    requests.clear()
+    assert is_current(source, "first", options, bucket)
+    listed = {call.args[0] for call in requests if call[0].startswith("list")}
+    assert all(each.startswith(".motionmask/") or "/cam/clip" in each for each in listed)
+    assert not [call for call in requests if call[0] == "head" and "labels" in call.args[0]]
+
+
+def test_an_upload_that_fails_leaves_the_old_export(source, bucket, monkeypatch):
+    export(source, FIRST, PREVIEW, bucket)
+    before, upload = contents(bucket), Bucket._upload
+
+    def fail_but_for_records(self, path, staged):
+        if path.suffix != ".json":
+            raise OSError(errno.EIO, "gone")
+        upload(self, path, staged)
+
+    monkeypatch.setattr(Bucket, "_upload", fail_but_for_records)
+    with pytest.raises(UsageError, match="gone"):
+        export(source, SECOND, PREVIEW, bucket)
+    assert all(data == contents(bucket)[n] for n, data in before.items() if "json" not in n)
+
+
+def test_a_large_file_goes_up_in_few_enough_parts(bucket, tmp_path, monkeypatch):
+    client = Mock()
+    monkeypatch.setattr(Url, "objects", lambda _: client)
+    with (tmp_path / "large").open("wb") as file:
+        file.truncate(size := 60 * 2**30)
+    Bucket(bucket).move_in({PurePosixPath("cutout/a.mov"): tmp_path / "large"})
+    assert size / client.put.call_args.kwargs["chunk_size"] <= 10_000
 
 
 def test_our_own_output_is_safe_once_it_is_an_input(source, folder):
@@ -292,10 +335,11 @@ def export_until_killed(source, out, moves):
     output = Bucket if isinstance(out, Url) else Folder
     move_in, left = output.move_in, iter(range(moves))
 
-    def move_in_or_die(*arguments):
-        if next(left, None) is None:
-            os.kill(os.getpid(), signal.SIGKILL)
-        move_in(*arguments)
+    def move_in_or_die(self, files):
+        for path, staged in files.items():
+            if next(left, None) is None:
+                os.kill(os.getpid(), signal.SIGKILL)
+            move_in(self, {path: staged})
 
     output.move_in = move_in_or_die
     export(source, SECOND, PREVIEW, out)

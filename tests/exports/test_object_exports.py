@@ -17,7 +17,7 @@ from results import SPECK, KnownResult
 from motionmask.errors import InputError
 from motionmask.exports import Origin, export, full_objects, is_current, parse_exports
 from motionmask.exports.overlay import NO_OBJECT, draw_objects, object_colour, objects_layer
-from motionmask.media.formats.images import IMAGE_SUFFIXES
+from motionmask.media.formats.names import IMAGE_SUFFIXES, RARE_SUFFIXES
 from motionmask.media.search import find_sources
 
 LARGE = 4_000_000_000
@@ -233,9 +233,9 @@ def test_coco_writes_the_pictures_that_it_names(clip, kind):
 
 
 def test_cocos_pictures_keep_any_suffix(tmp_path):
-    for suffix in IMAGE_SUFFIXES:
+    for suffix in IMAGE_SUFFIXES - RARE_SUFFIXES:
         write_frames(tmp_path / "a", FRAMES[:1], suffix[1:] + suffix)
-    out = run(tmp_path / "a", "coco:images", [IDS[0]] * len(IMAGE_SUFFIXES))
+    out = run(tmp_path / "a", "coco:images", [IDS[0]] * len(IMAGE_SUFFIXES - RARE_SUFFIXES))
     names = [image["file_name"] for image in COCO(out / "coco/a.json").imgs.values()]
     assert [Image.open(out / "coco/a" / name).size for name in names] == [(160, 96)] * len(names)
 

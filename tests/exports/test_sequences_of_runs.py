@@ -100,10 +100,11 @@ def interrupt_after(steps, patch):
     left = iter(range(steps))
     for name in ("move_in", "remove"):
 
-        def step(*arguments, original=getattr(Folder, name)):  # noqa: B008
-            if next(left, None) is None:
-                raise Interrupted
-            original(*arguments)
+        def step(self, files, original=getattr(Folder, name)):  # noqa: B008
+            for part in ({k: v} for k, v in files.items()) if isinstance(files, dict) else [files]:
+                if next(left, None) is None:
+                    raise Interrupted
+                original(self, part)
 
         patch.setattr(Folder, name, step)
 

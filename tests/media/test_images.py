@@ -10,14 +10,9 @@ from PIL import Image, ImageOps
 
 from motionmask.errors import InputError
 from motionmask.media.flo import read_flo
-from motionmask.media.formats.images import (
-    _cut_levels,
-    as_stored,
-    image_size,
-    list_images,
-    read_image,
-    read_mask,
-)
+from motionmask.media.formats.images import as_stored, image_size, read_image
+from motionmask.media.formats.masks import _cut_levels, read_mask
+from motionmask.media.formats.names import list_images
 from motionmask.media.tables import csv_text
 
 IDS = np.zeros((48, 64), np.uint8)

@@ -10,7 +10,7 @@ from PIL import Image
 from tiny import HU, clip, stored_clip
 
 from motionmask.exports import recorded_files
-from motionmask.media.formats.images import in_order
+from motionmask.media.formats.names import in_order
 from motionmask.media.search import Search, find_sources
 from motionmask.media.sources import decode
 

@@ -9,37 +9,18 @@ import pytest
 import tifffile
 from clips import moving_square, texture, truncate, write_frames, write_video
 from PIL import Image
+from planning import has_its_old_key, images, plan
 from scenes import film
 
 from motionmask.errors import InputError
 from motionmask.media import sources, survey
-from motionmask.media.formats import stacks
-from motionmask.media.formats.images import read_object_mask
+from motionmask.media.formats.masks import read_object_mask
 from motionmask.media.search import find_sources
 from motionmask.media.sources import Source, decode
-from motionmask.store.keys import key_of
 from motionmask.store.store import Store
-from motionmask.tasks.pipeline.keys import make_pipeline
-from motionmask.tasks.pipeline.settings import load_settings
 
 FRAMES, MASKS = moving_square(6)
 GREY = np.array([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in FRAMES])
-
-
-def plan(path, store=None, **options):
-    [source] = [path] if isinstance(path, Source) else find_sources([path])
-    return make_pipeline(source, load_settings(), store or Store.in_memory(), **options)
-
-
-def images(path, **options):
-    return np.array([frame.image for frame in decode(plan(path).source, **options)])
-
-
-def has_its_old_key(path):
-    """That of release 0.1.0, which read every source as it was tagged."""
-    pipeline = plan(path)
-    old = key_of(pipeline.video_key, "frames", 1, {"pixels": 409920, "enlarge": 2.0}, (0, None))
-    return pipeline.ids["frames"].endswith(old)
 
 
 def save_stack(path, frames, **options):
@@ -207,18 +188,11 @@ def test_a_thumbnail_page_makes_no_stack(tmp_path):
     assert np.array_equal(images(tmp_path), FRAMES)
 
 
-def test_channels_are_not_taken_for_time(tmp_path):
-    path = save_stack(tmp_path / "a.tif", GREY, description="ImageJ=1\nchannels=2\nframes=3\n")
-    with pytest.raises(InputError, match="no single series in time"):
-        plan(path)
-
-
 def test_too_many_frames_are_refused_before_decoding(tmp_path, monkeypatch):
-    monkeypatch.setattr(stacks, "MAX_FRAMES", 5)
-    with pytest.raises(InputError, match="limit of 5 frames"):
-        plan(save_stack(tmp_path / "a.tif", FRAMES))
     for module in (sources, survey):
         monkeypatch.setattr(module, "MAX_FRAMES", 5)
+    with pytest.raises(InputError, match="limit of 5 frames"):
+        plan(save_stack(tmp_path / "a.tif", FRAMES))
     with pytest.raises(InputError, match=r"limit of 5 frames.*--step"):
         plan(write_video(tmp_path / "a.mp4", FRAMES))
     assert plan(tmp_path / "a.mp4", span=(0, 5))

@@ -15,7 +15,8 @@ from tiny import HU, STAGES, WINDOWS, clip, run_inline, stored_clip
 import motionmask
 from motionmask import api
 from motionmask.cli.app import app
-from motionmask.media.formats.images import list_images, read_mask
+from motionmask.media.formats.masks import read_mask
+from motionmask.media.formats.names import list_images
 from motionmask.store.result import CorruptChunk
 from motionmask.tasks.pipeline.settings import load_settings
 from motionmask.tasks.runs import videos

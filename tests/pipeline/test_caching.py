@@ -12,7 +12,8 @@ from services import free_ports
 from tiny import HU, SETTINGS, SOLVING, STAGES, clip, run_inline, stored_clip
 
 import motionmask
-from motionmask.media.formats.images import list_images, read_mask
+from motionmask.media.formats.masks import read_mask
+from motionmask.media.formats.names import list_images
 from motionmask.scoring.metrics import region_similarity
 
 

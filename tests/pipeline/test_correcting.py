@@ -27,7 +27,7 @@ from motionmask.configs.corrections import (
     save_corrections,
 )
 from motionmask.errors import UsageError
-from motionmask.media.formats.images import read_mask
+from motionmask.media.formats.masks import read_mask
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
 from motionmask.store.upkeep import choose_for_pruning, inventory, prune, remove, verify

@@ -23,7 +23,7 @@ from motionmask.exports.destination.manifest import manifest_path
 from motionmask.exports.destination.upgrade import identity_in_0_1
 from motionmask.exports.kind import ExportKind
 from motionmask.exports.kinds import KINDS
-from motionmask.media.formats.images import read_mask
+from motionmask.media.formats.masks import read_mask
 from motionmask.media.search import find_sources
 from motionmask.store.keys import key_of, key_of_array
 from motionmask.store.store import Store

@@ -9,7 +9,8 @@ from PIL import Image
 from tiny import HU
 
 import motionmask
-from motionmask.media.formats.images import list_images, read_mask
+from motionmask.media.formats.masks import read_mask
+from motionmask.media.formats.names import list_images
 
 
 def masks_of(name):

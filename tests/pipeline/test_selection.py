@@ -12,7 +12,8 @@ from scenes import Sprite, film, line, overlaps
 from tiny import HU, WINDOWS, clip, run_inline
 
 import motionmask
-from motionmask.media.formats.images import list_images, read_mask
+from motionmask.media.formats.masks import read_mask
+from motionmask.media.formats.names import list_images
 from motionmask.media.sources import Source
 from motionmask.store.store import Store
 from motionmask.tasks.pipeline.keys import make_pipeline

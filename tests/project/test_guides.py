@@ -16,7 +16,7 @@ from commands import Command
 from scenes import Sprite, film, line, overlaps, room
 
 import motionmask
-from motionmask.media.formats.images import read_mask
+from motionmask.media.formats.masks import read_mask
 
 GUIDES = Path(__file__).parents[2] / "docs" / "guides"
 NUMBER = r"(-?\d+(?:\.\d+)?)"

@@ -58,7 +58,7 @@ def test_tracks_open_on_the_frame_with_most_wrong_boxes(visit, tmp_path):
     page = visit(tmp_path / "out" / "report.html")
 
     assert (figures(page)["IDF1"], figures(page)["MOTA"]) == ("0.875", "0.750")
-    assert texts(page, "output") == ["frame 5 · 00005.png"]
+    assert texts(page, "output") == ["frame 5 · worst · 00005.png"]
     assert texts(page, ".note")[-1] == "0 found, 1 missed, 1 extra"
     sides = np.flatnonzero(painted(page, "boxes against truth")[35])
     assert {10, 30, 60, 80} <= set(sides) <= {10, 11, 29, 30, 59, 60, 79, 80}
@@ -107,7 +107,7 @@ def test_predictions_need_no_store_and_open_on_the_worst_frame(visit, tmp_path):
 
     assert not (tmp_path / "store").exists()
     assert texts(page, "td a") == [HOSTILE]
-    assert texts(page, "output") == ["frame 5 · 00005.png"]
+    assert texts(page, "output") == ["frame 5 · worst · 00005.png"]
     assert texts(page, ".note")[-1] == "J 0.00 · F 0.00"
     assert (painted(page, "mask against truth") != MASKS[5]).mean() < 0.002
     assert not page.locator(".settings").count()

@@ -102,7 +102,7 @@ def test_objects_have_the_previews_colours_and_specks_none():
 
 
 def test_times_read_as_in_a_player():
-    assert [clock(s) for s in (3.24, 59.96, 3723.2)] == ["0:03.2", "1:00.0", "1:02:03.2"]
+    assert [clock(s) for s in (3.24, 59.996, 3723.2)] == ["0:03.24", "1:00.00", "1:02:03.20"]
 
 
 def test_comparison_tells_found_from_missed_and_extra():

@@ -1,6 +1,7 @@
 """A video's report, in a real browser."""
 
 import json
+import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +23,7 @@ from pages import (
 from playwright.sync_api import expect
 from scenes import Sprite, film, line
 
-from motionmask.configs.load import PRESETS
+from motionmask.configs.load import PRESETS, parse_assignments
 from motionmask.configs.options import ExportOptions
 from motionmask.errors import InputError, UsageError
 from motionmask.report import video_page
@@ -51,6 +52,9 @@ def test_every_preset_shows_its_own_stages(visit, store, dataset, tmp_path, pres
     wanted = {"frame", "flow.forward", "superpixels.labels", "masks.mask", "mask against truth"}
     assert set(texts(page, ".panel b")) > wanted | {f"{name}.score" for name in solvers}
     assert texts(page, ".table tbody td:first-child") == list(settings.sections)
+    stages = [title.partition(".")[0] for title in texts(page, ".panel b") if "." in title]
+    assert stages == sorted(stages, key=list(settings.sections).index)
+    assert ("evidence" in stages) == ("evidence" in settings.sections)
     shown = zip(texts(page, ".settings dt"), texts(page, ".settings .value"), strict=True)
     assert {name: json.loads(value) for name, value in shown} == {
         f"{stage}.{name}": value
@@ -71,6 +75,48 @@ def test_settings_show_their_meaning_and_mark_what_was_changed(visit, store, dat
     meanings = page.locator(".settings .meaning").all_inner_texts()  # As rendered.
     assert len(meanings) == sum(map(len, settings.as_dict().values()))
     assert all(meanings)
+    assert "Allowed: " in texts(page, ".changed .meaning")[0]
+    typed = [shlex.split(each)[1] for each in texts(page, ".option") if "=VALUE" not in each]
+    assert load_settings("hu2018", overrides=parse_assignments(typed)).sections == settings.sections
+
+
+def test_the_area_is_a_share_of_the_whole_frame_with_a_region(visit, store, tmp_path):
+    settings = load_settings("hu2018", overrides={"frames.roi": [[0, 0, 96, 48]]})
+    page = visit(report(write_frames(tmp_path / "a", FRAMES), store, tmp_path, settings=settings))
+    assert float(figures(page)["mean area"][:-1]) == pytest.approx(100 * np.mean(MASKS), abs=1)
+
+
+def test_the_worst_frame_is_marked_and_a_long_name_is_whole(visit, store, tmp_path):
+    name = "a-camera-with-a-long-name-" * 3 + "{:05d}.png"
+    write_frames(tmp_path / "truth", [*MASKS[:5], MASKS[0], *MASKS[6:]], name)
+    page = visit(
+        report(write_frames(tmp_path / "a", FRAMES, name), store, tmp_path, tmp_path / "truth")
+    )
+    assert texts(page, "output") == [f"frame 5 · worst · {name.format(5)}"]
+    assert page.locator("output").evaluate("each => each.scrollWidth <= each.clientWidth")
+    assert page.locator("line.worst").get_attribute("x1") == "71.43%"
+    assert "J is the overlap" in page.locator("footer").inner_text()
+
+
+def test_scrolling_changes_no_frame_and_a_portrait_picture_fits(visit, store, tmp_path):
+    frames = [np.rot90(frame[16:48]) for frame in FRAMES]
+    page = visit(report(write_frames(tmp_path / "a", frames), store, tmp_path))
+    page.set_viewport_size({"width": 1000, "height": 600})
+    slider, plot = page.get_by_role("slider"), page.locator(".plot > svg")
+    slider.fill("2")
+    finger = {"pointerType": "touch", "buttons": 1, "clientX": 990}
+    for event in ("pointerdown", "pointermove", "pointercancel"):
+        plot.dispatch_event(event, finger)
+    page.locator("footer").scroll_into_view_if_needed()
+    expect(slider).not_to_be_focused()
+    for key in ("ArrowDown", "End"):
+        page.keyboard.press(key)
+    assert slider.input_value() == "2"
+    plot.dispatch_event("pointerup", finger)
+    assert slider.input_value() == "7"
+
+    page.get_by_role("button", name="Enlarge frame").click()
+    assert 300 < page.locator(".enlarged .picture").bounding_box()["height"] < 500
 
 
 def test_a_picture_is_enlarged_and_closed_by_keyboard(visit, store, dataset, tmp_path):
@@ -147,7 +193,8 @@ def test_a_click_on_an_event_shows_its_objects(visit, tmp_path, monkeypatch):
     assert texts(page, ".of-frame .key") == ["id 1", "id 2"]
     events.last.click()  # Beyond the slider's own limit.
     assert texts(page, "output") == ["frame 6 · 00006.png"]
-    assert texts(page, ".note")[1:3] == ["1 in this frame", "not drawn for this frame"]
+    assert texts(page, ".note")[-2:] == ["not drawn for this frame", "1 in this frame"]
+    assert texts(events, "b") == ["1. 0:00.04 to 0:00.12", "2. 0:00.21 to 0:00.33"]
     assert np.array_equal(painted(page, "objects.id")[22:, 20], ids[6, 22:, 20] > 0)
     assert [each.get_attribute("aria-current") for each in events.all()] == ["false", "true"]
     page.get_by_role("slider").focus()
@@ -172,7 +219,7 @@ def test_idle_frames_are_left_out_unless_they_have_truth(visit, tmp_path):
     assert page.locator(".plot").first.locator("line.sample").count() == pytest.approx(
         1 + 1.4 * (100 - idle), abs=1
     )
-    assert texts(page, "output")[0].startswith("frame 5 · idle")
+    assert texts(page, "output")[0].startswith("frame 5 · worst · idle")
     assert texts(page.locator(".panel", has_text="flow.forward"), ".note") == ["idle"]
     page.locator(".events button").click()
     assert 59 < int(texts(page, "output")[0].split()[1]) < 77

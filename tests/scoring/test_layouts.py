@@ -145,7 +145,7 @@ def test_davis_2017_matches_objects_one_to_one_and_ignores_void(tmp_path):
     assert summary["J"]["mean"] == pytest.approx((0 + 0.25 + 1) / 3)  # By object, not by clip.
     assert summary["merged"]["J"]["mean"] == 1
     both = (summary["J"]["mean"] + summary["F"]["mean"]) / 2
-    assert summary["headline"] == {"name": "J&F", "value": both, "higher_is_better": True}
+    assert summary["headline"].items() >= {"name": "J&F", "value": both}.items()
     assert np.array_equal(open_dataset(tmp_path).sequences[0].first_mask()[1], columns(0, 20) > 0)
 
     # Neither the numbers matter, nor a further object.
@@ -161,6 +161,13 @@ def test_davis_2017_scores_both_ends_and_says_where_it_is_not_official(tmp_path)
     given = evaluate(tmp_path, first_mask=True)
     assert given["J&F"] == 1
     assert "--first-mask" in given["headline"]["not_official"]
+
+
+def test_ids_that_davis_would_refuse_are_named(tmp_path):
+    write_davis_2017(tmp_path, {"cat": [columns(0, 30, 1)] * 3})
+    assert "not_official" not in evaluate(tmp_path, ids=columns(0, 30, 20))["headline"]
+    refused = evaluate(tmp_path, ids=columns(0, 30, 21))["headline"]["not_official"]
+    assert "ids above 20, as in cat" in refused
 
 
 def test_davis_2017_takes_the_twenty_largest_proposals(tmp_path):

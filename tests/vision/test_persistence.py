@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import numpy as np
+import pytest
 
 from motionmask.vision.common.graph import BACKWARD, FORWARD, Graph
 from motionmask.vision.default.persistence import without_doubtful
@@ -34,3 +37,21 @@ def test_an_object_is_judged_whole_by_its_best_stretch():
     belief[20:40, 0] = belief[20:23, 1] = 1
 
     assert (without_doubtful(window, window.areas > 0, belief, 0.5) == [True, False, False]).all()
+
+
+@pytest.mark.parametrize(
+    ("jump", "recolouring", "is_kept"), [(8, 0, True), (40, 0, False), (8, 30, False)]
+)
+def test_an_object_that_the_flow_loses_is_followed_by_its_looks(jump, recolouring, is_kept):
+    lost = replace(apart(), shares=np.zeros((2, 3, 1), np.float32))
+    window = Window(
+        [
+            replace(lost, centres=lost.centres + jump * t, looks=lost.looks + recolouring * t)
+            for t in range(20)
+        ]
+    )
+    labels = np.tile([True, False, False], (20, 1))
+
+    assert (
+        without_doubtful(window, labels, np.float32(labels), 0.5)[:, 0].tolist() == [is_kept] * 20
+    )

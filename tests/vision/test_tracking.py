@@ -3,7 +3,7 @@ import pytest
 from figures import BLUE, GREEN, RED, Figure, draw, ids_by_figure, walk
 from PIL import Image
 
-from motionmask.media.formats.images import list_images
+from motionmask.media.formats.names import list_images
 from motionmask.media.search import find_sources
 from motionmask.media.sources import decode
 from motionmask.vision.common.flow import estimate_flow

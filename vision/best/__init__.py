@@ -12,7 +12,6 @@ if TYPE_CHECKING:
         detector,
         following,
         outlining,
-        running,
         sam,
         search,
         views,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from .running import Runner, as_array
+from ..common.running import Runner, as_array
 
 
 class Detections(NamedTuple):

@@ -17,7 +17,7 @@ import torch
 from torch import Tensor
 from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
 
-from .running import Runner, as_array
+from ..common.running import Runner, as_array
 
 _STRIDES = (4, 8, 16)
 _NOTHING, _INSIDE, _TOP_LEFT, _BOTTOM_RIGHT = -1, 1, 2, 3

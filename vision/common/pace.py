@@ -7,6 +7,8 @@ from math import sqrt
 import cv2
 import numpy as np
 
+from .flow import pixel_places
+
 SPACING = 8
 """Frames between the samples that `find_gap` takes."""
 LEAST_SAMPLES = 7
@@ -111,7 +113,7 @@ def _flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def _camera_flow(flow: np.ndarray) -> np.ndarray:
     """That of the homography with the least median error."""
-    grid = _grid(flow)
+    grid = pixel_places(flow.shape[1::-1])
     starts = grid[4::8, 4::8].reshape(-1, 2)
     matrix, _ = cv2.findHomography(starts, starts + flow[4::8, 4::8].reshape(-1, 2), cv2.LMEDS)
     return flow if matrix is None else cv2.perspectiveTransform(grid, matrix) - grid
@@ -120,14 +122,15 @@ def _camera_flow(flow: np.ndarray) -> np.ndarray:
 def _error(first: np.ndarray, second: np.ndarray, flow: np.ndarray) -> np.ndarray:
     """Grey levels that the flow leaves unexplained around each pixel."""
     moved = cv2.remap(
-        second, _grid(flow) + flow, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+        second,
+        pixel_places(flow.shape[1::-1]) + flow,
+        None,
+        cv2.INTER_LINEAR,
+        None,
+        cv2.BORDER_REPLICATE,
     )
     return cv2.blur(cv2.absdiff(first, moved).astype(np.float32), (5, 5))
 
 
 def _explains(error: np.ndarray, other_error: np.ndarray) -> np.ndarray:
     return error < 0.7 * other_error - 1
-
-
-def _grid(flow: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(np.indices(flow.shape[:2], np.float32)[::-1].transpose(1, 2, 0))

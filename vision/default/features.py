@@ -6,13 +6,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..best.running import Runner, as_array
 from ..camera.residuals import map_size
+from ..common.running import Runner, as_array
 from .network import FEATURE_STEPS
 
 _PATCH = 14
 """The model's own, in pixels."""
-_STRIDE = 32 / 3
+_STRIDE = 8
 """Pixels of the maps along one patch. The cost grows faster than the number of patches."""
 
 

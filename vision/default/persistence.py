@@ -1,18 +1,21 @@
 """Deciding over time what counts as an object, and keeping it while it rests."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse import csgraph
 
-from ..common.graph import BACKWARD, FORWARD, Graph, carry
+from ..common.graph import BACKWARD, FORWARD, Graph, carry, length
 from .window import Window
 
 _SPAN = 15
 """The frames over which an object's belief is averaged."""
 _SPECK = 0.5
 """Superpixels with no belief that are added to each object, since a few prove little."""
+_JUMP_SIZES, _JUMP_GROWTH, _JUMP_COLOUR = 5, 2.5, 12
+"""From one frame to the next: how far an object jumps in its own sizes, and how much it changes."""
 _PAUSE_PER_MOVING_FRAME = 3
 """A superpixel is kept for this many still frames for each frame in which it has moved."""
 _STOPPED = 0.25
@@ -27,7 +30,9 @@ def without_doubtful(
     if not len(nodes):
         return labels
     links = sparse.csr_array(window.touching[nodes] + window.temporal[nodes])[:, nodes]
-    count, objects = csgraph.connected_components(links > 0.05, directed=False)
+    _, objects = csgraph.connected_components(links > 0.05, directed=False)
+    count, joined = csgraph.connected_components(_jumps(window, nodes, objects), directed=False)
+    objects = joined[objects]
     places, areas = (objects, nodes // labels.shape[1]), window.areas.ravel()[nodes]
     total, area = (
         sparse.coo_array((each, places), (count, len(labels))).toarray()
@@ -37,6 +42,39 @@ def without_doubtful(
     kept = labels.copy()
     kept.ravel()[nodes] = (lasting.max(axis=1) >= least)[objects]
     return kept
+
+
+def _jumps(window: Window, nodes: np.ndarray, objects: np.ndarray) -> sparse.coo_array:
+    """Links from an object that vanishes to one like it that appears nearby in the next frame.
+
+    The flow cannot follow what moves by more than its own size. `objects` has each node's number.
+    """
+    frames, areas = nodes // window.areas.shape[1], window.areas.ravel()[nodes] + 1e-6
+    traits = np.concatenate([np.hstack([f.centres, f.colours]) for f in window.frames])[nodes]
+    numbers = np.arange(objects.max() + 1)
+
+    def at_end(extreme: Callable[..., np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each object's first or last frame, and its area, place and colour there."""
+        frame = extreme(frames, objects, numbers)
+        weights = areas * (frames == frame[objects])
+        sums = sparse.coo_array((weights, (objects, np.arange(len(nodes)))))
+        return frame, sums.sum(axis=1), sums @ traits / sums.sum(axis=1)[:, None]
+
+    (last, old_area, old), (first, new_area, new) = at_end(ndimage.maximum), at_end(ndimage.minimum)
+    ends, starts = (
+        sparse.coo_array(
+            (np.ones(len(numbers)), (numbers, at)), (len(numbers), len(window.frames) + 1)
+        )
+        for at in (last + 1, first)
+    )
+    before, after = (ends @ starts.T).nonzero()
+    smaller, larger = np.sort([old_area[before], new_area[after]], axis=0)
+    steps = new[after] - old[before]
+    is_same = (larger < _JUMP_GROWTH * smaller) & (length(steps[:, 2:]) < _JUMP_COLOUR)
+    is_same &= length(steps[:, :2]) < _JUMP_SIZES * np.sqrt(smaller)
+    return sparse.coo_array(
+        (is_same[is_same], (before[is_same], after[is_same])), (len(numbers),) * 2
+    )
 
 
 def keep_paused(window: Window, moving: np.ndarray, *, frames: int) -> np.ndarray:

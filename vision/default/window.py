@@ -34,8 +34,8 @@ class Window:
         """Over the superpixels that touch each one."""
         return _multiply(self._around, values, steps)
 
-    def mean_along_flow(self, values: np.ndarray, *, steps: int = 1) -> np.ndarray:
-        return _multiply(self._along, values, steps)
+    def mean_along_flow(self, values: np.ndarray) -> np.ndarray:
+        return _multiply(self._along, values, 1)
 
 
 def _in_blocks(blocks: Sequence[sparse.sparray]) -> sparse.csr_array:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..common.shots import UNLIKE, frame_changes
+from ..common.shots import ChangeMeter
 from .idle import Watcher
 
 _MARGIN = 3
@@ -24,7 +24,7 @@ class Activity(NamedTuple):
     boxes: np.ndarray
     """Around what may differ from the scene, as shares of the frame's width and height."""
     changes: np.ndarray
-    """Since the frame before, as `frame_changes` measures them. 0 where nothing is active."""
+    """Since the frame before, as a `ChangeMeter` measures them. 0 where nothing is active."""
 
 
 class IdleFinder:
@@ -39,28 +39,24 @@ class IdleFinder:
         self._new_watcher = partial(Watcher, contrast=contrast, rest=rest, margin=_MARGIN)
         self._watcher: Watcher | None = None
         self._active_blocks: set[int] = set()
-        self._changes: list[float] = []
+        self._meter = ChangeMeter()
         self._boxes: list[np.ndarray] = []
         self._calm_frames = 0
-        self._last: list[np.ndarray] = []
 
     def add(self, images: Sequence[np.ndarray]) -> None:
         """The next block, as small (y, x, 3) uint8 RGB frames."""
-        frames = range(len(self._changes), len(self._changes) + len(images))
+        frames = range(len(self._meter.changes), len(self._meter.changes) + len(images))
         if self._skip:
             self._watcher = self._watcher or self._new_watcher(images[0], frames.start)
         found = self._watcher.watch(images) if self._watcher else [frames]
         self._boxes.append(self._locate(images, is_active=bool(found)))
-        changes = np.zeros(len(frames))
-        if found:
-            changes = frame_changes([*self._last, *images])[-len(frames) :]
-            if self._watcher and changes.max() > UNLIKE:
-                found += self._watcher.finish()
-                self._watcher = self._new_watcher(images[-1], frames.stop)
-                self._calm_frames = 0
-            self._mark(found)
-        self._changes += changes.tolist()
-        self._last = [images[-1]]
+        if not found:
+            self._meter.skip(len(frames), images[-1])
+        elif self._meter.add(images) and self._watcher:
+            found += self._watcher.finish()
+            self._watcher = self._new_watcher(images[-1], frames.stop)
+            self._calm_frames = 0
+        self._mark(found)
 
     def is_active(self, frames: range) -> bool:
         """Whether any of these frames is known by now not to be idle."""
@@ -68,14 +64,14 @@ class IdleFinder:
 
     def finish(self) -> Activity:
         self._mark(self._watcher.finish() if self._watcher else [])
-        length = len(self._changes)
+        length = len(self._meter.changes)
         # So that every stage has arrays, a video in which nothing happens has one block analysed.
         idle = ~np.isin(np.arange(length) // self._block, list(self._active_blocks) or [0])
         for start, stop in np.flatnonzero(np.diff(idle, prepend=0, append=0)).reshape(-1, 2):
             # Skip a stretch only if it is longer than what its neighbours read of it.
             active_sides = int(start > 0) + int(stop < length)
             idle[start:stop] = stop - start > self._reach * active_sides
-        return Activity(idle, np.concatenate(self._boxes), np.array(self._changes))
+        return Activity(idle, np.concatenate(self._boxes), np.array(self._meter.changes))
 
     def _locate(self, images: Sequence[np.ndarray], *, is_active: bool) -> np.ndarray:
         if not self._watcher or self._calm_frames < _TRUSTED_AFTER:

@@ -23,6 +23,8 @@ _CLEFT = 0.7
 _STEADY = 0.65
 """A blob that keeps less of its area from one frame to the next has split or joined another."""
 _SHORTEST_RUN = 4
+_USUAL_INTERVAL, _MOST_PACE = 0.1, 4
+"""A frame that lasts for more seconds counts as several, up to so many."""
 _LONG_RUN = 25
 _DESCRIBED = 15
 """The first blobs of a run, by which it is recognised."""
@@ -33,6 +35,7 @@ class Run:
     """A blob through the frames in which it neither joins nor leaves another: a tracklet."""
 
     start: int
+    pace: float
     length: int = 0
     total_area: int = 0
     travel: float = 0
@@ -49,7 +52,7 @@ class Run:
 
     @property
     def lasts(self) -> bool:
-        return self.length >= _SHORTEST_RUN
+        return self.length * self.pace >= _SHORTEST_RUN
 
     def colours(self) -> np.ndarray:
         return np.sum([b.area * histogram(b.place, b.colour) for b in self.first_blobs], axis=0)
@@ -94,10 +97,13 @@ class Blob:
 
 
 class Frame:
-    """`is_given` says that the mask is the user's, so that nothing in it is noise."""
+    """`is_given` says that the mask is the user's, so that nothing in it is noise.
 
-    def __init__(self, cells: Cells, index: int, *, is_given: bool) -> None:
-        self.cells, self.index, self.is_given = cells, index, is_given
+    `pace` is the number of frames that it counts as in a lifetime: more than 1 at a low rate.
+    """
+
+    def __init__(self, cells: Cells, index: int, *, is_given: bool, pace: float) -> None:
+        self.cells, self.index, self.is_given, self.pace = cells, index, is_given, pace
         self.blobs = [
             Blob(cells, members, number)
             for number, region in enumerate(_regions(cells))
@@ -124,13 +130,16 @@ class Frame:
         return counts[:, 1:]
 
 
-def find_blobs(cells: Sequence[Cells], given: Collection[int]) -> list[Frame]:
+def find_blobs(cells: Sequence[Cells], given: Collection[int], interval: float) -> list[Frame]:
     """Of consecutive frames. `given` are the indices of those whose masks are the user's."""
-    frames = [Frame(each, index, is_given=index in given) for index, each in enumerate(cells)]
+    pace = min(max(interval / _USUAL_INTERVAL, 1), _MOST_PACE)
+    frames = [
+        Frame(each, index, is_given=index in given, pace=pace) for index, each in enumerate(cells)
+    ]
     for frame in frames:
         runs = dict(_continued_runs(frames[frame.index - 1], frame)) if frame.index else {}
         for index, blob in enumerate(frame.blobs):
-            runs.get(index, Run(frame.index)).add(blob)
+            runs.get(index, Run(frame.index, pace)).add(blob)
     return frames
 
 

@@ -172,19 +172,20 @@ def _is_object(life: _Life, frames: Sequence[Frame]) -> bool:
     if any(frames[index].is_given for index in indices):
         return True
     breaks = np.flatnonzero(np.diff(indices) > 2) + 1
-    streak = np.diff(breaks, prepend=0, append=len(indices)).max()
+    streak = np.diff(breaks, prepend=0, append=len(indices)).max() * frames[0].pace
     if streak >= _SHORTEST_LIFE and all(each.is_instance for each in life.values()):
         return True
     area = float(np.median([each.area for each in life.values()]))
     travel = _travel([life[index] for index in indices]) / max(sqrt(area), 5)
+    half = frames[0].pace * len(frames) / 2
     if is_large(area, frames[indices[0]].cells):
-        return streak >= min(len(frames) / 2, 3 if travel >= 1 else 12)
+        return streak >= min(half, 3 if travel >= 1 else 12)
     boxes = np.array([each.box for each in life.values()])
     is_cut = (boxes[:, 0] == 0) | (boxes[:, 1] == frames[indices[0]].cells.shape[::-1])
     # What the picture's edge cuts is of unknown size, and only its inner end can move.
     if is_cut.any(axis=1).all() and np.ptp(boxes, axis=0).max() >= _LEAST_REACH:
         travel = max(travel, streak / _PEEKING)
-    return travel >= 1 and streak >= min(len(frames) / 2, _SHORTEST_LIFE)
+    return travel >= 1 and streak >= min(half, _SHORTEST_LIFE)
 
 
 def _travel(sightings: Sequence[_Sighting]) -> float:

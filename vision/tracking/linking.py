@@ -16,6 +16,7 @@ def link(
     *,
     gap: float,
     memory: int,
+    interval: float = 0,
     last_id: int = 0,
     given: Collection[int] = (),
 ) -> list[np.ndarray]:
@@ -24,9 +25,9 @@ def link(
     The first frames have the ids `earlier` already, and keep them. Other objects are numbered from
     `last_id` + 1 as they appear. `given` are the indices of the frames with a user's pick.
     A piece within `gap` times an object's size may be part of it, and an object may be hidden for
-    `memory` frames.
+    `memory` frames. `interval` is the usual number of seconds between frames.
     """
-    frames, start = find_blobs(cells, given), len(earlier)
+    frames, start = find_blobs(cells, given, interval), len(earlier)
     forward = Follower(gap=gap, memory=memory, last=last_id)
     labels = [forward.revise(frames[index], ids) for index, ids in enumerate(earlier)]
     labels += [forward.label(frame) for frame in frames[start:]]

@@ -53,7 +53,7 @@ class Flow(HalvingSettings):
     """How far "smoothed-dis" evens out the flow within a region of one colour."""
 
     colour_sigma: float = Field(default=4, ge=0.5, le=100)
-    """The step in colour, of 255, at which that smoothing begins to stop."""
+    """The step in colour, of 255, at which "smoothed-dis" stops smoothing."""
 
 
 class Superpixels(StageSettings):

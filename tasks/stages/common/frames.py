@@ -29,7 +29,7 @@ FRAMES_ARRAYS = {
 }
 
 AREA_ARRAYS = {"area": Array(("y", "x"), "uint8", "1 where the picture is analysed")}
-"""Stored with the frames if there is a `roi` or an `ignore`."""
+"""Stored with the frames if a part of them is left out."""
 
 MAX_REGIONS, MAX_CORNERS, MAX_COORDINATE = 100, 1000, 100_000
 
@@ -79,6 +79,9 @@ class Frames(StageSettings):
     """The source's frames a second, from 0.00001 to 100000. It replaces any times that the source
     has. If it is not set, a source without times plays at 24."""
 
+    stream: int = Field(default=1, ge=1, le=10_000)
+    """Which video to take of a file that holds several: a video track, or a series of a TIFF."""
+
     roi: Regions = ()
     """The regions to analyse, or all of the picture if there are none. Each is a rectangle
     [left, top, width, height] or a polygon [x, y, x, y, ...] in source pixels, or a mask's path."""
@@ -110,21 +113,18 @@ def working_size(source_size: tuple[int, int], settings: Frames) -> tuple[int, i
 class _ShotScanner:
     def __init__(self, settings: Shots, _size: tuple[int, int]) -> None:
         self._settings = settings
-        self._changes: list[np.ndarray] = []
+        self._meter = common.shots.ChangeMeter()
         self._times: list[float] = []
-        self._last: list[np.ndarray] = []
 
     def add(self, block: Sequence["AnalysedFrame"]) -> None:
-        images = [*self._last, *(frame.image for frame in block)]
-        self._changes.append(common.shots.frame_changes(images)[-len(block) :])
+        self._meter.add(frame.image for frame in block)
         self._times += [frame.time for frame in block]
-        self._last = images[-1:]
 
     def is_active(self, frames: range) -> bool:
         return True
 
     def entries(self) -> list[Entry]:
-        return numbered_shots(np.concatenate(self._changes), self._times, self._settings)
+        return numbered_shots(np.array(self._meter.changes), self._times, self._settings)
 
 
 def numbered_shots(changes: np.ndarray, times: Iterable[float], settings: Shots) -> list[Entry]:
@@ -136,7 +136,7 @@ def numbered_shots(changes: np.ndarray, times: Iterable[float], settings: Shots)
 
 SHOTS = Stage(
     name="shots",
-    version=1,
+    version=2,
     settings=Shots,
     reads=("frames",),
     writes={

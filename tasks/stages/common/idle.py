@@ -69,7 +69,7 @@ SHOTS_FROM_IDLE: Stage[Any] = replace(
 STAGES = [
     Stage(
         name="idle",
-        version=2,
+        version=3,
         settings=Idle,
         reads=(),
         writes={

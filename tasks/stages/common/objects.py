@@ -1,5 +1,7 @@
 """Object ids, as one scan along the video."""
 
+from itertools import pairwise
+
 import numpy as np
 from pydantic import Field
 
@@ -9,6 +11,9 @@ from ....vision import tracking
 from ...stage import Outputs, Stage, StageSettings
 from ...stage_inputs import StageInputs
 from ...units import Windows, overlap
+
+_LONG_PAUSE, _PAUSE_INTERVALS = 60, 10
+"""No id outlasts a pause in the recording of so many seconds, and so many usual intervals."""
 
 
 class Objects(StageSettings):
@@ -49,18 +54,29 @@ def _link(
     past = overlap(inputs.carried, inputs.context)[-memory - 1 :]
     frames = range(inputs.frames.start - len(past), inputs.context.stop)
     cells = {f: cells[f] if f in cells else _read_cells(inputs, f) for f in frames}
-    ids = tracking.linking.link(
-        list(cells.values()),
-        [
-            cells[f].sample(inputs.read("objects.id", f)) if cells[f] else np.empty(0, np.uint32)
-            for f in past
-        ],
-        gap=settings.gap,
-        memory=memory,
-        last_id=last_id,
-        given=[each.frame - frames.start for each in inputs.corrections() if picks(each)],
-    )
-    return {f: (cells[f], each) for f, each in zip(frames, ids, strict=True) if each.any()}
+    intervals = np.diff(inputs.stack("shots.time", frames))
+    interval = float(np.median(intervals)) if len(intervals) else 0
+    pauses = np.flatnonzero(intervals > max(_LONG_PAUSE, _PAUSE_INTERVALS * interval)) + 1
+    picked = [each.frame for each in inputs.corrections() if picks(each)]
+    linked = {}
+    for first, stop in pairwise([0, *pauses.tolist(), len(frames)]):
+        part = frames[first:stop]
+        ids = tracking.linking.link(
+            [cells[f] for f in part],
+            [_stored_ids(inputs, f, cells[f]) for f in overlap(past, part)],
+            gap=settings.gap,
+            memory=memory,
+            interval=interval,
+            last_id=last_id,
+            given=[frame - part.start for frame in picked],
+        )
+        linked |= {f: (cells[f], each) for f, each in zip(part, ids, strict=True) if each.any()}
+        last_id = max(last_id, *(int(each.max(initial=0)) for each in ids))
+    return linked
+
+
+def _stored_ids(inputs: StageInputs, frame: int, cells: "tracking.cells.Cells") -> np.ndarray:
+    return cells.sample(inputs.read("objects.id", frame)) if cells else np.empty(0, np.uint32)
 
 
 def _read_cells(inputs: StageInputs, frame: int) -> "tracking.cells.Cells":
@@ -74,7 +90,7 @@ def _read_cells(inputs: StageInputs, frame: int) -> "tracking.cells.Cells":
 STAGES = [
     Stage(
         name="objects",
-        version=2,
+        version=3,
         settings=Objects,
         reads=("frames", "flow", "masks", "given"),
         may_read=("infill",),

@@ -18,12 +18,16 @@ RUN = 32
 _IDLE_STRIDE = 4
 """One in so many idle blocks gives a snapshot."""
 _FEWEST_SNAPSHOTS = 6
+_SHORT_VIDEO, _FAR_APART = 96, 0.15
+"""Among so many first frames, each that follows a pause of so many seconds gives a snapshot."""
+_LEAST_SECONDS, _FEWEST_PHOTOGRAPHS = 10, 4
+"""A view that lasts so long, in so many snapshots, needs no `least_frames`."""
 _FREE_DISPLACEMENT = 0.03
 """If the view moves by more, parallax may pass for an object. So motion must confirm each."""
 
 
 class Snapshots(HalvingSettings):
-    """A small copy of every eighth frame, from which the background is made."""
+    """A small copy of every eighth frame, or of each of a few photographs, for the background."""
 
 
 class Background(StageSettings):
@@ -33,7 +37,7 @@ class Background(StageSettings):
     """Frames before and after in which the scene is looked for. What rests longer may join it."""
 
     least_frames: int = Field(default=96, ge=24, le=10**6)
-    """A view that lasts for fewer frames gets no background, and is segmented by motion alone."""
+    """A view that lasts for fewer frames, and for under ten seconds, gets no background."""
 
 
 class Subtraction(StageSettings):
@@ -44,15 +48,33 @@ class Subtraction(StageSettings):
 
 
 def take_snapshots(inputs: StageInputs, settings: Snapshots) -> Outputs:
-    image = inputs.read("frames.image", inputs.frames.start)
-    image = common.flow.halve(image) if min(image.shape[:2]) >= settings.halve_from else image
-    image, blank = image | 1, np.zeros_like(image)  # The lowest bit is noise, and takes room.
-    return ({"image": blank if frame % BLOCK else image} for frame in inputs.frames)
+    def snapshot(frame: int) -> np.ndarray:
+        image = inputs.read("frames.image", frame)
+        image = common.flow.halve(image) if min(image.shape[:2]) >= settings.halve_from else image
+        return image | 1  # The lowest bit is noise, and takes room.
+
+    chosen = _snapshot_frames(inputs.frames, inputs.stack("frames.time", inputs.frames))
+    images = {frame: snapshot(frame) for frame in chosen}
+    blank = np.zeros_like(images[inputs.frames.start])
+    return ({"image": images.get(frame, blank)} for frame in inputs.frames)
+
+
+def _snapshot_frames(frames: range, seconds: np.ndarray) -> list[int]:
+    pauses = zip(frames, np.diff(seconds, prepend=seconds[0]), strict=True)
+    return [t for t, pause in pauses if t % BLOCK == 0 or (t < _SHORT_VIDEO and pause > _FAR_APART)]
 
 
 def compute_background(inputs: StageInputs, settings: Background) -> Outputs:
-    blocks = inputs.context[-inputs.context.start % BLOCK :: BLOCK]
-    times = [t for t in blocks if t % (_IDLE_STRIDE * BLOCK) == 0 or not inputs.is_idle(t)]
+    context, seconds = inputs.context, inputs.stack("shots.time", inputs.context)
+    taken = _snapshot_frames(context, seconds)
+    times = [t for t in taken if t % (_IDLE_STRIDE * BLOCK) == 0 or not inputs.is_idle(t)]
+
+    def lasts(first: int, last: int) -> bool:
+        """Whether the view between two snapshots does."""
+        start, end = (seconds[context.index(times[each])] for each in (first, last))
+        is_slow = end - start >= _LEAST_SECONDS and last - first + 1 >= _FEWEST_PHOTOGRAPHS
+        return is_slow or times[last] - times[first] + BLOCK >= settings.least_frames
+
     # Straight from the store, since a window of them would not fit in memory.
     picture = lru_cache(16)(
         lambda index: inputs.stack("snapshots.image", range(times[index], times[index] + 1))[0]
@@ -63,12 +85,12 @@ def compute_background(inputs: StageInputs, settings: Background) -> Outputs:
     unknown = {**blank, "known": False, "age": 0, "homography": np.eye(3), "displacement": 0}
 
     frame = inputs.frames.start
-    enough = len(blocks) * BLOCK >= settings.least_frames
+    enough = bool(times) and lasts(0, len(times) - 1)
     for stretch in camera.alignment.find_stretches(picture, len(times) if enough else 0):
         first, last = min(stretch), max(stretch)
         start = times[first] if first else inputs.context.start
-        frames = overlap(range(start, times[last] + BLOCK), inputs.frames)
-        if frames and times[last] - times[first] + BLOCK >= settings.least_frames:
+        stop = min([times[last] + BLOCK, *times[last + 1 : last + 2]])
+        if (frames := overlap(range(start, stop), inputs.frames)) and lasts(first, last):
             yield from [unknown] * (frames.start - frame)
             yield from _stretch_entries(inputs, stretch, picture, times, frames, unknown)
             frame = frames.stop
@@ -201,14 +223,14 @@ _PICTURE = ("row", "column", "channel")
 STAGES = [
     Stage(
         name="snapshots",
-        version=2,
+        version=3,
         settings=Snapshots,
         reads=("frames",),
         writes={
             "image": Array(
                 _PICTURE,
                 "uint8",
-                "RGB in every eighth frame, and else black",
+                "RGB in the frames that give a snapshot, and else black",
                 deltas=("channel", "row"),
             )
         },
@@ -218,6 +240,7 @@ STAGES = [
     ),
     Stage(
         name="background",
+        version=2,
         settings=Background,
         reads=("snapshots", "shots"),
         writes={

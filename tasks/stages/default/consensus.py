@@ -16,7 +16,7 @@ class Consensus(WindowSettings):
     """Labels each superpixel as object or background, by motion, appearance and a graph cut."""
 
     least_belief: float = Field(default=0.4, ge=0, le=1)
-    """The belief that an object must hold for a while. Lower finds fainter ones, and more noise."""
+    """The belief that an object must hold for a while. Lower finds fainter objects, and noise."""
 
     bias: float = Field(default=0, ge=-5, le=5)
     """Added to the log-odds of being an object. Higher gives fuller masks, lower tighter ones."""
@@ -35,7 +35,7 @@ class Outline(StageSettings):
     """The outline, redrawn pixel by pixel."""
 
     band: int = Field(default=8, ge=1, le=64)
-    """Pixels by which it may move in an 854×480 frame, and fewer in a smaller one."""
+    """Pixels by which the outline may move in an 854×480 frame, and fewer in a smaller one."""
 
     colour_sigma: float = Field(default=4, ge=0.5, le=100)
     """The difference in Lab colour up to which two pixels count as alike."""

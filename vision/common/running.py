@@ -1,4 +1,4 @@
-"""How both models take pictures and run."""
+"""How the pretrained models take pictures and run."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
