@@ -9,7 +9,16 @@ from .numba_cache import provide_numba_cache
 if TYPE_CHECKING:
     from .api import graph, open, segment, segment_frames
     from .store.schema import Array
-    from .tables import event_table, object_table, track_table
+    from .tables import (
+        bin_table,
+        bout_table,
+        crossing_table,
+        event_table,
+        object_table,
+        track_table,
+        visit_table,
+        zone_table,
+    )
     from .tasks.stage import Stage, StageSettings
     from .tasks.stage_inputs import StageInputs
     from .tasks.stages import STAGES
@@ -27,6 +36,9 @@ __all__ = [
     "UsageError",
     "WholeVideo",
     "Windows",
+    "bin_table",
+    "bout_table",
+    "crossing_table",
     "event_table",
     "graph",
     "object_table",
@@ -34,6 +46,8 @@ __all__ = [
     "segment",
     "segment_frames",
     "track_table",
+    "visit_table",
+    "zone_table",
 ]
 
 provide_numba_cache()

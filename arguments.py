@@ -27,6 +27,11 @@ Corrections = Name | Sequence[Mapping[str, Any]]
 Region = Name | Sequence[int] | Sequence[Sequence[int]] | np.ndarray
 """Left, top, width and height; or a polygon's corners; or the path of a mask picture."""
 Regions = Region | Sequence[Region]
+Lines = Mapping[str, Sequence[float] | Sequence[Sequence[float]]]
+"""By name: x1, y1, x2 and y2, or two points."""
+Zones = Mapping[str, Region]
+ScaleArgument = str | Sequence[Any]
+"""As on the command line, or two points, the length between them and its unit."""
 Rate = float | Fraction | str
 """Frames a second. Text may be a ratio, such as "30000/1001"."""
 
@@ -69,6 +74,26 @@ def _regions(regions: Any) -> list[list[int] | str]:
     if items and _are_numbers(items):
         return [[round(number) for number in items]]
     return [region for each in items for region in _regions(each)]
+
+
+def _named(places: Any) -> list[str]:
+    """Lines or zones, as the command has them."""
+    if not isinstance(places, Mapping):
+        return list(map(str, _listed(places)))
+    return [f"{name}={_place_text(place)}" for name, place in places.items()]
+
+
+def _place_text(place: Any) -> str:
+    if isinstance(place, str | PathLike):
+        return str(fspath(place))
+    return ",".join(map(_place_text, place)) if np.iterable(place) else str(round(place))
+
+
+def _scale(scale: Any) -> str:
+    if isinstance(scale, str) or len(parts := _listed(scale)) < 3:
+        return str(scale)
+    *points, length, unit = parts
+    return f"{','.join(map(str, np.ravel(points)))}={np.format_float_positional(length)}{unit}"
 
 
 def _are_numbers(items: Any) -> bool:
@@ -141,6 +166,8 @@ _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("config", "flow", "out", "store"), path_text),
     **dict.fromkeys(("stages", "exports"), _listed),
     **dict.fromkeys(("roi", "ignore"), _regions),
+    **dict.fromkeys(("lines", "zones"), _named),
+    "scale": _scale,
     "settings": dict,
     "frames": _span_text,
     "fps": str,

@@ -1,9 +1,10 @@
-"""Tracks, objects and events as pandas tables, from what `segment` returns or any frames of that.
+"""What is measured on the objects as pandas tables, from what `segment` returns or frames of that.
 
 They have the columns and values of the CSV files.
 """
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import dask
 import dask.array as da
@@ -11,24 +12,30 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from .arguments import Lines, ScaleArgument, Zones, request_from
+from .configs.options import ExportOptions
 from .errors import UsageError
-from .exports import parse_exports
+from .measures.bouts import bins_of, bouts_of
 from .measures.classes import ObjectClass, ObjectClasses
+from .measures.crossings import crossings_of
 from .measures.events import event_rows, find_events
+from .measures.paths import Paths
+from .measures.places import check_places
 from .measures.regions import split_objects
-from .measures.tracks import Measures, Row, Tracks
+from .measures.tracks import Measures, Row, Sighting, Tracks
+from .measures.zones import visits_of, zone_times_of
 
 
-def track_table(result: xr.Dataset) -> pd.DataFrame:
-    """A row for each object and frame: its box, centre, area, speed and heading."""
-    rows, tracks = _follow(result)
-    return _table(rows, tracks.track_columns)
+def track_table(result: xr.Dataset, *, scale: ScaleArgument | None = None) -> pd.DataFrame:
+    """A row for each object and frame: its box, centre, area, speed, heading, length and axis."""
+    sightings, tracks = _follow(result, _options("tracks", scale=scale))
+    return _table(tracks.track_columns, map(tracks.row, sightings))
 
 
-def object_table(result: xr.Dataset) -> pd.DataFrame:
+def object_table(result: xr.Dataset, *, scale: ScaleArgument | None = None) -> pd.DataFrame:
     """A row for each object: its first and last time, path length and mean size."""
-    _, tracks = _follow(result)
-    return _table(tracks.object_rows(), tracks.object_columns)
+    _, tracks = _follow(result, _options("tracks", scale=scale))
+    return _table(tracks.object_columns, tracks.object_rows())
 
 
 def event_table(
@@ -39,20 +46,78 @@ def event_table(
     event_padding: float | None = None,
 ) -> pd.DataFrame:
     """A row for each event. The keywords are seconds, with the defaults of the command."""
-    options = parse_exports(
-        ["events"], min_event=min_event, event_gap=event_gap, event_padding=event_padding
+    options = _options(
+        "events", min_event=min_event, event_gap=event_gap, event_padding=event_padding
     )
     ids = [[each.id for each in objects] for objects in _measure(result)]
     events = find_events(result["frame"].values.tolist(), result["time"].values, ids, options)
-    columns, rows = event_rows(events, _classes(result))
-    return _table(rows, columns)
+    return _table(*event_rows(events, _classes(result)))
 
 
-def _follow(result: xr.Dataset) -> tuple[list[Row], Tracks]:
-    measures, tracks = _measure(result), Tracks(result["time"].values, _classes(result))
+def crossing_table(result: xr.Dataset, lines: Lines) -> pd.DataFrame:
+    """A row for each crossing of a line, such as `{"gate": (320, 0, 320, 480)}`."""
+    options = _options("crossings", lines=lines)
+    return _table(*crossings_of(_paths(result, options), options.lines))
+
+
+def visit_table(result: xr.Dataset, zones: Zones) -> pd.DataFrame:
+    """A row for each visit to a zone, such as `{"nest": (0, 0, 100, 80)}`."""
+    options = _options("zones", zones=zones)
+    return _table(*visits_of(_paths(result, options), options.zones))
+
+
+def zone_table(result: xr.Dataset, zones: Zones) -> pd.DataFrame:
+    """A row for each object and zone: its visits, and its seconds there."""
+    options = _options("zones", zones=zones)
+    return _table(*zone_times_of(_paths(result, options), options.zones))
+
+
+def bout_table(
+    result: xr.Dataset,
+    *,
+    rest_speed: float | None = None,
+    min_bout: float | None = None,
+    scale: ScaleArgument | None = None,
+) -> pd.DataFrame:
+    """A row for each stretch in which an object rests or moves."""
+    options = _options("bouts", rest_speed=rest_speed, min_bout=min_bout, scale=scale)
+    return _table(*bouts_of(_paths(result, options), options))
+
+
+def bin_table(
+    result: xr.Dataset,
+    bin: float,
+    *,
+    zones: Zones | None = None,
+    rest_speed: float | None = None,
+    min_bout: float | None = None,
+    scale: ScaleArgument | None = None,
+) -> pd.DataFrame:
+    """A row for each object and interval of `bin` seconds: its path, rest and time in zones."""
+    bouts = {"rest_speed": rest_speed, "min_bout": min_bout, "scale": scale}
+    options = _options("bins", bin=bin, zones=zones, **bouts)
+    return _table(*bins_of(_paths(result, options), options))
+
+
+def _options(kind: str, **arguments: Any) -> ExportOptions:
+    return request_from("", {"exports": kind, "out": ".", **arguments}).export_options()
+
+
+def _paths(result: xr.Dataset, options: ExportOptions) -> Paths:
+    measures, size = _measure(result), (result.sizes["x"], result.sizes["y"])
+    check_places(options.lines, options.zones, size)
+    paths = Paths(result["frame"].values.tolist(), result["time"].values, size, _classes(result))
+    for objects in measures:
+        paths.add(objects)
+    return paths
+
+
+def _follow(result: xr.Dataset, options: ExportOptions) -> tuple[list[Sighting], Tracks]:
+    measures = _measure(result)
+    tracks = Tracks(result["time"].values, _classes(result), options.scale)
     columns = (result[name].values.tolist() for name in ("frame", "frame_name", "time"))
-    rows = [row for frame in zip(*columns, measures, strict=True) for row in tracks.add(*frame)]
-    return rows + tracks.finish(), tracks
+    found = [each for frame in zip(*columns, measures, strict=True) for each in tracks.add(*frame)]
+    return found + tracks.finish(), tracks
 
 
 def _classes(result: xr.Dataset) -> ObjectClasses | None:
@@ -65,10 +130,7 @@ def _classes(result: xr.Dataset) -> ObjectClasses | None:
 def _measure(result: xr.Dataset) -> list[list[Measures]]:
     """The objects of each frame. Only a few frames are in memory at a time."""
     if not isinstance(result, xr.Dataset) or "objects" not in result or result["objects"].ndim != 3:
-        raise UsageError(
-            "Give what `segment` returned, or a slice of its frames. If that has no `objects`, "
-            "the store's limit left no room for them: raise `store_limit`."
-        )
+        raise UsageError("Give what `segment` returned, or a slice of its frames.")
     blocks = da.asarray(result["objects"].data).rechunk({1: -1, 2: -1}).to_delayed().ravel()
     measured = dask.compute(*map(dask.delayed(_measure_block), blocks), scheduler="synchronous")  # pyright: ignore[reportPrivateImportUsage]
     return [objects for block in measured for objects in block]
@@ -78,5 +140,5 @@ def _measure_block(frames: np.ndarray) -> list[list[Measures]]:
     return [list(map(Measures.of, split_objects(ids))) for ids in frames]
 
 
-def _table(rows: Iterable[Row], columns: Mapping[str, type]) -> pd.DataFrame:
+def _table(columns: Mapping[str, type], rows: Iterable[Row]) -> pd.DataFrame:
     return pd.DataFrame(list(rows), columns=list(columns)).astype(columns)

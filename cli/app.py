@@ -27,7 +27,8 @@ app.add_typer(caching.app, name="cache")
 
 
 _BENCHMARK = Method, Runtime, "flow", "out", "replace"
-_EVENTS = "min_event", "event_gap", "event_padding"
+_SHOWN = "min_event", "event_gap", "event_padding", "lines", "zones"
+"""The options of exports that a report follows too."""
 
 
 @app.command(cls=o.NamingKinds)
@@ -105,7 +106,7 @@ def sweep(
 
 
 @app.command()
-@o.taking(Input, Method, Corrections, Runtime, "out", *_EVENTS, without=["drop_intermediates"])
+@o.taking(Input, Method, Corrections, Runtime, "out", *_SHOWN, without=["drop_intermediates"])
 def report(
     typed: o.Typed,
     inputs: o.Inputs,
@@ -118,7 +119,9 @@ def report(
     from ..exports import parse_exports
     from .reporting import report_on
 
-    events = parse_exports(["events"], **{name: typed.pop(name, None) for name in _EVENTS})
+    events = parse_exports(
+        ["events", "preview"], **{name: typed.pop(name, None) for name in _SHOWN}
+    )
     out = local_folder(typed.pop("out", o.DEFAULT_OUT))
     request = o.make_request(inputs, typed, saved_in=str(out), restore_intermediates=True)
     raise Exit(0 if report_on(request, out, truth, events) else 1)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from ..configs.options import GROUPS, flag_of, options_of, parse_kept
+from ..configs.options import GROUPS, flag_of, options_of, parse_kept, parse_region
 from ..errors import UsageError
 
 if TYPE_CHECKING:
@@ -141,22 +141,8 @@ def parse_mark(kind: str, text: str) -> list[float]:
     return numbers
 
 
-def parse_region(text: str) -> list[int] | str:
-    """Numbers, with commas, spaces or semicolons between them. All else is a picture's path."""
-    if not re.fullmatch(r"[-\d\s,;.]+", text):
-        return text
-    return parse_numbers("The region", re.sub(r"[\s;]", ",", text))
-
-
 def split_list(*texts: str | None) -> list[str]:
     return [item.strip() for text in texts if text for item in text.split(",") if item.strip()]
-
-
-def parse_numbers(option: str, *texts: str) -> list[int]:
-    try:
-        return [int(item) for item in split_list(*texts)]
-    except ValueError:
-        raise UsageError(f"{option} {' '.join(texts)}: give whole numbers, with commas.") from None
 
 
 def _each(parse: Callable[[str], Any]) -> Callable[[list[str]], list[Any]]:
@@ -165,7 +151,7 @@ def _each(parse: Callable[[str], Any]) -> Callable[[list[str]], list[Any]]:
 
 _PARSERS: dict[str, Callable[[list[str]], Any]] = {
     **dict.fromkeys(("ignore", "roi"), _each(parse_region)),
-    **dict.fromkeys(("stages", "corrections", "exports"), list),
+    **dict.fromkeys(("stages", "corrections", "exports", "lines", "zones"), list),
     "settings": _parse_settings,
     "masks": parse_mask_files,
     "points": _each(partial(parse_mark, "point")),

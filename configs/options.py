@@ -23,7 +23,7 @@ class Option(NamedTuple):
     help: str
     flags: tuple[str, ...] = ()
     """On the command line, if that is not its name."""
-    limits: tuple[int, int] | None = None
+    limits: tuple[float, float] | None = None
     label: str = ""
     """On the review page."""
 
@@ -117,7 +117,8 @@ class Amounts:
 
     margin: int | None = _option(
         "PIXELS",
-        "Grow colmap and nerfstudio masks by this. By default 1% of the diagonal.",
+        "Grow colmap and nerfstudio masks by this, by default 1% of the diagonal, and what blur "
+        "hides, by default 1.5%.",
         limits=(0, 1000),
         label="Margin, pixels",
     )
@@ -156,6 +157,26 @@ class Amounts:
         limits=(0, _DAY),
         label="Padding, s",
     )
+    rest_speed: float | None = _option(
+        "SPEED",
+        "In bouts, a slower object rests. In pixels a second, or in the unit of --scale. By "
+        "default a quarter of its own length a second.",
+        limits=(0, 10**9),
+        label="Rest below speed",
+    )
+    min_bout: float = _option(
+        "SECONDS",
+        "A shorter rest or move is part of the bout before it.",
+        default=1.0,
+        limits=(0, _DAY),
+        label="Shortest bout, s",
+    )
+    bin: float | None = _option(
+        "SECONDS",
+        "Also write bins: each object's path, rest and time in zones, by intervals this long.",
+        limits=(0.1, 366 * _DAY),
+        label="Interval, s",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -174,6 +195,17 @@ class Output(Amounts):
     )
     background: str | None = _option(
         "COLOUR|IMAGE|blur", "The background for --export composite. By default green."
+    )
+    lines: list[str] | None = _option(
+        "NAME=X1,Y1,X2,Y2", "A line for --export crossings. The preview draws it.", "--line"
+    )
+    zones: list[str] | None = _option(
+        "NAME=REGION", "A zone for --export zones, given as for --ignore.", "--zone"
+    )
+    scale: str | None = _option(
+        "X1,Y1,X2,Y2=LENGTH",
+        "The true length between two points, such as 20,300,620,300=50cm. Tracks, bouts and bins "
+        "then have that unit too.",
     )
     replace: bool = _option(
         "",
@@ -218,6 +250,20 @@ class ExportOptions(Amounts):
     """The objects to export: by id, and by the `plain_name` of a class. Empty is all of them."""
     background: tuple[int, int, int] | Path | None = (0, 177, 64)
     """Behind the composite: an RGB colour, an image file, or None for the scene, blurred."""
+    lines: tuple[Any, ...] = ()
+    zones: tuple[Any, ...] = ()
+    scale: Any = None
+    """These three are those of `measures.places`."""
+
+
+def parse_region(text: str) -> list[int] | str:
+    """Numbers, with commas, spaces or semicolons between them. All else is a picture's path."""
+    if not re.fullmatch(r"[-\d\s,;.]+", text):
+        return text
+    try:
+        return [int(item) for item in re.split(r"[\s,;]", text) if item]
+    except ValueError:
+        raise UsageError(f"The region {text}: give whole numbers, with commas.") from None
 
 
 def parse_kept(item: object) -> int | str:

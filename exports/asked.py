@@ -9,8 +9,17 @@ from typing import Any
 
 from PIL import ImageColor
 
-from ..configs.options import MAX_OBJECT_ID, Amounts, ExportOptions, flag_of, options_of, parse_kept
+from ..configs.options import (
+    MAX_OBJECT_ID,
+    Amounts,
+    ExportOptions,
+    Output,
+    flag_of,
+    options_of,
+    parse_kept,
+)
 from ..errors import UsageError
+from ..measures.places import parse_lines, parse_scale, parse_zones, recorded_places
 from ..media.sources import Source
 from .kind import Export, ExportKind
 from .kinds import KINDS, MASKS
@@ -21,9 +30,13 @@ def parse_exports(
     *,
     background: str | None = None,
     keep: Sequence[int | str] = (),
+    lines: Sequence[str] | None = None,
+    zones: Sequence[str] | None = None,
+    scale: str | None = None,
     **amounts: float | None,
 ) -> ExportOptions:
     """Check --export and its options, of which `amounts` are the numbers. Raises UsageError."""
+    specs = [*specs, *["bins"] * (amounts.get("bin") is not None)]
     parsed = [_parse_spec(part) for spec in specs for part in spec.split(",")]
     asked = [
         (kind, each)
@@ -34,6 +47,8 @@ def parse_exports(
         asked.insert(0, (MASKS, MASKS.formats[0]))
     kinds = tuple(dict.fromkeys(f"{kind.name}:{format_}" for kind, format_ in asked))
     given: dict[str, Any] = {"background": background, **amounts}
+    given |= {"lines": parse_lines(lines or ()), "zones": parse_zones(zones or ())}
+    given["scale"] = None if scale is None else parse_scale(scale)
     values = {n: v for n, v in given.items() if v not in (None, getattr(ExportOptions, n))}
     for name, value in values.items():
         if not any(name in kind.options for kind, _ in asked):
@@ -41,6 +56,10 @@ def parse_exports(
             raise UsageError(f"{flag_of(name)} has no effect without --export {kinds_named}.")
         if name in amounts:
             values[name] = _parse_amount(name, value)
+    for kind, _ in asked:
+        if kind.requires and kind.requires not in values:
+            flag, option = flag_of(kind.requires), options_of(Output)[kind.requires]
+            raise UsageError(f"--export {kind.name} needs {flag} {option.metavar}.")
     kept = sorted(set(map(parse_kept, keep)), key=lambda each: (isinstance(each, str), each))
     for each in kept:
         if isinstance(each, int) and not 1 <= each <= MAX_OBJECT_ID:
@@ -56,7 +75,7 @@ def recorded_options(recorded: Mapping[str, Any]) -> ExportOptions:
     values: dict[str, Any] = {
         n: types[type(v)](v) if type(v) in types else v for n, v in recorded.items()
     }
-    return ExportOptions(**values)
+    return ExportOptions(**values | recorded_places(recorded))
 
 
 def kinds_with(option: str) -> list[str]:
@@ -74,7 +93,7 @@ def every_export(source: Source) -> list[Export]:
 
 
 def _parse_amount(name: str, value: Any) -> float:
-    option, is_whole = options_of(Amounts)[name], Amounts.__annotations__[name] is not float
+    option, is_whole = options_of(Amounts)[name], Amounts.__annotations__[name] in (int, int | None)
     low, high = option.limits or (-inf, inf)
     if not (isinstance(value, Integral if is_whole else Real) and low <= float(value) <= high):
         raise UsageError(f"{flag_of(name)} {value}: give {low} to {high} {option.metavar.lower()}.")

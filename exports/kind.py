@@ -15,14 +15,20 @@ from ..store.keys import key_of, key_of_file
 from .frames import MaskedFrame
 from .segmentation import Segmentation
 
-Need = Literal["objects", "ids", "pixels", "matte", "files"]
-"""The separate objects; their ids too; decoded frames; soft alpha; the source's files as such."""
+Need = Literal["objects", "ids", "pixels", "neighbours", "matte", "files"]
+"""The separate objects; their ids too; decoded frames; the frames around each; soft alpha; the
+source's files as such."""
 
 Write = Callable[[MaskedFrame], None]
 Writing = Iterator[Write | None]
 """Of a context manager. It yields what takes each frame, or None if it needs no frames."""
 
-_IMPLIED: list[tuple[Need, Need]] = [("ids", "objects"), ("matte", "pixels"), ("pixels", "files")]
+_IMPLIED: list[tuple[Need, Need]] = [
+    ("ids", "objects"),
+    ("matte", "pixels"),
+    ("matte", "neighbours"),
+    ("pixels", "files"),
+]
 VIDEO_FORMATS = ("mp4", "mov", "webm")
 
 
@@ -45,6 +51,8 @@ class ExportKind:
     """Raise it when the same result and options give other files."""
     options: Sequence[str] = ()
     """Those of `ExportOptions` that change its files, besides `keep`."""
+    requires: str | None = None
+    """The one of those without which it cannot be written."""
     needs: Collection[Need] | Callable[["Export"], Collection[Need]] = ()
     files: Callable[["Export"], Sequence[str]] = usual_files
     """Its paths after `<kind>/<name>`, the main one first.

@@ -70,16 +70,21 @@ def objects_layer(
 
 
 def _label(layer: np.ndarray, region: Region, text: str) -> None:
-    """A tag that stands on the object's highest point, and stays within the frame."""
-    rows, columns = layer.shape[:2]
+    """On the object's highest point."""
+    highest = np.flatnonzero(region.pixels[0])
+    middle = region.box.left + int(highest[len(highest) // 2])
+    draw_tag(layer, text, middle, region.box.top, object_colour(region.id))
+
+
+def draw_tag(picture: np.ndarray, text: str, x: int, y: int, colour: tuple[int, int, int]) -> None:
+    """It stands on that point of an RGB or RGBA picture, and stays within the frame."""
+    rows, columns, channels = picture.shape
     scale = max(min(rows, columns) / 800, 0.4)
     weight, pad = max(round(1.5 * scale), 1), round(5 * scale)
     (width, height), _ = cv2.getTextSize(text, _FONT, scale, weight)
-    tag = np.full((height + 2 * pad, width + 2 * pad, 3), object_colour(region.id), np.uint8)
+    tag = np.full((height + 2 * pad, width + 2 * pad, 3), colour, np.uint8)
     cv2.putText(tag, text, (pad, pad + height), _FONT, scale, (0, 0, 0), weight, cv2.LINE_AA)
-    tag = tag[:rows, :columns]
+    tag = cv2.cvtColor(tag[:rows, :columns], cv2.COLOR_RGB2RGBA)[..., :channels]
     height, width = tag.shape[:2]
-    highest = np.flatnonzero(region.pixels[0])
-    middle = region.box.left + int(highest[len(highest) // 2])
-    left, top = min(max(middle - width // 2, 0), columns - width), max(region.box.top - height, 0)
-    layer[top : top + height, left : left + width] = cv2.cvtColor(tag, cv2.COLOR_RGB2RGBA)
+    left, top = min(max(x - width // 2, 0), columns - width), min(max(y - height, 0), rows - height)
+    picture[top : top + height, left : left + width] = tag

@@ -136,7 +136,7 @@ def _write_together(exports: Sequence[Export], staging: Path, segmentation: Segm
         spans = [segmentation.frames] if writers else []
         frames = masked_frames(source, segmentation, spans, keep, with_pixels="pixels" in needs)
         stack.enter_context(closing(frames))
-        if "matte" in needs:
+        if "neighbours" in needs:
             frames = with_neighbours(frames, segmentation.shots())
         for frame in frames:
             for write in writers:

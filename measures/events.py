@@ -55,7 +55,7 @@ def find_events(
     Frames with objects are joined over gaps, short events are dropped, and the rest are padded.
     Events that then share a frame become one.
     """
-    ends = _end_times(times)
+    ends = end_times(times)
     joined: list[_Span] = []
     for at, present in enumerate(ids):
         if len(present):
@@ -105,7 +105,7 @@ def _add(spans: list[_Span], span: _Span, *, join: bool) -> None:
         spans.append(span)
 
 
-def _end_times(times: np.ndarray) -> np.ndarray:
+def end_times(times: np.ndarray) -> np.ndarray:
     """A frame lasts until the next. The last one, and any before a pause, last the usual time."""
     intervals = np.diff(times, append=np.inf)
     usual = np.median(intervals[:-1]) if len(times) > 1 else 0

@@ -1,5 +1,6 @@
 """The separate objects in a map of ids."""
 
+from math import atan2, cos, degrees, sin
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,17 @@ class Region(NamedTuple):
 
         sums = cv2.moments(self.pixels)
         return self.box.left + sums["m10"] / sums["m00"], self.box.top + sums["m01"] / sums["m00"]
+
+    @property
+    def body(self) -> tuple[float, float]:
+        """Its length along its main axis, and that axis in degrees clockwise from the right."""
+        import cv2
+
+        sums = cv2.moments(self.pixels)
+        angle = atan2(2 * sums["mu11"], sums["mu20"] - sums["mu02"]) / 2
+        outlines, _ = cv2.findContours(self.pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        places = np.concatenate(outlines)[:, 0] @ np.array([cos(angle), sin(angle)])
+        return float(np.ptp(places)) + 1, degrees(angle) % 180
 
 
 def split_objects(ids: np.ndarray) -> list[Region]:

@@ -4,12 +4,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from math import atan2, degrees, dist, hypot
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..media.area import Box
 from .classes import CLASS_COLUMNS, ObjectClasses, class_cells
+from .places import Scale
 from .regions import Region
 
 TRACK_COLUMNS = {
@@ -26,7 +27,7 @@ OBJECT_COLUMNS = {
 STEP = 0.2
 """Seconds over which movement is measured, so that the outline's jitter does not count."""
 
-Row = tuple[object, ...]
+Row = tuple[Any, ...]
 
 
 class Measures(NamedTuple):
@@ -36,10 +37,25 @@ class Measures(NamedTuple):
     box: Box
     centre: tuple[float, float]
     area: int
+    length: float
+    axis: float
 
     @classmethod
     def of(cls, region: Region) -> Self:
-        return cls(region.id, region.box, region.centre, region.area)
+        return cls(region.id, region.box, region.centre, region.area, *region.body)
+
+
+class Sighting(NamedTuple):
+    """One object in one frame, with its movement."""
+
+    frame: int
+    name: str
+    time: float
+    seen: Measures
+    speed: float | None
+    heading: float | None
+    travelled: float
+    """Pixels since its first frame."""
 
 
 class _Frame(NamedTuple):
@@ -47,6 +63,7 @@ class _Frame(NamedTuple):
     name: str
     time: float
     objects: dict[int, Measures]
+    travelled: dict[int, float]
 
 
 @dataclass
@@ -70,8 +87,12 @@ class _Totals:
             self.corner, self.corner_time = seen.centre, time
 
     @property
+    def travelled(self) -> float:
+        return self.length + dist(self.corner, self.centre)
+
+    @property
     def row(self) -> Row:
-        length = round(self.length + dist(self.corner, self.centre), 2)
+        length = round(self.travelled, 2)
         times = round(self.first[1], 6), round(self.last[1], 6)
         means = (self.sizes / self.frames).round(2).tolist()
         return self.first[0], self.last[0], *times, self.frames, length, *means
@@ -80,44 +101,63 @@ class _Totals:
 class Tracks:
     """Takes the frames in order, and holds only the few that a speed is measured over."""
 
-    def __init__(self, times: np.ndarray, classes: ObjectClasses | None = None) -> None:
+    def __init__(
+        self, times: np.ndarray, classes: ObjectClasses | None = None, scale: Scale | None = None
+    ) -> None:
+        def scaled(*names: str) -> dict[str, type]:
+            return {f"{name}_{scale.unit}": float for name in names} if scale else {}
+
         further = {} if classes is None else CLASS_COLUMNS
-        self.track_columns, self.object_columns = TRACK_COLUMNS | further, OBJECT_COLUMNS | further
-        self._classes = classes
+        body = {"length": float, "axis": float} | scaled("x", "y", "speed", "length")
+        self.track_columns = TRACK_COLUMNS | further | body
+        self.object_columns = OBJECT_COLUMNS | further | scaled("path_length")
+        self._classes, self._scale = classes, scale
         interval = float(np.median(np.diff(times))) if len(times) > 1 else STEP
         self._reach = max(1, round(STEP / max(interval, 1e-3)))
         self._window = deque([_NO_FRAME] * (2 * self._reach + 1), 2 * self._reach + 1)
         self._totals: dict[int, _Totals] = {}
 
-    def add(self, number: int, name: str, time: float, objects: Iterable[Measures]) -> list[Row]:
-        """Returns the rows of an earlier frame, whose speeds are now known."""
-        frame = _Frame(number, name, time, {seen.id: seen for seen in objects})
+    def add(
+        self, number: int, name: str, time: float, objects: Iterable[Measures]
+    ) -> list[Sighting]:
+        """Returns the sightings of an earlier frame, whose speeds are now known."""
+        frame = _Frame(number, name, time, {seen.id: seen for seen in objects}, {})
         for seen in frame.objects.values():
             if seen.id not in self._totals:
                 when = number, time
                 self._totals[seen.id] = _Totals(when, when, seen.centre, seen.centre, time)
             self._totals[seen.id].add(number, time, seen)
+            frame.travelled[seen.id] = self._totals[seen.id].travelled
         return self._advance(frame)
 
-    def finish(self) -> list[Row]:
-        """The rows of the last frames."""
-        return [row for _ in range(self._reach) for row in self._advance(_NO_FRAME)]
+    def finish(self) -> list[Sighting]:
+        """Those of the last frames."""
+        return [each for _ in range(self._reach) for each in self._advance(_NO_FRAME)]
+
+    def row(self, sighting: Sighting) -> Row:
+        frame, name, time, seen, speed, heading, _ = sighting
+        return (
+            *(frame, name, round(time, 6), seen.id, *seen.box),
+            *(round(seen.centre[0], 2), round(seen.centre[1], 2), seen.area, speed, heading),
+            *class_cells(self._classes, seen.id),
+            *(round(seen.length, 2), round(seen.axis, 1) % 180),
+            *self._scaled(*seen.centre, speed, seen.length),
+        )
 
     def object_rows(self) -> Iterator[Row]:
         for object_id, totals in sorted(self._totals.items()):
-            yield object_id, *totals.row, *class_cells(self._classes, object_id)
+            further = *class_cells(self._classes, object_id), *self._scaled(totals.travelled)
+            yield object_id, *totals.row, *further
 
-    def _advance(self, frame: _Frame) -> list[Row]:
+    def _scaled(self, *pixels: float | None) -> list[float | None]:
+        return [each and self._scale.of(each) for each in pixels] if self._scale else []
+
+    def _advance(self, frame: _Frame) -> list[Sighting]:
         self._window.append(frame)
-        middle = self._window[self._reach]
+        number, name, time, objects, travelled = self._window[self._reach]
         return [
-            (
-                *(middle.number, middle.name, round(middle.time, 6), seen.id, *seen.box),
-                *(round(seen.centre[0], 2), round(seen.centre[1], 2), seen.area),
-                *self._speed_and_heading(seen.id),
-                *class_cells(self._classes, seen.id),
-            )
-            for seen in middle.objects.values()
+            Sighting(number, name, time, seen, *self._speed_and_heading(each), travelled[each])
+            for each, seen in objects.items()
         ]
 
     def _speed_and_heading(self, object_id: int) -> tuple[float | None, float | None]:
@@ -130,4 +170,4 @@ class Tracks:
         return speed, round(degrees(atan2(y1 - y0, x1 - x0)) % 360, 1) % 360 if speed else None
 
 
-_NO_FRAME = _Frame(0, "", 0, {})
+_NO_FRAME = _Frame(0, "", 0, {}, {})

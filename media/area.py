@@ -15,6 +15,8 @@ from PIL import Image, ImageDraw
 from ..errors import InputError, UsageError
 from .formats.masks import read_mask
 
+MAX_REGIONS, MAX_CORNERS, MAX_COORDINATE = 100, 1000, 100_000
+
 Region = tuple[int, ...] | str
 """Left, top, width and height; or x and y of each corner of a polygon; or a picture's path."""
 
@@ -60,18 +62,18 @@ class Bitmap(NamedTuple):
         return self.size, hashlib.sha256(self.image().tobytes()).hexdigest()
 
 
-_Shape = tuple[int, ...] | Bitmap
+Shape = tuple[int, ...] | Bitmap
 
 
 @dataclass(frozen=True)
 class Area:
-    roi: tuple[_Shape, ...] = ()
+    roi: tuple[Shape, ...] = ()
     """Empty for the whole picture."""
-    ignore: tuple[_Shape, ...] = ()
+    ignore: tuple[Shape, ...] = ()
 
     @classmethod
     def of(cls, roi: Sequence[Region], ignore: Sequence[Region]) -> Self:
-        return cls(tuple(map(_shape, roi)), tuple(map(_shape, ignore)))
+        return cls(tuple(map(shape_of, roi)), tuple(map(shape_of, ignore)))
 
     def __bool__(self) -> bool:
         return bool(self.roi or self.ignore)
@@ -82,13 +84,13 @@ class Area:
         return [list(map(_key, shapes)) for shapes in (self.roi, self.ignore)]
 
     def ignored(self, size: tuple[int, int]) -> np.ndarray:
-        return _draw(self.ignore, size)
+        return draw(self.ignore, size)
 
     @lru_cache(maxsize=2)  # noqa: B019
     def within(self, picture: Box, size: tuple[int, int]) -> tuple[Box, np.ndarray]:
         """Its bounding box within the picture of a frame of `size`, and its mask in that box."""
         mask = np.zeros(size[::-1], bool)
-        mask[picture.slices] = _draw(self.roi, size)[picture.slices] if self.roi else True
+        mask[picture.slices] = draw(self.roi, size)[picture.slices] if self.roi else True
         mask &= ~self.ignored(size)
         if (bounds := Image.fromarray(mask).getbbox()) is None:
             raise InputError(f"--roi and --ignore leave nothing of its {size[0]}×{size[1]} pixels.")
@@ -97,7 +99,19 @@ class Area:
         return box, mask[box.slices]
 
 
-def _shape(region: Region) -> _Shape:
+def check_region(region: Sequence[int] | str) -> Region:
+    if isinstance(region, str):
+        return region
+    if len(region) > 2 * MAX_CORNERS:
+        raise ValueError(f"a polygon has at most {MAX_CORNERS} corners")
+    if len(region) < 4 or len(region) % 2:
+        raise ValueError("give X,Y,W,H, or X,Y of three or more corners, or a mask picture")
+    if max(map(abs, region)) > MAX_COORDINATE or (len(region) == 4 and min(region[2:]) < 1):
+        raise ValueError(f"sizes must be positive, and no number beyond {MAX_COORDINATE}")
+    return tuple(region)
+
+
+def shape_of(region: Region) -> Shape:
     if not isinstance(region, str):
         return region
     try:
@@ -106,18 +120,18 @@ def _shape(region: Region) -> _Shape:
         raise UsageError(str(error)) from None
 
 
-def _key(shape: _Shape) -> object:
+def _key(shape: Shape) -> object:
     return shape.key if isinstance(shape, Bitmap) else shape
 
 
-def _draw(shapes: Sequence[_Shape], size: tuple[int, int]) -> np.ndarray:
+def draw(shapes: Sequence[Shape], size: tuple[int, int]) -> np.ndarray:
     canvas = Image.new("1", size)
     pen = ImageDraw.Draw(canvas)
     for shape in shapes:
         if isinstance(shape, Bitmap):
             if shape.size != size:
                 raise InputError(
-                    f"a picture for --roi or --ignore is {shape.size[0]}×{shape.size[1]}, "
+                    f"a region's picture is {shape.size[0]}×{shape.size[1]}, "
                     f"but its frames are {size[0]}×{size[1]}. Save it at that size."
                 )
             canvas.paste(1, mask=shape.image())

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..tasks.pipeline.settings import Settings
 from .events import ListedEvent
+from .paths import Overview
 from .plots import Plot
 from .settings import list_settings
 from .slides import Slides
@@ -45,6 +46,8 @@ class Page:
     notes: Sequence[str] = ()
     caveat: str = ""
     """What a reader must know before quoting the figures."""
+
+    overviews: Sequence[Overview] = ()
 
     def as_html(self) -> str:
         """One file that loads nothing else. All text is escaped."""

@@ -15,8 +15,11 @@ from ..configs.options import ExportOptions
 from ..errors import InputError, UsageError
 from ..exports import full_mask
 from ..exports.documents import Document
+from ..exports.places_overlay import PlacesOverlay
 from ..exports.segmentation import events_of
 from ..measures.classes import ObjectClasses
+from ..measures.crossings import find_crossings
+from ..measures.places import check_places
 from ..media.formats.colour import convert
 from ..media.sources import Source
 from ..scoring.metrics import contour_accuracy, region_similarity
@@ -31,6 +34,7 @@ from . import parts
 from .events import ListedEvent, clock
 from .page import Page, Viewer
 from .panels import IDS, Panel, background_panel, frame_panel, stage_panels, truth_panel
+from .paths import overviews, rough_paths
 from .plots import MOST_POINTS, Plot
 from .slides import Limits, Slides, draw_slides, spread, with_brief_slides
 from .tables import explanation, number
@@ -67,7 +71,7 @@ def write_report(
 ) -> Path:
     """Write the page of a finished video. `truth` is a folder of masks named like the frames.
 
-    `events` has the settings of events, where they are not the defaults.
+    `events` has the settings of events where they are not the defaults, and any lines and zones.
     """
 
     def describe() -> Page:
@@ -126,6 +130,7 @@ class _Video:
             return None, {}
 
     def page(self, truth: Truth | None, scores: parts.Scores, options: ExportOptions) -> Page:
+        check_places(options.lines, options.zones, self.result.size)
         settings = self.pipeline.settings
         frames, (width, height) = self.result.frames, self.result.size
         areas, cuts = dict(zip(frames, self._areas(), strict=True)), self._cuts()
@@ -146,8 +151,12 @@ class _Video:
             f"each event. The plots cover all frames. With more than {MOST_POINTS}, they show the "
             "lowest and highest value of each short stretch."
         ]
-        events = []
+        events, pictures = [], []
+        places = PlacesOverlay(options.lines, options.zones, self.result.size, self.result.box)
         if "objects" in self.pipeline.ids:
+            paths = rough_paths(self.result)
+            places.count(find_crossings(paths, options.lines))
+            pictures = overviews(paths, self._scene(), places)
             found = events_of(self.result, options)
             classes = _object_classes(self.result)
             events = [ListedEvent.of(each, frames, areas, classes) for each in found[:MOST_EVENTS]]
@@ -164,7 +173,7 @@ class _Video:
             means = map(mean, zip(*scores.values(), strict=True))
             figures |= dict(zip("JF", map(number, means), strict=True))
         plots += self._own_plots(cuts)
-        slides = self._slides(truth, scores, [each.frame for each in events])
+        slides = self._slides(truth, scores, [each.frame for each in events], places)
         return Page(
             self.source.name,
             f"{width}×{height} · frames {frames[0]} to {frames[-1]} · preset {settings.preset}",
@@ -173,9 +182,12 @@ class _Video:
             costs=parts.stage_costs([self.pipeline], self.store),
             settings=settings,
             notes=notes,
+            overviews=pictures,
         )
 
-    def _slides(self, truth: Truth | None, scores: parts.Scores, events: list[int]) -> Slides:
+    def _slides(
+        self, truth: Truth | None, scores: parts.Scores, events: list[int], places: PlacesOverlay
+    ) -> Slides:
         frames, times = self.result.frames, self.result.times()
         read = parts.frame_reader(
             self.store.result(self.pipeline.ids["frames"]), "image", self.pipeline
@@ -185,11 +197,9 @@ class _Video:
         stored = [frame for frame in frames if frame not in unstored]
 
         def picture(frame: int) -> np.ndarray:
-            return (
-                IDLE_PICTURE
-                if frame in unstored
-                else convert(read(frame), self.source.survey.space)
-            )
+            if frame in unstored:
+                return IDLE_PICTURE
+            return places.drawn(convert(read(frame), self.source.survey.space), frame, None)
 
         panels = [
             frame_panel(picture),
@@ -230,6 +240,18 @@ class _Video:
         slides = draw_slides(panels, wanted, label, box.size, LIMITS)
         others = spread(events, len(events))
         return with_brief_slides(slides, ("frame", IDS), others, label, EVENT_LIMITS)
+
+    def _scene(self) -> np.ndarray:
+        """The empty scene where there is one, and else a frame."""
+        background = self._built_in("background")
+        everywhere = range(len(self.result.frames))
+        if background and (known := np.flatnonzero(background.read("known", everywhere))).size:
+            holder = known[0] - int(background.read("age", known[:1])[0])
+            image = background.read("colour", [holder])[0]
+        else:
+            frames = self.store.result(self.pipeline.ids["frames"])
+            image = frames.read("image", frames.done_frames()[:1])[0]
+        return convert(image, self.source.survey.space)
 
     def _unedited_classes(self) -> ObjectClasses:
         """The panel shows the ids as they are stored."""

@@ -26,6 +26,9 @@ class _Choice(BaseModel):
     exports: list[str] = []
     keep: list[Annotated[int | str, AfterValidator(parse_kept)]] = []
     background: str | None = None
+    lines: list[str] = []
+    zones: list[str] = []
+    scale: str | None = None
 
 
 if TYPE_CHECKING:

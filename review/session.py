@@ -20,6 +20,7 @@ from ..exports import list_exports
 from ..exports.asked import kinds_with
 from ..exports.kinds import KINDS
 from ..measures.classes import unknown_class
+from ..measures.places import check_places
 from ..media.search import printable
 from ..report.legends import OBJECTS
 from ..store.result import CorruptChunk
@@ -32,6 +33,8 @@ from .answer import answer_frame
 from .history import Corrections, ExportChoice, History
 from .pictures import Pictures, View
 from .timeline import Timeline
+
+_PLACES = ("lines", "zones", "scale")
 
 ANSWER_PATIENCE = 1.5
 """Seconds for which a picture waits for its answer. An idle frame must be analysed first."""
@@ -112,8 +115,9 @@ class Session:
             self._want(task)
 
     def choose(self, choice: ExportChoice) -> None:
-        keep, pipeline = self._export_request(choice).export_options().keep, self._shown.pipeline
-        if problem := unknown_class(keep, pipeline.class_names, pipeline.settings.preset):
+        options, pipeline = self._export_request(choice).export_options(), self._shown.pipeline
+        check_places(options.lines, options.zones, self._shown.segmentation.size)
+        if problem := unknown_class(options.keep, pipeline.class_names, pipeline.settings.preset):
             raise UsageError(problem)
         with self._changed:
             self._history.choose(choice)
@@ -168,7 +172,7 @@ class Session:
             "folder": printable(str(Path.cwd())),
             "hasClasses": bool(pipeline.class_names),
             "kinds": {n: {"formats": k.formats, "summary": k.summary} for n, k in KINDS.items()},
-            "options": {name: kinds_with(name) for name in ("background", *amounts)},
+            "options": {name: kinds_with(name) for name in ("background", *_PLACES, *amounts)},
             "amounts": {n: [amounts[n].label, getattr(Amounts, n)] for n in amounts},
         }
 
@@ -332,7 +336,9 @@ class Session:
 
     def _options(self) -> ExportOptions:
         """Those that the cut-out and the events on the page follow."""
-        chosen = self._history.choice.model_dump(exclude_defaults=True, exclude={"exports"})
+        chosen = self._history.choice.model_dump(
+            exclude_defaults=True, exclude={"exports", *_PLACES}
+        )
         return ExportOptions(**chosen)
 
     def _export_state(self, task: Task) -> dict[str, Any]:

@@ -8,10 +8,10 @@ from operator import attrgetter
 from pathlib import Path
 
 from ...measures.events import Event, event_rows
-from ...media.tables import csv_text
 from ..frames import masked_frames
 from ..kind import Export, ExportKind, Writing
 from ..segmentation import Segmentation, events_of
+from ..writers.tables import save_table
 
 _PLAYLIST = "all.m3u"
 
@@ -24,7 +24,7 @@ def _write(export: Export, path: Path, segmentation: Segmentation) -> Writing:
     else:
         classes = segmentation.classes
         columns, rows = event_rows(events, classes.objects if classes else None)
-        path.write_text(csv_text(list(columns), rows), "utf-8", newline="")
+        save_table(path, (columns, list(rows)))
     yield None
 
 

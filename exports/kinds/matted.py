@@ -3,6 +3,7 @@
 import math
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -12,6 +13,7 @@ from ...media.formats.images import read_image
 from ..frames import MaskedFrame, Paint
 from ..kind import Export, ExportKind, Writing
 from ..segmentation import Segmentation
+from ..writers.pictures import picture_writer
 
 
 @contextmanager
@@ -64,29 +66,9 @@ def _space(export: Export) -> Space | None:
 
 
 def _writing(
-    export: Export,
-    path: Path,
-    segmentation: Segmentation,
-    paint: Paint,
-    *,
-    quality: int = 0,
-    has_alpha: bool = False,
-    is_opacity: bool = False,
+    export: Export, path: Path, segmentation: Segmentation, paint: Paint, **encoding: Any
 ) -> Writing:
-    if export.has_file_per_frame:
-        from ..writers.stills import stills_writer
-
-        yield stills_writer(export, path, paint)
-        return
-    from ..writers.encoding import Encoding, video_writer
-    from ..writers.sound import Sound
-
-    encoding = Encoding(quality, has_alpha=has_alpha, is_opacity=is_opacity, space=_space(export))
-    with (
-        Sound(export.source) as sound,
-        video_writer(export.source, path, segmentation, paint, encoding, sound) as write,
-    ):
-        yield write
+    return picture_writer(export, path, segmentation, paint, space=_space(export), **encoding)
 
 
 def _blurred_scene(image: np.ndarray, alpha: np.ndarray) -> np.ndarray:

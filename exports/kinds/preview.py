@@ -5,28 +5,31 @@ from pathlib import Path
 
 import numpy as np
 
+from ...measures.crossings import find_crossings
 from ..frames import MaskedFrame
 from ..kind import Export, ExportKind, Writing
 from ..segmentation import Segmentation
+from ..writers.pictures import picture_writer
+from ..writers.tables import paths_of
 
 
 @contextmanager
 def _write(export: Export, path: Path, segmentation: Segmentation) -> Writing:
     from ..overlay import draw_objects
-    from ..writers.encoding import Encoding, video_writer
-    from ..writers.sound import Sound
+    from ..places_overlay import PlacesOverlay
+
+    lines, zones = export.options.lines, export.options.zones
+    places = PlacesOverlay(lines, zones, segmentation.size)
+    if lines:
+        places.count(find_crossings(paths_of(export, segmentation), lines))
 
     def paint(frame: MaskedFrame) -> np.ndarray:
-        if frame.is_blank:
-            return frame.picture
-        return draw_objects(frame.picture, frame.objects, frame.mask, class_of=frame.class_of)
+        picture = frame.picture
+        if not frame.is_blank:
+            picture = draw_objects(picture, frame.objects, frame.mask, class_of=frame.class_of)
+        return places.drawn(picture, frame.index, frame.regions if zones else ())
 
-    encoding = Encoding(quality=21, for_browser=True)
-    with (
-        Sound(export.source) as sound,
-        video_writer(export.source, path, segmentation, paint, encoding, sound) as write,
-    ):
-        yield write
+    yield from picture_writer(export, path, segmentation, paint, quality=21, for_browser=True)
 
 
 KINDS = [
@@ -34,6 +37,7 @@ KINDS = [
         name="preview",
         summary="the overlay, as a video",
         formats=("mp4",),
+        options=("lines", "zones"),
         needs=["ids", "pixels"],
         write=_write,
         version=2,

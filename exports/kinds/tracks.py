@@ -4,10 +4,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ...measures.tracks import Measures, Tracks
-from ...media.tables import csv_lines, csv_text
+from ...media.tables import csv_lines
 from ..frames import MaskedFrame
 from ..kind import Export, ExportKind, Writing
 from ..segmentation import Segmentation
+from ..writers.tables import save_table
 
 _OBJECT_TABLE = "objects.csv"
 
@@ -15,21 +16,21 @@ _OBJECT_TABLE = "objects.csv"
 @contextmanager
 def _write(export: Export, path: Path, segmentation: Segmentation) -> Writing:
     times, classes = segmentation.times(), segmentation.classes
-    tracks = Tracks(times, classes.objects if classes else None)
+    tracks = Tracks(times, classes.objects if classes else None, export.options.scale)
 
     def write(frame: MaskedFrame) -> None:
         name = export.source.frame_name(frame.index)
         time = float(times[segmentation.frames.index(frame.index)])
-        file.write(csv_lines(tracks.add(frame.index, name, time, map(Measures.of, frame.regions))))
+        known = tracks.add(frame.index, name, time, map(Measures.of, frame.regions))
+        file.write(csv_lines(map(tracks.row, known)))
 
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         file.write(csv_lines([list(tracks.track_columns)]))
         yield write
-        file.write(csv_lines(tracks.finish()))
-    table = path.with_suffix("") / _OBJECT_TABLE
-    table.parent.mkdir()
-    text = csv_text(list(tracks.object_columns), tracks.object_rows())
-    table.write_text(text, "utf-8", newline="")
+        file.write(csv_lines(map(tracks.row, tracks.finish())))
+    save_table(
+        path.with_suffix("") / _OBJECT_TABLE, (tracks.object_columns, [*tracks.object_rows()])
+    )
 
 
 KINDS = [
@@ -37,6 +38,8 @@ KINDS = [
         name="tracks",
         summary="positions and speeds, as tables",
         formats=("csv",),
+        version=2,
+        options=["scale"],
         needs=["ids"],
         files=lambda _: [".csv", f"/{_OBJECT_TABLE}"],
         write=_write,

@@ -33,7 +33,7 @@ _PRECISE = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.F
 class Encoding:
     """What a kind of export asks of its video."""
 
-    quality: int
+    quality: int = 0
     """H.264's constant rate factor."""
     has_alpha: bool = False
     for_browser: bool = False

@@ -75,6 +75,7 @@ const GROUPS = {
     command("T", "Split it: a new id from this frame on", split, { name: "split", can: hasSelection }),
     command("Delete", "Delete it from its shot", deleteSelected, { name: "delete", can: hasSelection }),
   ],
+  Measure: [tool("L", "line", "Draw a line to count at"), tool("I", "zone", "Draw a zone")],
   Review: [
     command("Ctrl+Z", "Undo", () => travel("undo"), { name: "undo", can: () => state.server.canUndo }),
     command("Ctrl+Shift+Z Ctrl+Y", "Redo", () => travel("redo"), { name: "redo", can: () => state.server.canRedo }),

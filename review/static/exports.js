@@ -6,9 +6,16 @@ import { send } from "./sync.js";
 const OPTIONS = { // Label, and what holds if it is left empty.
   keep: video.hasClasses ? ["Only these ids or classes", "all, or such as 3,person"] : ["Only these ids", "all, or such as 1,3"],
   background: ["Background", "colour, image or blur"],
+  lines: ["Lines", "gate=X1,Y1,X2,Y2 | …"],
+  zones: ["Zones", "nest=X,Y,W,H | …"],
+  scale: ["Scale", "X1,Y1,X2,Y2=50cm"],
   ...video.amounts,
 };
+const LISTS = ["lines", "zones"];
 const form = byId("choice"), field = name => form.elements[name];
+/** A kind may have an option's name. */
+const tick = kind => form.querySelector(`[type=checkbox][name=${kind}]`);
+const input = name => form.querySelector(`#options [name=${name}]`);
 
 let refusal = "";
 
@@ -21,34 +28,34 @@ function kindRow([kind, { formats, summary }]) {
 }
 
 function optionField([name, [label, placeholder]]) {
-  const type = ["keep", "background"].includes(name) ? "text" : "number";
+  const type = name in video.amounts ? "number" : "text";
   return element("label", {}, label, element("input", { type, name, placeholder: placeholder ?? "automatic", step: "any" }));
 }
 
-const applies = name => video.options[name]?.some(kind => field(kind).checked) ?? true;
+const applies = name => video.options[name]?.some(kind => tick(kind).checked) ?? true;
 
 /** A space parts ids as a comma does, but not the words of a class. */
 const keptIn = text => text.split(/,|(?<=(?:^|,)[\d\s]*\d)\s+(?=\d)/).map(each => each.trim()).filter(Boolean);
 
 function readChoice() {
-  const exports = Object.entries(video.kinds).filter(([kind]) => field(kind).checked).map(([kind, { formats: [usual] }]) =>
+  const exports = Object.entries(video.kinds).filter(([kind]) => tick(kind).checked).map(([kind, { formats: [usual] }]) =>
     (field(`${kind}:`).value === usual ? kind : `${kind}:${field(`${kind}:`).value}`));
   const choice = { exports: exports.filter(spec => spec !== "masks") };
   for (const name of Object.keys(OPTIONS).filter(applies)) {
-    const text = field(name).value.trim();
-    if (text) choice[name] = name === "keep" ? keptIn(text) : text;
+    const text = input(name).value.trim();
+    if (text) choice[name] = name === "keep" ? keptIn(text) : LISTS.includes(name) ? text.split("|").map(each => each.trim()) : text;
   }
   return choice;
 }
 
 function showChoice({ exports = [], ...options }) {
   form.reset();
-  field("masks").checked = true;
+  tick("masks").checked = true;
   for (const [kind, format] of exports.map(spec => spec.split(":"))) {
-    field(kind).checked = true;
+    tick(kind).checked = true;
     if (format) field(`${kind}:`).value = format;
   }
-  for (const [name, value] of Object.entries(options)) field(name).value = value;
+  for (const [name, value] of Object.entries(options)) input(name).value = LISTS.includes(name) ? value.join(" | ") : value;
 }
 
 async function submit(...requests) {
@@ -72,7 +79,7 @@ function showOutcome() {
   }
   byId("written").classList.toggle("failed", Boolean(error));
   byId("write").ariaDisabled = isBusy;
-  for (const name of Object.keys(OPTIONS)) field(name).parentElement.hidden = !applies(name);
+  for (const name of Object.keys(OPTIONS)) input(name).parentElement.hidden = !applies(name);
 }
 
 export function openExports() {

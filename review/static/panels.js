@@ -1,6 +1,8 @@
 // The text around the frame: status, hints, transport, and the lists at the side.
 import { byId, clock, element, fill, labelOf, plural, quiet, rgb, swatch } from "./dom.js";
 import { colourOf, nameOf, remove, select } from "./edits.js";
+import { openExports } from "./exports.js";
+import { PLACE_COLOURS, places, removePlace } from "./places.js";
 import { SPEEDS, goTo } from "./player.js";
 import { frameAt, indexOf, length, state, update, video, watch } from "./state.js";
 
@@ -12,6 +14,8 @@ const HINTS = {
   box: "Drag a box around an object to keep it. In this shot, only what you keep is then masked.",
   paint: "Drag to add to the mask. The right button erases.",
   erase: "Drag to erase from the mask. The right button paints.",
+  line: "Drag a line. The export crossings lists who crosses it.",
+  zone: "Drag a box. The export zones lists who is in it, and for how long.",
 };
 const KEY_HINTS = {
   select: "Enter selects the object there.",
@@ -20,6 +24,8 @@ const KEY_HINTS = {
   box: "Enter sets the first corner.",
   paint: "Enter puts the brush down.",
   erase: "Enter puts the eraser down.",
+  line: "Enter sets the first end.",
+  zone: "Enter sets the first corner.",
 };
 
 function showHint() {
@@ -78,6 +84,18 @@ function listCorrections() {
   }));
 }
 
+function listPlaces() {
+  const listed = JSON.stringify(places());
+  if (byId("places").dataset.listed === listed) return;
+  Object.assign(byId("places").dataset, { listed });
+  byId("places").parentElement.hidden = !places().length;
+  fill(byId("places"), places().map(each => {
+    const label = `Remove ${each.name}`;
+    const name = element("button", { onclick: openExports }, swatch(rgb(PLACE_COLOURS[each.kind])), each.name);
+    return [name, element("button", { className: "drop", ariaLabel: label, title: label, onclick: () => removePlace(each) }, "✕")];
+  }));
+}
+
 function showPosition() {
   const { index } = state;
   if (document.activeElement !== byId("frame")) byId("frame").value = frameAt(index);
@@ -117,6 +135,7 @@ export function startPanels() {
   watch(["shown", "selected"], listObjects);
   watch(["timeline"], listDoubts);
   watch(["corrections"], listCorrections);
+  watch(["server"], listPlaces);
   watch(["index", "timeline", "corrections"], showPosition);
   watch(["isLoading"], () => (byId("viewer").ariaBusy = state.isLoading));
   watch(["index", "shown", "isScrubbing"], () => {

@@ -1,6 +1,7 @@
 // The tools. The pointer and the keyboard's crosshair drive the same three steps.
 import { byId, say } from "./dom.js";
 import { add, select } from "./edits.js";
+import { addPlace, isPlace } from "./places.js";
 import { clamp, frameAt, state, update, video, watch } from "./state.js";
 import { middle, objectAt, pan, reveal, scale, toSource, zoomBy } from "./viewer.js";
 
@@ -8,7 +9,7 @@ const MOST_VERTICES = 10_000;
 const canvas = byId("viewer"), [width, height] = video.size;
 const OPPOSITE = { point: "not", not: "point", paint: "erase", erase: "paint" };
 
-let corner = null; // Where the box began.
+let corner = null; // Where the box, line or zone began.
 
 const isInside = ({ x, y }) => x >= 0 && y >= 0 && x < width && y < height;
 const tenths = value => Math.round(10 * value) / 10;
@@ -17,7 +18,7 @@ function begin(place, kind) {
   update({ isPlaying: false });
   if (kind === "select") return select(objectAt(place));
   const frame = frameAt(state.index), x = tenths(place.x), y = tenths(place.y);
-  if (kind === "box") {
+  if (kind === "box" || isPlace(kind)) {
     corner = place;
     update({ sketch: { kind, frame } });
     extend(place);
@@ -30,10 +31,13 @@ function begin(place, kind) {
 
 function extend(place) {
   const { sketch } = state;
-  if (sketch?.kind === "box") {
+  if (sketch?.kind === "line") {
+    update({ sketch: { ...sketch, numbers: [corner.x, corner.y, place.x, place.y].map(Math.round) } });
+  } else if (["box", "zone"].includes(sketch?.kind)) {
     const [[x, right], [y, bottom]] = [["x", width], ["y", height]].map(([axis, side]) =>
       [corner, place].map(each => Math.round(clamp(each[axis], 0, side))).sort((a, b) => a - b));
-    update({ sketch: { ...sketch, x, y, width: right - x, height: bottom - y } });
+    const box = { x, y, width: right - x, height: bottom - y };
+    update({ sketch: { ...sketch, ...(sketch.kind === "box" ? box : { numbers: Object.values(box) }) } });
   } else if (sketch && sketch.path.length < MOST_VERTICES) {
     const [x, y] = sketch.path.at(-1);
     if (Math.hypot(place.x - x, place.y - y) * scale() < 2) return;
@@ -44,7 +48,9 @@ function extend(place) {
 function finish() {
   const { sketch } = state;
   update({ sketch: null });
-  if (sketch?.kind === "box") {
+  if (isPlace(sketch?.kind)) {
+    addPlace(sketch);
+  } else if (sketch?.kind === "box") {
     if (Math.min(sketch.width, sketch.height) >= 2) add(sketch);
     else say("Draw the box from one corner of the object to the opposite one.");
   } else if (sketch?.path.some(([x, y]) => isInside({ x, y }))) {

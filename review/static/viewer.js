@@ -1,6 +1,7 @@
 // The frame on its canvas: zoom and pan, labels, marks and the crosshair.
 import { beforeRepaint, byId, cleared, inkOn, labelOf, rgb } from "./dom.js";
 import { colourOf } from "./edits.js";
+import { PLACE_COLOURS, outlineOfPlace, places } from "./places.js";
 import { clamp, frameAt, state, video, watch } from "./state.js";
 
 const MOST_SCALE = 32, MARGIN = 10;
@@ -90,9 +91,12 @@ function draw() {
     else if (object === pointed) trace(context, outlineOf(object), rgb(object.colour), 2.5 / scale());
   }
   for (const [mark, isFresh] of marks) drawShape(context, mark, isFresh);
+  const drawn = [...(hasLabels() ? places() : []), state.sketch].filter(each => each?.numbers?.length);
+  for (const place of drawn) trace(context, outlineOfPlace(place), rgb(PLACE_COLOURS[place.kind]), 2 / scale());
   context.restore();
 
   for (const object of hasLabels() ? shown.objects : []) drawLabel(context, object);
+  for (const { kind, name, numbers: top } of drawn) if (name) drawLabel(context, { id: name, top, colour: PLACE_COLOURS[kind] });
   for (const [mark] of marks) if (["point", "not"].includes(mark.kind)) drawPoint(context, mark);
   if (cursor) drawCursor(context, cursor);
 }
@@ -155,5 +159,5 @@ function drawCursor(context, cursor) {
 
 export function startViewer() {
   new ResizeObserver(() => pan(0, 0)).observe(canvas);
-  watch(["shown", "corrections", "unanswered", "sketch", "cursor", "selected", "tool", "radius"], redraw);
+  watch(["shown", "corrections", "unanswered", "sketch", "cursor", "selected", "tool", "radius", "server"], redraw);
 }

@@ -27,6 +27,7 @@ from ...configs.options import (
     Output,
     Runtime,
     options_of,
+    parse_region,
     parse_size,
 )
 from ...errors import InputError, UsageError
@@ -71,7 +72,7 @@ class Request(Runtime, Output, Corrections, Method, Input):
     def __post_init__(self) -> None:
         if self.workers is not None and (self.scheduler or self.workers < 1):
             raise UsageError("--workers must be 1 or more, and cannot be used with --scheduler.")
-        if self.exports and not self.out:
+        if (self.exports or self.bin) and not self.out:
             raise UsageError("Exports need a folder: pass `out`.")
         _parse_limit(self.store_limit)
 
@@ -91,8 +92,8 @@ class Request(Runtime, Output, Corrections, Method, Input):
 
     def export_options(self) -> ExportOptions:
         amounts = {name: getattr(self, name) for name in options_of(Amounts)}
-        keep, background = self.keep or (), self.background
-        return parse_exports(self.exports or (), keep=keep, background=background, **amounts)
+        others = {name: getattr(self, name) for name in ("background", "lines", "zones", "scale")}
+        return parse_exports(self.exports or (), keep=self.keep or (), **amounts, **others)
 
     def limit_of(self, store: Store) -> float:
         """In bytes, or infinite. Only the store that the user did not choose has one by default."""
@@ -128,6 +129,7 @@ class Request(Runtime, Output, Corrections, Method, Input):
         """Those that its options name, which no export may replace."""
         frames = settings.as_dict()["frames"]
         named = [*frames["roi"], *frames["ignore"], *(self.corrections or ())]
+        named += [parse_region(each.partition("=")[2].strip()) for each in self.zones or ()]
         paths = (Path(each).expanduser() for each in named if isinstance(each, str))
         return [*self.mask_files.values(), *paths]
 

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from ...configs.options import ExportOptions
 from ...errors import InputError, MotionmaskError, UsageError
 from ...exports import Delivery
 from ...measures.classes import unknown_class
+from ...measures.places import check_places
 from ...media.search import printable
 from ...media.sources import Source, frame_size, probe
 from ...store.store import Store
@@ -85,6 +87,7 @@ class VideoRun:
             if problem := unknown_class(options.keep, classes, settings.preset):
                 raise UsageError(problem)
             self.source = source = pipeline.source
+            _check_places(options, source)
             if isinstance(source.path, Path) and self._is_new(pipeline):
                 probe(source)
             if pipeline.corrections:
@@ -234,3 +237,10 @@ class VideoRun:
                 self.delivery = loop.read(lambda: submit().result(), pipeline.products)
             case "drop":
                 loop.drop_intermediates(of_earlier_runs=self.request.drop_intermediates)
+
+
+def _check_places(options: ExportOptions, source: Source) -> None:
+    try:
+        check_places(options.lines, options.zones, frame_size(source))
+    except InputError as error:
+        raise InputError(f"{source.path}: {error}") from None

@@ -61,7 +61,8 @@ def without_locks(out):
     "out", ["folder", pytest.param("bucket", marks=pytest.mark.slow)], indirect=True
 )
 def test_every_export_gives_the_same_bytes_twice(source, out, tmp_path):
-    options = parse_exports([f"{name}:{one}" for name in KINDS for one in KINDS[name].formats])
+    every = [f"{name}:{one}" for name in KINDS for one in KINDS[name].formats]
+    options = parse_exports(every, lines=["a=40,0,40,60"], zones=["b=0,0,40,60"], bin=0.1)
     locations = exported(source, FIRST, options, out)
     paths = exported(source, FIRST, options, tmp_path / "b")
     assert len(set(paths)) == len(options.kinds)

@@ -41,7 +41,10 @@ def test_a_released_output_folder_is_ours_and_its_tracks_gain_columns(source, ou
     export(source, KnownResult(MASKS[:1]), options, out)
 
     header, row = TRACKS.splitlines()
-    assert contents(out)["tracks/cam/clip.csv"].split() == [header + b",speed,heading", row + b",,"]
+    assert contents(out)["tracks/cam/clip.csv"].split() == [
+        header + b",speed,heading,length,axis",
+        row + b",,,21.0,0.0",
+    ]
 
 
 @pytest.mark.parametrize(

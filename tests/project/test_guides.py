@@ -133,6 +133,14 @@ def test_events_and_counts(follow):
     follow("events.md")
 
 
+def test_an_animal_in_an_arena(follow):
+    way = line((16, 36), (80, 36), 31) + [(80, 36)] * 9
+    animal = Sprite(way + way[::-1], "astronaut", (10, 8))
+    write_video("arena.mp4", film(80, animal, size=(96, 72))[0], rate=10)
+
+    follow("lab.md")
+
+
 def test_a_data_set_on_a_cluster(follow):
     for seed, name in enumerate(["day1/a", "day1/b", "day2/a"]):
         write_video(f"clips/{name}.mp4", moving_square(8, seed=seed)[0])

@@ -3,6 +3,7 @@
 import json
 import shlex
 from dataclasses import replace
+from urllib.request import urlopen
 
 import numpy as np
 import pytest
@@ -20,12 +21,14 @@ from pages import (
     report,
     texts,
 )
+from PIL import Image
 from playwright.sync_api import expect
 from scenes import Sprite, film, line
 
 from motionmask.configs.load import PRESETS, parse_assignments
 from motionmask.configs.options import ExportOptions
 from motionmask.errors import InputError, UsageError
+from motionmask.exports import parse_exports
 from motionmask.report import video_page
 from motionmask.report.video_page import check_reports, write_report
 from motionmask.store.store import Store
@@ -153,6 +156,26 @@ def test_colours_and_lines_have_legends_and_fit_a_phone(visit, store, dataset, t
         )
         assert lines == keys
         assert len(set(keys)) == len(keys) > 0
+
+
+def test_paths_and_time_spent_show_where_the_object_was(visit, store, tmp_path):
+    pipeline = computed(write_frames(tmp_path / "clip", [0 * each for each in FRAMES]), store, HU)
+    ids = np.zeros((8, 64, 96), np.uint8)
+    for frame, left in zip(ids, [10, 20, 30, 40, 70, 70, 70, 70], strict=True):
+        frame[44:54, left : left + 10] = 1
+    overwrite(pipeline, store, "objects", id=ids)
+    overwrite(pipeline, store, "masks", mask=ids > 0)
+    options = parse_exports(["crossings"], lines=["gate=55,30,55,63"])
+    page = visit(write_report(pipeline, store, tmp_path / "out", events=options))
+
+    def brightness(title):
+        url = page.get_by_role("img", name=title).get_attribute("src")
+        return np.array(Image.open(urlopen(url)).convert("RGB").resize((96, 64))).max(axis=2)
+
+    paths, spent = brightness("Paths"), brightness("Time spent")
+    assert paths[47:51, 30].max() > 60 + paths[35, 30]
+    assert paths[60, 54:57].max() > 20 + paths[60, 30]
+    assert spent[49, 75] > spent[49, 25] > spent[35, 25]
 
 
 def test_a_plot_shows_which_frames_have_pictures(visit, store, tmp_path, monkeypatch):

@@ -208,6 +208,23 @@ def test_a_box_and_both_brushes(page, server):
     assert any(is_near(page.colour_at((x, y + 6)), [grey] * 3, 8) for grey in (96, 128))
 
 
+def test_lines_and_zones_are_drawn_and_taken_back(page, server):
+    places = page.page.locator("#places li")
+    page.button("Line").click()
+    page.drag((60, 10), (60, 90))
+    expect(places).to_have_count(1)
+    page.press("i")
+    page.drag((40, 50), (10, 20))
+    expect(places).to_have_count(2)
+    choice = server.get("state")["choice"]
+    assert (choice["lines"], choice["zones"]) == (["line1=60,10,60,90"], ["zone1=10,20,30,30"])
+    assert choice["exports"] == ["crossings", "zones"]
+
+    places.first.get_by_role("button").last.click()
+    expect(places).to_have_count(1)
+    assert server.get("state")["choice"]["exports"] == ["zones"]
+
+
 def test_merging_splitting_and_deleting_ids(page, server):
     upper, lower = ids_of(server, 2)
     page.go_to(2)

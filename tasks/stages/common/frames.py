@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from ....media.area import MAX_REGIONS, check_region
 from ....store.schema import Array
 from ....vision import common
 from ...stage import Entry, Stage, StageSettings
@@ -31,25 +32,11 @@ FRAMES_ARRAYS = {
 AREA_ARRAYS = {"area": Array(("y", "x"), "uint8", "1 where the picture is analysed")}
 """Stored with the frames if a part of them is left out."""
 
-MAX_REGIONS, MAX_CORNERS, MAX_COORDINATE = 100, 1000, 100_000
-
 GIVEN_ARRAYS = {"mask": Array(("y", "x"), "uint8", "the user's mask, at the source's size")}
 
 
-def _check_region(region: tuple[int, ...] | str) -> tuple[int, ...] | str:
-    if isinstance(region, str):
-        return region
-    if len(region) > 2 * MAX_CORNERS:
-        raise ValueError(f"a polygon has at most {MAX_CORNERS} corners")
-    if len(region) < 4 or len(region) % 2:
-        raise ValueError("give X,Y,W,H, or X,Y of three or more corners, or a mask picture")
-    if max(map(abs, region)) > MAX_COORDINATE or (len(region) == 4 and min(region[2:]) < 1):
-        raise ValueError(f"sizes must be positive, and no number beyond {MAX_COORDINATE}")
-    return region
-
-
 Regions = Annotated[
-    tuple[Annotated[tuple[int, ...] | str, AfterValidator(_check_region)], ...],
+    tuple[Annotated[tuple[int, ...] | str, AfterValidator(check_region)], ...],
     Field(max_length=MAX_REGIONS),
 ]
 
