@@ -118,7 +118,7 @@ class Amounts:
     margin: int | None = _option(
         "PIXELS",
         "Grow colmap and nerfstudio masks by this, by default 1% of the diagonal, and what blur "
-        "hides, by default 1.5%.",
+        "hides or removed and background fill, by default 1.5%.",
         limits=(0, 1000),
         label="Margin, pixels",
     )

@@ -1,5 +1,6 @@
 """The frames that exports are made of: at the source's size, with mask, objects and matte."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -20,6 +21,7 @@ from .segmentation import Segmentation, full_mask, is_blank, objects_on
 
 _MATTE_REACH = 3  # Pixels at working size: about as far as outlines are off.
 _MATTE_NEIGHBOURS = 2  # Frames on each side that steady a matte.
+_SAFE_MARGIN = 0.015  # As a share of the frame's diagonal.
 
 
 @dataclass
@@ -65,6 +67,18 @@ class MaskedFrame:
     @cached_property
     def upright_regions(self) -> list[Region]:
         return split_objects(self.upright(self.objects)) if self.turns else self.regions
+
+    def covered(self, margin: int | None, *, with_neighbours: bool) -> np.ndarray:
+        """(y, x) bool: within `margin` pixels of the mask, or by default a safe way."""
+        import cv2
+
+        frames = [self, *self.neighbours] if with_neighbours else [self]
+        if not (masks := [each.mask for each in frames if not each.is_blank]):
+            return self.mask
+        if margin is None:
+            margin = round(_SAFE_MARGIN * math.hypot(*self.segmentation.size))
+        outside = ~np.any(masks, axis=0)
+        return cv2.distanceTransform(outside.view(np.uint8), cv2.DIST_L2, 3) <= margin
 
     def upright(self, values: np.ndarray) -> np.ndarray:
         """A (y, x, ...) view of the frame, as its own photograph is shown."""

@@ -76,6 +76,8 @@ class Export:
     options: ExportOptions
     frames: range | None = None
     """In its name, where it has no file per frame and other frames have the plain name already."""
+    remarks: list[str] = field(default_factory=list, init=False, compare=False)
+    """What the user should know of its files. Its writer adds them."""
 
     @property
     def label(self) -> str:

@@ -24,13 +24,15 @@ _SHARED_PASS_PIXELS = 2048 * 1152  # Above it, several encoders at once take gig
 
 @dataclass
 class Delivery:
-    """What has become of a video's earlier exports. Paths are relative to the output folder."""
+    """What has become of a video's exports. Paths are relative to the output folder."""
 
     written_again: list[str] = field(default_factory=list)
     left: dict[str, str] = field(default_factory=dict)
     """Those that still show an earlier result, and why."""
     removed: dict[str, str] = field(default_factory=dict)
     """Those that `--replace` could neither write again nor leave, and why."""
+    remarks: list[str] = field(default_factory=list)
+    """On the files that this run has written."""
 
 
 def write_outdated(
@@ -78,6 +80,7 @@ def write_outdated(
             if any("pixels" in each.needs or not each.has_file_per_frame for each in group):
                 gc.collect()  # PyAV frees its buffers only with their reference cycles.
         check_inputs()
+        delivery.remarks = [remark for export in exports for remark in export.remarks]
         for export in exports:
             made = _provenance(export, origin, stored, ids)
             changes.append(Change.of(export, staging / export.label, made))

@@ -24,7 +24,9 @@ class Detections(ModelSettings):
 
     KIND = "detr"
 
-    model: str = Field(default="facebook/detr-resnet-50", min_length=1)
+    model: str = Field(
+        default="facebook/detr-resnet-50@1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b", min_length=1
+    )
     """A name on the Hugging Face hub, perhaps with @revision, or a folder that has its files."""
 
     pixels: int = Field(default=854 * 480, ge=64 * 64, le=1333 * 800)
@@ -36,7 +38,9 @@ class Embeddings(ModelSettings):
 
     KIND = "sam2_video"
 
-    model: str = Field(default="facebook/sam2.1-hiera-tiny", min_length=1)
+    model: str = Field(
+        default="facebook/sam2.1-hiera-tiny@de431c4043854a71d8101e17995dfe596bf101a5", min_length=1
+    )
     """A name on the Hugging Face hub, perhaps with @revision, or a folder that has its files."""
 
     size: int = Field(default=448, ge=128, le=1024, multiple_of=32)

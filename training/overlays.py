@@ -16,10 +16,11 @@ _FONTS = (cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_TR
 def overlay(world: World) -> Layer:
     """It keeps its place near the picture's edge, and its text may change."""
     dice = world.dice
-    letters, height = dice.pick([2, 3, 6, 16, 30]), int(dice.log_uniform(8, 24))
+    letters, height = dice.pick([1, 2, 2, 2, 3, 6, 16, 30]), int(dice.log_uniform(8, 26))
     lines = 1 if letters > 6 else dice.pick([1, 1, 2])
     size = (letters + 1) * height * 3 // 4, (3 * lines + 1) * height // 2
     plate, font = _plate(dice, size), dice.pick(_FONTS)
+    top, left = np.subtract(plate.shape[:2], size[::-1]) // 2
     ink = [*dice.pick([[255] * 3, dice.uniform(0, 255, 3).tolist()]), dice.pick([150, 255, 255])]
     strokes = [([0, 0, 0, 255], 3)] * dice.chance(0.4) + [(ink, 1 + height // 16)]
     lasts, seed = dice.pick([1, 10, 30, 999, 999]), int(dice.generator.integers(2**31))
@@ -31,12 +32,12 @@ def overlay(world: World) -> Layer:
             text = "".join(
                 words.pick(ascii_letters + digits + ":" + " " * 9) for _ in range(letters)
             )
-            start = height // 3, (3 * line + 3) * height // 2
+            start = int(left + height // 3), int(top + (2 + 3 * line) * height // 2 + height // 4)
             for colour, thickness in strokes:
                 cv2.putText(drawn, text, start, font, height / 28, colour, thickness, cv2.LINE_AA)
         return drawn
 
-    room = np.maximum(SIZE - size, 0) / 2
+    room = np.maximum(SIZE - plate.shape[1::-1], 0) / 2
     centre = room * [dice.pick([-1, 1, dice.uniform(-1, 1)]), dice.pick([-1, 1])]
     placement = similarity(centre * dice.uniform(0.75, 1))
     return Layer(lambda time: picture(int(time + seed % 30) // lasts), lambda _: placement)
@@ -44,7 +45,7 @@ def overlay(world: World) -> Layer:
 
 def _plate(dice: Dice, size: tuple[int, int]) -> np.ndarray:
     """RGBA: nothing, a box or a disc."""
-    colour = [*dice.uniform(0, 255, 3).tolist(), dice.pick([0, 0, 150, 255, 255])]
+    colour = [*dice.uniform(0, 255, 3).tolist(), dice.pick([0, 0, 150, 255, 255, 255])]
     if size[0] > 2 * size[1] or dice.chance(0.4):
         return np.full((*size[::-1], 4), colour, np.uint8)
     disc = np.zeros((max(size), max(size), 4), np.uint8)

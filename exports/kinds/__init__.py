@@ -12,6 +12,7 @@ from . import (
     movement,
     preview,
     reconstruction,
+    removed,
     tracks,
     yolo,
 )
@@ -19,7 +20,7 @@ from . import (
 KINDS: dict[str, ExportKind] = {
     kind.name: kind
     for module in (
-        *(masks, preview, matted, blur, reconstruction, coco, yolo, mot),
+        *(masks, preview, matted, blur, removed, reconstruction, coco, yolo, mot),
         *(tracks, events, measurements, movement),
     )
     for kind in module.KINDS

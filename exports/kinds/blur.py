@@ -1,6 +1,5 @@
 """The video with what moves blurred beyond recognition."""
 
-import math
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,31 +10,25 @@ from ..kind import Export, ExportKind, Writing
 from ..segmentation import Segmentation
 from ..writers.pictures import picture_writer
 
-_MARGIN = 0.015
-"""As a share of the frame's diagonal."""
 _CELLS = 3
 """What is left across an object: so many colours along its shorter side."""
 
 
 @contextmanager
 def _write(export: Export, path: Path, segmentation: Segmentation) -> Writing:
-    margin = export.options.margin
-    margin = round(_MARGIN * math.hypot(*segmentation.size)) if margin is None else margin
-
     def paint(frame: MaskedFrame) -> np.ndarray:
         # A mask may lack a limb, or the whole object, for a frame or two.
-        masks = [each.mask for each in (frame, *frame.neighbours) if not each.is_blank]
-        return _hidden(frame.picture, np.any(masks, axis=0), margin) if masks else frame.picture
+        covered = frame.covered(export.options.margin, with_neighbours=True)
+        return _hidden(frame.picture, covered) if covered.any() else frame.picture
 
     yield from picture_writer(export, path, segmentation, paint, quality=18)
 
 
-def _hidden(picture: np.ndarray, mask: np.ndarray, margin: int) -> np.ndarray:
+def _hidden(picture: np.ndarray, covered: np.ndarray) -> np.ndarray:
     """Each part is shrunk to a few pixels. A mere blur could be undone."""
     import cv2
 
-    near = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3) <= margin
-    _, parts, boxes, _ = cv2.connectedComponentsWithStats(near.view(np.uint8))
+    _, parts, boxes, _ = cv2.connectedComponentsWithStats(covered.view(np.uint8))
     hidden = picture.copy()
     for number, (left, top, width, height, _) in enumerate(boxes[1:].tolist(), 1):
         box, shorter = np.s_[top : top + height, left : left + width], min(width, height)

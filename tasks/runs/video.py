@@ -173,6 +173,7 @@ class VideoRun:
             yield f"{path} shows an earlier result, since {why}. Ask for it again with --export."
         for path, why in self.delivery.removed.items():
             yield f"{path} was removed, since {why}."
+        yield from self.delivery.remarks
 
     def as_json(self) -> dict[str, Any]:
         tally, error = self.tally, self.error_message

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
         alignment,
         fit,
         kind,
+        plates,
         residuals,
     )
 else:
