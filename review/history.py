@@ -1,5 +1,6 @@
 """A review's corrections with undo and redo, and its choice of exports. All is saved at once."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields
@@ -42,6 +43,8 @@ else:
 class _Record(BaseModel):
     video: str
     location: str
+    file: str | None = None
+    """The corrections file whose steps these are, relative to this record."""
     corrections: list[Correction] = []
     """Each only once, however many steps have it."""
     steps: list[list[int]] = []
@@ -55,6 +58,7 @@ class History:
     def __init__(self, file: Path, record: Path, pipeline: Pipeline) -> None:
         self.file, self._record = file, record
         self._video, self._location = pipeline.video_key, str(pipeline.source.path.resolve())
+        self._file_name = ascii(os.path.relpath(file.resolve(), record.resolve()))
         self._steps: list[Corrections] = []
         self._position = 0
         self.choice = ExportChoice()
@@ -126,6 +130,7 @@ class History:
         record = _Record(
             video=self._video,
             location=ascii(self._location),
+            file=self._file_name,
             corrections=list(distinct.values()),
             steps=[[numbers[id(each)] for each in step] for step in steps],
             position=position,
@@ -146,7 +151,9 @@ class History:
             return
         read, steps, latest = record
         if read.video == self._video:
-            self._steps, self._position, self.choice = steps, read.position, read.choice
+            self.choice = read.choice
+            if read.file == self._file_name or not (read.file or is_named):
+                self._steps, self._position = steps, read.position
         elif latest and not is_named and self.file.exists():
             raise UsageError(
                 f"{self.file} was saved for another video of that name, at {read.location}. "

@@ -4,7 +4,10 @@ export class ServerLost extends Error {}
 
 async function request(path, options) {
   const response = await fetch(`api/${path}`, options).catch(() => null);
-  if (!response || response.status === 403) {
+  if (response?.status === 403) {
+    throw new ServerLost("The server was started anew. Every earlier change is saved: open the address that it printed.");
+  }
+  if (!response) {
     throw new ServerLost("The server has stopped. Every earlier change is saved: run the command again to go on.");
   }
   if (!response.ok) throw new Error(await response.text());

@@ -22,7 +22,10 @@ export const colourOf = correction => colour(KINDS[correction.kind][1]);
 export async function add(correction) {
   const mark = { correction, isSaved: false };
   update({ unanswered: [...state.unanswered, mark] });
-  await send("add", correction).catch(error => say(error.message));
+  await send("add", correction).catch(error => {
+    update({ unanswered: state.unanswered.filter(each => each !== mark) });
+    say(error.message);
+  });
   mark.isSaved = true;
   if (state.isPlaying) update({ unanswered: [] });
   refresh();

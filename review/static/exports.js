@@ -17,7 +17,7 @@ const form = byId("choice"), field = name => form.elements[name];
 const tick = kind => form.querySelector(`[type=checkbox][name=${kind}]`);
 const input = name => form.querySelector(`#options [name=${name}]`);
 
-let refusal = "";
+let refusal = "", isAsking = false;
 
 function kindRow([kind, { formats, summary }]) {
   const box = element("input", { type: "checkbox", name: kind, checked: kind === "masks", disabled: kind === "masks" });
@@ -95,9 +95,12 @@ export function startExports() {
   byId("options").append(...Object.entries(OPTIONS).map(optionField));
   byId("folder").textContent = `to run in ${video.folder}`;
   form.onchange = () => submit(["choose", readChoice()]);
-  form.onsubmit = event => {
+  form.onsubmit = async event => {
     event.preventDefault();
-    submit(["choose", readChoice()], ["export"]);
+    if (isAsking || byId("write").ariaDisabled === "true") return;
+    isAsking = true;
+    await submit(["choose", readChoice()], ["export"]);
+    isAsking = false;
   };
   byId("copy").onclick = async () => {
     await navigator.clipboard.writeText(state.server.command);

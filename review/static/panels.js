@@ -43,16 +43,19 @@ function showHint() {
 }
 
 function showStatus() {
-  const { work, error, notes = [], export: writing } = state.server, isWriting = writing && !writing.isOver;
+  const { work, error, notes = [], choice, export: writing } = state.server, isWriting = writing && !writing.isOver;
   const following = work && `Applying your corrections${work.share ? ` · ${Math.round(100 * work.share)}%` : "…"}`;
-  const rest = state.unanswered.length ? "Saving…" : isWriting ? "Writing exports…" : "Saved";
+  const rest = state.unanswered.length ? "Saving…" : isWriting ? "Writing exports…" : writing?.error ? "Export failed" : "Saved";
   Object.assign(byId("status"), { textContent: state.isLost ? "Not connected" : following || rest, title: video.file });
   byId("status").classList.toggle("busy", Boolean(work || isWriting));
   Object.assign(byId("progress"), { hidden: !work || Boolean(state.isLost), value: work?.share ?? 0 });
-  const alert = state.isLost || (error ? `${error} The page shows the result from before. Undo, or remove that correction.` : "");
+  const alert = state.isLost
+    || (error && `${error} The page shows the result from before. Undo, or remove that correction.`)
+    || (writing?.error ? `The export failed. ${writing.error}` : "");
   if (byId("alert").textContent !== alert) Object.assign(byId("alert"), { hidden: !alert, textContent: alert });
   const sentences = notes.map(note => note[0].toUpperCase() + note.slice(1));
-  Object.assign(byId("notes"), { hidden: !notes.length, textContent: sentences.join(" ") });
+  if (choice?.keep) sentences.push(`Exports, events and the cut-out have only ${choice.keep.join(", ")}. Change that under Export.`);
+  Object.assign(byId("notes"), { hidden: !sentences.length, textContent: sentences.join(" ") });
 }
 
 function listObjects() {

@@ -66,6 +66,8 @@ def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterat
             "nothing moves, so every mask is empty. "
             f"To mark an object yourself, add {option}--mask FRAME=FILE."
         )
+    elif _has_no_object(pipeline, store):
+        yield "the masks hold only specks and flickers, so it has no objects, tracks or events."
 
 
 def notes_on_source(source: Source, options: ExportOptions) -> Iterator[str]:
@@ -93,6 +95,13 @@ def notes_on_source(source: Source, options: ExportOptions) -> Iterator[str]:
                 f"{' and '.join(mixed)} cannot hold the {track.channels} channels of sound track "
                 f"{number}, so they are mixed to stereo there. A mov export keeps each."
             )
+
+
+def _has_no_object(pipeline: Pipeline, store: Store) -> bool:
+    if "objects" not in pipeline.ids:
+        return False
+    objects = store.result(pipeline.ids["objects"])
+    return not objects.read("last_id", range(objects.length() or 0)).any()
 
 
 def _has_jumps(pipeline: Pipeline, store: Store) -> bool:

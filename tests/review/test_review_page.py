@@ -303,6 +303,14 @@ def test_the_command_gives_the_same_files_as_the_page(page, server, folder, comm
     assert [mask[int(y), int(x)] for x, y in (UPPER.path[0], LOWER.path[0])] == [255, 0]
 
 
+def test_an_export_that_fails_behind_a_closed_dialog_is_shown(page, server):
+    server.post("choose", {"exports": ["tracks"], "keep": [99]})
+    server.post("export")
+    expect(page("#alert")).to_contain_text("has no object 99")
+    expect(page("#status")).to_have_text("Export failed")
+    expect(page("#notes")).to_contain_text("only 99")
+
+
 def test_a_killed_server_loses_no_change_and_no_undo(browser, folder, tmp_path):
     with (
         serving(*arguments(folder, tmp_path)) as server,

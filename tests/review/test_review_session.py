@@ -101,6 +101,16 @@ def test_a_recording_without_stored_frames_can_be_seen_and_corrected(start, monk
     assert [len(objects(session, frame)) for frame in (47, 53, 115)] == [1, 1, 0]
 
 
+def test_undo_never_brings_in_the_corrections_of_another_file(command):
+    pipeline = runs.plan(request_for(write_video("clip.mp4", two_shots()))).pipeline
+    with History.open(pipeline, Path("out"), Path("first.json")) as history:
+        history.push((ONE,))
+    with History.open(pipeline, Path("out"), Path("first.json")) as history:
+        assert history.neighbour(-1) == ()
+    with History.open(pipeline, Path("out"), Path("second.json")) as history:
+        assert (history.corrections, history.neighbour(-1)) == ((), None)
+
+
 def test_the_frame_answers_before_the_shot_follows(start):
     session, run = start(request_for(write_video("clip.mp4", two_shots())))
     session.add(ONE)

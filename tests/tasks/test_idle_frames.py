@@ -73,6 +73,13 @@ def test_what_rests_from_the_first_frame_and_leaves_is_not_idle(after):
     assert idle[320:].all()
 
 
+def test_white_on_a_bright_sky_is_active():
+    frames = np.full((80, 120, 160, 3), 232, np.uint8)
+    for time in range(80):
+        frames[time, 50:60, 2 * time : 2 * time + 16] = 255
+    assert not idle_frames(frames).any()
+
+
 def test_what_rests_for_too_long_joins_the_scene():
     frames, _ = scene([AWAY] * 160, line(AWAY, STOP, 10), [STOP] * 190)
     idle = idle_frames(frames, rest=120)

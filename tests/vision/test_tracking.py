@@ -139,6 +139,12 @@ def test_a_small_object_is_followed_where_the_flow_misses_it():
     assert [np.count_nonzero(frame == 1) for frame in ids] == [16] * 25
 
 
+def test_an_object_that_jumps_by_more_than_its_size_is_followed_at_a_low_rate():
+    scene = draw([Figure(walk((15, 40), (7, 24)), (8, 8))])
+    ids = label([(truth, image, 0 * flow) for truth, image, flow in scene], interval=0.2)
+    assert [np.count_nonzero(frame == 1) for frame in ids] == [64] * 7
+
+
 def test_ids_go_on_from_the_last_in_order_of_appearance_and_have_no_small_limit():
     places = [(10 * column, 10 * row) for row in range(15) for column in range(20)]
     swarm = [

@@ -102,10 +102,9 @@ class Watcher:
             yield _match_rows(relight(lit, image), image)
         yield relight(self._scene, image)
 
-    @staticmethod
-    def _distance(image: np.ndarray, lit: np.ndarray) -> np.ndarray:
+    def _distance(self, image: np.ndarray, lit: np.ndarray) -> np.ndarray:
         """By channel, over 3×3 pixels. What is burnt out does not follow the light."""
-        image, lit = (np.minimum(each, _SATURATED) for each in (image, cv2.convertScaleAbs(lit)))
+        image, lit = (np.minimum(each, self._ceiling) for each in (image, cv2.convertScaleAbs(lit)))
         return cv2.blur(cv2.absdiff(image, lit), (3, 3))
 
     def _follow_idle(self) -> None:
@@ -183,6 +182,7 @@ class Watcher:
             cv2.convertScaleAbs(self._lit), cv2.MORPH_GRADIENT, np.ones((3, 3))
         )
         self._noise = noise
+        self._ceiling = np.where(self._scene >= _SATURATED, np.uint8(_SATURATED), np.uint8(255))
         self._tolerance = cv2.addWeighted(
             noise, _NOISE_FACTOR, edges, _EDGE_SHARE, self._contrast, dtype=cv2.CV_8U
         )

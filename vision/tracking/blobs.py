@@ -203,4 +203,8 @@ def _continued_runs(before: Frame, after: Frame) -> Iterator[tuple[int, Run]]:
             and with_others <= 0.15 * larger
             and (overlap[row, column] or distance[row, column] <= 3 * sqrt(smaller) + 4)
         ):
+            if not overlap[row, column]:  # The flow has missed this jump, and tracks go by it.
+                jump = centres[1][column] - centres[0][row]
+                before.cells.flow[before.blobs[row].members] = jump
+                after.cells.flow[after.blobs[column].members] = jump
             yield column, before.blobs[row].run

@@ -69,7 +69,7 @@ SHOTS_FROM_IDLE: Stage[Any] = replace(
 STAGES = [
     Stage(
         name="idle",
-        version=3,
+        version=4,
         settings=Idle,
         reads=(),
         writes={

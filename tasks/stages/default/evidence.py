@@ -53,6 +53,7 @@ def compute_evidence(inputs: StageInputs, settings: Evidence) -> Outputs:
 STAGES = [
     Stage(
         name="semantics",
+        version=2,
         settings=Semantics,
         reads=("frames",),
         writes={
