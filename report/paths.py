@@ -59,7 +59,8 @@ def overviews(paths: Paths, scene: np.ndarray, places: PlacesOverlay) -> list[Ov
         points, colour = points.astype(np.int32), object_colour(path.id)
         cv2.polylines(traced, [points], False, colour, 2, cv2.LINE_AA)
         if len(found) <= _MOST_TAGS:
-            draw_tag(traced, str(path.id), *points[-1].tolist(), colour)
+            x, y = points[-1].tolist()
+            draw_tag(traced, str(path.id), x, y, colour)
         np.add.at(seconds, (points[:, 1], points[:, 0]), path.ends - path.times)
 
     seconds = cv2.GaussianBlur(seconds, (0, 0), _SPREAD * SIDE)

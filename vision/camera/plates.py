@@ -100,8 +100,8 @@ def _median(
                 donor.image, to_donor, size, None, flags, cv2.BORDER_REFLECT
             )
             if (image := _matched(image, frame.image, shows & (frame.clear > 0))) is not None:
-                for layer, colours in enumerate(stack):
-                    cv2.copyTo(image, (taken & (count == layer)).view(np.uint8), colours)
+                for layer in range(layers):
+                    cv2.copyTo(image, (taken & (count == layer)).view(np.uint8), stack[layer])
                 count += taken
     for done in range(1, layers):  # Whole layers at once, which is far faster than NumPy's sort.
         for at in range(layers - done):
