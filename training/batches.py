@@ -15,6 +15,9 @@ from .network import CHANNELS
 from .samples import Sample
 from .things import Dice
 
+RARE = "rare"
+"""The generated scenes that are unlike all real clips, as a kind of their own."""
+
 SHARES: Mapping[str, float] = {
     GENERATED: 0.44,
     "davis": 0.22,
@@ -26,6 +29,7 @@ SHARES: Mapping[str, float] = {
     "still": 0.035,
     "scans": 0.01,
     UNLABELLED: 0.095,
+    RARE: 0.25,
 }
 """How often each kind is drawn."""
 

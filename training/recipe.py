@@ -1,6 +1,6 @@
 """The rounds of training, each of which starts from an earlier one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +9,11 @@ import torch
 from ..tasks import models
 from ..tasks.model_settings import Semantics
 from ..vision.default.network import feature_maps
-from .batches import list_samples
+from .batches import RARE, list_samples
 from .clips import UNLABELLED
 from .corpus import FEATURES, GENERATED, TEACHER, save_array
 from .network import Network, export
+from .scenes import draw_traits
 from .train import chances, mean_overlap, train
 
 
@@ -27,12 +28,20 @@ class Round:
     """Whether it also learns from the clips that the teacher has labelled."""
     on_all: bool = False
     """Whether it also learns from the set-aside clips."""
+    stresses_rare: bool = False
+    """Whether scenes with `_RARE_TRAITS` are drawn more often."""
 
+
+_RARE_TRAITS = {"blank", "logo"}
 
 DEFAULT_TRIAL = Round("default-trial", 20_000, 3e-3)
 SEMANTIC_TRIAL = Round("semantic-trial", 8000, 2e-3, DEFAULT_TRIAL, semantic=True)
-SEMANTIC = Round("semantic", 3000, 1e-3, SEMANTIC_TRIAL, semantic=True, on_all=True)
-DEFAULT = Round("default", 9000, 1.5e-3, DEFAULT_TRIAL, taught=True, on_all=True)
+SEMANTIC_ALL = Round("semantic-all", 3000, 1e-3, SEMANTIC_TRIAL, semantic=True, on_all=True)
+SEMANTIC = replace(
+    SEMANTIC_ALL, name="semantic", steps=1000, rate=4e-4, start=SEMANTIC_ALL, stresses_rare=True
+)
+STUDENT = Round("student", 9000, 1.5e-3, DEFAULT_TRIAL, taught=True, on_all=True)
+DEFAULT = Round("default", 2000, 5e-4, STUDENT, taught=True, on_all=True, stresses_rare=True)
 
 
 @dataclass(frozen=True)
@@ -63,6 +72,9 @@ class Recipe:
         )
         if not round_.taught:
             used.pop(UNLABELLED, None)
+        if round_.stresses_rare:
+            rare = [each for each in used[GENERATED] if draw_traits(int(each.stem)) & _RARE_TRAITS]
+            used |= {RARE: rare} if rare else {}
         steps = max(1, round(round_.steps * self.effort))
         train(network, used, path.with_suffix(".pt"), steps, round_.rate)
         if not path.with_suffix(".onnx").exists():

@@ -61,7 +61,7 @@ class Scenery:
     def table(self) -> list[Layer]:
         """One plane, often with a fine grain, that fills the picture."""
         dice, texture = self._dice, self._things.texture(WIDE)
-        if dice.chance(0.6):
+        if dice.chance(0.6) or "blank" in self._world.traits:
             grain = sum(dice.noise(cells, WIDE) * dice.uniform(0, 12) for cells in (6, 40, 170))
             grain *= (
                 0 if "drawn" in self._world.traits else 0.2 if "plain" in self._world.traits else 1

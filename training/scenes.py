@@ -72,6 +72,8 @@ _CAMERA_MOTIONS = {
     "rolling shutter",
 }
 
+_OF_DIAGRAMS = {"drawn", "jointed", "tiny", "crowd", "swift", "compression", "low resolution"}
+
 Backdrop = Callable[[int], tuple[np.ndarray, np.ndarray]]
 """From a time to a real RGB picture and its (y, x) truth, which take the scenery's place."""
 
@@ -89,6 +91,10 @@ def draw_traits(seed: int, without: Collection[str] = ()) -> set[str]:
         traits = traits - {"shadows"} | {"reflections"}
     if {"night", "round picture", "panorama"} & traits and dice.chance(0.4):
         traits = traits - {"alongside", "orbit", "plain", "tripod"} | {"street"}
+    if "drawn" in traits and dice.chance(0.5):  # An animated diagram: a lone shape is what moves.
+        traits = traits & _OF_DIAGRAMS | {"tripod", "movers", "blank"}
+    elif "drawn" in traits:  # On a blank ground, a still subject would look just like that.
+        traits -= {"subject", "orbit"}
     return traits - set(without)
 
 
@@ -109,7 +115,7 @@ class Scene:
         scenery, movers = Scenery(world), Movers(world)
 
         self._behind, self._movers = [], []
-        if {"orbit", "plain"} & traits or ("drawn" in traits and dice.chance(0.5)):
+        if {"orbit", "plain", "blank"} & traits or ("drawn" in traits and dice.chance(0.5)):
             self._behind = scenery.table()
         elif "street" in traits:
             self._behind = scenery.street()

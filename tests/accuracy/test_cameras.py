@@ -49,7 +49,6 @@ def test_a_mover_is_found_amid_parallax(start):
     assert overlaps(solve(frames)[0], truth).mean() > 0.75
 
 
-@pytest.mark.xfail(reason="The network takes it for something still and near.")
 def test_a_mover_is_found_that_outruns_the_parallax():
     frames, truth = room(12, travel=2.5, sprite=Sprite(line((150, 20), (50, 44), 12)))
     assert overlaps(solve(frames)[0], truth).mean() > 0.75

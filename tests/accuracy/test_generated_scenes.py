@@ -53,12 +53,7 @@ def test_movers_are_found(traits):
         ("parallax", "far apart", "subject"),
         ("turning", "water", "leaves"),
         ("tripod", "bush", "clouds"),
-        ("tripod", "night", "hunting focus"),
-        ("tripod", "night", "headlights"),
-        pytest.param(
-            ("tripod", "night", "headlights", "hunting focus"),
-            marks=pytest.mark.xfail(reason="Together they pass for a mover in one of the scenes."),
-        ),
+        ("tripod", "night", "headlights", "hunting focus"),
         ("turning", "wide lens", "rolling shutter", "logo"),
     ],
     ids=", ".join,

@@ -111,4 +111,4 @@ def test_the_recipe_teaches_and_resumes_from_its_checkpoints(folder, tmp_path, m
     torch.testing.assert_close(recipe.trained(DEFAULT).state_dict(), trained.state_dict())
     assert len(list(unlabelled.glob(f"*{corpus.TEACHER}"))) == 2
     made = {path.stem for path in tmp_path.glob("*.onnx")}
-    assert made == {"first", "semantic-trial", "default-trial", "default"}
+    assert made == {"default-trial", "semantic-trial", "student", "default"}

@@ -10,7 +10,7 @@ from scipy.sparse import csgraph
 from ..common.graph import BACKWARD, FORWARD, Graph, carry, length
 from .window import Window
 
-_SPAN = 7
+_SPAN = 9
 """The frames over which an object's belief is averaged."""
 _SPECK = 0.5
 """Superpixels with no belief that are added to each object, since a few prove little."""

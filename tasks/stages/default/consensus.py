@@ -15,7 +15,7 @@ from .looks import read_graphs
 class Consensus(WindowSettings):
     """Labels each superpixel as object or background, by motion, appearance and a graph cut."""
 
-    least_belief: float = Field(default=0.55, ge=0, le=1)
+    least_belief: float = Field(default=0.45, ge=0, le=1)
     """The belief that an object must hold for a while. Lower finds fainter objects, and noise."""
 
     bias: float = Field(default=0, ge=-5, le=5)
