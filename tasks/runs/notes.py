@@ -66,7 +66,7 @@ def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterat
             "nothing moves, so every mask is empty. "
             f"To mark an object yourself, add {option}--mask FRAME=FILE."
         )
-    elif _has_no_object(pipeline, store):
+    elif _has_no_object(pipeline, store, len(result.frames)):
         yield "the masks hold only specks and flickers, so it has no objects, tracks or events."
 
 
@@ -97,11 +97,11 @@ def notes_on_source(source: Source, options: ExportOptions) -> Iterator[str]:
             )
 
 
-def _has_no_object(pipeline: Pipeline, store: Store) -> bool:
+def _has_no_object(pipeline: Pipeline, store: Store, length: int) -> bool:
     if "objects" not in pipeline.ids:
         return False
     objects = store.result(pipeline.ids["objects"])
-    return not objects.read("last_id", range(objects.length() or 0)).any()
+    return not objects.read("last_id", range(length)).any()
 
 
 def _has_jumps(pipeline: Pipeline, store: Store) -> bool:

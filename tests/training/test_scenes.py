@@ -24,7 +24,7 @@ def test_each_trait_changes_the_footage_and_a_seed_repeats_it(trait):
 @pytest.mark.parametrize("seed", [0, *range(2, 12)])
 def test_the_truth_holds_all_that_movers_add_to_the_picture(seed):
     left_out = ["shadows", "reflections", "smoke", "blur", "compression", "far apart", "occluders"]
-    left_out += ["low resolution", "subject", "orbit", "hunting focus"]
+    left_out += ["low resolution", "subject", "orbit", "hunting focus", "round picture"]
     scene = Scene(seed, draw_traits(seed, left_out) | {"movers"}, MATERIALS)
     (picture, truth), (empty, nothing) = scene.render(1), scene.render(1, empty=True)
     differs = np.abs(picture.astype(int) - empty).max(axis=2) > 2

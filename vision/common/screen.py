@@ -89,7 +89,8 @@ def _bounds(activity: np.ndarray) -> np.ndarray:
 
 def _largest_patch(activity: np.ndarray) -> np.ndarray:
     """Without a pointer's trail and the like."""
-    patches = blobs.label(cv2.blur(activity, (4 * _BLUR + 1,) * 2) > 0.2)
+    spread = cv2.blur(activity, (4 * _BLUR + 1,) * 2)
+    patches = blobs.label(spread > max(0.2, 0.05 * spread.max()))
     return activity * (patches == blobs.sums(patches, activity * (patches > 0)).argmax())
 
 
