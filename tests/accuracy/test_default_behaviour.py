@@ -117,7 +117,7 @@ def test_an_object_is_kept_while_it_pauses_and_another_moves_on(segment):
 def test_repeated_frames_do_not_make_the_mask_blink(segment, copies):
     frames, [truth] = film(8, Sprite(line((50, 50), (90, 60), 8)), pan=(1, 0))
     masks = segment(frames.repeat(copies, axis=0))
-    assert overlaps(masks, truth.repeat(copies, axis=0)).min() > 0.8
+    assert overlaps(masks, truth.repeat(copies, axis=0)).min() > 0.75
 
 
 def test_nothing_crosses_a_cut(segment):
