@@ -16,6 +16,11 @@ LOWER = Sprite(line((130, 90), (40, 86), 16), "chelsea", (17, 14))
 LATER = Sprite(line((40, 60), (100, 60), 10))
 CUT, LENGTH = 16, 26
 OPTIONS = "--preset", "fast", "--set", "frames.enlarge=1"
+NAME = "<img src=x onerror=alert(1)> '\"$(x) &amp; 猫"
+
+
+def arguments(folder, out):
+    return folder / f"{NAME}.mp4", "-o", out, "--store", folder / "store", *OPTIONS
 
 
 def two_shots():
