@@ -8,6 +8,7 @@ from .numba_cache import provide_numba_cache
 
 if TYPE_CHECKING:
     from .api import graph, open, segment, segment_frames
+    from .batches import dataset, summary_table
     from .store.schema import Array
     from .tables import (
         bin_table,
@@ -39,12 +40,14 @@ __all__ = [
     "bin_table",
     "bout_table",
     "crossing_table",
+    "dataset",
     "event_table",
     "graph",
     "object_table",
     "open",
     "segment",
     "segment_frames",
+    "summary_table",
     "track_table",
     "visit_table",
     "zone_table",
@@ -56,7 +59,7 @@ provide_numba_cache()
 def __getattr__(name: str) -> Any:
     """Import on first use: `--help` needs none of this, and workers only what a stage does."""
     if name in __all__:
-        for module in ("tasks.units", "tasks.stage", "tasks.stages", "api", "tables"):
+        for module in ("tasks.units", "tasks.stage", "tasks.stages", "api", "tables", "batches"):
             if name in (names := vars(import_module(f"{__name__}.{module}"))):
                 return names[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

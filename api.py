@@ -63,12 +63,14 @@ def segment(
     settings: Mapping[str, Any] | None = None,
     config: Name | None = None,
     stages: Sequence[str] = (),
+    only: str | Sequence[str] = (),
     frames: range | slice | None = None,
     step: int | None = None,
     fps: Rate | None = None,
     stream: int | None = None,
     roi: Regions = (),
     ignore: Regions = (),
+    empty_scene: Name | None = None,
     masks: Masks | None = None,
     points: Marks = (),
     boxes: Marks = (),
@@ -78,6 +80,7 @@ def segment(
     keep: int | str | Iterable[int | str] = (),
     out: Name | None = None,
     exports: Sequence[str] = (),
+    class_name: str | None = None,
     background: Name | tuple[int, int, int] | None = None,
     margin: int | None = None,
     choke: float | None = None,
@@ -107,7 +110,8 @@ def segment(
     (frame, x, y, width, height). Files are written only if `out` names a folder.
 
     The result's `mask`, `objects` and `score` are (frame, y, x), at the source's size, and read
-    lazily. With `dry_run`, it has instead what each stage would compute, and why.
+    lazily. `quality` is by frame. With `dry_run`, it has instead what each stage would compute,
+    and why.
     """
     request = request_from(source, locals())
     with TemporaryDirectory(prefix="motionmask-") as folder:
@@ -139,6 +143,7 @@ def segment_frames(
     fps: Rate | None = None,
     roi: Regions = (),
     ignore: Regions = (),
+    empty_scene: Name | None = None,
     masks: Masks | None = None,
     points: Marks = (),
     boxes: Marks = (),
@@ -172,12 +177,14 @@ def open(
     settings: Mapping[str, Any] | None = None,
     config: Name | None = None,
     stages: Sequence[str] = (),
+    only: str | Sequence[str] = (),
     frames: range | slice | None = None,
     step: int | None = None,
     fps: Rate | None = None,
     stream: int | None = None,
     roi: Regions = (),
     ignore: Regions = (),
+    empty_scene: Name | None = None,
     masks: Masks | None = None,
     points: Marks = (),
     boxes: Marks = (),
@@ -209,12 +216,14 @@ def graph(
     settings: Mapping[str, Any] | None = None,
     config: Name | None = None,
     stages: Sequence[str] = (),
+    only: str | Sequence[str] = (),
     frames: range | slice | None = None,
     step: int | None = None,
     fps: Rate | None = None,
     stream: int | None = None,
     roi: Regions = (),
     ignore: Regions = (),
+    empty_scene: Name | None = None,
     flow: Name | None = None,
     store: Name | None = None,
 ) -> tuple[range, "Graph"]:
@@ -239,7 +248,8 @@ def graph(
 
 
 def _pipeline(request: Request, masks: Masks | None, store: Store) -> Pipeline:
-    settings, sources = request.load_settings(), find_sources(request.inputs, recorded_files)
+    settings = request.load_settings()
+    sources = request.chosen(find_sources(request.inputs, recorded_files))
     _require_one(sources, request.inputs[0])
     pipeline = make_pipeline(
         sources[0],

@@ -163,8 +163,8 @@ def save_masks(masks: Masks | None, folder: Path) -> dict[int, str]:
 
 
 _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("config", "flow", "out", "store"), path_text),
-    **dict.fromkeys(("stages", "exports"), _listed),
+    **dict.fromkeys(("config", "empty_scene", "flow", "out", "store"), path_text),
+    **dict.fromkeys(("only", "stages", "exports"), _listed),
     **dict.fromkeys(("roi", "ignore"), _regions),
     **dict.fromkeys(("lines", "zones"), _named),
     "scale": _scale,

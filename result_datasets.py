@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import xarray as xr
 
-from .exports import check_kept, full_mask, full_objects, full_score
+from .exports import Segmentation, check_kept, full_mask, full_objects, full_score, with_class
 from .measures.classes import Classes, kept_ids
 from .store.store import Store
 from .store.view import frame_coordinates, lazy_frames
@@ -15,6 +15,8 @@ from .tasks.runs.explain import explain
 from .tasks.runs.exports import StoredSegmentation
 from .tasks.runs.video import VideoRun
 
+_RATINGS_PER_TASK = 256
+
 
 def result_dataset(run: VideoRun) -> xr.Dataset:
     pipeline = run.pipeline
@@ -23,9 +25,10 @@ def result_dataset(run: VideoRun) -> xr.Dataset:
     result = StoredSegmentation(run.store, pipeline.ids)
     if run.exports and "objects" in pipeline.ids:
         result = run.exports.numbering(result).applied_to(result)
-    named = run.request.export_options().keep
-    check_kept(result, named, run.name)
-    keep = kept_ids(named, result.classes)
+    options = run.request.export_options()
+    result = with_class(result, options.class_name)
+    check_kept(result, options.keep, run.name)
+    keep = kept_ids(options.keep, result.classes)
 
     def lazy(enlarge: Callable[..., np.ndarray], dtype: str, meaning: str) -> xr.Variable:
         def read(indices: np.ndarray) -> np.ndarray:
@@ -39,6 +42,7 @@ def result_dataset(run: VideoRun) -> xr.Dataset:
         "objects": lazy(full_objects, "uint32", "The object's id, or 0 where there is none"),
         "score": lazy(full_score, "float32", "Foreground score, with the outline at 0.5"),
         "frame_name": xr.Variable("frame", [run.source.frame_name(i) for i in result.frames]),
+        **_quality_variables(result, keep),
     }
     if result.classes:
         variables |= _class_variables(result.classes, keep)
@@ -50,9 +54,34 @@ def result_dataset(run: VideoRun) -> xr.Dataset:
             "id": result.stamp,
             "preset": pipeline.settings.preset,
             "settings": pipeline.settings.as_dict(),
+            "summary": run.summary and run.summary._asdict(),
             "stages": run.as_json()["stages"],
         },
     )
+
+
+def _quality_variables(result: Segmentation, keep: Sequence[int]) -> dict[str, xr.Variable]:
+    by_frame, seen = [], set()
+    for rating in map(result.rating, result.frames):
+        by_frame.append(rating.quality)
+        seen.update(rating.objects)
+    ids = sorted(seen.intersection(keep) if keep else seen)
+    columns = {each: column for column, each in enumerate(ids)}
+
+    def read(frames: np.ndarray) -> np.ndarray:
+        values = np.full((len(frames), len(ids)), np.nan)
+        for row, frame in zip(values, frames.tolist(), strict=True):
+            for each in (objects := result.rating(frame).objects).keys() & columns:
+                row[columns[each]] = objects[each].quality
+        return values
+
+    by_object = lazy_frames(read, result.frames, (len(ids),), float, _RATINGS_PER_TASK)
+    meaning = "The overlap with the truth that is expected"
+    return {
+        "quality": xr.Variable("frame", by_frame, {"long_name": meaning}),
+        "id": xr.Variable("id", np.array(ids, np.uint32), {"long_name": "An object's id"}),
+        "object_quality": xr.Variable(("frame", "id"), by_object, {"long_name": meaning}),
+    }
 
 
 def _class_variables(classes: Classes, keep: Sequence[int]) -> dict[str, xr.Variable]:

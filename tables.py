@@ -25,11 +25,19 @@ from .measures.regions import split_objects
 from .measures.tracks import Measures, Row, Sighting, Tracks
 from .measures.zones import visits_of, zone_times_of
 
+_RATINGS_AT_ONCE = 256
+
 
 def track_table(result: xr.Dataset, *, scale: ScaleArgument | None = None) -> pd.DataFrame:
-    """A row for each object and frame: its box, centre, area, speed, heading, length and axis."""
+    """A row for each object and frame: its box, centre, area, speed, heading, body and quality."""
     sightings, tracks = _follow(result, _options("tracks", scale=scale))
-    return _table(tracks.track_columns, map(tracks.row, sightings))
+    by_frame: dict[Any, float] = result["quality"].to_series().to_dict()
+    by_object = _object_quality(result)
+    rows = (
+        tracks.row(each, by_object.get((each.frame, each.seen.id), by_frame[each.frame]))
+        for each in sightings
+    )
+    return _table(tracks.track_columns, rows)
 
 
 def object_table(result: xr.Dataset, *, scale: ScaleArgument | None = None) -> pd.DataFrame:
@@ -118,6 +126,15 @@ def _follow(result: xr.Dataset, options: ExportOptions) -> tuple[list[Sighting],
     columns = (result[name].values.tolist() for name in ("frame", "frame_name", "time"))
     found = [each for frame in zip(*columns, measures, strict=True) for each in tracks.add(*frame)]
     return found + tracks.finish(), tracks
+
+
+def _object_quality(result: xr.Dataset) -> dict[tuple[int, int], float]:
+    """By frame and id. Most ids are absent from most frames, so it reads a few at a time."""
+    rated, step = result["object_quality"], _RATINGS_AT_ONCE
+    parts = (
+        rated[at : at + step].compute(scheduler="synchronous") for at in range(0, len(rated), step)
+    )
+    return {key: value for part in parts for key, value in part.to_series().dropna().items()}  # pyright: ignore[reportReturnType]
 
 
 def _classes(result: xr.Dataset) -> ObjectClasses | None:

@@ -1,4 +1,4 @@
-"""The review page: how quickly its server answers, and whether it doubts the right frames."""
+"""How quickly the review page's server answers."""
 
 import argparse
 import subprocess
@@ -12,17 +12,8 @@ import httpx
 import numpy as np
 import psutil
 from measuring import MOTIONMASK
-from scipy.stats import spearmanr
 
-from motionmask.exports import full_mask
-from motionmask.media.formats.masks import read_mask
-from motionmask.review import runs
-from motionmask.review.timeline import Timeline, least_sure
-from motionmask.scoring.metrics import region_similarity
-from motionmask.tasks.runs.exports import StoredSegmentation
-from motionmask.tasks.runs.request import Request
-
-JUMPS, STEPS, DOUBTS = 20, 50, 3
+JUMPS, STEPS = 20, 50
 
 
 @contextmanager
@@ -69,37 +60,8 @@ def time_page(video: Path, options: list[str]) -> None:
         print(f"memory: {server.memory_info().rss / 1e6:.0f} MB")
 
 
-def judge_doubt(davis: Path, preset: str, taken: slice) -> None:
-    rows = []
-    for folder in sorted((davis / "JPEGImages" / "480p").iterdir())[taken]:
-        with tempfile.TemporaryDirectory() as store:
-            run = runs.plan(Request([str(folder)], preset=preset, store=store).resolved())
-            runs.carry_out(run)
-            result = StoredSegmentation(run.store, run.pipeline.ids)
-            timeline = Timeline(run.pipeline, run.store)
-            list(timeline.fill())
-            truth = map(read_mask, sorted((davis / "Annotations" / "480p" / folder.name).iterdir()))
-            masks = (full_mask(result, frame, result.size) for frame in result.frames)
-            overlaps = np.array(list(map(region_similarity, masks, truth)))
-            doubt = timeline.doubt()
-            listed = least_sure(doubt, result.times())[:DOUBTS]
-        rows.append([overlaps.mean(), overlaps[listed].mean(), spearmanr(doubt, -overlaps)[0]])
-        print(folder.name, *np.round(rows[-1], 2))
-    summary = "J {:.3f}; on the least sure frames {:.3f}; rank correlation {:.2f}"
-    print(summary.format(*np.mean(rows, axis=0)))
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    commands = parser.add_subparsers(dest="command", required=True)
-    page = commands.add_parser("page", help="Further options go to `motionmask review`.")
-    page.add_argument("video", type=Path)
-    doubt = commands.add_parser("doubt")
-    doubt.add_argument("davis", type=Path)
-    doubt.add_argument("--preset", default="default")
-    doubt.add_argument("--every", type=int, default=1, help="Take every Nth sequence.")
+    parser.add_argument("video", type=Path, help="Further options go to `motionmask review`.")
     arguments, others = parser.parse_known_args()
-    if arguments.command == "page":
-        time_page(arguments.video, others)
-    else:
-        judge_doubt(arguments.davis, arguments.preset, slice(None, None, arguments.every))
+    time_page(arguments.video, others)

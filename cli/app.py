@@ -8,11 +8,20 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, Typer
+from typer import Exit, Option, Typer
 
-from ..configs.options import GROUPS, Corrections, Input, Method, Runtime
+from ..configs.options import (
+    DATA_SET_TAKES,
+    GROUPS,
+    Corrections,
+    DataSet,
+    Input,
+    Method,
+    Runtime,
+    names_of,
+)
 from ..errors import MotionmaskError, UsageError
-from ..urls import local_folder, storage_errors
+from ..urls import local_folder, locate, storage_errors
 from . import caching
 from . import options as o
 from .console import Warnings, complain
@@ -53,6 +62,26 @@ def segment(
         runs = segmenting.carry_out(request, runs)
         segmenting.summarise(runs, as_json=as_json)
     raise Exit(0 if segmenting.succeeded(runs) else 1)
+
+
+@app.command()
+@o.taking(DataSet, *DATA_SET_TAKES, "out")
+def dataset(
+    typed: o.Typed,
+    inputs: o.Inputs,
+    reviewed: Annotated[
+        str | None,
+        Option(metavar="DIR", help="Take the corrections saved there. By default those in --out."),
+    ] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Write one labelled data set from many videos, split into DIR/train and DIR/val."""
+    from .datasets import make_data_set
+
+    options = DataSet(**{name: typed.pop(name) for name in names_of(DataSet) & typed.keys()})
+    out = typed.pop("out", o.DEFAULT_OUT)
+    request = o.make_request(inputs, typed, saved_in=reviewed or out)
+    raise Exit(0 if make_data_set(request, locate(out), options, as_json=as_json) else 1)
 
 
 @app.command()
@@ -115,7 +144,10 @@ def report(
         Option(metavar="DIR", help="Score against these true masks, named like their frames."),
     ] = None,
 ) -> None:
-    """Write one HTML page that shows every stage of a video, to DIR/report/NAME.html."""
+    """Write one HTML page that shows every stage of a video, to DIR/report/NAME.html.
+
+    Several videos also get DIR/index.html, which lists the doubtful ones first.
+    """
     from ..exports import parse_exports
     from .reporting import report_on
 
@@ -131,7 +163,7 @@ def report(
 @o.taking(Input, Method, "masks", "out", "replace", "store", "store_limit")
 def review(
     typed: o.Typed,
-    video: Annotated[str, Argument(help="A video file or a folder of frames.", show_default=False)],
+    inputs: o.Inputs,
     corrections: Annotated[
         list[Path] | None,
         Option(
@@ -142,14 +174,14 @@ def review(
     port: o.Port = 0,
     browser: Annotated[bool, o.Flag(help="Open the page in a browser.")] = True,
 ) -> None:
-    """Open a local page on which to see the result, correct it, and export it."""
+    """Open a local page on which to see results, correct them, and export them."""
     from . import reviewing
 
     file, *others = [each.expanduser() for each in corrections or ()] or [None]
     if others:
         raise UsageError("A review saves to one file: give --corrections once.")
     out = local_folder(typed.pop("out", o.DEFAULT_OUT))
-    request = o.make_request([video], typed)
+    request = o.make_request(inputs, typed)
     reviewing.review(request, out, file, typed, port=port, opens_browser=browser)
 
 

@@ -10,13 +10,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from ..configs.options import GROUPS, flag_of, options_of, parse_kept, parse_region
+from ..configs.options import (
+    GROUPS,
+    DataSet,
+    flag_of,
+    names_of,
+    options_of,
+    parse_kept,
+    parse_region,
+)
 from ..errors import UsageError
 
 if TYPE_CHECKING:
     from ..tasks.runs.request import Request
 
 DEFAULT_OUT = "motionmask-out"
+
+_PANELS = {DataSet: "Data set"}
 
 Flag = partial(Option, metavar="")
 """Typer's help would say `<bool>`, as if it took a value."""
@@ -53,7 +63,10 @@ def _parameter(group: type, name: str, default: Any, type_: Any) -> inspect.Para
     type_ = list[str] | None if name in _PARSERS else str | None if is_text else type_
     flags = option.flags or [flag_of(name)]
     declared = Option(
-        *flags, metavar=option.metavar, help=option.help, rich_help_panel=group.__name__
+        *flags,
+        metavar=option.metavar,
+        help=option.help,
+        rich_help_panel=_PANELS.get(group, group.__name__),
     )
     default = DEFAULT_OUT if name == "out" else default
     kind = inspect.Parameter.KEYWORD_ONLY
@@ -64,7 +77,7 @@ def taking(
     *wanted: type | str, without: Collection[str] = ()
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command these groups and single options, which it receives as `typed`."""
-    names = {n for each in wanted for n in ([each] if isinstance(each, str) else options_of(each))}
+    names = names_of(*wanted)
     shared = [each for each in _PARAMETERS.values() if each.name in names.difference(without)]
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
@@ -151,7 +164,7 @@ def _each(parse: Callable[[str], Any]) -> Callable[[list[str]], list[Any]]:
 
 _PARSERS: dict[str, Callable[[list[str]], Any]] = {
     **dict.fromkeys(("ignore", "roi"), _each(parse_region)),
-    **dict.fromkeys(("stages", "corrections", "exports", "lines", "zones"), list),
+    **dict.fromkeys(("only", "stages", "corrections", "exports", "lines", "zones"), list),
     "settings": _parse_settings,
     "masks": parse_mask_files,
     "points": _each(partial(parse_mark, "point")),
@@ -163,7 +176,7 @@ _PARSERS: dict[str, Callable[[list[str]], Any]] = {
 
 _PARAMETERS = {
     each.name: _parameter(group, each.name, each.default, each.type)
-    for group in GROUPS
+    for group in (DataSet, *GROUPS)
     for each in fields(group)
 }
 StoreLocation = _PARAMETERS["store"].annotation

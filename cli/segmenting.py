@@ -10,12 +10,13 @@ from rich.filesize import decimal
 from rich.table import Table
 
 from ..errors import InputError
+from ..exports.summary import FILE
 from ..flows.launch import launch
 from ..media.search import describe_left_out
 from ..store.result import CorruptChunk
 from ..store.store import Store
 from ..tasks.runs.explain import explain
-from ..tasks.runs.notes import masked_share, notes_on
+from ..tasks.runs.notes import notes_on
 from ..tasks.runs.request import Request
 from ..tasks.runs.video import VideoRun
 from ..urls import locate
@@ -46,7 +47,7 @@ def summarise(runs: Sequence[VideoRun], *, as_json: bool) -> None:
     done = [run for run in runs if not run.error]
     for run in done:
         _describe_video(run)
-    _name_left_out(runs)
+    name_left_out(runs)
     if len(done) < len(runs) > 1:
         failed = len(runs) - len(done)
         messages.print(
@@ -56,6 +57,8 @@ def summarise(runs: Sequence[VideoRun], *, as_json: bool) -> None:
         out = locate(done[0].request.out or exports.out)
         for kind in dict.fromkeys(kind.partition(":")[0] for kind in exports.options.kinds):
             messages.print(f"{kind.capitalize()}: {out / kind}")
+        if len(runs) > 1:
+            messages.print(f"Summary: {out / FILE}")
         describe_store(done[0].store, hurried=not any(run.tally.computed for run in runs))
     if as_json:
         print(json.dumps({"videos": [run.as_json() for run in runs], "left_out": runs[0].left_out}))
@@ -86,12 +89,12 @@ def forecast(runs: Sequence[VideoRun], *, as_json: bool) -> None:
             table.add_row(stage.stage, str(stage.cached), missing, stage.reason)
         videos.append(video)
         (messages if as_json else results).print(table, soft_wrap=False)
-    _name_left_out(runs)
+    name_left_out(runs)
     if as_json:
         print(json.dumps({"videos": videos, "left_out": runs[0].left_out}))
 
 
-def _name_left_out(runs: Sequence[VideoRun]) -> None:
+def name_left_out(runs: Sequence[VideoRun]) -> None:
     if runs[0].left_out:
         messages.print(describe_left_out(runs[0].left_out), style="yellow")
 
@@ -100,9 +103,7 @@ def _describe_video(run: VideoRun) -> None:
     assert run.pipeline
     computed = ", ".join(name for name in run.tally.stored if run.tally.computed[name])
     work = f"computed {computed}" if computed else "all stored already"
-    masked = ""
-    with suppress(CorruptChunk):  # The masks are out already.
-        masked = f", {masked_share(run.pipeline, run.store):.1%} masked"
+    masked = f", {run.summary.masked:.1%} masked" if run.summary else ""
     messages.print(f"{run.name}: {run.tally.length} frames{masked}; {work}.")
     for note in run.delivery_notes():
         messages.print(f"{run.name}: {note}")

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from ..errors import UsageError
+from .options import parse_class
 
 VERSION = 1
 MOST_CORRECTIONS, MOST_VERTICES, MOST_BYTES = 10_000, 10_000, 50_000_000
@@ -84,9 +85,16 @@ class Delete(Place):
     kind: Literal["delete"] = "delete"
 
 
+class Name(Place):
+    """Gives the object at this place a class, throughout the video."""
+
+    kind: Literal["name"] = "name"
+    name: Annotated[str, AfterValidator(parse_class)]
+
+
 Mark = Point | Not | Box | Stroke
 """What is drawn on a frame, and followed through its shot."""
-IdEdit = Merge | Split | Delete
+IdEdit = Merge | Split | Delete | Name
 Correction = Mark | Mask | IdEdit
 
 _ONE: TypeAdapter[Correction] = TypeAdapter(Annotated[Correction, Field(discriminator="kind")])
@@ -99,6 +107,11 @@ def picks(correction: Correction) -> bool:
     )
 
 
+def names_in(corrections: Iterable[Correction]) -> dict[int, str]:
+    """The classes that they give, numbered from 1."""
+    return dict(enumerate(sorted({each.name for each in corrections if isinstance(each, Name)}), 1))
+
+
 def parse_correction(
     entry: Mapping[str, Any] | Correction, name: str = "A correction"
 ) -> Correction:
@@ -108,11 +121,11 @@ def parse_correction(
     except ValidationError as error:
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"][1:]))
-        reason = first["msg"].replace("Input should", "it should")
+        reason = first["msg"].replace("Input should", "it should").removeprefix("Value error, ")
         if first["type"].startswith("union_tag"):
             field, reason = (
                 "kind",
-                "it should be point, box, not, paint, erase, mask, merge, split or delete",
+                "it should be point, box, not, paint, erase, mask, merge, split, delete or name",
             )
         raise UsageError(
             f"{name} is wrong{f' in {field!r:.60}' * bool(field)}: {reason}."
@@ -139,6 +152,7 @@ def label(correction: Correction) -> str:
         key = hashlib.sha256(json.dumps(values).encode()).hexdigest()[:8]
         return f"{correction.kind} {correction.frame} (stroke {key})"
     into = " into {frame}:{x:g},{y:g}".format(**values.pop("into")) if "into" in values else ""
+    into += f" {values.pop('name')}" if "name" in values else ""
     numbers = ",".join(f"{each:g}" for each in values.values())
     return f"{correction.kind} {correction.frame}:{numbers}".removesuffix(":") + into
 

@@ -3,6 +3,7 @@
 import json
 import tomllib
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,12 @@ def read_preset(name: str) -> tuple[list[str], dict[str, Any]]:
     tables = tomllib.loads(PRESETS[name].read_text("utf-8"))
     del tables["description"]
     return tables.pop("stages"), tables
+
+
+@cache
+def read_fitted(name: str) -> Any:
+    """A table of fitted weights."""
+    return json.loads(Path(__file__).with_name("weights").joinpath(f"{name}.json").read_bytes())
 
 
 def read_config(path: Path) -> dict[str, Any]:

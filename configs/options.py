@@ -8,13 +8,14 @@ neither. This module imports nothing heavy, so that `--help` is quick.
 
 import re
 from dataclasses import dataclass, field, fields
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ..errors import UsageError
 
 MAX_OBJECT_ID = 2**32 - 2
+_LONGEST_CLASS = 80
 _DAY = 86_400
 
 
@@ -36,6 +37,11 @@ def options_of(group: type) -> dict[str, Option]:
     return {each.name: each.metadata["option"] for each in fields(group) if each.metadata}
 
 
+def names_of(*wanted: type | str) -> set[str]:
+    """Those of these groups and single options."""
+    return {n for each in wanted for n in ([each] if isinstance(each, str) else options_of(each))}
+
+
 def flag_of(name: str) -> str:
     declared = (options_of(group).get(name) for group in GROUPS)
     return next(
@@ -45,6 +51,9 @@ def flag_of(name: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Input:
+    only: list[str] | None = _option(
+        "NAME", "Of the videos in the inputs, take only this one. Repeat for more."
+    )
     frames: str | None = _option("A:B", "Take frames A to B-1 only, counted from 0.")
     step: int | None = _option("N", "Take every Nth frame.")
     fps: float | str | None = _option(
@@ -62,6 +71,11 @@ class Input:
     )
     roi: list[list[int] | str] | None = _option(
         "REGION", "Analyse only this region, given as for --ignore."
+    )
+    empty_scene: str | None = _option(
+        "FILE",
+        "A picture of a fixed camera's scene without its objects. Then those are found however "
+        "long they rest.",
     )
     flow: str | None = _option(
         "DIR", "Your own optical flow: DIR/NAME/forward/FRAME.flo and DIR/NAME/backward/FRAME.flo."
@@ -190,8 +204,11 @@ class Output(Amounts):
     )
     keep: list[int | str] | None = _option(
         "ID|CLASS,…",
-        "Export only these objects, by the ids that the preview shows. With --preset best, also "
-        "by class, such as person.",
+        "Export only these objects, by the ids that the preview shows. Also by class, such as "
+        "person, with --preset best or once they are named.",
+    )
+    class_name: str | None = _option(
+        "NAME", "Give every object this class, such as dog.", "--class"
     )
     background: str | None = _option(
         "COLOUR|IMAGE|blur", "The background for --export composite. By default green."
@@ -241,6 +258,47 @@ GROUPS = Input, Method, Corrections, Output, Runtime
 
 
 @dataclass(frozen=True, kw_only=True)
+class DataSet:
+    """The further options of `dataset`."""
+
+    format: Literal["yolo", "coco"] = _option("yolo|coco", "The labels' format.", default="yolo")
+    val: float = _option(
+        "SHARE", "The share of the videos to validate on.", default=0.2, limits=(0, 0.99)
+    )
+    seed: int = _option("N", "Another seed gives another split.", default=0, limits=(0, 2**32))
+    min_quality: float = _option(
+        "0…1", "Leave out the frames of a lower quality.", default=0.0, limits=(0, 1)
+    )
+    every: int = _option(
+        "N", "Take every Nth frame. Unlike --step, all are analysed.", default=1, limits=(1, 10**8)
+    )
+    max_empty: float = _option(
+        "SHARE", "The largest share of frames without objects.", default=0.1, limits=(0, 1)
+    )
+    duplicates: bool = _option("", "Also take frames that nearly repeat the last.", default=False)
+
+    def __post_init__(self) -> None:
+        if self.format not in ("yolo", "coco"):
+            raise UsageError(f"--format {self.format!r:.60}: give yolo or coco.")
+        for name, option in options_of(DataSet).items():
+            if not option.limits:
+                continue
+            value: Any = getattr(self, name)
+            (low, high), kind = option.limits, type(getattr(DataSet, name))
+            is_whole = kind is int
+            if not (
+                isinstance(value, Integral if is_whole else Real) and low <= float(value) <= high
+            ):
+                number = "a whole number" if is_whole else "a number"
+                raise UsageError(f"{flag_of(name)} {value}: give {number} from {low} to {high}.")
+            object.__setattr__(self, name, kind(value))  # NumPy's numbers cannot be recorded.
+
+
+DATA_SET_TAKES = Input, Method, Runtime, "keep", "class_name", "replace"
+"""Of the options of `segment`. Its corrections are those that are saved."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class ExportOptions(Amounts):
     """`Output`, as the exports read it. `parse_exports` checks and builds it."""
 
@@ -248,6 +306,7 @@ class ExportOptions(Amounts):
     """Each is KIND or KIND:FORMAT."""
     keep: tuple[int | str, ...] = ()
     """The objects to export: by id, and by the `plain_name` of a class. Empty is all of them."""
+    class_name: str | None = None
     background: tuple[int, int, int] | Path | None = (0, 177, 64)
     """Behind the composite: an RGB colour, an image file, or None for the scene, blurred."""
     lines: tuple[Any, ...] = ()
@@ -273,6 +332,16 @@ def parse_kept(item: object) -> int | str:
     if not isinstance(item, str) or not plain_name(item):
         raise UsageError(f"--keep {item!r:.60}: give an object's id, or the name of a class.")
     return int(item) if re.fullmatch(r"\s*[-+]?\d{1,100}\s*", item) else plain_name(item)
+
+
+def parse_class(name: str) -> str:
+    """A class's name as the user gave it, in one line. Raises ValueError with the reason."""
+    text = " ".join(name.split())
+    if not (text.isprintable() and len(text) <= _LONGEST_CLASS and plain_name(text)):
+        raise ValueError(f"give a name of 1 to {_LONGEST_CLASS} printable characters")
+    if re.search(r"^[-+]?\d+$|[,|]", text):
+        raise ValueError("a number would pass for an id, and , and | part classes in lists")
+    return text
 
 
 def plain_name(name: str) -> str:

@@ -20,7 +20,15 @@ from .destination.output import Output
 from .destination.records import Records
 from .kind import Export
 from .numbering import Numbering
-from .segmentation import Segmentation, check_kept, events_of, full_mask, full_objects, full_score
+from .segmentation import (
+    Segmentation,
+    check_kept,
+    events_of,
+    full_mask,
+    full_objects,
+    full_score,
+    with_class,
+)
 from .write import Delivery, write_outdated
 
 __all__ = [
@@ -45,6 +53,7 @@ __all__ = [
     "outdated",
     "parse_exports",
     "recorded_files",
+    "with_class",
 ]
 
 WHOLE_VIDEO = Origin()

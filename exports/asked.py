@@ -16,6 +16,7 @@ from ..configs.options import (
     Output,
     flag_of,
     options_of,
+    parse_class,
     parse_kept,
 )
 from ..errors import UsageError
@@ -30,6 +31,7 @@ def parse_exports(
     *,
     background: str | None = None,
     keep: Sequence[int | str] = (),
+    class_name: str | None = None,
     lines: Sequence[str] | None = None,
     zones: Sequence[str] | None = None,
     scale: str | None = None,
@@ -66,6 +68,11 @@ def parse_exports(
             raise UsageError(f"--keep {each}: object ids run from 1 to {MAX_OBJECT_ID}.")
     if background is not None:
         values["background"] = _parse_background(background)
+    if class_name is not None:
+        try:
+            values["class_name"] = parse_class(class_name)
+        except ValueError as error:
+            raise UsageError(f"--class {class_name!r:.60}: {error}.") from None
     return ExportOptions(kinds=kinds, keep=tuple(kept), **values)
 
 

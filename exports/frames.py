@@ -13,6 +13,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..measures.classes import ObjectClass, kept_ids
+from ..measures.ratings import Rating
 from ..measures.regions import Region, split_objects
 from ..media.formats.colour import Space, convert
 from ..media.sources import Frame, Source, decode
@@ -88,6 +89,10 @@ class MaskedFrame:
         """Of one of `objects`."""
         classes = self.segmentation.classes
         return classes.objects.get(object_id) if classes else None
+
+    @cached_property
+    def rating(self) -> Rating:
+        return self.segmentation.rating(self.index)
 
     def layers(self, choke: float, feather: float) -> tuple[np.ndarray, np.ndarray]:
         """Soft alpha, and the object's colours."""

@@ -50,7 +50,7 @@ class ExportKind:
     version: int = 1
     """Raise it when the same result and options give other files."""
     options: Sequence[str] = ()
-    """Those of `ExportOptions` that change its files, besides `keep`."""
+    """Those of `ExportOptions` that change its files, besides `keep` and `class_name`."""
     requires: str | None = None
     """The one of those without which it cannot be written."""
     needs: Collection[Need] | Callable[["Export"], Collection[Need]] = ()
@@ -155,7 +155,10 @@ class Export:
     @property
     def own_options(self) -> dict[str, Any]:
         """Those that change this export's files."""
-        return {name: getattr(self.options, name) for name in ("keep", *self.kind.options)}
+        classes = ["class_name"] * bool(self.options.class_name and "objects" in self.needs)
+        return {
+            name: getattr(self.options, name) for name in ("keep", *classes, *self.kind.options)
+        }
 
     @property
     def pictures(self) -> list[Path]:

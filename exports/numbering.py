@@ -1,14 +1,15 @@
 """The ids that an output folder shows for a result's stored ids."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
 from ..measures.classes import Classes
-from .segmentation import Segmentation
+from ..measures.ratings import Rating
+from .segmentation import Altered, Segmentation
 
 
 @dataclass(frozen=True)
@@ -40,24 +41,23 @@ class Numbering:
         return set(self.moved.values())
 
 
-class _Renumbered:
+class _Renumbered(Altered):
     def __init__(self, stored: Segmentation, numbering: Numbering) -> None:
-        self._stored, self._numbering = stored, numbering
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):  # Unpickling asks for such names before `_stored` is set.
-            raise AttributeError(name)
-        return getattr(self._stored, name)
+        super().__init__(stored)
+        self._numbering = numbering
 
     @cached_property
     def classes(self) -> Classes | None:
-        if not (stored := self._stored.classes):
+        if not (stored := self._original.classes):
             return None
         objects = {self._numbering.of(each): found for each, found in stored.objects.items()}
-        return replace(stored, objects=objects)
+        return Classes(stored.names, objects, frozenset(map(self._numbering.of, stored.named)))
+
+    def rating(self, index: int) -> Rating:
+        return self._original.rating(index).renumbered(self._numbering.of)
 
     def objects(self, index: int) -> np.ndarray:
-        stored = self._stored.objects(index)
+        stored = self._original.objects(index)
         shown, is_object = np.zeros(stored.shape, np.uint32), stored > 0
         ids, places = np.unique(stored[is_object], return_inverse=True)
         shown[is_object] = np.array(list(map(self._numbering.of, ids.tolist())), np.uint32)[places]

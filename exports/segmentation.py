@@ -1,7 +1,8 @@
 """A result at working size, and how it is enlarged to the source's size."""
 
 from collections.abc import Collection, Sequence
-from typing import Protocol
+from functools import cached_property
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ..configs.options import ExportOptions
 from ..errors import InputError
 from ..measures.classes import Classes, kept_ids
 from ..measures.events import Event, find_events
+from ..measures.ratings import Rating
 from ..media.area import Box
 
 _MOST_IDS_NAMED = 20
@@ -46,8 +48,10 @@ class Segmentation(Protocol):
 
     @property
     def classes(self) -> Classes | None:
-        """None where no detector names the objects."""
+        """None where neither a detector nor the user names the objects."""
         ...
+
+    def rating(self, index: int, /) -> Rating: ...
 
     def times(self) -> np.ndarray:
         """Seconds since the source's first frame, one for each of `frames`."""
@@ -72,6 +76,36 @@ class Segmentation(Protocol):
     def given(self, index: int, /) -> np.ndarray | None:
         """The user's own (y, x) bool mask at the source's size, if there is one."""
         ...
+
+
+class Altered:
+    """Another segmentation, of which a subclass changes something."""
+
+    def __init__(self, original: Segmentation) -> None:
+        self._original = original
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):  # Unpickling asks for such names before `_original` is set.
+            raise AttributeError(name)
+        return getattr(self._original, name)
+
+
+class _OfOneClass(Altered):
+    def __init__(self, original: Segmentation, name: str) -> None:
+        super().__init__(original)
+        self._name = name
+
+    @cached_property
+    def classes(self) -> Classes:
+        original = self._original
+        classes = original.classes or Classes({}, {})
+        ids = {each for index in original.frames for each in ids_in(original, index)}
+        return classes.with_names(dict.fromkeys(ids - classes.named, self._name))
+
+
+def with_class(segmentation: Segmentation, name: str | None) -> Segmentation:
+    """With this class for every object that no correction names."""
+    return cast(Segmentation, _OfOneClass(segmentation, name)) if name else segmentation
 
 
 def ids_in(segmentation: Segmentation, index: int, keep: Collection[int] = ()) -> list[int]:

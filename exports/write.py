@@ -17,7 +17,7 @@ from .destination.publish import Change, publish
 from .destination.records import Records
 from .frames import masked_frames, with_neighbours
 from .kind import Export
-from .segmentation import Segmentation, check_kept
+from .segmentation import Segmentation, check_kept, with_class
 
 _SHARED_PASS_PIXELS = 2048 * 1152  # Above it, several encoders at once take gigabytes.
 
@@ -76,7 +76,7 @@ def write_outdated(
         result = ids.numbering.applied_to(stored) if has_ids else stored
         check_kept(result, options.keep if exports else (), source.name)
         for group in filter(None, _passes(exports, result.size)):
-            _write_together(group, staging, result)
+            _write_together(group, staging, with_class(result, _choice(group[0])[1]))
             if any("pixels" in each.needs or not each.has_file_per_frame for each in group):
                 gc.collect()  # PyAV frees its buffers only with their reference cycles.
         check_inputs()
@@ -111,11 +111,15 @@ def _provenance(export: Export, origin: Origin, stored: Segmentation, ids: Folde
     )
 
 
+def _choice(export: Export) -> tuple[tuple[int | str, ...], str | None]:
+    """The objects that its frames show, and their class."""
+    return export.options.keep, export.options.class_name
+
+
 def _passes(exports: Sequence[Export], size: tuple[int, int]) -> list[list[Export]]:
     """The exports to write in each pass over the frames. Those that need no decoding come first."""
-    keeps = dict.fromkeys(export.options.keep for export in exports)
-    if len(keeps) > 1:  # The frames of a pass show one choice of objects.
-        alike = ([each for each in exports if each.options.keep == keep] for keep in keeps)
+    if len(choices := dict.fromkeys(map(_choice, exports))) > 1:
+        alike = ([each for each in exports if _choice(each) == choice] for choice in choices)
         return [group for same in alike for group in _passes(same, size)]
     quick = [export for export in exports if "pixels" not in export.needs]
     rest = [export for export in exports if "pixels" in export.needs]

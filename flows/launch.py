@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from ..configs.corrections import beside, save_corrections
 from ..media.search import expand_lists, printable
 from ..tasks.runs.request import Request
+from ..tasks.runs.summary import summarising
 from ..tasks.runs.video import COMPUTING, VideoRun
 from ..tasks.runs.videos import holding, run_inline
 from ..urls import storage_errors
@@ -43,10 +44,11 @@ def launch(
             logging.getLogger("motionmask").warning(message)
         return _run_flow(request, watch, keeps_history=False)
     watch(runs)
-    with holding(runs):
+    with holding(runs), summarising(runs):
         for run in runs:
             if remaining[run]:
                 run_inline(run)
+            run.finished = True
     return runs
 
 

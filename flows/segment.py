@@ -26,6 +26,7 @@ from ..errors import MotionmaskError
 from ..tasks import devices
 from ..tasks.runs.request import Request
 from ..tasks.runs.space import fit_into_store
+from ..tasks.runs.summary import summarising
 from ..tasks.runs.video import Phase, VideoRun
 from ..tasks.runs.videos import due_phases, holding, longest_first, plan_runs
 from . import watch
@@ -67,7 +68,7 @@ def segment(inputs: list[str], out: str | None = None, **options: Any) -> State:
     for run in runs:
         run.finished = not run.remaining_phases()
     watch.WATCHER.get(lambda _: None)(runs)  # By its module, as Prefect pickles this function.
-    with holding(runs) as lease:
+    with holding(runs) as lease, summarising(runs):
         if waiting := [run for run in runs if not run.finished]:
             _run_on_cluster(request, waiting, lease)
     ranked = sorted(runs, key=lambda run: run.error is None)[:SUMMARY_ROWS]

@@ -109,7 +109,7 @@ class Tracks:
 
         further = {} if classes is None else CLASS_COLUMNS
         body = {"length": float, "axis": float} | scaled("x", "y", "speed", "length")
-        self.track_columns = TRACK_COLUMNS | further | body
+        self.track_columns = TRACK_COLUMNS | further | body | {"quality": float}
         self.object_columns = OBJECT_COLUMNS | further | scaled("path_length")
         self._classes, self._scale = classes, scale
         interval = float(np.median(np.diff(times))) if len(times) > 1 else STEP
@@ -134,7 +134,7 @@ class Tracks:
         """Those of the last frames."""
         return [each for _ in range(self._reach) for each in self._advance(_NO_FRAME)]
 
-    def row(self, sighting: Sighting) -> Row:
+    def row(self, sighting: Sighting, quality: float) -> Row:
         frame, name, time, seen, speed, heading, _ = sighting
         return (
             *(frame, name, round(time, 6), seen.id, *seen.box),
@@ -142,6 +142,7 @@ class Tracks:
             *class_cells(self._classes, seen.id),
             *(round(seen.length, 2), round(seen.axis, 1) % 180),
             *self._scaled(*seen.centre, speed, seen.length),
+            quality,
         )
 
     def object_rows(self) -> Iterator[Row]:

@@ -51,23 +51,27 @@ class Page:
 
     def as_html(self) -> str:
         """One file that loads nothing else. All text is escaped."""
-        templates = Environment(
-            loader=PackageLoader(str(__package__)),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        style, script = _asset("base.css") + _asset("report.css"), _asset("report.js")
-        policy = (
-            f"default-src 'none'; img-src data:; style-src {_allow(style)}; "
-            f"script-src {_allow(script)}; base-uri 'none'; form-action 'none'"
-        )
-        template = templates.get_template("page.html")
         settings = list_settings(self.settings) if self.settings else {}
-        return template.render(
-            page=self, settings=settings, style=style, script=script, policy=policy
-        )
+        return render("page.html", page=self, settings=settings)
+
+
+def render(template: str, pictures: str = "", **values: object) -> str:
+    """`pictures` are the sources of those that are not in the page itself."""
+    templates = Environment(
+        loader=PackageLoader(str(__package__)),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    style, script = _asset("base.css") + _asset("report.css"), _asset("report.js")
+    policy = (
+        f"default-src 'none'; {f'img-src data: {pictures}'.strip()}; style-src {_allow(style)}; "
+        f"script-src {_allow(script)}; base-uri 'none'; form-action 'none'"
+    )
+    return templates.get_template(template).render(
+        values, style=style, script=script, policy=policy
+    )
 
 
 def _asset(name: str) -> str:

@@ -29,6 +29,7 @@ from ..store.store import Store
 from ..tasks.pipeline.steps import Pipeline
 from ..tasks.runs.exports import StoredSegmentation
 from ..tasks.threads import one_thread
+from ..urls import Location
 from ..vision import camera
 from . import parts
 from .events import ListedEvent, clock
@@ -68,7 +69,7 @@ def write_report(
     out: Path,
     truth: Path | None = None,
     events: ExportOptions | None = None,
-) -> Path:
+) -> Location:
     """Write the page of a finished video. `truth` is a folder of masks named like the frames.
 
     `events` has the settings of events where they are not the defaults, and any lines and zones.
@@ -168,6 +169,10 @@ class _Video:
         if truth:
             place = "/".join(truth.folder.parts[-3:])
             notes.append(f"Ground truth from {place}. Frames scored: {len(scores)}.")
+        if "mask_quality" in self.pipeline.ids:
+            quality = {frame: self.result.rating(frame).quality for frame in frames}
+            series = {"expected overlap with the truth": quality}
+            plots.append(Plot("Quality by frame", frames, series, top=1, cuts=cuts))
         if scores:
             plots.append(parts.score_plot(scores, frames, cuts=cuts))
             means = map(mean, zip(*scores.values(), strict=True))

@@ -26,6 +26,7 @@ class _Choice(BaseModel):
 
     exports: list[str] = []
     keep: list[Annotated[int | str, AfterValidator(parse_kept)]] = []
+    class_name: str | None = None
     background: str | None = None
     lines: list[str] = []
     zones: list[str] = []

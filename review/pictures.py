@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from ..configs.options import ExportOptions
-from ..exports import Segmentation
+from ..exports import Segmentation, with_class
 from ..exports.frames import MaskedFrame
 from ..exports.overlay import object_colour, objects_layer
 from ..exports.segmentation import objects_on
@@ -44,6 +44,8 @@ class Pictures:
     ) -> dict[str, Any]:
         """`answer` is the frame's mask under corrections that the segmentation lacks as yet."""
         size = _shrunk(self._size) if draft else self._size
+        if view == "cutout" and options.keep:  # It may name that class.
+            segmentation = with_class(segmentation, options.class_name)
         image = self._reader.read(segmentation.frames.index(frame), size)
         masked = MaskedFrame(segmentation, frame)
         ids, mask, new_id = masked.objects, masked.mask, None
@@ -68,6 +70,7 @@ class Pictures:
                 _draw_objects(picture, ids, mask, is_filled=view == "overlay")
         objects = [_described(each) | {"isNew": each.id == new_id} for each in regions]
         for each in objects:
+            each["quality"] = masked.rating.quality_of(each["id"])
             if not each["isNew"] and (found := masked.class_of(each["id"])):
                 each["class"] = str(found)
         return {"picture": _as_url(picture), "objects": objects}

@@ -1,6 +1,7 @@
 """A review's runs: those of `segment`, planned for some corrections and run in this process."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from ..configs.corrections import as_entry, beside
 from ..errors import UsageError
 from ..tasks.runs.request import Request
 from ..tasks.runs.space import fit_into_store
+from ..tasks.runs.summary import summarising
 from ..tasks.runs.video import VideoRun
 from ..tasks.runs.videos import plan_runs, run_inline
 from ..tasks.scheduling.jobs import Work
@@ -33,7 +35,7 @@ def plan(request: Request) -> VideoRun:
     """Raises whatever `segment` would refuse before any work."""
     run, *others = plan_runs(request)
     if others:
-        raise UsageError(f"A review takes one video, but there are {len(others) + 1}. Name one.")
+        raise UsageError("Further videos have come into the inputs. Start the review again.")
     if run.error:
         raise run.error
     return run
@@ -49,7 +51,8 @@ def carry_out(run: VideoRun, is_wanted: Callable[[], bool] = lambda: True) -> No
     run.tally, run.error = _StoppingTally(is_wanted=is_wanted), None
     if run.is_computing():
         fit_into_store([run])
-    run_inline(run)
+    with summarising([run]) if run.exports else nullcontext():
+        run_inline(run)
     if run.error:
         raise run.error
 

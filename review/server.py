@@ -20,6 +20,7 @@ from ..errors import MotionmaskError, UsageError
 from ..media.search import printable
 from ..urls import storage_errors
 from . import access
+from .batch import Batch
 from .history import ExportChoice
 from .pictures import View
 from .session import Session
@@ -28,6 +29,12 @@ MOST_BODY_BYTES = 1_000_000
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 
 Endpoint = Callable[[Request], Awaitable[Response]]
+Answer = Callable[[Session, Any], object]
+"""It takes the query or the posted JSON."""
+
+
+class _VideoQuery(BaseModel):
+    video: int | None = None
 
 
 class _FrameQuery(BaseModel):
@@ -50,9 +57,9 @@ def listen(port: int) -> socket.socket:
     return listener
 
 
-def make_server(session: Session, token: str) -> uvicorn.Server:
+def make_server(batch: Batch, token: str) -> uvicorn.Server:
     config = uvicorn.Config(
-        make_app(session, token),
+        make_app(batch, token),
         headers=access.HEADERS,
         log_level="error",
         ws="none",
@@ -63,32 +70,36 @@ def make_server(session: Session, token: str) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def make_app(session: Session, token: str) -> Starlette:
-    def picture(query: dict[str, Any]) -> object:
+def make_app(batch: Batch, token: str) -> Starlette:
+    def picture(session: Session, query: dict[str, Any]) -> object:
         asked = _FrameQuery.model_validate(query)
         return session.picture(asked.frame, asked.view, draft=asked.draft)
 
-    def change(action: Callable[[Any], None]) -> Endpoint:
-        return _json(lambda body: action(body) or session.state())
+    def change(action: Answer) -> Answer:
+        return lambda session, body: action(session, body) or session.state()
 
-    reading = {
-        "video": lambda _: session.describe(),
-        "state": lambda query: session.state(_StateQuery.model_validate(query).known),
-        "timeline": lambda _: session.timeline(),
+    reading: dict[str, Answer] = {
+        "video": lambda *_: batch.describe(),
+        "state": lambda session, query: session.state(_StateQuery.model_validate(query).known),
+        "timeline": lambda session, _: session.timeline(),
         "picture": picture,
     }
-    changing = {
-        "add": lambda entry: session.add(parse_correction(entry)),
-        "remove": lambda entry: session.remove(parse_correction(entry)),
-        "undo": lambda _: session.move(-1),
-        "redo": lambda _: session.move(1),
-        "choose": lambda choice: session.choose(ExportChoice.model_validate(choice)),
-        "export": lambda _: session.export(),
+    changing: dict[str, Answer] = {
+        "add": change(lambda session, entry: session.add(parse_correction(entry))),
+        "remove": change(lambda session, entry: session.remove(parse_correction(entry))),
+        "undo": change(lambda session, _: session.move(-1)),
+        "redo": change(lambda session, _: session.move(1)),
+        "choose": change(lambda session, body: session.choose(ExportChoice.model_validate(body))),
+        "export": change(lambda session, _: session.export()),
+        "open": lambda _, body: batch.open(_VideoQuery.model_validate(body).video or 0),
     }
     routes = [
         *_file_routes(token),
-        *(Route(f"/api/{name}", _json(read)) for name, read in reading.items()),
-        *(Route(f"/api/{name}", change(do), methods=["POST"]) for name, do in changing.items()),
+        *(Route(f"/api/{name}", _json(batch, read)) for name, read in reading.items()),
+        *(
+            Route(f"/api/{name}", _json(batch, do), methods=["POST"])
+            for name, do in changing.items()
+        ),
     ]
     return Starlette(routes=routes, middleware=access.guards(token), max_body_size=MOST_BODY_BYTES)
 
@@ -110,13 +121,14 @@ def _file_routes(token: str) -> list[Route]:
     return [route(file.name, file.read_bytes()) for file in [shared, *own]]
 
 
-def _json(answer: Callable[[Any], object]) -> Endpoint:
-    """`answer` takes the query or the posted JSON. What it refuses becomes one line of text."""
+def _json(batch: Batch, answer: Answer) -> Endpoint:
+    """What `answer` refuses becomes one line of text."""
 
-    def respond(given: object) -> Response:
+    def respond(query: object, given: object) -> Response:
         try:
             with storage_errors():
-                return JSONResponse(answer(given))
+                session = batch.session(_VideoQuery.model_validate(query).video)
+                return JSONResponse(answer(session, given))
         except ValidationError as error:
             first = error.errors()[0]
             return PlainTextResponse(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.", 400)
@@ -128,6 +140,6 @@ def _json(answer: Callable[[Any], object]) -> Endpoint:
             given = await request.json() if request.method == "POST" else {**request.query_params}
         except (ValueError, RecursionError):
             return PlainTextResponse("The request is not JSON.", 400)
-        return await run_in_threadpool(respond, given)
+        return await run_in_threadpool(respond, {**request.query_params}, given)
 
     return endpoint

@@ -53,7 +53,7 @@ class Task:
 class Shown:
     """A finished result."""
 
-    def __init__(self, task: Task, out: Path, earlier: "Shown | None" = None) -> None:
+    def __init__(self, task: Task, out: Path) -> None:
         """Its ids are those of the output folder, which `--keep` means."""
         pipeline, store = task.run.pipeline, task.run.store
         assert pipeline
@@ -61,7 +61,7 @@ class Shown:
         stored = StoredSegmentation(store, pipeline.ids)
         numbering = Exports.of(pipeline, store, ExportOptions(), out).numbering(stored)
         self.segmentation = numbering.applied_to(stored)
-        self.timeline = Timeline(pipeline, store, earlier and earlier.timeline, numbering)
+        self.timeline = Timeline(self.segmentation)
         self.notes: list[str] | None = None
         """Set once the timeline is complete."""
 
@@ -117,7 +117,7 @@ class Session:
     def choose(self, choice: ExportChoice) -> None:
         options, pipeline = self._export_request(choice).export_options(), self._shown.pipeline
         check_places(options.lines, options.zones, self._shown.segmentation.size)
-        if problem := unknown_class(options.keep, pipeline.class_names, pipeline.settings.preset):
+        if problem := unknown_class(options, pipeline.class_names, pipeline.settings.preset):
             raise UsageError(problem)
         with self._changed:
             self._history.choose(choice)
@@ -127,7 +127,7 @@ class Session:
     def export(self) -> None:
         """It waits for the corrections that have been made by now."""
         with self._changed:
-            if self._export and not self._export.is_over:
+            if self.is_exporting():
                 raise UsageError("The exports are being written already.")
             self._history.reread()  # Or the command would not give the same files.
             if self._history.corrections != self._wanted.corrections:
@@ -137,6 +137,9 @@ class Session:
                 request = replace(request, replace=True)
             self._export = self._plan(self._wanted.corrections, request)
             self._changed.notify()
+
+    def is_exporting(self) -> bool:
+        return bool(self._export and not self._export.is_over)
 
     def command(self) -> str:
         """The one that writes the chosen exports, from the folder in which the review began."""
@@ -151,9 +154,8 @@ class Session:
             for value in (given if isinstance(given, list) else [given])
             for word in (flag_of(name), str(value))
         ]
-        [video] = self._request.inputs
-        video = f"./{video}" if video.startswith("-") else video
-        return printable(shlex.join(["motionmask", "segment", video, *words]))
+        inputs = (f"./{each}" if each.startswith("-") else each for each in self._request.inputs)
+        return printable(shlex.join(["motionmask", "segment", *inputs, *words]))
 
     def describe(self) -> dict[str, Any]:
         """What no correction changes."""
@@ -170,7 +172,8 @@ class Session:
             "legend": OBJECTS.keys,
             "file": printable(str(self._history.file)),
             "folder": printable(str(Path.cwd())),
-            "hasClasses": bool(pipeline.class_names),
+            "takesMarks": "subtraction" in pipeline.steps,
+            "given": list(pipeline.given_by_frame),
             "kinds": {n: {"formats": k.formats, "summary": k.summary} for n, k in KINDS.items()},
             "options": {name: kinds_with(name) for name in ("background", *_PLACES, *amounts)},
             "amounts": {n: [amounts[n].label, getattr(Amounts, n)] for n in amounts},
@@ -190,6 +193,7 @@ class Session:
                 "filled": shown.timeline.filled,
                 "canUndo": history.neighbour(-1) is not None,
                 "canRedo": history.neighbour(1) is not None,
+                "classes": shown.pipeline.class_names,
                 "choice": history.choice.model_dump(exclude_defaults=True),
                 "command": self.command(),
                 "export": self._export and self._export_state(self._export),
@@ -201,7 +205,7 @@ class Session:
     def timeline(self) -> dict[str, Any]:
         shown = self._shown
         with self._mending():
-            return shown.timeline.as_json(self._options(), shown.segmentation.classes)
+            return shown.timeline.as_json(self._options())
 
     def picture(self, frame: int, view: View, *, draft: bool) -> dict[str, Any]:
         self._check_frame(frame)
@@ -229,7 +233,7 @@ class Session:
     def _next_job(self) -> Callable[[], None] | None:
         if self._is_closed or not self._wanted.is_over:
             return self._follow_corrections
-        if self._export and not self._export.is_over:
+        if self.is_exporting():
             return self._write_exports
         return self._fill_timeline if self._shown.notes is None else None
 
@@ -238,7 +242,7 @@ class Session:
 
         def compute() -> None:
             runs.carry_out(task.run, lambda: self._wanted is task and not self._is_closed)
-            shown = Shown(task, self._out, self._shown)
+            shown = Shown(task, self._out)
             with self._changed:
                 self._shown, self._answers = shown, {}
 

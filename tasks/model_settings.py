@@ -13,10 +13,10 @@ class ModelSettings(StageSettings):
     """The `model_type` in its configuration."""
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """With "auto", cuda where the workers have a GPU. The detector's follows SAM's."""
+    """With "auto", cuda where the workers have a GPU. In `best`, all models follow SAM."""
 
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """With "auto", bfloat16 if this machine's device has it. The detector's follows SAM's."""
+    """With "auto", bfloat16 if this machine's device has it. In `best`, all follow SAM."""
 
 
 class Detections(ModelSettings):
@@ -59,8 +59,19 @@ class Semantics(ModelSettings):
     The weights of `evidence` were trained on this model's features, and suit no other."""
 
 
-class Evidence(StageSettings):
+class NetworkSettings(StageSettings):
+    STAGE: ClassVar[str]
+    ADVICE: ClassVar[str]
+    """For whoever gives weights that take other inputs."""
+
+    weights: str
+
+
+class Evidence(NetworkSettings):
     """The network's judgement of where something moves on its own."""
+
+    STAGE = "evidence"
+    ADVICE = "Weights that take features need --preset semantic, which takes no others."
 
     weights: str = Field(default="default", min_length=1)
     """The name of weights that come with motionmask, or the path of an ONNX file of your own."""

@@ -62,7 +62,7 @@ class Command:
         return Running([sys.executable, "-m", "motionmask", *self._argv(arguments)], environment)
 
     def _argv(self, arguments):
-        runs_pipeline = arguments[0] in ("segment", "evaluate", "sweep", "report")
+        runs_pipeline = arguments[0] in ("segment", "evaluate", "sweep", "report", "dataset")
         return [*map(str, arguments), *(self.options if runs_pipeline else ())]
 
 
@@ -115,10 +115,14 @@ def wait_until(condition, every=0.1):
 
 
 def contents(folder):
-    """Every visible file's bytes, but for writes that a kill cut short, which nothing reads."""
+    """Every export's bytes, but for writes that a kill cut short, which nothing reads."""
     files = (path for path in Path(folder).rglob("*") if path.is_file() and "#" not in path.name)
     found = {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
-    return {name: data for name, data in found.items() if not name.startswith(".motionmask")}
+    return {
+        name: data
+        for name, data in found.items()
+        if not name.startswith((".motionmask", "summary.csv"))
+    }
 
 
 def chunks(store):

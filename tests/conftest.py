@@ -4,6 +4,7 @@ from pathlib import Path
 from uuid import uuid4
 
 import pytest
+from batch import batch, stored_batch  # noqa: F401 (They are fixtures.)
 from commands import Command
 from playwright.sync_api import sync_playwright
 from services import BUCKET, S3Server, s3_environment, trusting

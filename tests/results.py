@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from motionmask.measures.ratings import Rated, Rating
 from motionmask.media.area import Box
 
 SPECK = 2**32 - 1
@@ -63,6 +64,12 @@ class KnownResult:
             grown.astype(float), mask.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT
         )
         return ids.astype(np.uint32) * mask
+
+    def rating(self, index):
+        objects = self.objects(index)
+        ids, areas = np.unique(objects[objects > 0], return_counts=True)
+        rated = {i: Rated(n / objects.size, 0.5) for i, n in zip(ids.tolist(), areas, strict=True)}
+        return Rating(self.mask(index).mean(), 0.75, rated)
 
     def given(self, index):
         return self.given_masks.get(index)

@@ -16,7 +16,7 @@ WINDOWS = {"diffusion.window": 16, "diffusion.margin": 3, "focus.window": 16, "f
 HU = ("--preset", "hu2018", *(f"--set={key}={value}" for key, value in WINDOWS.items()))
 SETTINGS = load_settings("hu2018", overrides=WINDOWS)
 STAGES = list(SETTINGS.sections)
-SOLVING = {"diffusion", "focus", "masks", "objects"}
+SOLVING = {"diffusion", "focus", "masks", "objects", "mask_quality"}
 
 
 def run_inline(source, settings, *, store=None, **options):

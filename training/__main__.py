@@ -8,22 +8,26 @@ import cv2
 from .corpus import make_generated, make_real
 from .recipe import DEFAULT, DEFAULT_TRIAL, SEMANTIC, Recipe
 from .scenes import TRAITS
+from .subtraction import recipe as subtraction
 
 
 def main() -> None:
     args = _parse_arguments()
     cv2.setNumThreads(1)
     recipe = Recipe(args.work, args.effort, pretrained=not args.free)
-    make_generated(
-        args.footage, recipe.samples, args.scenes, only_free=args.free, without=args.without
-    )
+    fixed, choice = args.work / "fixed-samples", {"only_free": args.free, "without": args.without}
+    make_generated(args.footage, recipe.samples, args.scenes, **choice)
+    subtraction.make_generated(args.footage, fixed, args.scenes * 9 // 28, **choice)
     if args.free:
         recipe.trained(DEFAULT_TRIAL)
+        subtraction.train_until(subtraction.TRIAL, fixed, args.work, args.effort)
         return
     make_real(args.footage, recipe.samples)
     recipe.describe(args.scenes * 3 // 8)
     recipe.trained(SEMANTIC)
     recipe.trained(DEFAULT)
+    subtraction.make_real(args.footage, fixed)
+    subtraction.train_until(subtraction.FINAL, fixed, args.work, args.effort)
 
 
 def _parse_arguments() -> argparse.Namespace:

@@ -70,7 +70,7 @@ def read_sample(path: Path, semantic: bool) -> Sample:
 
 
 def draw_batch(
-    dice: Dice, samples: Mapping[str, Sequence[Path]], size: int, semantic: bool
+    samples: Mapping[str, Sequence[Path]], dice: Dice, size: int, *, semantic: bool
 ) -> Batch:
     shares = np.array([SHARES[kind] for kind in samples])
     kinds = dice.generator.choice(list(samples), size, p=shares / shares.sum())

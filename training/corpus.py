@@ -44,7 +44,7 @@ def make_generated(
     target.mkdir(parents=True, exist_ok=True)
     for seed in range(count):
         if not (path := target / f"{seed}.npz").exists():
-            _save(path, generated_sample(seed, _materials(footage, only_free), without))
+            _save(path, generated_sample(seed, load_materials(footage, only_free), without))
 
 
 def make_real(footage: Path, folder: Path) -> None:
@@ -54,7 +54,10 @@ def make_real(footage: Path, folder: Path) -> None:
             if (target / f"{count - 1}.npz").exists():
                 continue
             target.mkdir(parents=True, exist_ok=True)
-            seed, materials = zlib.crc32(f"{kind}/{clip.name}".encode()), _materials(footage, False)
+            seed, materials = (
+                zlib.crc32(f"{kind}/{clip.name}".encode()),
+                load_materials(footage, False),
+            )
             samples = real_samples(clip, seed, count, materials, labelled=kind != UNLABELLED)
             for number, sample in enumerate(samples):
                 _save(target / f"{number}.npz", sample)
@@ -67,7 +70,7 @@ def _parts(clip: Clip) -> Iterator[tuple[str, int]]:
 
 
 @cache
-def _materials(footage: Path, only_free: bool) -> Materials:
+def load_materials(footage: Path, only_free: bool) -> Materials:
     materials = Materials([])
     materials.add_photographs(footage / "photos", only_free=only_free)
     if not only_free:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -15,11 +16,19 @@ class Movers:
     def __init__(self, world: World) -> None:
         self._world, self._dice, self._things = world, world.dice, world.things
 
+    @cached_property
+    def _usual_side(self) -> float:
+        """Of movers that a camera watches from afar."""
+        return self._dice.log_uniform(*((3, 9) if "minute" in self._world.traits else (10, 90)))
+
     def count(self) -> int:
         if "movers" not in self._world.traits or "far apart" in self._world.traits:
             return 0
         if {"subject", "orbit"} & self._world.traits and self._dice.chance(0.55):
             return 0
+        if {"minute", "distant"} & self._world.traits:
+            most = 1200 / self._usual_side if "crowd" in self._world.traits else 10
+            return int(self._dice.log_uniform(max(1, most / 8), most + 1))
         if "crowd" in self._world.traits and "close-up" not in self._world.traits:
             return int(self._dice.log_uniform(6, 60 if "tiny" in self._world.traits else 16))
         return self._dice.pick(
@@ -32,6 +41,9 @@ class Movers:
         side, centre = dice.log_uniform(45, 300), dice.normal(0, 0.2, 2) * SIZE
         if "close-up" in traits:
             side, centre = dice.uniform(220, 430), dice.normal([0, 0.2], [0.2, 0.1]) * SIZE
+        elif {"minute", "distant"} & traits:
+            side = self._usual_side * dice.log_uniform(0.7, 1.4)
+            centre = dice.uniform(-0.48, 0.48, 2) * SIZE
         elif "tiny" in traits or "crowd" in traits:
             side = dice.log_uniform(7, 35) if "tiny" in traits else dice.log_uniform(40, 130)
             centre = dice.uniform(-0.45, 0.45, 2) * SIZE

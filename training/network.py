@@ -1,5 +1,6 @@
 """A U-Net from a picture and the camera's maps to the log-odds that each pixel moves on its own."""
 
+from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,7 @@ _SHARPNESS = 20
 """Of the softmax over the cosines between features."""
 
 
-def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
@@ -45,7 +46,7 @@ def _silent(inputs: int, outputs: int) -> nn.Conv2d:
 class Residual(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.branch = _conv(width, width)
+        self.branch = conv(width, width)
 
     def forward(self, cells: Tensor) -> Tensor:
         return cells + self.branch(cells)
@@ -83,9 +84,9 @@ class Network(nn.Module):
         self.from_pixels = nn.Conv2d(3 + CHANNELS["errors"][0], half, 2, 2, bias=False)
         self.from_motion = nn.Conv2d(CHANNELS["motion"][0], half, 1, bias=False)
         self.to_half = nn.Sequential(nn.BatchNorm2d(half), nn.ReLU(inplace=True))
-        self.to_quarter = nn.Sequential(_conv(half, quarter, stride=2), Residual(quarter))
-        self.to_eighth = nn.Sequential(_conv(quarter, eighth, stride=2), Residual(eighth))
-        self.to_sixteenth = _conv(eighth, sixteenth, stride=2)
+        self.to_quarter = nn.Sequential(conv(half, quarter, stride=2), Residual(quarter))
+        self.to_eighth = nn.Sequential(conv(quarter, eighth, stride=2), Residual(eighth))
+        self.to_sixteenth = conv(eighth, sixteenth, stride=2)
         self.appearance = nn.Sequential(nn.BatchNorm2d(coarse), nn.Conv2d(coarse, sixteenth, 1))
         self.context = nn.Sequential(
             *(part(sixteenth) for part in (Residual, Attention, Residual, Attention, Residual))
@@ -94,19 +95,26 @@ class Network(nn.Module):
             nn.BatchNorm2d(middle + coarse), nn.Conv2d(middle + coarse, 48, 1)
         )
         self.up_eighth = nn.Sequential(
-            _conv(sixteenth + eighth + middle, eighth, 1), Residual(eighth)
+            conv(sixteenth + eighth + middle, eighth, 1), Residual(eighth)
         )
-        self.shared = _conv(2 * eighth, eighth, 1)
+        self.shared = conv(2 * eighth, eighth, 1)
         self.up_quarter = nn.Sequential(
-            _conv(eighth + quarter + fine, quarter, 1), Residual(quarter)
+            conv(eighth + quarter + fine, quarter, 1), Residual(quarter)
         )
         self.narrow = nn.Conv2d(quarter, 16, 1)
         self.skip = nn.Conv2d(half, 16, 1)
-        self.head = nn.Sequential(nn.ReLU(), _conv(16, 16), nn.Conv2d(16, 4, 1), nn.PixelShuffle(2))
+        self.head = nn.Sequential(nn.ReLU(), conv(16, 16), nn.Conv2d(16, 4, 1), nn.PixelShuffle(2))
         self.register_buffer("mean", torch.tensor([123.7, 116.3, 103.5]).view(3, 1, 1))
         if semantic:
-            self.features = _conv(CHANNELS["features"][0], eighth, 1)
+            self.features = conv(CHANNELS["features"][0], eighth, 1)
             self.early, self.late = _silent(2 * eighth, eighth), _silent(2 * eighth, eighth)
+
+    def example(self) -> dict[str, Tensor]:
+        return {
+            name: torch.ones(1, count, 144 // stride, 256 // stride)
+            for name, (count, stride) in CHANNELS.items()
+            if self.semantic or name != "features"
+        }
 
     def forward(
         self, picture: Tensor, errors: Tensor, motion: Tensor, features: Tensor | None = None
@@ -124,16 +132,16 @@ class Network(nn.Module):
             eighth = eighth + self.early(torch.cat([_share(eighth, alike), described], 1))
 
         cells = self.context(self.to_sixteenth(eighth) + self.appearance(coarse))
-        cells = self.up_eighth(torch.cat([_doubled(cells), eighth, middle], 1))
+        cells = self.up_eighth(torch.cat([doubled(cells), eighth, middle], 1))
         if alike is not None and described is not None:
             cells = cells + self.late(torch.cat([_share(cells, alike), described], 1))
-        keys = self.keys(torch.cat([middle, _doubled(coarse)], 1))
+        keys = self.keys(torch.cat([middle, doubled(coarse)], 1))
         cells = cells + self.shared(torch.cat([cells, _share(cells, _likeness(keys))], 1))
-        cells = self.up_quarter(torch.cat([_doubled(cells), quarter, fine], 1))
-        return self.head(_doubled(self.narrow(cells)) + self.skip(half))
+        cells = self.up_quarter(torch.cat([doubled(cells), quarter, fine], 1))
+        return self.head(doubled(self.narrow(cells)) + self.skip(half))
 
 
-def _doubled(cells: Tensor) -> Tensor:
+def doubled(cells: Tensor) -> Tensor:
     return functional.interpolate(cells, scale_factor=2)
 
 
@@ -148,12 +156,9 @@ def _share(cells: Tensor, likeness: Tensor) -> Tensor:
     return (likeness @ cells.flatten(2).transpose(1, 2)).transpose(1, 2).reshape_as(cells)
 
 
-def export(network: Network, path: Path) -> None:
+def export(network: nn.Module, inputs: Mapping[str, Tensor], path: Path) -> None:
     """As ONNX for any size of maps. The file holds float16, which is widened on loading."""
-    names = [name for name in CHANNELS if network.semantic or name != "features"]
-    example = tuple(
-        torch.ones(1, n, 144 // k, 256 // k) for n, k in map(CHANNELS.__getitem__, names)
-    )
+    names, example = list(inputs), tuple(inputs.values())
     axes = {name: {2: f"{name}_y", 3: f"{name}_x"} for name in names}
     wide: Any = BytesIO()
     torch.onnx.export(

@@ -1,6 +1,7 @@
 """The rounds of training, each of which starts from an earlier one."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import torch
 from ..tasks import models
 from ..tasks.model_settings import Semantics
 from ..vision.default.network import feature_maps
-from .batches import RARE, list_samples
+from .batches import RARE, draw_batch, list_samples
 from .clips import UNLABELLED
 from .corpus import FEATURES, GENERATED, TEACHER, save_array
 from .network import Network, export
@@ -32,16 +33,16 @@ class Round:
     """Whether scenes with `_RARE_TRAITS` are drawn more often."""
 
 
-_RARE_TRAITS = {"blank", "logo"}
+_RARE_TRAITS = {"blank", "logo", "flashes", "headlights"}
 
 DEFAULT_TRIAL = Round("default-trial", 20_000, 3e-3)
 SEMANTIC_TRIAL = Round("semantic-trial", 8000, 2e-3, DEFAULT_TRIAL, semantic=True)
 SEMANTIC_ALL = Round("semantic-all", 3000, 1e-3, SEMANTIC_TRIAL, semantic=True, on_all=True)
 SEMANTIC = replace(
-    SEMANTIC_ALL, name="semantic", steps=1000, rate=4e-4, start=SEMANTIC_ALL, stresses_rare=True
+    SEMANTIC_ALL, name="semantic", steps=2000, rate=5e-4, start=SEMANTIC_ALL, stresses_rare=True
 )
 STUDENT = Round("student", 9000, 1.5e-3, DEFAULT_TRIAL, taught=True, on_all=True)
-DEFAULT = Round("default", 2000, 5e-4, STUDENT, taught=True, on_all=True, stresses_rare=True)
+DEFAULT = Round("default", 4000, 6e-4, STUDENT, taught=True, on_all=True, stresses_rare=True)
 
 
 @dataclass(frozen=True)
@@ -76,10 +77,16 @@ class Recipe:
             rare = [each for each in used[GENERATED] if draw_traits(int(each.stem)) & _RARE_TRAITS]
             used |= {RARE: rare} if rare else {}
         steps = max(1, round(round_.steps * self.effort))
-        train(network, used, path.with_suffix(".pt"), steps, round_.rate)
+        train(
+            network,
+            partial(draw_batch, used, semantic=round_.semantic),
+            path.with_suffix(".pt"),
+            steps,
+            round_.rate,
+        )
         if not path.with_suffix(".onnx").exists():
             self._report(network, round_.name)
-            export(network, path.with_suffix(".onnx"))
+            export(network, network.example(), path.with_suffix(".onnx"))
         return network
 
     def describe(self, generated: int) -> None:

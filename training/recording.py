@@ -14,6 +14,29 @@ _GRAIN = np.random.default_rng(0).standard_normal(2**20, np.float32)
 _PIXELS = cv2.split((pixel_places((WIDTH, HEIGHT)) - SIZE / 2).astype(np.float32))
 
 
+class _Sun:
+    """It comes and goes behind clouds, and the crisp shadows of still things with it."""
+
+    def __init__(self, world: World) -> None:
+        dice, size = world.dice, (WIDTH, HEIGHT)
+        shapes = sum(
+            dice.noise(cells, size) / cells**0.7 for cells in (4, 11, 40)[: dice.pick([2, 3])]
+        )
+        self._reached = (np.asarray(shapes) * dice.log_uniform(8, 80) + dice.uniform(0, 14)).clip(
+            0, 1
+        )
+        self._clouds = world.waves(dice.log_uniform(2, 7), 1, dice.log_uniform(0.01, 0.15))
+        self._edge = dice.log_uniform(0.5, 12)
+        depth = dice.uniform(0.15, 0.65) * (1 + dice.uniform(0, 0.2) * np.array([1, 0, -1]))
+        self._depth = depth.astype(np.float32)
+
+    def light(self, picture: np.ndarray, time: int) -> np.ndarray:
+        clouds = cv2.resize(self._clouds(time)[..., 0].astype(np.float32), (WIDTH, HEIGHT))
+        shade = 1 - (0.5 + self._edge * clouds).clip(0, 1) * self._reached[..., 0]
+        gains = cv2.merge([1.1 - depth * shade for depth in self._depth])
+        return cv2.multiply(picture, gains, dtype=cv2.CV_8U)
+
+
 class Recorder:
     def __init__(self, world: World, seed: int) -> None:
         dice, traits = world.dice, world.traits
@@ -27,7 +50,10 @@ class Recorder:
         self._clouds = world.waves(dice.uniform(2, 8), 0.3, dice.log_uniform(0.02, 0.3))
         self._bands = dice.pick([0, dice.uniform(0, 0.12)]), dice.log_uniform(6, 40)
         self._beam = dice.normal(0, 0.25, 2) * SIZE, dice.normal(0, [4, 1]) * dice.pick([0, 1, 1])
-        self._beam_size, self._beam_gain = dice.uniform(0.08, 0.3, 2) * SIZE, dice.uniform(0.4, 3)
+        self._beam_size, self._beam_gain = (
+            dice.uniform(0.08, 0.3, 2) * SIZE,
+            dice.log_uniform(0.5, 6),
+        )
         self._focus = dice.log_uniform(0.1, 0.8), dice.uniform(0, 7), dice.uniform(1, 4)
         self._barrel = dice.log_uniform(0.05, 0.8) * ("wide lens" in traits)
         self._wobble = dice.log_uniform(0.3, 4) * ("rolling shutter" in traits)
@@ -37,6 +63,7 @@ class Recorder:
         if "round picture" in traits:
             self._barrel, self._rim = dice.log_uniform(0.3, 3), dice.uniform(0.5, 0.75) * HEIGHT
         self.area = np.hypot(*_PIXELS) <= self._rim + 1
+        self._sun = _Sun(world) if "sunlight" in traits else None
 
     def distort(self, values: np.ndarray, time: int) -> np.ndarray:
         """A picture or its truth, as the lens and a rolling shutter bend it."""
@@ -54,6 +81,10 @@ class Recorder:
 
     def record(self, picture: np.ndarray, time: int) -> np.ndarray:
         dice = Dice([self._seed, 2, time % 2**31])
+        if self._sun:
+            picture = self._sun.light(picture, time)
+        if "grey" in self._traits:
+            picture = cv2.transform(picture, np.full((3, 3), 1 / 3))
         if "clouds" in self._traits:
             light = cv2.resize(1 / (1 + self._clouds(time)[..., 0] ** 2 * 3), (WIDTH, HEIGHT))
             picture = (picture * light[..., None]).astype(np.uint8)
@@ -78,6 +109,8 @@ class Recorder:
         grain = _GRAIN[start : start + HEIGHT * WIDTH].reshape(HEIGHT, WIDTH) * self._noise
         veil = cv2.merge([grain + 170 * self._haze * self._exposure] * 3)
         picture = cv2.addWeighted(picture, gain * (1 - self._haze), veil, 1, 0, dtype=cv2.CV_8U)
+        if "flashes" in self._traits and (flash := Dice([self._seed, 4, time % 2**31])).chance(0.45):
+            picture = cv2.convertScaleAbs(picture, None, flash.uniform(1.4, 3), flash.uniform(0, 60))
         size = (SIZE / self._reduction).astype(int).tolist()
         picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
         if "compression" in self._traits:
@@ -87,6 +120,13 @@ class Recorder:
         if "lost packets" in self._traits:
             self._smear_rows(picture, time)
         return fill_outside(picture, self.area)
+
+    def lose_slice(self, picture: np.ndarray, truth: np.ndarray, time: int) -> None:
+        """For some frames, a decoder repeats its last good row down to the picture's foot."""
+        middle, frames, top, _ = self._loss
+        if abs(time - middle) < frames / 2:
+            top = 8 * (int(top) // 8)
+            picture[top:], truth[top:] = picture[top], 0
 
     def _smear_rows(self, picture: np.ndarray, time: int) -> None:
         """A decoder fills the blocks that it lacks from those above, or from the wrong place."""

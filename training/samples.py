@@ -97,7 +97,7 @@ def generated_sample(seed: int, materials: Materials, without: Collection[str] =
         if Dice([seed, 5]).chance(0.2):  # The light has changed since, and not in proportion.
             views = (255 * (views / 255) ** dice.log_uniform(0.7, 1.4)).astype(np.uint8)
         found = background.empty_scene(views, np.ones(views.shape[:3], bool))
-        compared = Comparison.of(image, found, alignment.IDENTITY, truth)
+        compared = Comparison.of(image, found, alignment.IDENTITY)
         maps = scene_maps(compared.against_noise(), residuals.map_size(image.shape))
 
     def picture(time: int) -> np.ndarray:
@@ -183,6 +183,6 @@ def _comparisons(frames: list[np.ndarray]) -> Callable[[int], np.ndarray | None]
         scene, guess = known[index]
         found = alignment.View(scene.colour).align(frames[frame], guess)
         homography = guess if found is None else found
-        return Comparison.of(frames[frame], scene, homography, np.zeros(0)).against_noise()
+        return Comparison.of(frames[frame], scene, homography).against_noise()
 
     return compare

@@ -132,6 +132,23 @@ class Scenery:
 
         return [sheet(radius) for radius in (1, 2, 4)[: dice.pick([2, 3]) - is_rain]]
 
+    def insects(self) -> list[Layer]:
+        """Blurred and lit, so close to the lens that they cross the picture in a few frames."""
+        dice = self._dice
+
+        def insect() -> Layer:
+            radius, velocity = int(dice.log_uniform(2, 14)), dice.normal(0, 45, 2)
+            length, start = int(dice.uniform(1, 5) * radius), dice.uniform(-0.5, 0.5, 2) * SIZE
+            alpha = np.zeros((6 * radius, 2 * length + 4 * radius), np.uint8)
+            body = (length + 2 * radius, 3 * radius), (2 * length, 2 * radius), 0
+            cv2.ellipse(alpha, body, [dice.uniform(90, 255)], -1)
+            alpha = cv2.GaussianBlur(alpha, (0, 0), radius * dice.uniform(0.2, 0.6))
+            glow = cv2.merge([np.full_like(alpha, dice.uniform(200, 255))] * 3 + [alpha])
+            heading = np.arctan2(velocity[1], velocity[0])
+            return Layer(lambda _: glow, lambda time: similarity(start + velocity * time, heading))
+
+        return [insect() for _ in range(dice.pick([1, 3, 6]))]
+
     def _water(self) -> Layer:
         dice = self._dice
         rows = np.linspace(-1, 1, WIDE[1])[:, None]

@@ -58,10 +58,11 @@ TRAITS: Mapping[str, float] = {
     "round picture": 0.035,
     "panorama": 0.035,
     "lost packets": 0.025,
+    "flashes": 0.05,
 }
 """What a scene may have, each with the share of the training scenes that do."""
 
-_CAMERA_MOTIONS = {
+CAMERA_MOTIONS = {
     "turning",
     "parallax",
     "shaking",
@@ -108,8 +109,8 @@ class Scene:
         materials: Materials,
         backdrop: Backdrop | None = None,
     ) -> None:
-        traits = set(traits) - _CAMERA_MOTIONS if "tripod" in traits else set(traits)
-        self.is_fixed = not _CAMERA_MOTIONS & traits
+        traits = set(traits) - CAMERA_MOTIONS if "tripod" in traits else set(traits)
+        self.is_fixed = not CAMERA_MOTIONS & traits
         self._traits, self._backdrop = traits, backdrop
         world = World(dice := Dice([seed, 1]), traits, materials)
         scenery, movers = Scenery(world), Movers(world)
@@ -140,6 +141,12 @@ class Scene:
         self._recorder = Recorder(world, seed)
         self.area = self._recorder.area
         """(y, x) bool: what lies within a round picture."""
+        self._faint = None
+        if "faint" in traits:
+            tint = dice.pick([-1, 1]) * dice.log_uniform(10, 40) + dice.normal(0, 4, 3)
+            self._faint = tint, dice.uniform(0, 0.4)
+        if "insects" in traits:
+            self._snow += scenery.insects()
         if "logo" in traits:
             self._before += [overlay(world) for _ in range(dice.pick([1, 1, 2, 3]))]
 
@@ -156,11 +163,26 @@ class Scene:
                     colours = _smear(colours, layer, time)
                 alpha = colours[..., 3] * np.float32(1 / 255)
                 rgb = cv2.cvtColor(colours, cv2.COLOR_RGBA2RGB)
+                if layer.moves and self._faint is not None:
+                    rgb = _camouflage(rgb, picture[part], *self._faint)
                 picture[part] = cv2.blendLinear(rgb, picture[part], alpha, 1 - alpha)
                 if layer not in self._snow:  # It leaves no holes in a mask.
                     truth[part] += alpha * (layer.moves - truth[part])
         picture, truth = (self._recorder.distort(each, time) for each in (picture, truth))
-        return self._recorder.record(picture, time), truth
+        picture = self._recorder.record(picture, time)
+        if "lost slice" in self._traits:
+            self._recorder.lose_slice(picture, truth, time)
+        return picture, truth
+
+
+def _camouflage(
+    colours: np.ndarray, behind: np.ndarray, tint: np.ndarray, pattern: float
+) -> np.ndarray:
+    """A mover in nearly the colour of what lies behind it, with a share of its own `pattern`."""
+    own, ground = (np.array(cv2.mean(each)[:3]) for each in (colours, behind))
+    return cv2.transform(
+        colours, np.column_stack([pattern * np.eye(3), ground + tint - pattern * own])
+    )
 
 
 def _smear(colours: np.ndarray, layer: Layer, time: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Training one network, on the processor or a GPU. A killed run goes on from its checkpoint."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from ..scoring.dataset import VOID
 from ..tasks.devices import has_bfloat16
-from .batches import draw_batch, read_sample, stack
+from .batches import Batch, read_sample, stack
 from .corpus import whole_file
 from .muon import Muon
 from .network import Network
@@ -25,13 +25,17 @@ _FEATURE_DROPOUT = 0.2
 
 
 def train(
-    network: Network,
-    samples: Mapping[str, Sequence[Path]],
+    network: nn.Module,
+    draw: Callable[[Dice, int], Batch],
     checkpoint: Path,
     steps: int,
     rate: float,
+    slack: float = 20,
 ) -> None:
-    """The rate warms up, holds, and falls to zero over the last 60% of the steps."""
+    """`draw` gives a batch of some size. Errors of about `slack` pixels count little.
+
+    The rate warms up, holds, and falls to zero over the last 60% of the steps.
+    """
     network.to(DEVICE, memory_format=torch.channels_last)  # pyright: ignore[reportCallIssue]
     first = 0
     weights = [each for each in network.parameters() if each.requires_grad]
@@ -49,8 +53,8 @@ def train(
     losses = []
     for step in range(first, steps):
         torch.manual_seed(step)
-        inputs, truth = draw_batch(Dice([steps, step]), samples, _BATCH, network.semantic)
-        loss = _loss(predict(network.train(), inputs), truth.to(DEVICE))
+        inputs, truth = draw(Dice([steps, step]), _BATCH)
+        loss = _loss(predict(network.train(), inputs), truth.to(DEVICE), slack)
         network.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(weights, 2)
@@ -68,7 +72,7 @@ def train(
             losses.clear()
 
 
-def predict(network: Network, inputs: Mapping[str, Tensor]) -> Tensor:
+def predict(network: nn.Module, inputs: Mapping[str, Tensor]) -> Tensor:
     """Log-odds, (batch, 1, y, x)."""
     is_narrow = has_bfloat16(DEVICE)
     dtype = torch.bfloat16 if is_narrow else torch.float32
@@ -96,10 +100,10 @@ def mean_overlap(network: Network, paths: Sequence[Path]) -> float:
     return float(np.mean(overlaps))
 
 
-def _loss(log_odds: Tensor, truth: Tensor) -> Tensor:
+def _loss(log_odds: Tensor, truth: Tensor, slack: float) -> Tensor:
     """Cross entropy, and a soft intersection over union by which small objects count as much."""
     counts, truth = truth != VOID, truth / 254
     entropy = functional.binary_cross_entropy_with_logits(log_odds, truth, counts.float())
     found, truth = log_odds.sigmoid() * counts, truth * counts
     both, total = (each.sum(dim=(1, 2, 3)) for each in (found * truth, found + truth))
-    return 3 * entropy + (1 - (both + 20) / (total - both + 20)).mean()
+    return 3 * entropy + (1 - (both + slack) / (total - both + slack)).mean()

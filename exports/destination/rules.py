@@ -101,7 +101,7 @@ def _check_files(
             cause = "is an input of this run"
         elif path not in recorded_paths:
             cause = "was not written by motionmask"
-        elif find_edits and not _is_unedited(file, output, recorded_files):
+        elif find_edits and not is_unedited(file, output, recorded_files):
             cause = "was edited after motionmask wrote it"
         else:
             continue
@@ -115,7 +115,7 @@ def _resolved_inputs(export: Export, inputs: Sequence[Path]) -> set[object]:
     return {file.resolve() for file in (*export.source.files, *export.pictures, *inputs)}
 
 
-def _is_unedited(file: FileStatus, output: Output, recorded: set[Entry]) -> bool:
+def is_unedited(file: FileStatus, output: Output, recorded: set[Entry]) -> bool:
     if file.size is None or file.is_link:
         return False
     return Entry(file.path, file.size, output.digest(file)) in recorded

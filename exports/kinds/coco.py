@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...measures.classes import categories
+from ...measures.classes import UNCLASSED, coco_numbers
 from ...measures.regions import Region
 from ..frames import MaskedFrame
 from ..kind import Export, ExportKind, Writing
@@ -26,16 +26,16 @@ def _write(export: Export, path: Path, segmentation: Segmentation) -> Writing:
 
 
 def _annotating(export: Export, path: Path, segmentation: Segmentation) -> Writing:
-    names = categories(segmentation.classes)
-    category_ids, unclassed = {name: n for n, name in reversed(names.items())}, max(names)
+    category_ids = coco_numbers(segmentation.classes)
     head = {
         "info": {"description": f"Moving objects in {export.source.name}, found by motionmask"},
         "licenses": [],
         "categories": [
-            {"id": n, "name": name, "supercategory": "object"} for n, name in names.items()
+            {"id": n, "name": name, "supercategory": "object"} for name, n in category_ids.items()
         ],
         "images": [
             {"id": index, "file_name": export.image_name(index), "width": width, "height": height}
+            | {"quality": segmentation.rating(index).quality}
             for index in segmentation.frames
             for width, height in [export.source.shown_size(index, segmentation.size)]
         ],
@@ -49,9 +49,10 @@ def _annotating(export: Export, path: Path, segmentation: Segmentation) -> Writi
             annotation = {
                 "id": number,
                 "image_id": frame.index,
-                "category_id": category_ids[found.name] if found else unclassed,
+                "category_id": category_ids[found.name if found else UNCLASSED],
                 **({"score": found.confidence} if found else {}),
                 "track_id": region.id,
+                "quality": frame.rating.quality_of(region.id),
                 "iscrowd": 0,
                 "area": region.area,
                 "bbox": region.box,
@@ -94,6 +95,7 @@ KINDS = [
         summary="run-length masks",
         formats=("json", "images"),
         extras=["images"],
+        version=2,
         needs=lambda export: ["pixels"] if export.format == "images" else ["ids"],
         files=lambda export: ["/{image}" if export.format == "images" else ".json"],
         write=_write,

@@ -18,7 +18,7 @@ def _write(export: Export, path: Path, segmentation: Segmentation) -> Writing:
         with path.open("wb") as file:
             yield _boxes(file.write, 1, lambda *_: "-1,-1,-1")
         return
-    names = list(categories(segmentation.classes).values())
+    names = categories(segmentation.classes)
 
     def class_and_visibility(frame: MaskedFrame, object_id: int) -> str:
         found = frame.class_of(object_id)

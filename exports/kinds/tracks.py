@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 from pathlib import Path
 
-from ...measures.tracks import Measures, Tracks
+from ...measures.tracks import Measures, Sighting, Tracks
 from ...media.tables import csv_lines
 from ..frames import MaskedFrame
 from ..kind import Export, ExportKind, Writing
@@ -18,16 +18,22 @@ def _write(export: Export, path: Path, segmentation: Segmentation) -> Writing:
     times, classes = segmentation.times(), segmentation.classes
     tracks = Tracks(times, classes.objects if classes else None, export.options.scale)
 
+    def lines(sightings: list[Sighting]) -> str:
+        rated = ((each, segmentation.rating(each.frame)) for each in sightings)
+        return csv_lines(
+            tracks.row(each, rating.quality_of(each.seen.id)) for each, rating in rated
+        )
+
     def write(frame: MaskedFrame) -> None:
         name = export.source.frame_name(frame.index)
         time = float(times[segmentation.frames.index(frame.index)])
         known = tracks.add(frame.index, name, time, map(Measures.of, frame.regions))
-        file.write(csv_lines(map(tracks.row, known)))
+        file.write(lines(known))
 
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         file.write(csv_lines([list(tracks.track_columns)]))
         yield write
-        file.write(csv_lines(map(tracks.row, tracks.finish())))
+        file.write(lines(tracks.finish()))
     save_table(
         path.with_suffix("") / _OBJECT_TABLE, (tracks.object_columns, [*tracks.object_rows()])
     )
@@ -38,7 +44,7 @@ KINDS = [
         name="tracks",
         summary="positions and speeds, as tables",
         formats=("csv",),
-        version=2,
+        version=3,
         options=["scale"],
         needs=["ids"],
         files=lambda _: [".csv", f"/{_OBJECT_TABLE}"],

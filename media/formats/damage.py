@@ -1,5 +1,6 @@
 """Decoding that notices lost and broken frames, most of which FFmpeg passes over in silence."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from .container import read_packets
 # The Matroska reader reports damage in its log alone, and PyAV keeps no log by default.
 av.logging.set_level(av.logging.get_level() or av.logging.ERROR)
 av.logging.set_skip_repeated(False)
+logging.getLogger("libav").addHandler(logging.NullHandler())  # Its lines name no file, and ours do.
 
 _TS_SYNC = 0x47
 _TS_JOIN_PACKETS = 2

@@ -7,6 +7,7 @@ import numpy as np
 import OpenEXR
 
 from .image_file import ImageFile, Picture
+from .muting import muted
 
 _PER_STOP = 0.009
 """What each doubling of the light adds above white. It is too little for a lamp to darken the rest,
@@ -19,14 +20,19 @@ class ExrFile(ImageFile):
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        header: Any = OpenEXR.File(file, header_only=True).header()  # pyright: ignore
+        with muted():
+            header: Any = OpenEXR.File(file, header_only=True).header()  # pyright: ignore
         (first, last), (self._data_start, _) = header["displayWindow"], header["dataWindow"]
         self._data_start = self._data_start - first
         self.size = int(last[0] - first[0]) + 1, int(last[1] - first[1]) + 1
 
     def picture(self) -> Picture:
         self._file.seek(0)
-        channels: Any = OpenEXR.File(self._file, separate_channels=True).channels()  # pyright: ignore
+        with muted():
+            file: Any = OpenEXR.File(self._file, separate_channels=True)  # pyright: ignore
+        if not file.parts:
+            raise ValueError("its pixels are damaged or cut short")
+        channels = file.channels()
         layer, names = _colour_channels(channels)
         light = np.dstack([self._displayed(channels[name].pixels) for name in names])
         alpha = channels.get(f"{layer}A")

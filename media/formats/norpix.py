@@ -3,10 +3,12 @@
 import struct
 from collections.abc import Iterator
 from functools import partial
+from io import BytesIO
 from itertools import chain, pairwise
 from typing import BinaryIO
 
 import numpy as np
+from PIL import Image
 
 from ..files import File
 from .image_file import ImageFile, Page, Picture, UnusableStack
@@ -63,16 +65,14 @@ class NorpixFile(ImageFile):
             yield *place, (seconds * 1000 + milliseconds) * 1000 + microseconds
 
     def _decode(self, start: int, count: int) -> Picture:
-        import cv2
-
         self._file.seek(start)
         content = np.frombuffer(self._file.read(count), "<u2" if self.is_deep else np.uint8)
         if self._channels:
             values = content.reshape(self.size[1], -1, self._channels)[:, : self.size[0], ::-1]
             return Picture(np.array(values if self._channels == 3 else values[..., 0]))
-        if (values := cv2.imdecode(content, cv2.IMREAD_COLOR_RGB)) is None:
-            raise ValueError("a frame does not decode")
-        return Picture(values)
+        return Picture(
+            np.array(Image.open(BytesIO(content.tobytes()), formats=["JPEG", "PNG"]).convert("RGB"))
+        )
 
     def _read(self, layout: struct.Struct, start: int) -> tuple:
         self._file.seek(start)

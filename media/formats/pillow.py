@@ -14,6 +14,7 @@ from PIL import ExifTags, Image, ImageOps
 from ...errors import InputError
 from ..files import File
 from .image_file import MAX_SIDE, ImageFile, Page, Picture, check_size, naming_errors, turned
+from .muting import muted
 
 DEEP_GREY = ("I", "I;16", "I;16L", "I;16B", "F")
 
@@ -75,7 +76,9 @@ class PillowFile(ImageFile):
         import cv2
 
         self._file.seek(0)
-        values = cv2.imdecode(np.frombuffer(self._file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+        content = np.frombuffer(self._file.read(), np.uint8)
+        with muted():
+            values = cv2.imdecode(content, cv2.IMREAD_UNCHANGED)
         if values is None:
             raise ValueError("its values of more than 8 bits do not decode")
         return values[..., 2::-1]

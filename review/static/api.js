@@ -14,5 +14,10 @@ async function request(path, options) {
   return response.json();
 }
 
-export const get = (name, query = {}) => request(`${name}?${new URLSearchParams(query)}`);
-export const post = (name, body = {}) => request(name, { method: "POST", body: JSON.stringify(body) });
+export const video = await request("video");
+
+// Each request names the page's video, so that a tab never corrects another one of a batch.
+const address = (name, query) => `${name}?${new URLSearchParams({ ...query, video: video.number })}`;
+
+export const get = (name, query) => request(address(name, query));
+export const post = (name, body = {}) => request(address(name), { method: "POST", body: JSON.stringify(body) });

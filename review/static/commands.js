@@ -1,11 +1,12 @@
 // Every command, once. Its keys, its button and the list of keys all derive from this table.
+import { neighbour, stepVideo } from "./batch.js";
 import { byId, element, say } from "./dom.js";
-import { beginMerge, deleteSelected, selectNext, split, travel } from "./edits.js";
+import { beginMerge, beginNaming, deleteSelected, selectNext, split, travel } from "./edits.js";
 import { openExports } from "./exports.js";
 import { SPEEDS, goTo, jump, togglePlay } from "./player.js";
 import { clamp, frameAt, indexOf, length, state, update, video, watch } from "./state.js";
 import { zoomTimeline } from "./timeline.js";
-import { cancel, chooseTool, moveCrosshair, resizeBrush, useTool } from "./tools.js";
+import { cancel, chooseTool, isOffered, moveCrosshair, resizeBrush, useTool } from "./tools.js";
 import { zoomBy } from "./viewer.js";
 
 const KEY_NAMES = { " ": "Space", ArrowLeft: "←", ArrowRight: "→", "=": "+", Backspace: "Delete" };
@@ -14,7 +15,8 @@ const DIRECTIONS = { W: [0, -1], A: [-1, 0], S: [0, 1], D: [1, 0] };
 /** `run` is given the key. `extra` may name its button, and say when it is on or can be used. */
 const command = (keys, text, run, extra = {}) => ({ keys: keys.split(" "), text, run, ...extra });
 const bothWays = (key, text, run) => command(`${key} Shift+${key}`, text, pressed => run(pressed === key ? 1 : -1));
-const tool = (key, name, text) => command(key, text, () => chooseTool(name), { name, isOn: () => state.tool === name });
+const tool = (key, name, text) =>
+  command(key, text, () => chooseTool(name), { name, isOn: () => state.tool === name, can: () => isOffered(name) });
 const view = (key, name, text) => command(key, text, () => update({ view: name }), { name, isOn: () => state.view === name });
 const step = by => () => goTo(state.index + by);
 const hasSelection = () => Boolean(state.selected);
@@ -71,6 +73,7 @@ const GROUPS = {
   ],
   Objects: [
     bothWays("O", "Select the next, previous object", selectNext),
+    command("H", "Name its class", beginNaming, { name: "name", can: hasSelection }),
     command("M", "Merge it into another", beginMerge, { name: "merge", can: hasSelection, isOn: () => state.isMerging }),
     command("T", "Split it: a new id from this frame on", split, { name: "split", can: hasSelection }),
     command("Delete", "Delete it from its shot", deleteSelected, { name: "delete", can: hasSelection }),
@@ -79,6 +82,8 @@ const GROUPS = {
   Review: [
     command("Ctrl+Z", "Undo", () => travel("undo"), { name: "undo", can: () => state.server.canUndo }),
     command("Ctrl+Shift+Z Ctrl+Y", "Redo", () => travel("redo"), { name: "redo", can: () => state.server.canRedo }),
+    command("PageUp", "Previous video", () => stepVideo(-1), { name: "previousVideo", can: () => neighbour(-1) !== undefined }),
+    command("PageDown", "Next video", () => stepVideo(1), { name: "nextVideo", can: () => neighbour(1) !== undefined }),
     command("X", "Export", openExports, { name: "export" }),
     command("?", "List the keys", () => byId("keys").showModal(), { name: "keys" }),
   ],

@@ -1,5 +1,5 @@
 // Making and unmaking corrections, and selecting the objects that id edits act on.
-import { colour, say } from "./dom.js";
+import { byId, colour, say } from "./dom.js";
 import { goTo, refresh } from "./player.js";
 import { frameAt, indexOf, shotAt, state, update, watch } from "./state.js";
 import { send } from "./sync.js";
@@ -14,9 +14,10 @@ const KINDS = {
   delete: ["Delete id", "second"],
   merge: ["Merge ids", "second"],
   split: ["Split id", "second"],
+  name: ["Name", "second"],
 };
 
-export const nameOf = correction => KINDS[correction.kind][0];
+export const nameOf = correction => [KINDS[correction.kind][0], correction.name].filter(Boolean).join(" ");
 export const colourOf = correction => colour(KINDS[correction.kind][1]);
 
 export async function add(correction) {
@@ -78,6 +79,20 @@ export function selectAt(index, id) {
 
 export function beginMerge() {
   if (selection()) update({ isMerging: !state.isMerging, tool: "select", sketch: null });
+}
+
+export function beginNaming() {
+  if (!selection()) return;
+  const { id, place } = state.selected, form = byId("class");
+  byId("naming-title").textContent = `Name object ${id}`;
+  byId("classes").replaceChildren(...[...new Set(state.server.classes)].map(name => new Option(name)));
+  form.onsubmit = event => {
+    event.preventDefault();
+    add({ kind: "name", ...place, name: form.elements.name.value });
+    byId("naming").close();
+  };
+  byId("naming").showModal();
+  form.elements.name.select(); // The last name is offered again.
 }
 
 export function split() {

@@ -4,7 +4,8 @@ import { state, video, watch } from "./state.js";
 import { send } from "./sync.js";
 
 const OPTIONS = { // Label, and what holds if it is left empty.
-  keep: video.hasClasses ? ["Only these ids or classes", "all, or such as 3,person"] : ["Only these ids", "all, or such as 1,3"],
+  keep: ["Only these ids or classes", "all, or such as 3,person"],
+  class_name: ["Class of unnamed objects", "such as dog"],
   background: ["Background", "colour, image or blur"],
   lines: ["Lines", "gate=X1,Y1,X2,Y2 | …"],
   zones: ["Zones", "nest=X,Y,W,H | …"],

@@ -1,3 +1,4 @@
+import { startBatch } from "./batch.js";
 import { startCommands } from "./commands.js";
 import { byId } from "./dom.js";
 import { startEdits } from "./edits.js";
@@ -33,5 +34,6 @@ startTools();
 startTimeline();
 startPanels();
 startExports();
+startBatch();
 startCommands();
 byId("viewer").focus();

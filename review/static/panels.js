@@ -64,7 +64,7 @@ function listObjects() {
     { ariaPressed: object.id === state.selected?.id, onclick: () => select(object) },
     swatch(rgb(object.colour)),
     object.isNew ? "New object" : `Object ${labelOf(object)}`,
-    quiet(`${object.area.toLocaleString("en")} px`),
+    quiet(`${object.area.toLocaleString("en")} px${object.isNew ? "" : ` · quality ${object.quality.toFixed(2)}`}`),
   )));
 }
 
@@ -102,7 +102,7 @@ function listPlaces() {
 function showPosition() {
   const { index } = state;
   if (document.activeElement !== byId("frame")) byId("frame").value = frameAt(index);
-  byId("clock").textContent = `${clock(video.times[index])} / ${clock(video.times.at(-1))}`;
+  byId("clock").textContent = `${clock(video.times[index])} / ${clock(video.times.at(-1))}${video.given.includes(frameAt(index)) ? " · given mask" : ""}`;
   for (const button of document.querySelectorAll("[data-index]")) button.ariaCurrent = Number(button.dataset.index) === index;
 }
 

@@ -1,7 +1,7 @@
 // What the page knows. An `index` counts the frames taken, and a `frame` is the source's number.
-import { get } from "./api.js";
+import { video } from "./api.js";
 
-export const video = await get("video");
+export { video };
 export const length = video.times.length;
 
 export const state = {

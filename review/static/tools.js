@@ -18,7 +18,9 @@ function begin(place, kind) {
   update({ isPlaying: false });
   if (kind === "select") return select(objectAt(place));
   const frame = frameAt(state.index), x = tenths(place.x), y = tenths(place.y);
-  if (kind === "box" || isPlace(kind)) {
+  if (!isPlace(kind) && video.given.includes(frame)) {
+    say("This frame has your own --mask, and comes out as given.");
+  } else if (kind === "box" || isPlace(kind)) {
     corner = place;
     update({ sketch: { kind, frame } });
     extend(place);
@@ -58,7 +60,10 @@ function finish() {
   }
 }
 
+export const isOffered = tool => video.takesMarks || tool === "select" || isPlace(tool);
+
 export function chooseTool(tool) {
+  if (!isOffered(tool)) return say(`Preset ${video.preset} takes no points, boxes or strokes.`);
   update({ tool, sketch: null, isMerging: false });
 }
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ...configs.corrections import Correction, Mark, Mask, as_entry
+from ...configs.corrections import Correction, Mark, Mask, as_entry, names_in
 from ...errors import UsageError
 from ...media.sources import OPEN_END, Source
 from ...store.keys import key_of, result_id_of, stage_of
@@ -88,7 +88,9 @@ def make_pipeline(
                         f"Corrections use a built-in stage called {stage.name}. Rename yours."
                     )
                 compute = partial(_compute, stage.compute, section := stage.settings())
-                declared.append(_Declared(stage, {}, {}, stage.unit_for(section), compute, False))
+                names = names_in(each for each in ordered if isinstance(each, stage.takes))
+                unit = stage.unit_for(section)
+                declared.append(_Declared(stage, {}, {}, unit, compute, False, names))
             continue
         name = stage.name
         if name == "class_votes" and not detected:  # A user's detector need not name any.

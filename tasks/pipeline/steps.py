@@ -153,8 +153,8 @@ class Pipeline:
     @property
     def class_names(self) -> list[str]:
         """Those that its objects may have."""
-        step = self.steps.get("class_votes")
-        return list(step.class_names.values()) if step else []
+        steps = filter(None, map(self.steps.get, ("class_votes", "id_edits")))
+        return [name for step in steps for name in step.class_names.values()]
 
     def check_given(self, size: Size) -> None:
         """Refuse masks and corrections that fit neither the source nor the frames taken."""

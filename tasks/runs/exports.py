@@ -15,6 +15,7 @@ from ...configs.options import ExportOptions
 from ...errors import UsageError
 from ...exports.destination.upgrade import History
 from ...measures.classes import Classes, unknown_class
+from ...measures.ratings import Rating
 from ...media.files import PinnedFiles
 from ...media.sources import Source
 from ...store.keys import key_of, key_of_array, key_of_files, stage_of
@@ -26,6 +27,8 @@ from ..pipeline.source import released_keys
 from ..pipeline.steps import Pipeline
 from ..stage_inputs import source_box
 from ..stages.common.classes import read_classes
+from ..stages.common.quality import read_ratings
+from ..units import BLOCK
 
 _FRINGE = 17
 """The side of the square around a deleted pixel in which what has no id goes too."""
@@ -45,6 +48,7 @@ class StoredSegmentation:
         self.box = source_box(attributes)
         self.stamp, self.unedited = stamp_of(ids), ids.get("objects", "")
         self._latest_mask: tuple[int, np.ndarray] | None = None
+        self._latest_ratings: tuple[int, list[Rating]] | None = None
 
     @property
     def classes(self) -> Classes | None:
@@ -52,9 +56,27 @@ class StoredSegmentation:
 
     @cached_property
     def _classes(self) -> Classes | None:
-        if not (votes := self._results.get("class_votes")):
-            return None
-        return read_classes(votes, len(self.frames), lambda at: self._edits(self.frames[at]))
+        found, length = None, len(self.frames)
+        if votes := self._results.get("class_votes"):
+            found = read_classes(votes, length, lambda at: self._edits(self.frames[at]))
+        edits = self._results.get("id_edits")
+        if not (edits and (names := edits.attributes().get("class_names"))):
+            return found
+        edited, numbers = self._edit_tables[1], edits.read("category", range(length))
+        is_named = (edited > 0) & (numbers > 0)
+        pairs = np.unique([edited[is_named], numbers[is_named]], axis=1).T.tolist()
+        return (found or Classes({}, {})).with_names({i: names[str(n)] for i, n in pairs})
+
+    def rating(self, index: int) -> Rating:
+        block, at = divmod(self.frames.index(index), BLOCK)
+        if (latest := self._latest_ratings) is None or latest[0] != block:
+            frames = range(len(self.frames))[block * BLOCK :][:BLOCK]
+            latest = self._latest_ratings = (
+                block,
+                read_ratings(self._results["mask_quality"], frames),
+            )
+        rating, edits = latest[1][at], self._edits(index)
+        return rating.renumbered(lambda each: edits.get(each, each)) if edits else rating
 
     def times(self) -> np.ndarray:
         return self._results["shots"].read("time", range(len(self.frames)))
@@ -170,7 +192,7 @@ class Exports:
     def check_earlier_classes(self, names: Sequence[str], preset: str) -> None:
         """Refuse, before any work, a result that an export in the folder cannot be made from."""
         for export in self.outdated():
-            if problem := unknown_class(export.options.keep, names, preset):
+            if problem := unknown_class(export.options, names, preset):
                 raise UsageError(
                     f"{self.out / str(export.path)} is out of date, and cannot be updated: "
                     f"{problem} Or delete that export, or ask for it with another --keep."
@@ -237,4 +259,4 @@ def _highest_id(store: Store, stamp: str) -> int | None:
 
 def stamp_of(ids: Mapping[str, str]) -> str:
     """The id of the last result that exports read, which fixes all the others."""
-    return ids.get("id_edits") or ids.get("class_votes") or ids.get("objects", ids["masks"])
+    return ids.get("id_edits") or ids.get("mask_quality") or ids.get("objects", ids["masks"])

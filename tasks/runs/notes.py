@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from math import ceil
-from statistics import fmean
 
 import numpy as np
 
 from ...configs.options import ExportOptions, plain_name
-from ...exports import list_exports
+from ...exports import list_exports, with_class
 from ...exports.kind import VIDEO_FORMATS
 from ...media.area import Area
 from ...media.sources import FOLDER_RATE, Source
@@ -20,14 +18,6 @@ from .exports import StoredSegmentation
 _UNRELIABLE, _LOST = 0.4, 0.2
 """Medians of `shots.change` at which any masks are in doubt, and which explain empty ones."""
 _JUMP_FRAMES = 8
-_SHARE_FRAMES = 48
-
-
-def masked_share(pipeline: Pipeline, store: Store) -> float:
-    """Of the analysed picture, over some frames that are spread evenly through the video."""
-    result = StoredSegmentation(store, pipeline.ids)
-    frames = result.frames[:: ceil(len(result.frames) / _SHARE_FRAMES)]
-    return fmean(result.mask(index).mean() for index in frames)
 
 
 def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterator[str]:
@@ -38,13 +28,13 @@ def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterat
         missed = store.result(pipeline.ids["id_edits"]).read("missed", range(len(result.frames)))
         for index in np.flatnonzero(missed):
             yield (
-                f"a merge, split or delete in frame {result.frames[index]} points at no object, "
-                "and is ignored."
+                f"a merge, split, delete or name in frame {result.frames[index]} points at no "
+                "object, and is ignored."
             )
 
     if wanted := [each for each in options.keep if isinstance(each, str)]:
-        found = result.classes.objects.values() if result.classes else ()
-        present = sorted({plain_name(each.name) for each in found})
+        classes = with_class(result, options.class_name).classes
+        present = sorted(map(plain_name, classes.occurring)) if classes else []
         if absent := [name for name in wanted if name not in present]:
             there = f" Its classes are {', '.join(present)}." if present else ""
             yield f"it has no {' and no '.join(absent)} for --keep.{there}"

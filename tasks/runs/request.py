@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
+from difflib import get_close_matches
 from math import inf
 from pathlib import Path
 from typing import Any, Self
@@ -33,7 +34,7 @@ from ...configs.options import (
 from ...errors import InputError, UsageError
 from ...exports import parse_exports
 from ...media.formats.masks import read_object_mask
-from ...media.sources import OPEN_END
+from ...media.sources import OPEN_END, Source
 from ...store.store import Store
 from ..pipeline.settings import Settings, load_settings
 from ..pipeline.steps import Span
@@ -86,6 +87,8 @@ class Request(Runtime, Output, Corrections, Method, Input):
     def load_settings(self, changes: Mapping[str, Any] | None = None) -> Settings:
         short = {"frames.ignore": self.ignore, "frames.roi": self.roi, "frames.step": self.step}
         short |= {"frames.rate": self.fps, "frames.stream": self.stream}
+        if self.empty_scene:  # Or an object that rests for minutes would pass for the scene.
+            short |= {"background.empty_scene": self.empty_scene, "idle.skip": False}
         given = {name: value for name, value in short.items() if value not in (None, [])}
         overrides = {**(self.settings or {}), **given, **(changes or {})}
         return load_settings(self.preset, self.config, overrides, self.stages or ())
@@ -93,7 +96,16 @@ class Request(Runtime, Output, Corrections, Method, Input):
     def export_options(self) -> ExportOptions:
         amounts = {name: getattr(self, name) for name in options_of(Amounts)}
         others = {name: getattr(self, name) for name in ("background", "lines", "zones", "scale")}
-        return parse_exports(self.exports or (), keep=self.keep or (), **amounts, **others)
+        others |= {"keep": self.keep or (), "class_name": self.class_name}
+        return parse_exports(self.exports or (), **amounts, **others)
+
+    def chosen(self, sources: list[Source]) -> list[Source]:
+        """Those that `only` names."""
+        names = [source.name for source in sources]
+        for name in (each for each in self.only or () if each not in names):
+            nearest = get_close_matches(name, names, n=1, cutoff=0)[0]
+            raise UsageError(f"--only {name}: no video has that name. Did you mean {nearest}?")
+        return [source for source in sources if not self.only or source.name in self.only]
 
     def limit_of(self, store: Store) -> float:
         """In bytes, or infinite. Only the store that the user did not choose has one by default."""
@@ -129,6 +141,7 @@ class Request(Runtime, Output, Corrections, Method, Input):
         """Those that its options name, which no export may replace."""
         frames = settings.as_dict()["frames"]
         named = [*frames["roi"], *frames["ignore"], *(self.corrections or ())]
+        named += [settings.as_dict().get("background", {}).get("empty_scene")]
         named += [parse_region(each.partition("=")[2].strip()) for each in self.zones or ()]
         paths = (Path(each).expanduser() for each in named if isinstance(each, str))
         return [*self.mask_files.values(), *paths]

@@ -13,12 +13,14 @@ import numpy as np
 from ...configs.options import ExportOptions
 from ...errors import InputError, MotionmaskError, UsageError
 from ...exports import Delivery
+from ...exports.summary import Summary
 from ...measures.classes import unknown_class
 from ...measures.places import check_places
 from ...media.search import printable
 from ...media.sources import Source, frame_size, probe
 from ...store.store import Store
 from ...urls import Location, storage_errors
+from ..named_files import identify_file
 from ..pipeline.keys import make_pipeline
 from ..pipeline.settings import Settings
 from ..pipeline.steps import Pipeline
@@ -51,6 +53,8 @@ class VideoRun:
         self.scorer: Callable[[Store, Mapping[str, str]], Scores] | None = None
         """It takes the pipeline's `ids`, of which a run that only scores files has none."""
         self.scores: Scores | None = None
+        self.summary: Summary | None = None
+        """Once it has ended."""
         self.tally = Tally(source.length or 0)
         self.drops = request.drop_intermediates
         """Whether it keeps only its products."""
@@ -84,10 +88,11 @@ class VideoRun:
             )
             pipeline = settled(pipeline, self.store)
             options, classes = request.export_options(), pipeline.class_names
-            if problem := unknown_class(options.keep, classes, settings.preset):
+            if problem := unknown_class(options, classes, settings.preset):
                 raise UsageError(problem)
             self.source = source = pipeline.source
             _check_places(options, source)
+            _check_empty_scene(settings, source)
             if isinstance(source.path, Path) and self._is_new(pipeline):
                 probe(source)
             if pipeline.corrections:
@@ -186,9 +191,10 @@ class VideoRun:
             for name, stored in tally.stored.items()
         }
         outcome = {"status": "failed", "error": error} if error else {"status": "done"}
-        return {"name": self.name, "frames": tally.length, **outcome, "stages": stages} | asdict(
-            self.delivery
-        )
+        summary = self.summary._asdict() if self.summary and not error else {}
+        summary.pop("error", None)
+        head = {"name": self.name, "frames": tally.length, **outcome, **summary}
+        return head | {"stages": stages} | asdict(self.delivery)
 
     def _score(self, workers: Workers) -> "Scores":
         assert self.scorer
@@ -245,3 +251,16 @@ def _check_places(options: ExportOptions, source: Source) -> None:
         check_places(options.lines, options.zones, frame_size(source))
     except InputError as error:
         raise InputError(f"{source.path}: {error}") from None
+
+
+def _check_empty_scene(settings: Settings, source: Source) -> None:
+    if not (named := settings.as_dict().get("background", {}).get("empty_scene")):
+        return
+    from ...media.formats.images import image_size
+
+    path, _ = identify_file(named, "--empty-scene")
+    if (own := image_size(Path(path))) != (size := frame_size(source)):
+        raise InputError(
+            f"{source.path} is {size[0]}×{size[1]}, but its empty scene {path} is "
+            f"{own[0]}×{own[1]}. Give a picture from the same camera, at the video's size."
+        )

@@ -34,8 +34,9 @@ def plan_runs(request: Request, *, dry: bool = False) -> list[VideoRun]:
     if isinstance(out, Url):
         out.check()
     store = Store.open(request.store, create=not dry)
-    search = Search([store.location], out, recorded_files)
-    sources = search.find(request.inputs)
+    folder = locate(request.saved_in) if request.saved_in else out
+    search = Search([store.location], out or folder, recorded_files)
+    sources = request.chosen(search.find(request.inputs))
     if given and len(sources) > 1:
         raise UsageError(f"--mask needs a single video, but there are {len(sources)}.")
     if request.read_corrections() and len(sources) > 1:
@@ -45,7 +46,6 @@ def plan_runs(request: Request, *, dry: bool = False) -> list[VideoRun]:
         )
     start, stop = request.span
     frames = range(start, stop or OPEN_END, settings.as_dict()["frames"]["step"])
-    folder = locate(request.saved_in) if request.saved_in else out
     runs = []
     for source in sources:
         saved = Saved.find(source.name, folder, request, frames) if folder else None

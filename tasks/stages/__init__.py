@@ -5,9 +5,9 @@ from typing import Any
 from ..stage import Stage
 from . import focus, hu, zhang
 from .best import infill, keyframes, tracks
-from .common import classes, flow, frames, idle, objects
+from .common import classes, flow, frames, idle, objects, quality
 from .corrections import id_edits, selection
-from .default import background, camera, consensus, evidence, looks
+from .default import background, camera, consensus, evidence, looks, subtraction
 
 STAGES: dict[str, Stage[Any]] = {
     stage.name: stage
@@ -23,12 +23,14 @@ STAGES: dict[str, Stage[Any]] = {
         evidence,
         looks,
         consensus,
+        subtraction,
         selection,
         keyframes,
         tracks,
         infill,
         objects,
         classes,
+        quality,
         id_edits,
     )
     for stage in module.STAGES

@@ -3,9 +3,12 @@
 import cv2
 import numpy as np
 import pytest
+from clips import write_video
+from PIL import Image
 from scenes import Sprite, film, line, overlaps, room, swaying
 from tiny import run_inline
 
+import motionmask
 from motionmask.media.sources import Source
 from motionmask.tasks.pipeline.settings import load_settings
 from motionmask.vision.camera.kind import Camera
@@ -145,3 +148,58 @@ def test_a_given_mask_outranks_the_background():
 
     assert overlaps(masks, truth).mean() > 0.75
     assert masks[rest].mean() < 0.1
+
+
+def test_a_clip_of_a_second_has_a_background_and_shows_a_faint_speck():
+    frames = np.full((24, 120, 160, 3), 225, np.uint8)
+    truth = film(24, Sprite(line((20, 40), (130, 50), 24), radii=(4, 3)))[1][0]
+    frames[truth] = 248
+    masks, clip = solve(frames, {"frames.enlarge": 1})
+
+    assert clip.stack("subtraction.used", clip.frames).all()
+    assert overlaps(masks, truth).mean() > 0.6
+
+
+def clouded(frames):
+    time, _, columns = np.ogrid[: len(frames), :1, :160]
+    return frames * (1 - 0.5 * np.exp(-(((columns - 4 * time) / 25) ** 4)))[..., None]
+
+
+def snowy(frames):
+    flakes = np.random.default_rng(0).random(frames.shape[:3]) < 0.002
+    flakes = [cv2.dilate(np.uint8(each), np.ones((2, 2))) for each in flakes]
+    return np.where(np.array(flakes)[..., None], 240, frames)
+
+
+def out_of_focus(frames):
+    return [cv2.GaussianBlur(f, (0, 0), 0.1 + abs(2 * np.sin(t / 5))) for t, f in enumerate(frames)]
+
+
+def smeared(frames):
+    frames = frames.copy()
+    frames[20:28, 72:] = frames[20:28, 72:73]
+    return frames
+
+
+@pytest.mark.parametrize("spoil", [clouded, snowy, out_of_focus, smeared])
+def test_weather_and_faults_are_background(spoil):
+    frames, [truth] = film(56, Sprite(line((20, 30), (140, 34), 56)))
+    masks, _ = solve(np.uint8(spoil(frames)))
+
+    assert overlaps(masks, truth).mean() > 0.8
+    assert masks[:, 70:].mean() < 0.002
+
+
+def test_a_picture_of_the_empty_scene_reveals_what_never_moves(command):
+    frames, [truth] = film(16, Sprite([(70, 60)] * 16))
+    Image.fromarray(film(1)[0][0] // 10 * 9).save("empty.png")
+    options = {"settings": {"frames.enlarge": 1}}
+
+    assert not motionmask.segment_frames(frames, **options).any()
+    masks = motionmask.segment_frames(frames, empty_scene="empty.png", **options)
+    assert overlaps(masks, truth).min() > 0.8
+
+    Image.fromarray(frames[0, :100]).save("empty.png")
+    video = write_video("clip.mp4", frames)
+    error = command("segment", video, "--empty-scene", "empty.png", expect=1).err
+    assert "is 160×120, but its empty scene" in error

@@ -27,7 +27,7 @@ def test_ls_shows_size_by_video_stage_and_settings(command):
     run_inline(stored_clip(), settings, store="store")
     entries = listed(command)
 
-    assert sorted(entry["stage"] for entry in entries) == sorted([*STAGES, *STAGES[-4:]])
+    assert sorted(entry["stage"] for entry in entries) == sorted([*STAGES, *STAGES[-5:]])
     assert {(entry["video"], entry["frames"]) for entry in entries} == {("clip", 20)}
     assert sum(e["size"] for e in entries) == sum(map(len, contents("store/results").values()))
     assert "iterations=17" in command("cache", "ls").out
@@ -59,7 +59,7 @@ def test_prune_by_stage_keeps_the_masks_usable(pipeline):
     assert {e["stage"] for e in listed(pipeline) if e["frames"]} == set(STAGES) - {"frames", "flow"}
     assert pipeline("segment", "clip.mp4", "--export", "preview", "--json", *HU).computed == {}
     changed = pipeline("segment", "clip.mp4", "--json", *HU, "--set", "masks.radius=1")
-    assert set(changed.computed) == {"frames", "flow", "masks", "objects"}
+    assert set(changed.computed) == {"frames", "flow", "masks", "objects", "mask_quality"}
 
 
 def test_prune_by_age_goes_by_the_last_use(command):

@@ -317,7 +317,7 @@ def test_tracks_give_time_box_centre_and_area(tmp_path):
         **{"frame": "2", "name": "'=2", "time": "0.08", "object": "7", "area": "160"},
         **{"left": "4", "top": "50", "width": "16", "height": "10"},
         **{"centre_x": "11.5", "centre_y": "54.5", "speed": "", "heading": ""},
-        **{"length": "16.0", "axis": "0.0"},
+        **{"length": "16.0", "axis": "0.0", "quality": "0.5"},
     }
 
 

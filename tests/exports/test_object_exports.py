@@ -17,6 +17,7 @@ from results import SPECK, KnownResult
 from motionmask.errors import InputError
 from motionmask.exports import Origin, export, full_objects, is_current, parse_exports
 from motionmask.exports.overlay import NO_OBJECT, draw_objects, object_colour, objects_layer
+from motionmask.measures.ratings import Rating
 from motionmask.media.formats.names import IMAGE_SUFFIXES, RARE_SUFFIXES
 from motionmask.media.search import find_sources
 
@@ -92,6 +93,9 @@ def test_empty_frames_cost_no_read_but_of_the_mask(clip):
 
         def mask(self, index):
             return self.labels[index]
+
+        def rating(self, index):
+            return Rating(0, 1, {})
 
     clip.write_text("never decoded")
     result, out = OnlyMasks(list(LABELS > SPECK)), clip.parent / "out"

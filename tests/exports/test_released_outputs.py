@@ -42,8 +42,8 @@ def test_a_released_output_folder_is_ours_and_its_tracks_gain_columns(source, ou
 
     header, row = TRACKS.splitlines()
     assert contents(out)["tracks/cam/clip.csv"].split() == [
-        header + b",speed,heading,length,axis",
-        row + b",,,21.0,0.0",
+        header + b",speed,heading,length,axis,quality",
+        row + b",,,21.0,0.0,0.5",
     ]
 
 

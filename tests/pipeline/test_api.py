@@ -69,6 +69,9 @@ def test_every_option_of_the_command_has_a_keyword_that_asks_for_the_same(comman
         "zones": ("nest=1,2,30,40", {"nest": (1, 2, 30, 40)}),
         "scale": ("0,0,10,0=2.5cm", ((0, 0), (10, 0), 2.5, "cm")),
         "stream": ("1", 1),
+        "only": ("a/clip", "a/clip"),
+        "empty_scene": ("empty.png", Path("empty.png")),
+        "class_name": ("dog", "dog"),
         **dict.fromkeys(["rest_speed", "min_bout", "bin"], ("3.5", 3.5)),
         "keep": ("3,70000,Hot_dog", [np.array([3, 70000]), "hot dog"]),
         "corrections": ("fixes.json", "fixes.json"),
@@ -150,7 +153,7 @@ def test_a_dry_run_says_what_is_missing(command):
     plan = motionmask.segment(
         stored_clip(length=4), "hu2018", settings=WINDOWS | {"masks.radius": 1}, dry_run=True
     )
-    assert plan.stage[plan.missing > 0].values.tolist() == ["masks", "objects"]
+    assert plan.stage[plan.missing > 0].values.tolist() == ["masks", "objects", "mask_quality"]
     assert "radius" in plan.reason.sel(stage="masks").item()
 
 
@@ -265,7 +268,7 @@ def test_an_id_opens_without_the_source(command):
 
     tree = motionmask.open(next(entry["id"] for entry in entries if entry["stage"] == "masks"))
 
-    assert set(tree.children) == set(STAGES) - {"objects"}
+    assert set(tree.children) == set(STAGES) - {"objects", "mask_quality"}
     assert np.array_equal(tree["masks"].mask, expected)
 
 

@@ -139,9 +139,9 @@ def test_data_sets_number_all_classes_and_their_readers_take_them(segment, ids):
     segment("--export", "coco,yolo")
 
     coco = COCO("out/coco/clip.json")
-    assert {n: each["name"] for n, each in coco.cats.items()} == NAMES | {13: "moving object"}
+    assert {n: each["name"] for n, each in coco.cats.items()} == NAMES | {90: "moving object"}
     found = {each["track_id"]: each for each in coco.anns.values()}
-    assert [found[each]["category_id"] for each in ids] == [10, 12, 13]
+    assert [found[each]["category_id"] for each in ids] == [10, 12, 90]
     assert [found[each].get("score") for each in ids[1:]] == [0.9, None]
 
     folder = Path("out/yolo/clip")
@@ -213,7 +213,7 @@ def test_a_wrong_class_is_refused_before_any_work(segment, command):
     assert "--preset best" in " ".join(
         command("segment", "clip.mp4", "--keep", "car", expect=2).err.split()
     )
-    with pytest.raises(UsageError, match="It has person, car, traffic light"):
+    with pytest.raises(UsageError, match="There are person, car, traffic light"):
         motionmask.segment("clip.mp4", "detecting", keep="whale")
     assert not Path("store/results").exists()
 

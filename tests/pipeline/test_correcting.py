@@ -87,9 +87,16 @@ def test_a_correction_runs_only_its_own_shot_and_gives_what_a_fresh_run_does(sto
         "redrawing": 12,
         "masks": 16,
         "objects": 24,  # Their numbers go on from the first shot's.
+        "mask_quality": 24,
     }
     both = run(store, early, late)
-    assert both.tally.computed == {"selection": 12, "redrawing": 12, "masks": 16, "objects": 12}
+    assert both.tally.computed == {
+        "selection": 12,
+        "redrawing": 12,
+        "masks": 16,
+        "objects": 12,
+        "mask_quality": 16,
+    }
     assert not run(store, early).tally.computed
 
     fresh = run(Store.in_memory(), early, late)
@@ -105,7 +112,7 @@ def test_a_corrected_run_leaves_its_untouched_shots_to_the_automatic_result(stor
 
     plain = run(fresh)
 
-    assert plain.tally.computed == {"masks": 16, "objects": 12}
+    assert plain.tally.computed == {"masks": 16, "objects": 12, "mask_quality": 16}
     for what in ("score", "objects"):
         assert np.array_equal(read(plain, what), read(run(store), what))
 
@@ -175,7 +182,7 @@ def test_an_id_edit_finds_its_object_after_renumbering_and_says_if_it_is_gone(st
     assert not ids[:, 60:].any()
     notes = notes_on(loop.pipeline, store, Request([]).export_options())
     assert list(notes) == [
-        "a merge, split or delete in frame 5 points at no object, and is ignored."
+        "a merge, split, delete or name in frame 5 points at no object, and is ignored."
     ]
 
 

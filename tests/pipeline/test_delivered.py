@@ -228,7 +228,7 @@ def as_released(out, source):
         if (record := Path(out, manifest_path(export))).exists():
             manifest = json.loads(record.read_text())
             made = manifest["parts"][0]["provenance"]
-            identity = identity_in_0_1(export, made["stamp"])
+            identity = identity_in_0_1(export, made["unedited"])  # It stamped with the ids.
             identity = identity[::-1] if made["options"].get("margin") else identity
             record.write_text(json.dumps({"identity": identity, "files": manifest["files"]}))
 
@@ -266,7 +266,7 @@ def test_a_released_folder_refuses_another_video_that_the_store_tells_apart(segm
 
 def as_of_0_2(out, given=""):
     """Rewrite the records as release 0.2 wrote them."""
-    for record in Path(out).glob(".motionmask/*/*.json"):
+    for record in Path(out).glob(".motionmask/*/*-*.json"):
         manifest = json.loads(record.read_text())
         for number, part in enumerate(manifest["parts"]):
             made = part["provenance"]

@@ -27,11 +27,11 @@ def test_only_products_stay_and_a_rerun_skips_them(pipeline):
     pipeline("segment", "clip.mp4", "-o", "out", "--drop-intermediates", *exports)
 
     assert contents("out") == contents("wanted")
-    assert stages_in("store") == {"shots", "masks", "objects"}
+    assert stages_in("store") == {"shots", "masks", "objects", "mask_quality"}
     assert pipeline("segment", "clip.mp4", "--drop-intermediates", "--json", *HU).computed == {}
     assert pipeline("segment", "clip.mp4", "--json", *HU).computed == {}
     tree = motionmask.open("clip.mp4", "hu2018", settings=SETTINGS.as_dict())
-    assert set(tree.children) == {"shots", "masks", "objects"}
+    assert set(tree.children) == {"shots", "masks", "objects", "mask_quality"}
     assert tree["masks"].time[5] == 0.2
 
 

@@ -203,7 +203,13 @@ def test_picking_a_mover_leaves_idle_frames_idle(solved, store, mark):
     Image.fromarray(solved.truth[84]).save("mover.png")
     run = corrected(solved.clip, store, {"frame": 84, **mark})
 
-    assert set(+run.tally.computed) == {"selection", "redrawing", "masks", "objects"}
+    assert set(+run.tally.computed) == {
+        "selection",
+        "redrawing",
+        "masks",
+        "objects",
+        "mask_quality",
+    }
     assert set((+run.tally.computed).values()) == {len(ACTIVE)}
     assert overlaps(masks_of(run), solved.truth)[79:89].min() > 0.6
 
@@ -254,7 +260,12 @@ def test_a_still_object_is_followed_in_a_full_store_too(solved, store):
     assert overlaps(masks_of(run)[[16, 24, 64, 76]], CUP[None]).min() > 0.6
     assert chunks(solved.store).items() <= chunks(store).items()
     added = chunks(store).keys() - chunks(solved.store)
-    assert {name.split("/")[1].split("-")[0] for name in added} == {"given", "masks", "objects"}
+    assert {name.split("/")[1].split("-")[0] for name in added} == {
+        "given",
+        "masks",
+        "objects",
+        "mask_quality",
+    }
 
 
 def test_a_pick_is_found_again_after_a_short_idle_stretch(tmp_path):

@@ -58,7 +58,7 @@ def test_a_run_that_would_pass_it_drops_only_its_own_intermediates_and_says_so_o
     assert outcome.err.count(NOTICE) == 1
     assert earlier.items() <= chunks("store").items()
     added = {name.split("/")[1].partition("-")[0] for name in chunks("store").keys() - earlier}
-    assert added == {"shots", "masks", "objects"}
+    assert added == {"shots", "masks", "objects", "mask_quality"}
     roomy = pipeline(*segment, "-o", "full", "--store", "other", "--store-limit", "20MB")
     assert NOTICE not in roomy.err
     assert contents("out") == contents("full")
@@ -120,8 +120,8 @@ def test_the_intermediates_of_a_killed_run_go_when_it_is_resumed(command, limit_
 
     resumed = in_process(store_limit=limit_after, **options)
 
-    assert resumed.tally.computed.keys() == {"masks", "objects"}
-    assert stages_in("store") == {"shots", "masks", "objects"}
+    assert resumed.tally.computed.keys() == {"masks", "objects", "mask_quality"}
+    assert stages_in("store") == {"shots", "masks", "objects", "mask_quality"}
 
 
 def test_the_command_that_it_suggests_makes_room_and_leaves_the_masks(command, monkeypatch):
@@ -135,14 +135,14 @@ def test_the_command_that_it_suggests_makes_room_and_leaves_the_masks(command, m
     command(*arguments)
 
     assert program == "motionmask"
-    assert stages_in("my store") == {"shots", "masks", "objects"}
+    assert stages_in("my store") == {"shots", "masks", "objects", "mask_quality"}
 
 
 def test_a_report_in_a_full_store_shows_every_stage_and_keeps_only_the_products(pipeline):
     pipeline("report", clip(length=4), "-o", "out", "--store-limit=0", *HU)
 
     assert "saliency.score" in Path("out/report/clip.html").read_text()
-    assert stages_in("store") == {"shots", "masks", "objects"}
+    assert stages_in("store") == {"shots", "masks", "objects", "mask_quality"}
 
 
 @pytest.fixture

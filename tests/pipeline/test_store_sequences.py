@@ -31,7 +31,7 @@ MARKS = [
     {"kind": "box", "frame": SHOT + 3, "x": 40, "y": 2, "width": 20, "height": 12},
     {"kind": "point", "frame": 2 * SHOT + 5, "x": PATH[5][0], "y": PATH[5][1]},
 ]
-PRODUCTS = {"idle", "shots", "masks", "objects"}
+PRODUCTS = {"idle", "shots", "masks", "objects", "mask_quality"}
 
 
 class Killed(BaseException):

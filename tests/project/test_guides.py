@@ -165,3 +165,11 @@ def test_research_with_a_stage_of_ones_own(follow):
         "data/frames/cup", settings={"flow.window": 21}, stages=["farneback:FLOW"]
     )
     assert tree["flow"].attrs["settings"] == {"window": 21}
+
+
+def test_labelling_a_data_set(follow):
+    for number, photo in enumerate(["astronaut", "chelsea", "rocket", "immunohistochemistry"]):
+        sprite = Sprite(line((25, 30 + 4 * number), (70, 36), 6), photo, (15, 12))
+        write_video(f"clips/{number}.mp4", film(6, sprite, size=(96, 72), pan=(1, 0))[0])
+
+    follow("dataset.md")

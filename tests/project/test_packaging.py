@@ -20,7 +20,7 @@ PACKAGES = [
 ]
 TASKS = ["runs", "scheduling", "pipeline", "stages"]
 LAYERS = [
-    *("__main__", "", "cli", "api", "result_datasets", "tables", "arguments"),
+    *("__main__", "", "cli", "api", "batches", "result_datasets", "tables", "arguments"),
     *PACKAGES[1:4],
     *(f"tasks.{name}" for name in TASKS),
     *PACKAGES[4:],

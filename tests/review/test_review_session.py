@@ -27,9 +27,10 @@ from motionmask.errors import UsageError
 from motionmask.review import runs
 from motionmask.review.history import History
 from motionmask.review.session import Session, Task
-from motionmask.review.timeline import ARRAYS, Timeline, least_sure
+from motionmask.review.timeline import Timeline
 from motionmask.store.result import Result
 from motionmask.store.upkeep import inventory, verify
+from motionmask.tasks.runs.exports import StoredSegmentation
 from motionmask.tasks.runs.request import Request
 from motionmask.tasks.runs.videos import holding
 
@@ -90,7 +91,7 @@ def test_a_recording_without_stored_frames_can_be_seen_and_corrected(start, monk
     with monkeypatch.context() as patch:
         read, names = Result.read, set()
         patch.setattr(Result, "read", lambda r, name, at: names.add(r.id) or read(r, name, at))
-        again = Timeline(run.pipeline, run.store)
+        again = Timeline(StoredSegmentation(run.store, run.pipeline.ids))
         list(again.fill())
     assert names.isdisjoint({run.pipeline.ids["masks"], run.pipeline.ids["objects"]})
     assert again.as_json(run.request.export_options()) == session.timeline()
@@ -123,28 +124,23 @@ def test_the_frame_answers_before_the_shot_follows(start):
     assert [len(objects(session, frame)) for frame in (4, 5)] == [1, 1]
 
 
-def test_the_timeline_follows_edits_and_reads_only_what_they_change(start, monkeypatch):
-    monkeypatch.setattr("motionmask.review.timeline.PIECE", 8)
-    for name, array in ARRAYS.items():
-        monkeypatch.setitem(ARRAYS, name, replace(array, frames_per_chunk=8))
+def test_the_timeline_follows_edits(start):
     session, _ = start(request_for(write_video("clip.mp4", two_shots())))
     follow(session)
-    measure, measured = Timeline._measure, []
-    monkeypatch.setattr(Timeline, "_measure", lambda t, at: measured.extend(at) or measure(t, at))
 
     def places(sprite, frame):
         return {"frame": frame, "x": sprite.path[frame][0], "y": sprite.path[frame][1]}
 
-    for edit, frames in [
-        (Split(**places(UPPER, 9)), []),
-        (Delete(**places(LOWER, 2)), []),
-        (Not(**places(LATER, 2) | {"frame": CUT + 2}), range(CUT, LENGTH)),
+    for edit in [
+        Split(**places(UPPER, 9)),
+        Delete(**places(LOWER, 2)),
+        Not(**places(LATER, 2) | {"frame": CUT + 2}),
     ]:
         before = session.timeline()["objects"]
         session.add(edit)
         settle(session)
         lanes = session.timeline()["objects"]
-        assert (lanes != before, measured) == (True, list(frames))
+        assert lanes != before
         for frame in range(LENGTH):
             listed = {o["id"] for o in lanes if any(a <= frame <= b for a, b in o["spans"])}
             assert listed == {each["id"] for each in objects(session, frame)}
@@ -181,20 +177,6 @@ def test_a_damaged_result_is_mended(start):
         objects(session, 5)
     settle(session)
     assert objects(session, 5) == before
-
-
-def test_a_frame_that_loses_its_object_is_least_sure(command):
-    run = runs.plan(request_for(write_video("clip.mp4", two_shots())))
-    runs.carry_out(run)
-    step = run.pipeline.steps["masks"]
-    masks = run.store.result(step.id)
-    blank = {name: 0 * masks.read(name, [9])[0] for name in step.writes}
-    masks.write(range(9, 10), [blank], step.writes, run.tally.length)
-    timeline = Timeline(run.pipeline, run.store)
-    list(timeline.fill())
-    worst, *others = least_sure(timeline.doubt(), np.arange(run.tally.length) / 25)
-    assert worst == 9
-    assert all(abs(frame - 9) >= 10 for frame in others)
 
 
 def history_of(video, file=None):

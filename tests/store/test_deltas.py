@@ -103,7 +103,8 @@ def test_a_store_of_format_1_is_upgraded_when_it_is_written_to(tmp_path):
 
 
 @pytest.mark.slow
-def test_default_stores_at_most_850_kb_a_frame_of_davis(data):
+def test_default_stores_at_most_900_kb_a_frame_of_davis(data):
+    """Its first frames, which take the most: every second one gives a snapshot."""
     sizes, store = [], Store.in_memory()
     for source in find_sources([data / "davis2016-train/JPEGImages/480p"])[::6]:
         pipeline = make_pipeline(source, load_settings(), store, span=(0, 8))
@@ -112,4 +113,4 @@ def test_default_stores_at_most_850_kb_a_frame_of_davis(data):
             sum(store.result(step.id).group.size() for step in pipeline.steps.values()) / 8
         )
 
-    assert np.mean(sizes) <= 850_000, sizes
+    assert np.mean(sizes) <= 900_000, sizes

@@ -23,7 +23,7 @@ from motionmask.tasks.scheduling.loop import Loop
 
 MODELS = {"embeddings", "detections"}
 SAM_2_0 = b'{"model_type": "sam2_video", "enable_occlusion_spatial_embedding": false}'
-AFTER_MODELS = {"tracks", "infill", "scores", "masks", "objects", "class_votes"}
+AFTER_MODELS = {"tracks", "infill", "scores", "masks", "objects", "class_votes", "mask_quality"}
 
 
 def pipeline_of(preset="best", **overrides):
@@ -32,7 +32,9 @@ def pipeline_of(preset="best", **overrides):
 
 
 def ids(preset="best", **embeddings):
-    return pipeline_of(preset, embeddings=embeddings).ids
+    """DINOv2 keeps its settings, which would else follow SAM's."""
+    semantics = {"device": "cpu", "precision": "float32"}
+    return pipeline_of(preset, embeddings=embeddings, semantics=semantics).ids
 
 
 def load_sam(model):
@@ -73,8 +75,8 @@ def test_without_the_extra_the_error_gives_the_install_command(command, monkeypa
     assert 'pip install ".[learned]"' in " ".join(outcome.err.split())
 
 
-def test_best_shares_the_defaults_stages(weights):
-    assert changed(ids("default"), ids()) == {"scores", "masks", "objects"}
+def test_best_shares_the_stages_of_semantic(weights):
+    assert changed(ids("semantic"), ids()) == {"scores", "masks", "objects", "mask_quality"}
 
 
 def test_a_hub_name_is_pinned_to_its_commit(weights):

@@ -18,7 +18,15 @@ from motionmask.tasks.pipeline.keys import make_pipeline
 from motionmask.tasks.pipeline.settings import load_settings
 
 FRAMES, [TRUTH] = film(8, Sprite(line((50, 50), (90, 60), 8)))
-FROM_CONSENSUS = {"consensus", "outline", "subtraction", "scores", "masks", "objects"}
+FROM_CONSENSUS = {
+    "consensus",
+    "outline",
+    "subtraction",
+    "scores",
+    "masks",
+    "objects",
+    "mask_quality",
+}
 
 
 def ids(overrides, preset="default"):
@@ -37,7 +45,7 @@ def evidence(overrides):
 
 
 def test_the_shipped_weights_are_small():
-    assert WEIGHTS.keys() == {"default", "semantic"}
+    assert WEIGHTS.keys() == {"default", "semantic", "subtraction"}
     assert max(file.stat().st_size for file in WEIGHTS.values()) < 4e6
 
 
@@ -70,7 +78,7 @@ def test_unfit_weights_are_named(name, message):
 
 
 def test_threads_do_not_mix_their_inputs():
-    weights, random = networks.pin(Evidence()).weights, np.random.default_rng(0)
+    weights, random = networks.pin(Evidence()), np.random.default_rng(0)
     shapes = {"picture": (3, 64, 96), "errors": (10, 64, 96), "motion": (28, 32, 48)}
     inputs = [{k: random.integers(0, 31, v) for k, v in shapes.items()} for _ in range(24)]
     with ThreadPoolExecutor(4) as pool:

@@ -74,6 +74,7 @@ def test_one_job_runs_all_the_stages_of_a_block_that_it_can():
         ["flow", "superpixels", "edges", "features"],
         ["saliency", "links", "neighbours"],
         ["masks"],
+        ["mask_quality"],
     ]
 
 

@@ -1,22 +1,27 @@
 """The recipe on a few generated frames, for a few steps."""
 
 import shutil
+from functools import partial
 
-import cv2
 import numpy as np
 import pytest
 from clips import write_frames
 from scenes import Sprite, film, line
+from scipy.special import expit
 
 pytest.importorskip("onnx", reason="needs the extra `training`: run `make learned`")
 
 import torch
 
+from motionmask.tasks import networks
+from motionmask.tasks.model_settings import Evidence
+from motionmask.tasks.stages.default.subtraction import Subtraction
 from motionmask.training import batches, corpus, network, train
 from motionmask.training.materials import Materials
 from motionmask.training.recipe import DEFAULT, Recipe
+from motionmask.training.subtraction import recipe as subtraction
 from motionmask.training.things import Dice
-from motionmask.vision.default.network import chances
+from motionmask.vision.fixed.subtraction import network_inputs
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +33,7 @@ def folder(tmp_path_factory):
         write_frames(footage / "davis" / "own" / "frames" / name, frames)
         write_frames(footage / "davis" / "own" / "masks" / name, truth * np.uint8(255))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(corpus, "_materials", lambda *_: Materials.built_in())
+        patch.setattr(corpus, "load_materials", lambda *_: Materials.built_in())
         patch.setitem(corpus._PER_CLIP, "davis", 2)
         corpus.make_generated(footage, samples, 2)
         corpus.make_real(footage, samples)
@@ -65,15 +70,16 @@ def test_training_learns_and_a_killed_one_ends_with_the_same_weights(folder, tmp
     monkeypatch.setattr(train, "_BATCH", 2)
     monkeypatch.setattr(train, "_CHECKPOINT_EVERY", 4)
     whole, resumed = fresh(), fresh()
+    draw = partial(batches.draw_batch, samples, semantic=False)
     before = train.mean_overlap(whole, samples["davis"])
-    train.train(whole, samples, tmp_path / "whole.pt", 20, 0.05)
+    train.train(whole, draw, tmp_path / "whole.pt", 20, 0.05)
 
     draws = iter(range(18))
     with monkeypatch.context() as patch:
         patch.setattr(train, "Dice", lambda seed: next(draws) * 0 or Dice(seed))
         with pytest.raises(StopIteration):
-            train.train(fresh(), samples, tmp_path / "killed.pt", 20, 0.05)
-    train.train(resumed, samples, tmp_path / "killed.pt", 20, 0.05)
+            train.train(fresh(), draw, tmp_path / "killed.pt", 20, 0.05)
+    train.train(resumed, draw, tmp_path / "killed.pt", 20, 0.05)
 
     assert train.mean_overlap(whole, samples["davis"]) > before + 0.1
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
@@ -82,7 +88,7 @@ def test_training_learns_and_a_killed_one_ends_with_the_same_weights(folder, tmp
 @pytest.mark.parametrize("semantic", [False, True])
 def test_opencv_runs_the_exported_network_at_another_size(semantic, tmp_path):
     made, random = fresh(semantic), np.random.default_rng(0)
-    network.export(made, tmp_path / "weights.onnx")
+    network.export(made, made.example(), tmp_path / "weights.onnx")
     inputs = {
         name: random.integers(0, 31, (channels, 96 // stride, 64 // stride)).astype(np.float32)
         for name, (channels, stride) in list(network.CHANNELS.items())[: 3 + semantic]
@@ -90,7 +96,7 @@ def test_opencv_runs_the_exported_network_at_another_size(semantic, tmp_path):
     with torch.inference_mode():
         expected = made(**{name: torch.tensor(each[None]) for name, each in inputs.items()})
 
-    found = chances(cv2.dnn.readNetFromONNX(str(tmp_path / "weights.onnx")), inputs)
+    found = expit(networks.run(Evidence(weights=str(tmp_path / "weights.onnx")), inputs))
 
     assert found == pytest.approx(expected.sigmoid()[0, 0].numpy(), abs=0.01)
     assert found.std() > 0.02
@@ -106,9 +112,32 @@ def test_the_recipe_teaches_and_resumes_from_its_checkpoints(folder, tmp_path, m
     recipe = Recipe(tmp_path, effort=0, pretrained=False)
 
     trained = recipe.trained(DEFAULT)
-    monkeypatch.setattr(train, "draw_batch", None)  # Nothing is left to train.
+    monkeypatch.setattr(train, "Dice", None)  # Nothing is left to train.
 
     torch.testing.assert_close(recipe.trained(DEFAULT).state_dict(), trained.state_dict())
     assert len(list(unlabelled.glob(f"*{corpus.TEACHER}"))) == 2
     made = {path.stem for path in tmp_path.glob("*.onnx")}
     assert made == {"default-trial", "semantic-trial", "student", "default"}
+
+
+def test_the_subtraction_learns_and_opencv_runs_it(tmp_path, monkeypatch):
+    frames, [truth] = film(9, Sprite(line((30, 60), (130, 62), 9), radii=(20, 18)))
+    for name in ("walk", "HighwayI"):
+        write_frames(tmp_path / "fixed" / "own" / "frames" / name, frames)
+        write_frames(tmp_path / "fixed" / "own" / "masks" / name, truth * np.uint8(255))
+    monkeypatch.setattr(subtraction, "load_materials", lambda *_: Materials.built_in())
+    monkeypatch.setitem(subtraction._PER_CLIP, "fixed", 2)
+    monkeypatch.setattr(train, "_BATCH", 4)
+    subtraction.make_generated(tmp_path, samples := tmp_path / "samples", 3)
+    subtraction.make_real(tmp_path, samples)
+    for path in samples.glob("fixed/HighwayI/*.npy"):
+        path.write_bytes(b"It is set aside, and must not be read.")
+
+    subtraction.train_until(subtraction.TRIAL, samples, tmp_path, effort=0.004)
+
+    sample = np.load(samples / "fixed" / "walk" / "0.npy")
+    moves = sample[-1] > 127
+    inputs = network_inputs(sample[:-2], np.float32(moves), np.zeros(moves.shape, np.float32))
+    weights = Subtraction(weights=str(tmp_path / "subtraction-trial.onnx"))
+    log_odds = networks.run(weights, inputs)[:, : moves.shape[1]]
+    assert log_odds[moves].mean() > log_odds[~moves].mean() + 1

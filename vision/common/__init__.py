@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         mincut,
         pace,
         painting,
+        quality,
         regions,
         running,
         sampling,

@@ -61,3 +61,9 @@ def number_objects(mask: np.ndarray, most: int) -> np.ndarray:
     for number, group in enumerate(groups, 1):
         numbers[group & mask] = min(number, most)
     return numbers
+
+
+def fill_holes(mask: np.ndarray) -> np.ndarray:
+    """As SciPy's `binary_fill_holes`, and several times as fast."""
+    gaps = label(np.pad(~mask, 1, constant_values=True), connectivity=4)
+    return gaps[1:-1, 1:-1] != gaps[0, 0]

@@ -1,8 +1,7 @@
-"""The network that weighs the picture and the camera's maps: its inputs, and running it."""
+"""The network that weighs the picture and the camera's maps: its inputs."""
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
 from ..camera.residuals import STEPS
 
@@ -45,10 +44,3 @@ def network_inputs(
         "motion": np.concatenate(list(motion)),
     }
     return inputs if features is None else inputs | {"features": features}
-
-
-def chances(network: cv2.dnn.Net, inputs: dict[str, np.ndarray]) -> np.ndarray:
-    """That each pixel of the maps moves on its own: (y, x) float32."""
-    for name, values in inputs.items():
-        network.setInput(values[None].astype(np.float32, order="C"), name)
-    return expit(network.forward()[0, 0])

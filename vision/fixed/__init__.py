@@ -12,7 +12,6 @@ if TYPE_CHECKING:
         idle_stretches,
         lighting,
         outlines,
-        shadows,
         subtraction,
     )
 else:

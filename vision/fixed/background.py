@@ -4,16 +4,15 @@ A median takes whoever rests for long for the scene. So each place where two pic
 decided by its outline.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import repeat
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numba import njit
-from scipy import ndimage
 
-from ..camera.alignment import Stretch, coverage, to_view
+from ..camera.alignment import Stretch, View, coverage, to_view
 from ..common import blobs
 from ..common.sampling import evenly
 from .lighting import relight
@@ -21,7 +20,9 @@ from .outlines import outline_votes
 
 _LEAST_CHANGE = 12
 """Grey levels, on top of a multiple of the noise."""
-_LEAST_AREA = 30
+_LEAST_AREA = 8
+_LARGEST_SHARE = 0.3
+"""Of the picture. One that differs in more has a fault, or something close before the lens."""
 _LEAST_VOTE = 0.2
 """How clearly a region's outline must be the median's, for that to lose."""
 _CALM = 6
@@ -41,25 +42,37 @@ class Background(NamedTuple):
 
 
 def backgrounds_over_time(
-    picture: Callable[[int], np.ndarray], stretch: Stretch
+    picture: Callable[[int], np.ndarray], stretch: Stretch, given: np.ndarray | None = None
 ) -> list[Background]:
-    """One for each picture of a stretch, in its view. Neighbours share theirs."""
+    """One for each picture of a stretch, in its view. Neighbours share theirs.
+
+    A `given` picture of the empty scene is taken, if it shows that view.
+    """
     indices = list(stretch)
 
-    def aligned(chosen: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        views = [to_view(picture(index), stretch[index]) for index in chosen]
-        return np.stack(views), np.stack([coverage(views[0].shape, stretch[i]) for i in chosen])
-
-    scene = empty_scene(*aligned(evenly(np.array(indices), _MOST_PICTURES).tolist()))
+    chosen = evenly(np.array(indices), _MOST_PICTURES).tolist()
+    scene = empty_scene(*aligned(picture, stretch, chosen))
+    if given is not None and (homography := View(scene.colour).align(given)) is not None:
+        covered = coverage(given.shape, homography)[..., None]
+        scene = scene._replace(colour=np.where(covered, to_view(given, homography), scene.colour))
     # A slow change of light is followed step by step, both ways from when the scene looked so.
     starts = range(0, len(indices), _STEP)
     colours = dict.fromkeys(starts, scene.colour)
     for order in (starts[::-1], starts):
         last = scene.colour
         for start in order:
-            near = aligned(indices[max(0, start - _STEP // 2) : start + 3 * _STEP // 2])
+            chosen = indices[max(0, start - _STEP // 2) : start + 3 * _STEP // 2]
+            near = aligned(picture, stretch, chosen)
             last = colours[start] = _adapt([scene.colour, colours[start], last], scene.noise, *near)
     return [Background(colours[i - i % _STEP], scene.noise) for i in range(len(indices))]
+
+
+def aligned(
+    picture: Callable[[int], np.ndarray], stretch: Stretch, chosen: Collection[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Some pictures of a stretch in its view, and which pixels each covers."""
+    views = [to_view(picture(index), stretch[index]) for index in chosen]
+    return np.stack(views), np.stack([coverage(views[0].shape, stretch[i]) for i in chosen])
 
 
 def empty_scene(pictures: np.ndarray, covered: np.ndarray) -> Background:
@@ -115,9 +128,10 @@ def _remove_objects(scene: np.ndarray, rival: np.ndarray, noise: np.ndarray) -> 
     """Copy those regions of `rival` in which it is `scene` that shows an object."""
     differs = cv2.blur(distance(scene, rival), (3, 3)) > _LEAST_CHANGE + 3 * noise
     differs = cv2.morphologyEx(differs.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5)))
-    regions = blobs.label(np.asarray(ndimage.binary_fill_holes(differs)))
+    regions = blobs.label(blobs.fill_holes(differs > 0))
     is_object = outline_votes(scene, rival, regions) > _LEAST_VOTE
-    is_object &= blobs.sums(regions) >= _LEAST_AREA
+    areas = blobs.sums(regions)
+    is_object &= (areas >= _LEAST_AREA) & (areas < _LARGEST_SHARE * regions.size)
     replaced = blobs.grow(is_object[regions] & (regions > 0), 2)
     scene[replaced] = rival[replaced]
 
@@ -164,8 +178,9 @@ def _median(pictures: np.ndarray, covered: np.ndarray) -> np.ndarray:
     weights = np.empty((count, width * channels), np.int16)
     for y in range(height):
         for index in range(count):
-            for x in range(width * channels):
-                weights[index, x] = 256 * covered[index, y, x // channels] + 1
+            for x in range(width):
+                for channel in range(channels):
+                    weights[index, x * channels + channel] = 256 * covered[index, y, x] + 1
         row = result[y]
         for bit in (128, 64, 32, 16, 8, 4, 2, 1):
             balance = np.zeros(len(row), np.int32)

@@ -7,15 +7,18 @@ from typing import Self
 import cv2
 import numpy as np
 
+from ..common import blobs
+
 GRID = 240
 """The grid has about this many cells squared."""
+_FEW_CELLS = 6
 _STRAY = 0.3
 """A detached piece with less of the area of its object's largest one belongs to a neighbour."""
 
 
 @dataclass(frozen=True)
 class Cells:
-    """The cells that the mask covers more than half of. Lengths are in cells, and y comes first."""
+    """The cells that the mask covers. Lengths are in cells, and y comes first."""
 
     shape: tuple[int, ...]
     """Of the grid."""
@@ -40,7 +43,7 @@ class Cells:
 
         `instances` are a model's (y, x) numbers for its objects.
         """
-        step, covered = _step(mask), _coverage(mask) > 127
+        step, covered = _step(mask), _covered(mask)
         place = np.argwhere(covered)
         colour = cv2.cvtColor(_shrink(image, step), cv2.COLOR_RGB2Lab)[covered]
         middles = np.minimum(place * step + step // 2, np.subtract(mask.shape, 1))
@@ -112,6 +115,14 @@ def paint(mask: np.ndarray, cells: Cells, ids: np.ndarray) -> np.ndarray:
 
 def _step(mask: np.ndarray) -> int:
     return max(1, round(sqrt(mask.size) / GRID))
+
+
+def _covered(mask: np.ndarray) -> np.ndarray:
+    """A tiny or thin object may fill no cell, and takes all that it reaches into."""
+    coverage = _coverage(mask)
+    regions = blobs.label(coverage > 0)
+    is_small = blobs.sums(regions, coverage > 127) < _FEW_CELLS
+    return coverage > np.where(is_small, np.uint8(40), np.uint8(127))[regions]
 
 
 def _coverage(mask: np.ndarray) -> np.ndarray:

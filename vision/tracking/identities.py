@@ -19,6 +19,8 @@ _BRIEFLY = 0.5
 _SHORTEST_LIFE = 8
 _PEEKING, _LEAST_REACH = 40, 4
 """Frames and cells for which something small must reach into the picture, to be an object."""
+_LEAST_WAY = 3
+"""Cells that even the smallest object must travel."""
 _CLEFT_PLACES = 4
 """A pole that cuts one object in two stays in place. The cleft between two moves along."""
 
@@ -176,12 +178,14 @@ def _is_object(life: _Life, frames: Sequence[Frame]) -> bool:
     if streak >= _SHORTEST_LIFE and all(each.is_instance for each in life.values()):
         return True
     area = float(np.median([each.area for each in life.values()]))
-    travel = _travel([life[index] for index in indices]) / max(sqrt(area), 5)
+    travel = _travel([life[index] for index in indices]) / max(sqrt(area), _LEAST_WAY)
     half = frames[0].pace * len(frames) / 2
-    if is_large(area, frames[indices[0]].cells):
-        return streak >= min(half, 3 if travel >= 1 else 12)
     boxes = np.array([each.box for each in life.values()])
     is_cut = (boxes[:, 0] == 0) | (boxes[:, 1] == frames[indices[0]].cells.shape[::-1])
+    if is_large(area, frames[indices[0]].cells):
+        # It may be leaving as the shot begins, or arriving as that ends.
+        is_passing = is_cut.any() and (indices[0] == 0 or indices[-1] == len(frames) - 1)
+        return streak >= min(half, 3 if travel >= 1 or is_passing else 12)
     # What the picture's edge cuts is of unknown size, and only its inner end can move.
     if is_cut.any(axis=1).all() and np.ptp(boxes, axis=0).max() >= _LEAST_REACH:
         travel = max(travel, streak / _PEEKING)

@@ -90,7 +90,7 @@ def _read_cells(inputs: StageInputs, frame: int) -> "tracking.cells.Cells":
 STAGES = [
     Stage(
         name="objects",
-        version=4,
+        version=5,
         settings=Objects,
         reads=("frames", "flow", "masks", "given"),
         may_read=("infill",),

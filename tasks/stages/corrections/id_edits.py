@@ -1,8 +1,8 @@
-"""The user's merges, splits and deletions, as a table that readers apply to the stored ids."""
+"""The user's merges, splits, deletions and names, as a table that readers apply to the ids."""
 
 import numpy as np
 
-from ....configs.corrections import Delete, IdEdit, Merge, Place
+from ....configs.corrections import Delete, IdEdit, Merge, Name, Place, names_in
 from ....store.schema import Array
 from ...stage import Outputs, Stage, StageSettings
 from ...stage_inputs import StageInputs
@@ -13,7 +13,7 @@ _SLACK = 0.02
 
 
 class IdEdits(StageSettings):
-    """The ids that the corrections merge, split and delete."""
+    """The ids that the corrections merge, split, delete and name."""
 
 
 def compute_id_edits(inputs: StageInputs, settings: IdEdits) -> Outputs:
@@ -27,16 +27,31 @@ def compute_id_edits(inputs: StageInputs, settings: IdEdits) -> Outputs:
         return int(edited[place.frame, np.searchsorted(stored, anchored[place])])
 
     next_id, missed = None, np.zeros(len(edited), bool)
+    numbers = {name: number for number, name in names_in(edits).items()}
+    categories = np.zeros(edited.shape, np.uint16)
     for edit in edits:
         old = current(edit)
         if not old or (isinstance(edit, Merge) and not current(edit.into)):
             missed[edit.frame] = True
-        elif isinstance(edit, Merge | Delete):
-            edited[edited == old] = current(edit.into) if isinstance(edit, Merge) else 0
+        elif isinstance(edit, Name):
+            categories[edited == old] = numbers[edit.name]
+        elif isinstance(edit, Delete):
+            edited[edited == old] = 0
+        elif isinstance(edit, Merge):
+            new = current(edit.into)
+            category = categories[edited == new].max() or categories[edited == old].max()
+            edited[edited == old] = new
+            categories[edited == new] = category
         else:
             next_id = (next_id or _highest_id(inputs)) + 1
             edited[edit.frame :][edited[edit.frame :] == old] = next_id
-    return ({"stored": stored, "edited": edited[t], "missed": missed[t]} for t in inputs.frames)
+    for t in inputs.frames:
+        yield {
+            "stored": stored,
+            "edited": edited[t],
+            "category": categories[t],
+            "missed": missed[t],
+        }
 
 
 def _id_at(inputs: StageInputs, place: Place) -> int:
@@ -59,16 +74,20 @@ def _highest_id(inputs: StageInputs) -> int:
 STAGES = [
     Stage(
         name="id_edits",
+        version=2,
         settings=IdEdits,
         reads=("objects",),
-        # Only so that its id, with which exports are stamped, covers the votes too.
-        may_read=("class_votes",),
+        # Only so that its id, with which exports are stamped, covers the quality too.
+        may_read=("mask_quality",),
         writes={
             "stored": Array(
                 ("edit",), "uint32", "0, and the ids that are edited", frames_per_chunk=4096
             ),
             "edited": Array(
                 ("edit",), "uint32", "What each becomes, or 0 if deleted", frames_per_chunk=4096
+            ),
+            "category": Array(
+                ("edit",), "uint16", "Its class as in `class_names`, or 0", frames_per_chunk=4096
             ),
             "missed": Array(
                 (), "uint8", "1 if an edit in this frame found no object", frames_per_chunk=4096

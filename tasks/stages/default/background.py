@@ -1,13 +1,15 @@
-"""Background subtraction, which takes over from motion wherever the camera stays in place."""
+"""The empty scene, wherever the camera stays in place."""
 
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
+from pathlib import Path
 
 import numpy as np
 from pydantic import Field
 
 from ....store.schema import Array
 from ....vision import camera, common, fixed
+from ...named_files import identify_file
 from ...stage import Entry, Outputs, Stage, StageSettings
 from ...stage_inputs import StageInputs
 from ...units import BLOCK, Windows, overlap
@@ -20,14 +22,16 @@ _IDLE_STRIDE = 4
 _FEWEST_SNAPSHOTS = 6
 _SHORT_VIDEO, _FAR_APART = 96, 0.15
 """Among so many first frames, each that follows a pause of so many seconds gives a snapshot."""
+_OPENING = frozenset([*range(0, 16, 2), *range(16, 48, 4)])
+"""These frames give snapshots too, so that a clip of a second has enough."""
 _LEAST_SECONDS, _FEWEST_PHOTOGRAPHS = 10, 4
 """A view that lasts so long, in so many snapshots, needs no `least_frames`."""
-_FREE_DISPLACEMENT = 0.03
-"""If the view moves by more, parallax may pass for an object. So motion must confirm each."""
+_IN_PLACE = 0.01
+"""Nor does one that lasts for a whole shot, with no larger displacement."""
 
 
 class Snapshots(HalvingSettings):
-    """A small copy of every eighth frame, or of each of a few photographs, for the background."""
+    """A small copy of every eighth frame, and of more at the start, for the background."""
 
 
 class Background(StageSettings):
@@ -37,14 +41,10 @@ class Background(StageSettings):
     """Frames before and after in which the scene is looked for. What rests longer may join it."""
 
     least_frames: int = Field(default=96, ge=24, le=10**6)
-    """A view that lasts for fewer frames, and for under ten seconds, gets no background."""
+    """A view of fewer frames gets no background, unless it lasts ten seconds or a whole shot."""
 
-
-class Subtraction(StageSettings):
-    """What differs from the background."""
-
-    bias: float = Field(default=0, ge=-10, le=10)
-    """Added to the log-odds of being an object. Higher finds fainter objects, and more noise."""
+    empty_scene: str | None = None
+    """A picture of the scene without its objects, in place of the one that the video gives."""
 
 
 def take_snapshots(inputs: StageInputs, settings: Snapshots) -> Outputs:
@@ -54,6 +54,7 @@ def take_snapshots(inputs: StageInputs, settings: Snapshots) -> Outputs:
         return image | 1  # The lowest bit is noise, and takes room.
 
     chosen = _snapshot_frames(inputs.frames, inputs.stack("frames.time", inputs.frames))
+    chosen += _OPENING.intersection(inputs.frames)
     images = {frame: snapshot(frame) for frame in chosen}
     blank = np.zeros_like(images[inputs.frames.start])
     return ({"image": images.get(frame, blank)} for frame in inputs.frames)
@@ -67,13 +68,17 @@ def _snapshot_frames(frames: range, seconds: np.ndarray) -> list[int]:
 def compute_background(inputs: StageInputs, settings: Background) -> Outputs:
     context, seconds = inputs.context, inputs.stack("shots.time", inputs.context)
     taken = _snapshot_frames(context, seconds)
+    if len(context) < settings.least_frames:
+        taken = sorted(_OPENING.intersection(context).union(taken))
     times = [t for t in taken if t % (_IDLE_STRIDE * BLOCK) == 0 or not inputs.is_idle(t)]
 
-    def lasts(first: int, last: int) -> bool:
-        """Whether the view between two snapshots does."""
+    def lasts(stretch: "camera.alignment.Stretch") -> bool:
+        first, last = min(stretch), max(stretch)
         start, end = (seconds[context.index(times[each])] for each in (first, last))
-        is_slow = end - start >= _LEAST_SECONDS and last - first + 1 >= _FEWEST_PHOTOGRAPHS
-        return is_slow or times[last] - times[first] + BLOCK >= settings.least_frames
+        is_whole = (first, last) == (0, len(times) - 1) and _farthest(shape, stretch) < _IN_PLACE
+        if (is_whole or end - start >= _LEAST_SECONDS) and len(stretch) >= _FEWEST_PHOTOGRAPHS:
+            return True
+        return times[last] - times[first] + BLOCK >= settings.least_frames
 
     # Straight from the store, since a window of them would not fit in memory.
     picture = lru_cache(16)(
@@ -85,14 +90,14 @@ def compute_background(inputs: StageInputs, settings: Background) -> Outputs:
     unknown = {**blank, "known": False, "age": 0, "homography": np.eye(3), "displacement": 0}
 
     frame = inputs.frames.start
-    enough = bool(times) and lasts(0, len(times) - 1)
-    for stretch in camera.alignment.find_stretches(picture, len(times) if enough else 0):
+    given = _read_empty_scene(settings.empty_scene, inputs, shape) if settings.empty_scene else None
+    for stretch in camera.alignment.find_stretches(picture, len(times)):
         first, last = min(stretch), max(stretch)
         start = times[first] if first else inputs.context.start
         stop = min([times[last] + BLOCK, *times[last + 1 : last + 2]])
-        if (frames := overlap(range(start, stop), inputs.frames)) and lasts(first, last):
+        if (frames := overlap(range(start, stop), inputs.frames)) and lasts(stretch):
             yield from [unknown] * (frames.start - frame)
-            yield from _stretch_entries(inputs, stretch, picture, times, frames, unknown)
+            yield from _stretch_entries(inputs, stretch, picture, times, frames, unknown, given)
             frame = frames.stop
     yield from [unknown] * (inputs.frames.stop - frame)
 
@@ -104,16 +109,16 @@ def _stretch_entries(
     times: list[int],
     frames: range,
     unknown: Entry,
+    given: np.ndarray | None,
 ) -> Iterator[Entry]:
     def nearest(frame: int, among: np.ndarray) -> int:
         return int(np.abs(among - frame).argmin())
 
     even, shape = _evenly_in_time(stretch, times), np.shape(unknown["colour"])
-    backgrounds = fixed.background.backgrounds_over_time(picture, even)
+    backgrounds = fixed.background.backgrounds_over_time(picture, even, given)
     homographies = list(stretch.values())
     taken, taken_evenly = (np.take(times, list(each)) for each in (stretch, even))
-    farthest = max(camera.alignment.displacement(shape, each) for each in stretch.values())
-    start = frames.start
+    start, farthest = frames.start, _farthest(shape, stretch)
     for frame in frames:
         if inputs.is_idle(frame):
             start = frame + 1
@@ -127,6 +132,30 @@ def _stretch_entries(
             "homography": homographies[nearest(frame, taken)],
             "displacement": farthest,
         }
+
+
+def _farthest(shape: tuple[int, ...], stretch: "camera.alignment.Stretch") -> float:
+    return max(camera.alignment.displacement(shape, each) for each in stretch.values())
+
+
+def _pin_empty_scene(settings: Background) -> Background:
+    if not settings.empty_scene:
+        return settings
+    pinned = "@".join(identify_file(settings.empty_scene, "--empty-scene"))
+    return settings.model_copy(update={"empty_scene": pinned})
+
+
+def _read_empty_scene(pinned: str, inputs: StageInputs, shape: tuple[int, ...]) -> np.ndarray:
+    """As a snapshot would show it."""
+    import cv2
+
+    from ....media.formats.images import read_image
+
+    path, _ = identify_file(pinned, "--empty-scene")
+    part = read_image(Path(path))[inputs.source_box.slices]
+    image = cv2.resize(part, inputs.area.shape[::-1], interpolation=cv2.INTER_AREA)
+    image = common.area.hide_outside(image, inputs.area)
+    return image if image.shape == shape else common.flow.halve(image)
 
 
 def _evenly_in_time(
@@ -150,18 +179,17 @@ class Backgrounds:
         read, context = self._inputs.read, self._inputs.context
         return bool(read("background.known", frame)) and self._holder(frame) in context
 
-    def compare(self, frame: int, claimed: np.ndarray) -> "fixed.comparison.Comparison":
-        """`claimed` is the (y, x) score from motion, at working size."""
+    def compare(self, frame: int) -> "fixed.comparison.Comparison":
         read = self._inputs.read
         background, view = self._view(self._holder(frame))
         image = read("frames.image", frame)
         if image.shape != background.colour.shape:
-            image, claimed = common.flow.halve(image), common.flow.halve(claimed)
+            image = common.flow.halve(image)
         homography = read("background.homography", frame).astype(np.float64)
         if read("background.displacement", frame):
             found = view.align(image, homography)
             homography = homography if found is None else found
-        return fixed.comparison.Comparison.of(image, background, homography, claimed)
+        return fixed.comparison.Comparison.of(image, background, homography)
 
     def _holder(self, frame: int) -> int:
         return frame - int(self._inputs.read("background.age", frame))
@@ -173,57 +201,12 @@ class Backgrounds:
         return fixed.background.Background(colour, noise), camera.alignment.View(colour)
 
 
-class Comparisons:
-    """The frames of a window beside their backgrounds, with what motion claims in them."""
-
-    def __init__(self, inputs: StageInputs) -> None:
-        self._inputs, self._backgrounds = inputs, Backgrounds(inputs)
-        self._cameras = inputs.stack("consensus.camera", inputs.context)
-
-    def applies(self, frame: int) -> bool:
-        read, kinds = self._inputs.read, camera.kind.Camera
-        if not self._backgrounds.has(frame):
-            return False
-        # Pictures with little detail may seem to be in place though the camera moves.
-        most = kinds.TURNING if read("background.displacement", frame) else kinds.SHAKING
-        return bool(np.median(self._cameras) <= most)
-
-    def is_free(self, frame: int) -> bool:
-        """Whether the background is good enough to find objects that motion does not."""
-        stays = np.median(self._cameras) <= camera.kind.Camera.SHAKING
-        most = _FREE_DISPLACEMENT * (3 if stays else 1)
-        return bool(self._inputs.read("background.displacement", frame) < most)
-
-    def at(self, frame: int) -> "fixed.comparison.Comparison":
-        return self._backgrounds.compare(frame, self._inputs.read("scores.score", frame))
-
-    def occupancy(self) -> "fixed.comparison.Occupancy":
-        frames = [frame for frame in self._inputs.context if self.applies(frame)]
-        return fixed.comparison.Occupancy.of([self.at(frame) for frame in frames[::12]])
-
-
-def compute_subtraction(inputs: StageInputs, settings: Subtraction) -> Outputs:
-    comparisons = Comparisons(inputs)
-    occupancy = cache(comparisons.occupancy)
-    for frame in inputs.frames:
-        score = inputs.read("scores.score", frame)
-        if applies := comparisons.applies(frame):
-            found = fixed.subtraction.score_pixels(
-                comparisons.at(frame),
-                occupancy(),
-                bias=settings.bias,
-                free=comparisons.is_free(frame),
-            )
-            score = fixed.subtraction.enlarge(found, score.shape)
-        yield {"score": score, "used": applies}
-
-
 _PICTURE = ("row", "column", "channel")
 
 STAGES = [
     Stage(
         name="snapshots",
-        version=3,
+        version=4,
         settings=Snapshots,
         reads=("frames",),
         writes={
@@ -240,7 +223,7 @@ STAGES = [
     ),
     Stage(
         name="background",
-        version=2,
+        version=3,
         settings=Background,
         reads=("snapshots", "shots"),
         writes={
@@ -271,20 +254,6 @@ STAGES = [
         unit=lambda settings: Windows(
             4 * settings.horizon, settings.horizon, idle_stride=_IDLE_STRIDE
         ),
-    ),
-    Stage(
-        name="subtraction",
-        version=3,
-        settings=Subtraction,
-        reads=("frames", "background", "consensus", "scores"),
-        writes={
-            "score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 31),
-            "used": Array((), "uint8", "1 if the score is from the background, 0 if from motion"),
-        },
-        compute=compute_subtraction,
-        bytes_per_pixel=0.05,
-        skips_idle=True,
-        unit=Windows(5 * RUN, RUN),
-        role="scores",
+        pin=_pin_empty_scene,
     ),
 ]

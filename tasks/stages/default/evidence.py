@@ -21,7 +21,9 @@ def compute_semantics(inputs: StageInputs, settings: Semantics) -> Outputs:
 
 
 def compute_evidence(inputs: StageInputs, settings: Evidence) -> Outputs:
-    backgrounds, unclaimed = Backgrounds(inputs), np.zeros(inputs.area.shape, np.float32)
+    from scipy.special import expit
+
+    backgrounds = Backgrounds(inputs)
 
     @cache
     def judge(frame: int) -> np.ndarray:
@@ -30,7 +32,7 @@ def compute_evidence(inputs: StageInputs, settings: Evidence) -> Outputs:
         if inputs.has("semantics.tokens"):
             features = default.network.feature_maps(inputs.read("semantics.tokens", frame), size)
         if backgrounds.has(frame):
-            differences = backgrounds.compare(frame, unclaimed).against_noise()
+            differences = backgrounds.compare(frame).against_noise()
         maps = default.network.network_inputs(
             picture,
             inputs.read("camera.motion", frame),
@@ -38,7 +40,7 @@ def compute_evidence(inputs: StageInputs, settings: Evidence) -> Outputs:
             default.network.scene_maps(differences, size),
             features,
         )
-        return networks.run(settings.weights, maps)
+        return expit(networks.run(settings, maps))
 
     def score(frame: int) -> np.ndarray:
         if not (ahead := int(inputs.read("camera.measured", frame))):
