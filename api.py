@@ -21,6 +21,7 @@ from .arguments import (
     Rate,
     Regions,
     ScaleArgument,
+    Stages,
     Zones,
     read_masks,
     request_from,
@@ -62,7 +63,7 @@ def segment(
     *,
     settings: Mapping[str, Any] | None = None,
     config: Name | None = None,
-    stages: Sequence[str] = (),
+    stages: Stages = (),
     only: str | Sequence[str] = (),
     frames: range | slice | None = None,
     step: int | None = None,
@@ -94,6 +95,7 @@ def segment(
     rest_speed: float | None = None,
     min_bout: float | None = None,
     bin: float | None = None,
+    include: str | Sequence[str] = (),
     replace: bool = False,
     store: Name | None = None,
     store_limit: str | None = None,
@@ -105,7 +107,7 @@ def segment(
     """Find what moves in a video file or a folder of frames, as `motionmask segment` does.
 
     The keywords are the command's options. `settings` has overrides such as
-    `{"diffusion.iterations": 3}`, `stages` the import paths of your own stages, and `masks` the
+    `{"diffusion.iterations": 3}`, `stages` your own stages or their import paths, and `masks` the
     true masks of any frames, as files or arrays. `points` and `nots` are (frame, x, y), and `boxes`
     (frame, x, y, width, height). Files are written only if `out` names a folder.
 
@@ -139,7 +141,7 @@ def segment_frames(
     *,
     settings: Mapping[str, Any] | None = None,
     config: Name | None = None,
-    stages: Sequence[str] = (),
+    stages: Stages = (),
     fps: Rate | None = None,
     roi: Regions = (),
     ignore: Regions = (),
@@ -176,7 +178,7 @@ def open(
     *,
     settings: Mapping[str, Any] | None = None,
     config: Name | None = None,
-    stages: Sequence[str] = (),
+    stages: Stages = (),
     only: str | Sequence[str] = (),
     frames: range | slice | None = None,
     step: int | None = None,
@@ -215,7 +217,7 @@ def graph(
     frame: int = 0,
     settings: Mapping[str, Any] | None = None,
     config: Name | None = None,
-    stages: Sequence[str] = (),
+    stages: Stages = (),
     only: str | Sequence[str] = (),
     frames: range | slice | None = None,
     step: int | None = None,

@@ -15,7 +15,9 @@ from .configs.corrections import as_entry, mark_from, parse_correction
 from .configs.options import GROUPS, options_of, parse_kept
 from .errors import UsageError
 from .media.formats.masks import read_object_mask
+from .tasks.pipeline.pickled_stages import save_stage
 from .tasks.runs.request import Request
+from .tasks.stage import Stage
 
 Name = str | PathLike[str]
 """A path or an s3:// URL."""
@@ -32,6 +34,8 @@ Lines = Mapping[str, Sequence[float] | Sequence[Sequence[float]]]
 Zones = Mapping[str, Region]
 ScaleArgument = str | Sequence[Any]
 """As on the command line, or two points, the length between them and its unit."""
+Stages = Sequence[str | Stage[Any]]
+"""Import paths, or the stages themselves."""
 Rate = float | Fraction | str
 """Frames a second. Text may be a ratio, such as "30000/1001"."""
 
@@ -119,6 +123,10 @@ def _listed(items: Any) -> list[Any]:
     return list(items) if np.iterable(items) and not isinstance(items, str) else [items]
 
 
+def _stages(stages: Stages) -> list[str]:
+    return [save_stage(each) if isinstance(each, Stage) else each for each in _listed(stages)]
+
+
 def _background(background: Name | Sequence[int]) -> str | None:
     if isinstance(background, str | PathLike):
         return path_text(background)
@@ -164,7 +172,8 @@ def save_masks(masks: Masks | None, folder: Path) -> dict[int, str]:
 
 _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("config", "empty_scene", "flow", "out", "store"), path_text),
-    **dict.fromkeys(("only", "stages", "exports"), _listed),
+    **dict.fromkeys(("only", "exports", "include"), _listed),
+    "stages": _stages,
     **dict.fromkeys(("roi", "ignore"), _regions),
     **dict.fromkeys(("lines", "zones"), _named),
     "scale": _scale,

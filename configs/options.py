@@ -224,6 +224,7 @@ class Output(Amounts):
         "The true length between two points, such as 20,300,620,300=50cm. Tracks, bouts and bins "
         "then have that unit too.",
     )
+    include: list[str] | None = _option("STAGE,…", "The stages for --export stages.")
     replace: bool = _option(
         "",
         "Replace earlier exports even if they have more frames, other footage or corrections "
@@ -309,6 +310,7 @@ class ExportOptions(Amounts):
     class_name: str | None = None
     background: tuple[int, int, int] | Path | None = (0, 177, 64)
     """Behind the composite: an RGB colour, an image file, or None for the scene, blurred."""
+    include: tuple[str, ...] = ()
     lines: tuple[Any, ...] = ()
     zones: tuple[Any, ...] = ()
     scale: Any = None

@@ -32,6 +32,7 @@ def parse_exports(
     background: str | None = None,
     keep: Sequence[int | str] = (),
     class_name: str | None = None,
+    include: Sequence[str] = (),
     lines: Sequence[str] | None = None,
     zones: Sequence[str] | None = None,
     scale: str | None = None,
@@ -50,6 +51,7 @@ def parse_exports(
     kinds = tuple(dict.fromkeys(f"{kind.name}:{format_}" for kind, format_ in asked))
     given: dict[str, Any] = {"background": background, **amounts}
     given |= {"lines": parse_lines(lines or ()), "zones": parse_zones(zones or ())}
+    given["include"] = tuple(sorted({n.strip() for each in include for n in each.split(",")}))
     given["scale"] = None if scale is None else parse_scale(scale)
     values = {n: v for n, v in given.items() if v not in (None, getattr(ExportOptions, n))}
     for name, value in values.items():

@@ -54,6 +54,8 @@ class ExportKind:
     requires: str | None = None
     """The one of those without which it cannot be written."""
     needs: Collection[Need] | Callable[["Export"], Collection[Need]] = ()
+    reads: Callable[["Export"], Collection[str]] = lambda _: ()
+    """The stages that must be stored for it, besides the products."""
     files: Callable[["Export"], Sequence[str]] = usual_files
     """Its paths after `<kind>/<name>`, the main one first.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from ..measures.classes import Classes, kept_ids
 from ..measures.events import Event, find_events
 from ..measures.ratings import Rating
 from ..media.area import Box
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 _MOST_IDS_NAMED = 20
 _SURE_AREA = 100  # Working pixels. A smaller object may vanish at the source's size.
@@ -52,6 +55,10 @@ class Segmentation(Protocol):
         ...
 
     def rating(self, index: int, /) -> Rating: ...
+
+    def stages(self, names: Collection[str], /) -> "xr.DataTree":
+        """Their stored arrays, read lazily."""
+        ...
 
     def times(self) -> np.ndarray:
         """Seconds since the source's first frame, one for each of `frames`."""

@@ -18,6 +18,7 @@ from ..media.sources import Source
 from ..store.keys import key_of, key_of_file
 from ..store.store import Store
 from ..tasks import devices, models
+from ..tasks.pipeline.pickled_stages import PickledStage
 from ..tasks.pipeline.user_stages import UserStage
 from ..tasks.scheduling.workers import run_job
 from ..urls import Location
@@ -40,7 +41,7 @@ class Requirements:
     store: Location
     lease: str | None
     """The path of a file that this run has just written into the store."""
-    stages: frozenset[UserStage]
+    stages: frozenset[UserStage | PickledStage]
     model_devices: frozenset[tuple[str, str]]
     """The kind of device and the precision of each pretrained model that runs."""
 

@@ -31,6 +31,7 @@ class _Choice(BaseModel):
     lines: list[str] = []
     zones: list[str] = []
     scale: str | None = None
+    include: list[str] = []
 
 
 if TYPE_CHECKING:

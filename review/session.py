@@ -34,7 +34,8 @@ from .history import Corrections, ExportChoice, History
 from .pictures import Pictures, View
 from .timeline import Timeline
 
-_PLACES = ("lines", "zones", "scale")
+_TYPED = ("lines", "zones", "scale", "include")
+"""The options that are parsed only for an export."""
 
 ANSWER_PATIENCE = 1.5
 """Seconds for which a picture waits for its answer. An idle frame must be analysed first."""
@@ -175,7 +176,7 @@ class Session:
             "takesMarks": "subtraction" in pipeline.steps,
             "given": list(pipeline.given_by_frame),
             "kinds": {n: {"formats": k.formats, "summary": k.summary} for n, k in KINDS.items()},
-            "options": {name: kinds_with(name) for name in ("background", *_PLACES, *amounts)},
+            "options": {name: kinds_with(name) for name in ("background", *_TYPED, *amounts)},
             "amounts": {n: [amounts[n].label, getattr(Amounts, n)] for n in amounts},
         }
 
@@ -341,7 +342,7 @@ class Session:
     def _options(self) -> ExportOptions:
         """Those that the cut-out and the events on the page follow."""
         chosen = self._history.choice.model_dump(
-            exclude_defaults=True, exclude={"exports", *_PLACES}
+            exclude_defaults=True, exclude={"exports", *_TYPED}
         )
         return ExportOptions(**chosen)
 

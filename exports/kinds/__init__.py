@@ -13,6 +13,7 @@ from . import (
     preview,
     reconstruction,
     removed,
+    stages,
     tracks,
     yolo,
 )
@@ -21,7 +22,7 @@ KINDS: dict[str, ExportKind] = {
     kind.name: kind
     for module in (
         *(masks, preview, matted, blur, removed, reconstruction, coco, yolo, mot),
-        *(tracks, events, measurements, movement),
+        *(tracks, events, measurements, movement, stages),
     )
     for kind in module.KINDS
 }

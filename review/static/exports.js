@@ -10,9 +10,10 @@ const OPTIONS = { // Label, and what holds if it is left empty.
   lines: ["Lines", "gate=X1,Y1,X2,Y2 | …"],
   zones: ["Zones", "nest=X,Y,W,H | …"],
   scale: ["Scale", "X1,Y1,X2,Y2=50cm"],
+  include: ["Stages", "flow,evidence"],
   ...video.amounts,
 };
-const LISTS = ["lines", "zones"];
+const LISTS = ["lines", "zones", "include"];
 const form = byId("choice"), field = name => form.elements[name];
 /** A kind may have an option's name. */
 const tick = kind => form.querySelector(`[type=checkbox][name=${kind}]`);

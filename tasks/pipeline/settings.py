@@ -16,6 +16,7 @@ from ...errors import UsageError
 from ..stage import Stage, StageSettings
 from ..stages import STAGES
 from .arrangement import arrange
+from .pickled_stages import SUFFIX, PickledStage
 from .user_stages import UserStage
 
 
@@ -26,7 +27,7 @@ class Settings:
     """In the order in which they run."""
     sections: Mapping[str, StageSettings]
     """Each stage's settings."""
-    user_stages: Mapping[str, UserStage]
+    user_stages: Mapping[str, UserStage | PickledStage]
     """Where those stages are declared that are not built in."""
 
     @property
@@ -83,12 +84,15 @@ def load_settings(
     return Settings(preset, arranged, sections, user_stages)
 
 
-def _find(paths: object, folder: Path) -> list[UserStage]:
+def _find(paths: object, folder: Path) -> list[UserStage | PickledStage]:
     listed = paths if isinstance(paths, list | tuple) else [paths]
     if wrong := [path for path in listed if not isinstance(path, str)]:
         kind = type(wrong[0]).__name__
-        raise UsageError(f'`stages` takes import paths such as "my_flow:STAGE", and no {kind}.')
-    return [UserStage.find(str(path), folder) for path in listed]
+        raise UsageError(f'`stages` takes stages or paths such as "my_flow:STAGE", and no {kind}.')
+    return [
+        PickledStage.find(path) if path.endswith(SUFFIX) else UserStage.find(path, folder)
+        for path in map(str, listed)
+    ]
 
 
 def _merge(

@@ -19,9 +19,12 @@ LIBRARY_FOLDERS = [
 ]
 
 
-def user_modules(module: str) -> dict[str, Path]:
-    """This module's file, and those of all that it imports, but for installed libraries."""
-    package = module.partition(".")[0]
+def user_modules(module: str, *, libraries: bool = True) -> dict[str, Path]:
+    """This module's file, and those of all that it imports, but for other installed libraries.
+
+    Without `libraries`, an installed module's own package is left out too.
+    """
+    package = module.partition(".")[0] if libraries else None
     found: dict[str, Path] = {}
     seen, unseen = set(), [module]
     while unseen:

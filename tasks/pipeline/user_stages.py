@@ -54,7 +54,7 @@ class UserStage:
                 f"Stage {path}: there is no module {module} in {folder}, or on Python's path."
             )
         if str(file) == getattr(sys.modules["__main__"], "__file__", None):
-            raise UsageError(f"Stage {path}: move it out of the script, into a file of its own.")
+            raise UsageError(f"Stage {path}: the script declares it, so pass the stage itself.")
         root = import_root(module, file)
         if match["folder"] and root.resolve() != folder:
             raise UsageError(
@@ -87,7 +87,7 @@ class UserStage:
         unimported = _imported[self.module][1].keys() - sys.modules.keys()
         search_path = list(sys.path)
         for entry in stage.compute(inputs, stage.settings.model_validate(settings)):
-            _check_values(stage, entry)
+            check_values(stage, entry)
             yield entry
         # If its function extended the path, this process would key more modules than others do.
         sys.path[:] = [folder for folder in sys.path if folder in search_path]
@@ -115,7 +115,7 @@ class UserStage:
         return modules
 
 
-def _check_values(stage: Stage[Any], entry: Entry) -> None:
+def check_values(stage: Stage[Any], entry: Entry) -> None:
     """Refuse what would be stored, or exported, as something else."""
     for name in stage.writes.keys() & entry.keys():
         if misfit := stage.writes[name].misfit(entry[name]):

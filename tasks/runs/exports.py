@@ -1,11 +1,13 @@
 """From a video's stored result to the files in the output folder."""
 
-from collections.abc import Mapping, Sequence
+import dataclasses
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -30,6 +32,9 @@ from ..stages.common.classes import read_classes
 from ..stages.common.quality import read_ratings
 from ..units import BLOCK
 
+if TYPE_CHECKING:
+    import xarray as xr
+
 _FRINGE = 17
 """The side of the square around a deleted pixel in which what has no id goes too."""
 
@@ -38,6 +43,7 @@ class StoredSegmentation:
     """A finished result as the exports read it: by the source's own frame numbers."""
 
     def __init__(self, store: Store, ids: Mapping[str, str]) -> None:
+        self._store = store
         self._results = {name: store.result(key) for name, key in ids.items()}
         attributes = self._results["frames"].attributes()
         source, step = attributes["source"], attributes["settings"].get("step", 1)
@@ -77,6 +83,12 @@ class StoredSegmentation:
             )
         rating, edits = latest[1][at], self._edits(index)
         return rating.renumbered(lambda each: edits.get(each, each)) if edits else rating
+
+    def stages(self, names: Collection[str]) -> "xr.DataTree":
+        from ...store.view import open_tree
+
+        tree = open_tree(self._store, [self._results[name].id for name in names])
+        return tree.drop_nodes([name for name in tree.children if name not in names])
 
     def times(self) -> np.ndarray:
         return self._results["shots"].read("time", range(len(self.frames)))
@@ -177,6 +189,11 @@ class Exports:
             replace,
             history,
         )
+        if problem := _unknown_stage(options.include, pipeline):
+            raise UsageError(f"--include: {problem}")
+        options = dataclasses.replace(
+            options, include=tuple(pipeline.steps[n].id for n in options.include)
+        )
         return cls(pipeline.source, pipeline.ids, options, out, origin)
 
     def checked(self, inputs: Sequence[Path] = ()) -> Self:
@@ -189,13 +206,14 @@ class Exports:
         pictures = {each: PinnedFiles([each], key_of_files) for each in backgrounds}
         return replace(self, pictures=pictures)
 
-    def check_earlier_classes(self, names: Sequence[str], preset: str) -> None:
+    def check_earlier(self, pipeline: Pipeline) -> None:
         """Refuse, before any work, a result that an export in the folder cannot be made from."""
         for export in self.outdated():
-            if problem := unknown_class(export.options, names, preset):
+            problem = unknown_class(export.options, pipeline.class_names, pipeline.settings.preset)
+            if problem := problem or _unknown_stage(export.kind.reads(export), pipeline):
                 raise UsageError(
                     f"{self.out / str(export.path)} is out of date, and cannot be updated: "
-                    f"{problem} Or delete that export, or ask for it with another --keep."
+                    f"{problem} Or delete that export, or ask for it with other options."
                 )
 
     def is_current(self) -> bool:
@@ -209,6 +227,9 @@ class Exports:
     def needs_objects(self) -> bool:
         asked = exports.list_exports(self.source, self.options)
         return any("objects" in each.needs for each in [*asked, *self.outdated()])
+
+    def stages_read(self) -> list[str]:
+        return [name for export in self.outdated() for name in export.kind.reads(export)]
 
     def losses(self) -> list[exports.Loss]:
         return exports.losses(self.source, self.out, self.origin)
@@ -234,6 +255,13 @@ class Exports:
         return exports.export(
             self.source, result, self.options, self.out, self.origin, check_inputs
         )
+
+
+def _unknown_stage(names: Collection[str], pipeline: Pipeline) -> str | None:
+    for name in (each for each in names if each not in pipeline.steps):
+        [nearest] = get_close_matches(name, pipeline.steps, n=1, cutoff=0)
+        return f"this run has no stage {name}. Did you mean {nearest}?"
+    return None
 
 
 def _stamps(store: Store, videos: Sequence[str]) -> tuple[str, ...]:

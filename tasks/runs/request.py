@@ -96,6 +96,7 @@ class Request(Runtime, Output, Corrections, Method, Input):
     def export_options(self) -> ExportOptions:
         amounts = {name: getattr(self, name) for name in options_of(Amounts)}
         others = {name: getattr(self, name) for name in ("background", "lines", "zones", "scale")}
+        others["include"] = self.include or ()
         others |= {"keep": self.keep or (), "class_name": self.class_name}
         return parse_exports(self.exports or (), **amounts, **others)
 

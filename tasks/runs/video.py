@@ -48,6 +48,7 @@ class VideoRun:
         self.name, self.source, self.request, self.store = source.name, source, request, store
         self.pipeline: Pipeline | None = None
         self.exports: Exports | None = None
+        self._exported_stages: Sequence[str] = ()
         self.saved: Saved | None = None
         self.delivery = Delivery()
         self.scorer: Callable[[Store, Mapping[str, str]], Scores] | None = None
@@ -104,7 +105,8 @@ class VideoRun:
                 if outputs and self.exports.needs_objects():
                     self.prepare(settings, given, out)  # An earlier export in the folder does.
                 elif not self.exports.is_current():
-                    self.exports.check_earlier_classes(classes, settings.preset)
+                    self.exports.check_earlier(pipeline)
+                    self._exported_stages = self.exports.stages_read()
                     self.exports = self.exports.checked(request.files_read(settings))
         except InputError as error:
             self.fail(error)
@@ -223,7 +225,9 @@ class VideoRun:
         return [phase for phase in COMPUTING if phase in due]
 
     def _wanted(self, pipeline: Pipeline) -> Collection[str]:
-        return pipeline.steps if self.request.restore_intermediates else pipeline.products
+        if self.request.restore_intermediates:
+            return pipeline.steps
+        return [*pipeline.products, *self._exported_stages]
 
     def _advance(self, phase: Phase, loop: Loop) -> None:
         pipeline = loop.pipeline
@@ -241,7 +245,7 @@ class VideoRun:
                 reads = exports.reads()
                 job = partial(exports.write, self.store, reads)
                 submit = partial(loop.workers.submit, phase, job, reads=reads, writes=exports.out)
-                self.delivery = loop.read(lambda: submit().result(), pipeline.products)
+                self.delivery = loop.read(lambda: submit().result(), self._wanted(pipeline))
             case "drop":
                 loop.drop_intermediates(of_earlier_runs=self.request.drop_intermediates)
 
