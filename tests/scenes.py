@@ -27,6 +27,11 @@ def line(start, end, count):
     return list(np.linspace(start, end, count))
 
 
+def panned(path, across):
+    """A path in the scenery, as a camera sees it that pans by so many pixels a frame."""
+    return [(x - across * t, y) for t, (x, y) in enumerate(path)]
+
+
 def film(
     count, *sprites, photo="coffee", size=(160, 120), pan=(0, 0), zoom=1.0, flicker=0.0, noise=1.5
 ):

@@ -33,16 +33,16 @@ class Round:
     """Whether scenes with `_RARE_TRAITS` are drawn more often."""
 
 
-_RARE_TRAITS = {"blank", "logo", "flashes", "headlights"}
+_RARE_TRAITS = {"blank", "logo"}
 
 DEFAULT_TRIAL = Round("default-trial", 20_000, 3e-3)
 SEMANTIC_TRIAL = Round("semantic-trial", 8000, 2e-3, DEFAULT_TRIAL, semantic=True)
 SEMANTIC_ALL = Round("semantic-all", 3000, 1e-3, SEMANTIC_TRIAL, semantic=True, on_all=True)
 SEMANTIC = replace(
-    SEMANTIC_ALL, name="semantic", steps=2000, rate=5e-4, start=SEMANTIC_ALL, stresses_rare=True
+    SEMANTIC_ALL, name="semantic", steps=1000, rate=4e-4, start=SEMANTIC_ALL, stresses_rare=True
 )
 STUDENT = Round("student", 9000, 1.5e-3, DEFAULT_TRIAL, taught=True, on_all=True)
-DEFAULT = Round("default", 4000, 6e-4, STUDENT, taught=True, on_all=True, stresses_rare=True)
+DEFAULT = Round("default", 2000, 5e-4, STUDENT, taught=True, on_all=True, stresses_rare=True)
 
 
 @dataclass(frozen=True)

@@ -109,12 +109,6 @@ class Recorder:
         grain = _GRAIN[start : start + HEIGHT * WIDTH].reshape(HEIGHT, WIDTH) * self._noise
         veil = cv2.merge([grain + 170 * self._haze * self._exposure] * 3)
         picture = cv2.addWeighted(picture, gain * (1 - self._haze), veil, 1, 0, dtype=cv2.CV_8U)
-        if "flashes" in self._traits and (flash := Dice([self._seed, 4, time % 2**31])).chance(
-            0.45
-        ):
-            picture = cv2.convertScaleAbs(
-                picture, None, flash.uniform(1.4, 3), flash.uniform(0, 60)
-            )
         size = (SIZE / self._reduction).astype(int).tolist()
         picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
         if "compression" in self._traits:

@@ -58,7 +58,6 @@ TRAITS: Mapping[str, float] = {
     "round picture": 0.035,
     "panorama": 0.035,
     "lost packets": 0.025,
-    "flashes": 0.05,
 }
 """What a scene may have, each with the share of the training scenes that do."""
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scenes import Sprite, film, line, overlaps
+from scenes import Sprite, film, line, overlaps, panned
 from tiny import run_inline
 
 from motionmask.configs.corrections import Box, Not, Point, Stroke
@@ -141,7 +141,7 @@ def test_the_answer_at_once_is_what_the_run_then_gives(crossing):
 
 def test_a_picked_object_is_kept_through_a_stop_of_any_length():
     path = line((35, 50), (80, 60), 8) + [(80, 60)] * 40
-    scene = Scene(48, Sprite(path), photo="rocket", preset="fast")
+    scene = Scene(48, Sprite(panned(path, 0.3)), pan=(0.3, 0), photo="rocket", preset="fast")
     assert not scene.masks()[-1].any()
     assert overlaps(scene.masks(Point(**scene.place(0, 2))), scene.truths[0]).min() > 0.7
 

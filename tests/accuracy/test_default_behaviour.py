@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from scenes import Sprite, film, line, overlaps
+from scenes import Sprite, film, line, overlaps, panned
 from tiny import run_inline
 
 from motionmask.media.sources import Source
@@ -100,7 +100,7 @@ def test_a_pause_of_twice_the_setting_is_bridged(segment):
 @pytest.mark.slow
 def test_an_object_that_stays_is_kept_for_the_pause_and_then_let_go(segment):
     path = line((35, 50), (80, 60), 12) + [(80, 60)] * (LONGEST_GAP + PAUSE + 6)
-    frames, [truth] = film(len(path), Sprite(path))
+    frames, [truth] = film(len(path), Sprite(panned(path, 0.3)), pan=(0.3, 0))  # No background.
     masks = segment(frames)
     assert overlaps(masks, truth)[: 10 + PAUSE].min() > 0.75
     assert not masks[-3:].any()

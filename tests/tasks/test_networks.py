@@ -60,7 +60,7 @@ def test_the_bytes_of_the_weights_are_part_of_the_key(tmp_path):
 
     assert changed(before, ids(own)) == {"evidence", *FROM_CONSENSUS}
     with pytest.raises(UsageError, match=f"not {pinned.weights[-20:]}"):
-        networks.run(pinned.weights, {})
+        networks.run(pinned, {})
 
 
 @pytest.mark.parametrize(

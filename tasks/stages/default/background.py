@@ -75,10 +75,13 @@ def compute_background(inputs: StageInputs, settings: Background) -> Outputs:
     def lasts(stretch: "camera.alignment.Stretch") -> bool:
         first, last = min(stretch), max(stretch)
         start, end = (seconds[context.index(times[each])] for each in (first, last))
-        is_whole = (first, last) == (0, len(times) - 1) and _farthest(shape, stretch) < _IN_PLACE
-        if (is_whole or end - start >= _LEAST_SECONDS) and len(stretch) >= _FEWEST_PHOTOGRAPHS:
-            return True
-        return times[last] - times[first] + BLOCK >= settings.least_frames
+        is_slow = end - start >= _LEAST_SECONDS and len(stretch) >= _FEWEST_PHOTOGRAPHS
+        return is_slow or times[last] - times[first] + BLOCK >= settings.least_frames
+
+    def fills_shot(stretch: "camera.alignment.Stretch") -> bool:
+        is_whole = len(times) - 1 == max(stretch) - min(stretch)
+        is_whole &= len(stretch) >= _FEWEST_PHOTOGRAPHS
+        return is_whole and _farthest(shape, stretch) < _IN_PLACE
 
     # Straight from the store, since a window of them would not fit in memory.
     picture = lru_cache(16)(
@@ -87,7 +90,8 @@ def compute_background(inputs: StageInputs, settings: Background) -> Outputs:
     active = next(frame for frame in inputs.frames if not inputs.is_idle(frame))
     shape = inputs.read("snapshots.image", active).shape
     blank = {"colour": np.zeros(shape, np.uint8), "noise": np.zeros((*shape[:2], 2), np.float32)}
-    unknown = {**blank, "known": False, "age": 0, "homography": np.eye(3), "displacement": 0}
+    unknown = {**blank, "known": False, "lasting": False, "age": 0, "displacement": 0}
+    unknown["homography"] = np.eye(3)
 
     frame = inputs.frames.start
     given = _read_empty_scene(settings.empty_scene, inputs, shape) if settings.empty_scene else None
@@ -95,9 +99,11 @@ def compute_background(inputs: StageInputs, settings: Background) -> Outputs:
         first, last = min(stretch), max(stretch)
         start = times[first] if first else inputs.context.start
         stop = min([times[last] + BLOCK, *times[last + 1 : last + 2]])
-        if (frames := overlap(range(start, stop), inputs.frames)) and lasts(stretch):
+        frames = overlap(range(start, stop), inputs.frames)
+        if frames and (lasts(stretch) or fills_shot(stretch)):
             yield from [unknown] * (frames.start - frame)
-            yield from _stretch_entries(inputs, stretch, picture, times, frames, unknown, given)
+            for entry in _stretch_entries(inputs, stretch, picture, times, frames, unknown, given):
+                yield {**entry, "lasting": entry["known"] and lasts(stretch)}
             frame = frames.stop
     yield from [unknown] * (inputs.frames.stop - frame)
 
@@ -223,11 +229,12 @@ STAGES = [
     ),
     Stage(
         name="background",
-        version=3,
+        version=4,
         settings=Background,
         reads=("snapshots", "shots"),
         writes={
             "known": Array((), "uint8", "1 if the frame has a background"),
+            "lasting": Array((), "uint8", "1 if its view lasts for `least_frames` or ten seconds"),
             "age": Array((), "uint8", "Frames back to the one that holds its colour and noise"),
             "colour": Array(
                 _PICTURE,

@@ -31,7 +31,8 @@ def compute_evidence(inputs: StageInputs, settings: Evidence) -> Outputs:
         size, differences, features = picture.shape[1::-1], None, None
         if inputs.has("semantics.tokens"):
             features = default.network.feature_maps(inputs.read("semantics.tokens", frame), size)
-        if backgrounds.has(frame):
+        # A brief view cannot show what stirs all the time.
+        if backgrounds.has(frame) and inputs.read("background.lasting", frame):
             differences = backgrounds.compare(frame).against_noise()
         maps = default.network.network_inputs(
             picture,
