@@ -14,6 +14,7 @@ import xarray as xr
 
 from .arguments import (
     Corrections,
+    Count,
     Lines,
     Marks,
     Masks,
@@ -64,6 +65,7 @@ def segment(
     settings: Mapping[str, Any] | None = None,
     config: Name | None = None,
     stages: Stages = (),
+    count: Count | None = None,
     only: str | Sequence[str] = (),
     frames: range | slice | None = None,
     step: int | None = None,
@@ -179,6 +181,8 @@ def open(
     settings: Mapping[str, Any] | None = None,
     config: Name | None = None,
     stages: Stages = (),
+    count: Count | None = None,
+    zones: Zones | None = None,
     only: str | Sequence[str] = (),
     frames: range | slice | None = None,
     step: int | None = None,

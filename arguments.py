@@ -34,6 +34,8 @@ Lines = Mapping[str, Sequence[float] | Sequence[Sequence[float]]]
 Zones = Mapping[str, Region]
 ScaleArgument = str | Sequence[Any]
 """As on the command line, or two points, the length between them and its unit."""
+Count = int | Mapping[str, int]
+"""Of animals: in the picture, or by zone."""
 Stages = Sequence[str | Stage[Any]]
 """Import paths, or the stages themselves."""
 Rate = float | Fraction | str
@@ -123,6 +125,12 @@ def _listed(items: Any) -> list[Any]:
     return list(items) if np.iterable(items) and not isinstance(items, str) else [items]
 
 
+def _counts(count: Count) -> list[str]:
+    if isinstance(count, Mapping):
+        return [f"{zone}={number}" for zone, number in count.items()]
+    return list(map(str, _listed(count)))
+
+
 def _stages(stages: Stages) -> list[str]:
     return [save_stage(each) if isinstance(each, Stage) else each for each in _listed(stages)]
 
@@ -174,6 +182,7 @@ _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("config", "empty_scene", "flow", "out", "store"), path_text),
     **dict.fromkeys(("only", "exports", "include"), _listed),
     "stages": _stages,
+    "count": _counts,
     **dict.fromkeys(("roi", "ignore"), _regions),
     **dict.fromkeys(("lines", "zones"), _named),
     "scale": _scale,

@@ -151,16 +151,19 @@ def report(
     from ..exports import parse_exports
     from .reporting import report_on
 
+    zones = typed.get("zones") if "count" in typed else None
     events = parse_exports(
         ["events", "preview"], **{name: typed.pop(name, None) for name in _SHOWN}
     )
     out = local_folder(typed.pop("out", o.DEFAULT_OUT))
-    request = o.make_request(inputs, typed, saved_in=str(out), restore_intermediates=True)
+    request = o.make_request(
+        inputs, typed, zones=zones, saved_in=str(out), restore_intermediates=True
+    )
     raise Exit(0 if report_on(request, out, truth, events) else 1)
 
 
 @app.command()
-@o.taking(Input, Method, "masks", "out", "replace", "store", "store_limit")
+@o.taking(Input, Method, "masks", "zones", "out", "replace", "store", "store_limit")
 def review(
     typed: o.Typed,
     inputs: o.Inputs,

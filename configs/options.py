@@ -93,6 +93,11 @@ class Method:
     settings: dict[str, Any] | None = _option(
         "KEY=VALUE", "Change one setting. `motionmask config` lists them.", "--set"
     )
+    count: list[str] | None = _option(
+        "N|ZONE=N",
+        "The arena holds N animals, so give exactly N ids. For several arenas, name each with "
+        "--zone, and repeat this.",
+    )
     stages: list[str] | None = _option(
         "MODULE:NAME",
         "Use a stage of your own. It replaces any built-in stage of the same name.",
@@ -295,7 +300,7 @@ class DataSet:
             object.__setattr__(self, name, kind(value))  # NumPy's numbers cannot be recorded.
 
 
-DATA_SET_TAKES = Input, Method, Runtime, "keep", "class_name", "replace"
+DATA_SET_TAKES = Input, Method, Runtime, "keep", "class_name", "zones", "replace"
 """Of the options of `segment`. Its corrections are those that are saved."""
 
 

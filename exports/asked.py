@@ -1,7 +1,7 @@
 """From --export and its options to the exports of a source."""
 
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from math import inf
 from numbers import Integral, Real
 from pathlib import Path
@@ -36,9 +36,13 @@ def parse_exports(
     lines: Sequence[str] | None = None,
     zones: Sequence[str] | None = None,
     scale: str | None = None,
+    used: Collection[str] = (),
     **amounts: float | None,
 ) -> ExportOptions:
-    """Check --export and its options, of which `amounts` are the numbers. Raises UsageError."""
+    """Check --export and its options, of which `amounts` are the numbers. Raises UsageError.
+
+    The options in `used` have an effect without any export.
+    """
     specs = [*specs, *["bins"] * (amounts.get("bin") is not None)]
     parsed = [_parse_spec(part) for spec in specs for part in spec.split(",")]
     asked = [
@@ -55,7 +59,7 @@ def parse_exports(
     given["scale"] = None if scale is None else parse_scale(scale)
     values = {n: v for n, v in given.items() if v not in (None, getattr(ExportOptions, n))}
     for name, value in values.items():
-        if not any(name in kind.options for kind, _ in asked):
+        if name not in used and not any(name in kind.options for kind, _ in asked):
             kinds_named = " or ".join(kinds_with(name))
             raise UsageError(f"{flag_of(name)} has no effect without --export {kinds_named}.")
         if name in amounts:

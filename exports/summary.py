@@ -39,7 +39,7 @@ class Summary(NamedTuple):
     def of(cls, name: str, result: Segmentation, options: ExportOptions) -> Self:
         """It reads no pixels."""
         areas, qualities, ids = [], [], []
-        for area, quality, objects in map(result.rating, result.frames):
+        for area, quality, objects, _ in map(result.rating, result.frames):
             areas.append(area)
             qualities += [quality] * (area > 0 or quality < 1)
             ids.append(tuple(objects))

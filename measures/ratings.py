@@ -1,6 +1,6 @@
 """What is known of a frame without its pixels: its objects, their areas and their quality."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 
@@ -16,6 +16,8 @@ class Rating(NamedTuple):
     quality: float
     objects: Mapping[int, Rated]
     """By id, the largest."""
+    overlapping: Sequence[tuple[int, int]] = ()
+    """The pairs of ids that share a long border, each with the lower first."""
 
     def quality_of(self, object_id: int) -> float:
         """One that is too small to be rated has the frame's."""
@@ -30,4 +32,6 @@ class Rating(NamedTuple):
             quality = (own.area * own.quality + other.area * other.quality) / area
             objects[new] = Rated(area, round(quality, 3))
         deleted = objects.pop(0, Rated(0, 0))
-        return Rating(max(self.area - deleted.area, 0), self.quality, objects)
+        pairs = (sorted(map(new_id, pair)) for pair in self.overlapping)
+        overlapping = sorted({(first, second) for first, second in pairs if 0 < first < second})
+        return Rating(max(self.area - deleted.area, 0), self.quality, objects, overlapping)

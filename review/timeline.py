@@ -10,6 +10,8 @@ from ..exports import Segmentation, with_class
 from ..exports.overlay import object_colour
 from ..measures.classes import kept_ids
 from ..measures.events import find_events
+from ..measures.ratings import Rating
+from ..measures.swaps import likely_swaps
 
 PIECE = 1024
 MOST_DOUBTS = 50
@@ -28,6 +30,7 @@ class Timeline:
         """The frames that are known so far, from the first on."""
         self._doubt = np.zeros(self.length)
         self._ids: list[list[int]] = [[]] * self.length
+        self._encounters: list[tuple[int, Rating]] = []
 
     def fill(self) -> Iterator[None]:
         """Read the frames that are not known yet. It yields after each piece."""
@@ -35,6 +38,8 @@ class Timeline:
             for index in piece:
                 rating = self._segmentation.rating(self._segmentation.frames[index])
                 self._doubt[index], self._ids[index] = 1 - rating.quality, sorted(rating.objects)
+                if rating.overlapping:
+                    self._encounters.append((index, rating._replace(objects={})))
             self.filled = piece.stop
             yield
 
@@ -54,6 +59,7 @@ class Timeline:
                 {"id": each, "colour": object_colour(each), "spans": spans, **named.get(each, {})}
                 for each, spans in _spans(ids).items()
             ],
+            "swaps": likely_swaps(list(self._encounters)),
             "doubt": np.rint(100 * doubt).astype(int).tolist(),
             "doubts": least_sure(doubt, self._times[: len(doubt)]),
         }

@@ -14,6 +14,7 @@ from . import (
     reconstruction,
     removed,
     stages,
+    swaps,
     tracks,
     yolo,
 )
@@ -22,7 +23,7 @@ KINDS: dict[str, ExportKind] = {
     kind.name: kind
     for module in (
         *(masks, preview, matted, blur, removed, reconstruction, coco, yolo, mot),
-        *(tracks, events, measurements, movement, stages),
+        *(tracks, events, measurements, swaps, movement, stages),
     )
     for kind in module.KINDS
 }

@@ -45,6 +45,7 @@ const GROUPS = {
     bothWays("U", "Next, previous least sure frame", goToDoubt),
     bothWays("C", "Next, previous cut", by => jump(video.cuts, by, "cut")),
     bothWays("N", "Next, previous event", by => jump(state.timeline.events.map(([first]) => first), by, "event")),
+    bothWays("Y", "Next, previous likely swap of ids", by => jump(state.timeline.swaps.map(([first]) => first), by, "likely swap")),
     bothWays("J", "Next, previous correction", by => jump(state.corrections.map(each => indexOf(each.frame)), by, "correction")),
   ],
   Look: [

@@ -21,7 +21,7 @@ export const state = {
   isMerging: false,
   server: {},
   corrections: [],
-  timeline: { events: [], objects: [], doubt: [], doubts: [] },
+  timeline: { events: [], objects: [], swaps: [], doubt: [], doubts: [] },
   isLost: false,
 };
 

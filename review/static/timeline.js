@@ -62,7 +62,7 @@ function correctionAt(x, y) {
 }
 
 function draw() {
-  const context = cleared(canvas), { events, doubt, doubts } = state.timeline;
+  const context = cleared(canvas), { events, swaps, doubt, doubts } = state.timeline;
   Object.assign(context, { font: "11px system-ui", textBaseline: "middle" });
   const paint = (style, ...box) => Object.assign(context, { fillStyle: style }).fillRect(...box);
   const write = (style, ...text) => Object.assign(context, { fillStyle: style }).fillText(...text);
@@ -99,6 +99,7 @@ function draw() {
     }
   });
   context.globalAlpha = 1;
+  for (const [first, last] of swaps) bar(first, last, [ROWS.Objects[0] - 3, 3], "white", "");
 
   // Each column shows its worst frame, so that a single one still shows in an hour.
   const [top, height] = ROWS.Doubt, stride = Math.ceil(span / room()), listed = new Set(doubts.slice(0, 12));

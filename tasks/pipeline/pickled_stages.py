@@ -91,14 +91,14 @@ class _Fingerprint(cloudpickle.Pickler):
             return sorted(map(repr, value))
         return None
 
-    def reducer_override(self, value: Any) -> Any:
-        if inspect.ismodule(value):
-            self.modules.add(value.__name__)
-        elif inspect.isfunction(value) or inspect.isclass(value):
-            self.modules.add(value.__module__)
-        if isinstance(value, CodeType):
-            return tuple, ((value.co_code, value.co_consts, value.co_names, value.co_varnames),)
-        return super().reducer_override(value)
+    def reducer_override(self, obj: Any) -> Any:
+        if inspect.ismodule(obj):
+            self.modules.add(obj.__name__)
+        elif inspect.isfunction(obj) or inspect.isclass(obj):
+            self.modules.add(obj.__module__)
+        if isinstance(obj, CodeType):
+            return tuple, ((obj.co_code, obj.co_consts, obj.co_names, obj.co_varnames),)
+        return super().reducer_override(obj)
 
 
 def _key_of_stage(stage: Stage[Any]) -> str:

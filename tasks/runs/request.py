@@ -87,6 +87,7 @@ class Request(Runtime, Output, Corrections, Method, Input):
     def load_settings(self, changes: Mapping[str, Any] | None = None) -> Settings:
         short = {"frames.ignore": self.ignore, "frames.roi": self.roi, "frames.step": self.step}
         short |= {"frames.rate": self.fps, "frames.stream": self.stream}
+        short["objects.arenas"] = list(map(self._arena, self.count or ()))
         if self.empty_scene:  # Or an object that rests for minutes would pass for the scene.
             short |= {"background.empty_scene": self.empty_scene, "idle.skip": False}
         given = {name: value for name, value in short.items() if value not in (None, [])}
@@ -98,7 +99,19 @@ class Request(Runtime, Output, Corrections, Method, Input):
         others = {name: getattr(self, name) for name in ("background", "lines", "zones", "scale")}
         others["include"] = self.include or ()
         others |= {"keep": self.keep or (), "class_name": self.class_name}
-        return parse_exports(self.exports or (), **amounts, **others)
+        counted = ["zones"] * any("=" in each for each in self.count or ())
+        return parse_exports(self.exports or (), used=counted, **amounts, **others)
+
+    def _arena(self, count: str) -> dict[str, Any]:
+        name, _, number = (each.strip() for each in count.rpartition("="))
+        zones = {
+            each.partition("=")[0].strip(): each.partition("=")[2] for each in self.zones or ()
+        }
+        if not re.fullmatch(r"\d{1,9}", number, re.ASCII):
+            raise UsageError(f"--count {count:.60}: write it as N or ZONE=N, such as 3 or left=2.")
+        if name and name not in zones:
+            raise UsageError(f"--count {count:.60}: add --zone {name}=REGION.")
+        return {"count": int(number), "region": parse_region(zones[name].strip()) if name else None}
 
     def chosen(self, sources: list[Source]) -> list[Source]:
         """Those that `only` names."""

@@ -65,6 +65,7 @@ def test_every_option_of_the_command_has_a_keyword_that_asks_for_the_same(comman
         "step": ("2", 2),
         "fps": ("12.5", 12.5),
         "exports": ("composite,colmap,events,preview,stages",) * 2,
+        "count": ("nest=3", {"nest": 3}),
         "include": ("flow", "flow"),
         "lines": ("gate=1,2,3,40", {"gate": [(1, 2), (3, 40)]}),
         "zones": ("nest=1,2,30,40", {"nest": (1, 2, 30, 40)}),

@@ -22,7 +22,9 @@ class Margin(StageSettings):
     rows: int = 4
 
 def kept(shape, rows):
-    return (np.arange(shape[0]) >= rows * FACTOR)[:, None] if rows in {1, 4, "any"} else kept(shape, 1)
+    if rows not in {1, 4, "any"}:
+        return kept(shape, 1)
+    return (np.arange(shape[0]) >= rows * FACTOR)[:, None]
 
 def compute(inputs, settings):
     for frame in inputs.frames:
@@ -31,8 +33,11 @@ def compute(inputs, settings):
         yield {"score": score, "mask": score > 0.5}
 
 FACTOR = 8
-ARRAYS = {"score": Array(("y", "x"), "float32", "Score"), "mask": Array(("y", "x"), "uint8", "Mask")}
-LOWER = Stage(name="lower", settings=Margin, reads=["masks"], writes=ARRAYS, compute=compute, role="masks")
+ARRAYS = {"score": Array(("y", "x"), "float32", "Score")}
+ARRAYS["mask"] = Array(("y", "x"), "uint8", "Mask")
+LOWER = Stage(
+    name="lower", settings=Margin, reads=["masks"], writes=ARRAYS, compute=compute, role="masks"
+)
 """
 
 

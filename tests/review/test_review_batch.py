@@ -50,3 +50,15 @@ def test_videos_come_worst_first_and_each_keeps_its_own_corrections(batch, brows
     }
     named = {path: [each["name"] for each in listed] for path, listed in saved.items() if listed}
     assert named == {Path(f"out/corrections/{wanted}.json"): ["<i>kite"]}
+
+
+def test_a_key_goes_to_a_likely_swap_in_a_counted_arena(batch, browser):
+    counted = "--zone", "high=0,0,160,60", "--count", "high=2"
+    with (
+        serving("clips/pair.mp4", "-o", "out", *OPTIONS, *counted) as server,
+        visiting(browser, server.url) as page,
+    ):
+        page.go_to(5)
+        expect(page("#objects li")).to_have_count(2)
+        page.press("Shift+Y")
+        page.shows(0)

@@ -28,6 +28,8 @@ EMPTY_SIGNS = ("highest chance", "chances", "masks nearby")
 """Of a frame that has none."""
 
 _FAINT = 0.05
+_LONG_BORDER = 1
+"""In the sizes of the smaller object."""
 _SLOWEST = 0.1
 _BESIDE = 8
 """Pixels."""
@@ -58,6 +60,8 @@ class View:
 @dataclass(frozen=True)
 class Signs:
     ids: np.ndarray
+    overlaps: np.ndarray
+    """For each object, the id of another with which it shares a long border, or 0."""
     areas: np.ndarray
     """As shares of the picture: the whole mask's, and then each object's."""
     values: np.ndarray
@@ -74,7 +78,9 @@ def measure(view: View, *, only_near: bool = False) -> Signs:
     if not mask.any():
         chances = view.chances * (not only_near)
         values = [_log_odds(chances.max()), np.log(chances.mean() + 1e-4)]
-        return Signs(np.empty(0, np.uint32), np.zeros(1), np.array([values]))
+        return Signs(
+            np.empty(0, np.uint32), np.empty(0, np.uint32), np.zeros(1), np.array([values])
+        )
     beside = grow(mask, _BESIDE) & ~mask
     is_faint = np.maximum(view.score, np.maximum(view.chances, view.carried)) > _FAINT
     places = np.flatnonzero(is_faint | beside)
@@ -106,7 +112,7 @@ def measure(view: View, *, only_near: bool = False) -> Signs:
     moves = np.log((inner / area + 0.05) / (outer / band + 0.05))
     edges = np.log((steep / outline + 1) / (usual / band + 1))
     values = np.column_stack([*map(_log_odds, shares), size, sharpness, moves, edges])
-    return Signs(ids, area / mask.size, values)
+    return Signs(ids, _overlaps(view.ids * mask, ids, area[1:]), area / mask.size, values)
 
 
 def own_motion(flow: np.ndarray) -> np.ndarray:
@@ -144,6 +150,21 @@ def true_overlap(view: View, truth: np.ndarray) -> np.ndarray:
     both = (mask & truth).take(places)
     shared, either = (np.bincount(owners, each, len(ids) + 1)[1:] for each in (both, is_near))
     return np.append(both.mean(), shared / np.maximum(either, 1))
+
+
+def _overlaps(picture: np.ndarray, ids: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    found = np.zeros(len(ids), np.uint32)
+    if len(ids) > 1:
+        sides = [(picture[1:], picture[:-1]), (picture[:, 1:], picture[:, :-1])]
+        pairs = np.hstack(
+            [[a[at], b[at]] for a, b in sides for at in [(a != b) & (np.minimum(a, b) > 0)]]
+        )
+        pairs, lengths = np.unique(np.hstack([pairs, pairs[::-1]]), return_counts=True, axis=1)
+        own, other = pairs[:, (order := np.argsort(lengths, kind="stable"))]
+        rows = np.searchsorted(ids, own)
+        is_long = lengths[order] >= _LONG_BORDER * np.sqrt(areas[rows])
+        found[rows[is_long]] = other[is_long]
+    return found
 
 
 def _owners(

@@ -5,6 +5,6 @@ from typing import TYPE_CHECKING
 from .. import import_on_use
 
 if TYPE_CHECKING:
-    from . import cells, linking  # noqa: F401
+    from . import cells, counting, linking  # noqa: F401
 else:
     __getattr__ = import_on_use(__name__)

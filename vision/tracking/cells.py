@@ -72,6 +72,10 @@ class Cells:
         grid[*self.place.T] = values
         return grid
 
+    def within(self, area: np.ndarray) -> np.ndarray:
+        """Whether each cell lies in a (y, x) bool area of any size."""
+        return area[*((self.place + 0.5) / self.shape * area.shape).astype(int).T]
+
     def sample(self, ids: np.ndarray) -> np.ndarray:
         """Each cell's value in what `paint` gave."""
         step = _step(ids)

@@ -3,14 +3,16 @@
 from itertools import pairwise
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ....configs.corrections import picks
+from ....media.area import MAX_REGIONS
 from ....store.schema import Array
 from ....vision import tracking
 from ...stage import Outputs, Stage, StageSettings
 from ...stage_inputs import StageInputs
 from ...units import Windows, overlap
+from .counts import Arena, count_animals
 
 _LONG_PAUSE, _PAUSE_INTERVALS = 60, 10
 """No id outlasts a pause in the recording of so many seconds, and so many usual intervals."""
@@ -27,6 +29,21 @@ class Objects(StageSettings):
 
     window: int = Field(default=480, ge=8, le=10_000)
     """Most frames linked together. The first and the last quarter are only looked at."""
+
+    arenas: tuple[Arena, ...] = Field(default=(), max_length=MAX_REGIONS)
+    """Where the number of animals is known, such as [{count = 3}]. Each may have a `region`."""
+
+    @field_validator("arenas")
+    @classmethod
+    def _are_distinct(cls, arenas: tuple[Arena, ...]) -> tuple[Arena, ...]:
+        regions = {each.region for each in arenas}
+        if len(regions) < len(arenas) or (None in regions and len(arenas) > 1):
+            raise ValueError("give one count for the whole picture, or one for each zone")
+        return arenas
+
+
+def _pin_arenas(settings: Objects) -> Objects:
+    return settings.model_copy(update={"arenas": tuple(each.pinned() for each in settings.arenas)})
 
 
 def follow_objects(inputs: StageInputs, settings: Objects) -> Outputs:
@@ -54,6 +71,10 @@ def _link(
     past = overlap(inputs.carried, inputs.context)[-memory - 1 :]
     frames = range(inputs.frames.start - len(past), inputs.context.stop)
     cells = {f: cells[f] if f in cells else _read_cells(inputs, f) for f in frames}
+    if settings.arenas:
+        earlier = [_stored_ids(inputs, f, cells[f]) for f in past]
+        ids = count_animals(inputs, settings.arenas, list(cells.values()), earlier)
+        return {f: (cells[f], each) for f, each in zip(frames, ids, strict=True) if each.any()}
     intervals = np.diff(inputs.stack("shots.time", frames))
     interval = float(np.median(intervals)) if len(intervals) else 0
     pauses = np.flatnonzero(intervals > max(_LONG_PAUSE, _PAUSE_INTERVALS * interval)) + 1
@@ -104,5 +125,6 @@ STAGES = [
         bytes_per_pixel=0.01,
         skips_idle=True,
         unit=lambda settings: Windows(settings.window, settings.window // 4, chain="forward"),
+        pin=_pin_arenas,
     )
 ]

@@ -70,6 +70,7 @@ def compute_quality(inputs: StageInputs, settings: MaskQuality) -> Outputs:
         )
         largest = np.argsort(-own.areas[1:], kind="stable")[:MOST_OBJECTS]
         columns = {"id": own.ids, "object_area": own.areas[1:], "object_doubt": doubts[1:]}
+        columns["overlaps"] = own.overlaps
         spare = (0, MOST_OBJECTS - len(largest))
         padded = {name: np.pad(values[largest], spare) for name, values in columns.items()}
         yield {"area": own.areas[0], "doubt": doubts[0], **padded}
@@ -88,7 +89,10 @@ def read_ratings(result: Result, frames: range) -> list[Rating]:
             each[ids > 0].tolist() for each in (ids, columns["object_area"][at], each_quality[at])
         )
         objects = {each: Rated(area, own) for each, area, own in zip(*rows, strict=True)}
-        ratings.append(Rating(float(columns["area"][at]), float(quality[at]), objects))
+        others = columns["overlaps"][at]
+        pairs = np.sort([ids[others > 0], others[others > 0]], axis=0).T.tolist()
+        overlapping = sorted({(first, second) for first, second in pairs})
+        ratings.append(Rating(float(columns["area"][at]), float(quality[at]), objects, overlapping))
     return ratings
 
 
@@ -105,6 +109,7 @@ STAGES = [
             "id": SmallArray(("object",), "uint32", "The largest objects, then zeros"),
             "object_area": SmallArray(("object",), "float32", "The share that each covers"),
             "object_doubt": SmallArray(("object",), "uint8", "1 less its quality", scale=_STEP),
+            "overlaps": SmallArray(("object",), "uint32", "One with a long border to it, or 0"),
         },
         compute=compute_quality,
         product=True,
