@@ -105,7 +105,7 @@ def test_scrolling_changes_no_frame_and_a_portrait_picture_fits(visit, store, tm
     frames = [np.rot90(frame[16:48]) for frame in FRAMES]
     page = visit(report(write_frames(tmp_path / "a", frames), store, tmp_path))
     page.set_viewport_size({"width": 1000, "height": 600})
-    slider, plot = page.get_by_role("slider"), page.locator(".plot > svg")
+    slider, plot = page.get_by_role("slider"), page.locator(".plot > svg").first
     slider.fill("2")
     finger = {"pointerType": "touch", "buttons": 1, "clientX": 990}
     for event in ("pointerdown", "pointermove", "pointercancel"):
@@ -182,7 +182,7 @@ def test_a_plot_shows_which_frames_have_pictures(visit, store, tmp_path, monkeyp
     monkeypatch.setattr(video_page, "LIMITS", replace(video_page.LIMITS, frames=2))
     pipeline = computed(write_frames(tmp_path / "clip", FRAMES), store, HU)
     page = visit(write_report(pipeline, store, tmp_path, events=ExportOptions(min_event=60)))
-    plot = page.locator(".plot > svg")
+    plot = page.locator(".plot > svg").first
     assert "pictures of 2 of its 8 frames" in texts(page, ".viewer h2")[0]
     assert [mark.get_attribute("x1") for mark in plot.locator(".sample").all()] == [
         "0.0%",
@@ -191,9 +191,9 @@ def test_a_plot_shows_which_frames_have_pictures(visit, store, tmp_path, monkeyp
 
     plot.click(position={"x": plot.bounding_box()["width"] * 5 / 7, "y": 50})
     assert texts(page, "output") == ["frame 7 · 00007.png"]
-    assert texts(page, ".jump") == ["Frame 5 has no pictures here. Showing the nearest, 7."]
+    assert texts(page, ".jump")[0] == "Frame 5 has no pictures here. Showing the nearest, 7."
     plot.click(position={"x": 2, "y": 50})
-    assert texts(page, ".jump") == [""]
+    assert texts(page, ".jump")[0] == ""
 
 
 def test_a_click_on_an_event_shows_its_objects(visit, tmp_path, monkeypatch):
@@ -256,6 +256,7 @@ def test_a_page_names_the_cameras_and_shows_the_background_where_there_is_one(vi
     def show():
         return visit(write_report(pipeline, store, tmp_path / "out"))
 
+    overwrite(pipeline, store, "background", known=[0] * 8, age=[0] * 8)
     assert "background.colour" not in texts(show(), ".panel b")
     colours = store.result(pipeline.ids["background"]).read("colour", range(8)).copy()
     colours[2] = 200
@@ -292,7 +293,7 @@ def test_slider_keys_plot_and_play_move_through_the_stored_masks(visit, store, t
     def assert_at(frame):
         expect(page.locator("output")).to_have_text(f"frame {frame} · {frame:05d}.png")
         assert (painted(page, "masks.mask") != masks[frame]).mean() < 0.002
-        cursor = page.locator(".cursor").get_attribute("x1")
+        cursor = page.locator(".cursor").first.get_attribute("x1")
         assert float(cursor.rstrip("%")) == pytest.approx(100 * frame / 7)
 
     page.get_by_role("slider").fill("0")
@@ -302,7 +303,7 @@ def test_slider_keys_plot_and_play_move_through_the_stored_masks(visit, store, t
     page.get_by_role("slider").fill("6")
     page.keyboard.press("ArrowLeft")
     assert_at(5)
-    plot = page.locator(".plot > svg")
+    plot = page.locator(".plot > svg").first
     plot.click(position={"x": plot.bounding_box()["width"] * 0.3, "y": 50})
     assert_at(2)
 
