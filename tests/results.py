@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
+import xarray as xr
 from scipy import ndimage
 
 from motionmask.measures.ratings import Rated, Rating
@@ -42,6 +43,10 @@ class KnownResult:
     @property
     def box(self):
         return Box(0, 0, *self.size)
+
+    def stages(self, names):
+        masks = xr.Dataset({"mask": (("frame", "y", "x"), [self.mask(t) for t in self.frames])})
+        return xr.DataTree.from_dict(dict.fromkeys(names, masks))
 
     def times(self):
         return np.array(self.frames) / self.rate

@@ -62,7 +62,8 @@ def without_locks(out):
 )
 def test_every_export_gives_the_same_bytes_twice(source, out, tmp_path):
     every = [f"{name}:{one}" for name in KINDS for one in KINDS[name].formats]
-    options = parse_exports(every, lines=["a=40,0,40,60"], zones=["b=0,0,40,60"], bin=0.1)
+    places = {"lines": ["a=40,0,40,60"], "zones": ["b=0,0,40,60"]}
+    options = parse_exports(every, **places, bin=0.1, include=["masks"])
     locations = exported(source, FIRST, options, out)
     paths = exported(source, FIRST, options, tmp_path / "b")
     assert len(set(paths)) == len(options.kinds)

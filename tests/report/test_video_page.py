@@ -268,6 +268,7 @@ def test_a_page_names_the_cameras_and_shows_the_background_where_there_is_one(vi
     page = show()
     picture = page.get_by_alt_text("background.colour", exact=True)
     assert figures(page)["camera"] == "fixed 75%, turning 25%"
+    page.get_by_role("slider").fill("1")
     assert "none here" in texts(page, ".panel .note")
     page.get_by_role("slider").fill("5")
     red = picture.evaluate(
@@ -374,13 +375,13 @@ def test_damaged_stages_are_computed_again(store, dataset, tmp_path):
     assert np.array_equal(store.result(flow).read("forward", [0]), before)
 
 
-def test_truth_of_another_size_fails_only_where_it_was_asked_for(store, dataset, tmp_path, capsys):
+def test_truth_of_another_size_fails_only_where_it_was_asked_for(store, dataset, tmp_path, caplog):
     clip, truth = dataset / "frames" / "right", dataset / "masks" / "right"
     write_frames(truth, [MASKS[0][:10]])
     with pytest.raises(InputError, match="96×10"):
         report(clip, store, tmp_path, truth)
     assert "mask against truth" not in report(clip, store, tmp_path).read_text("utf-8")
-    assert "96×10" in capsys.readouterr().err
+    assert "96×10" in caplog.text
 
 
 def test_check_refuses_only_a_page_that_is_not_ours(store, dataset, tmp_path):
