@@ -4,6 +4,7 @@ import dataclasses
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 from os import fspath
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -67,6 +68,7 @@ def segment(
     stages: Stages = (),
     count: Count | None = None,
     only: str | Sequence[str] = (),
+    join: bool = False,
     frames: range | slice | None = None,
     step: int | None = None,
     fps: Rate | None = None,
@@ -94,6 +96,7 @@ def segment(
     lines: Lines | None = None,
     zones: Zones | None = None,
     scale: ScaleArgument | None = None,
+    start: str | datetime | None = None,
     rest_speed: float | None = None,
     min_bout: float | None = None,
     bin: float | None = None,
@@ -184,6 +187,7 @@ def open(
     count: Count | None = None,
     zones: Zones | None = None,
     only: str | Sequence[str] = (),
+    join: bool = False,
     frames: range | slice | None = None,
     step: int | None = None,
     fps: Rate | None = None,
@@ -223,6 +227,7 @@ def graph(
     config: Name | None = None,
     stages: Stages = (),
     only: str | Sequence[str] = (),
+    join: bool = False,
     frames: range | slice | None = None,
     step: int | None = None,
     fps: Rate | None = None,
@@ -255,7 +260,7 @@ def graph(
 
 def _pipeline(request: Request, masks: Masks | None, store: Store) -> Pipeline:
     settings = request.load_settings()
-    sources = request.chosen(find_sources(request.inputs, recorded_files))
+    sources = request.chosen(find_sources(request.inputs, recorded_files, join=request.join))
     _require_one(sources, request.inputs[0])
     pipeline = make_pipeline(
         sources[0],

@@ -188,7 +188,7 @@ _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     "scale": _scale,
     "settings": dict,
     "frames": _span_text,
-    "fps": str,
+    **dict.fromkeys(("fps", "start"), str),
     "corrections": _corrections,
     "points": partial(_marks, "point"),
     "boxes": partial(_marks, "box"),

@@ -7,6 +7,7 @@ import xarray as xr
 
 from .exports import Segmentation, check_kept, full_mask, full_objects, full_score, with_class
 from .measures.classes import Classes, kept_ids
+from .measures.stamps import Stamps
 from .store.store import Store
 from .store.view import frame_coordinates, lazy_frames
 from .tasks.pipeline.given import store_given
@@ -42,6 +43,7 @@ def result_dataset(run: VideoRun) -> xr.Dataset:
         "objects": lazy(full_objects, "uint32", "The object's id, or 0 where there is none"),
         "score": lazy(full_score, "float32", "Foreground score, with the outline at 0.5"),
         "frame_name": xr.Variable("frame", [run.source.frame_name(i) for i in result.frames]),
+        **_stamp_variables(Stamps.of(run.source.parts, options.start), result.times()),
         **_quality_variables(result, keep),
     }
     if result.classes:
@@ -58,6 +60,14 @@ def result_dataset(run: VideoRun) -> xr.Dataset:
             "stages": run.as_json()["stages"],
         },
     )
+
+
+def _stamp_variables(stamps: Stamps, times: np.ndarray) -> dict[str, xr.Variable]:
+    columns = zip(*map(stamps.cells, times.tolist()), strict=True)
+    return {
+        name: xr.Variable("frame", np.array(values, "datetime64[ns]" if name == "clock" else None))
+        for name, values in zip(stamps.columns, columns, strict=True)
+    }
 
 
 def _quality_variables(result: Segmentation, keep: Sequence[int]) -> dict[str, xr.Variable]:

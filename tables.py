@@ -4,6 +4,7 @@ They have the columns and values of the CSV files.
 """
 
 from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from typing import Any
 
 import dask
@@ -19,9 +20,10 @@ from .measures.bouts import bins_of, bouts_of
 from .measures.classes import ObjectClass, ObjectClasses
 from .measures.crossings import crossings_of
 from .measures.events import event_rows, find_events
-from .measures.paths import Paths
+from .measures.paths import Paths, runs_of
 from .measures.places import check_places
 from .measures.regions import split_objects
+from .measures.stamps import Stamp, Stamps
 from .measures.tracks import Measures, Row, Sighting, Tracks
 from .measures.zones import visits_of, zone_times_of
 
@@ -37,13 +39,13 @@ def track_table(result: xr.Dataset, *, scale: ScaleArgument | None = None) -> pd
         tracks.row(each, by_object.get((each.frame, each.seen.id), by_frame[each.frame]))
         for each in sightings
     )
-    return _table(tracks.track_columns, rows)
+    return _table(result, tracks.track_columns, rows)
 
 
 def object_table(result: xr.Dataset, *, scale: ScaleArgument | None = None) -> pd.DataFrame:
     """A row for each object: its first and last time, path length and mean size."""
     _, tracks = _follow(result, _options("tracks", scale=scale))
-    return _table(tracks.object_columns, tracks.object_rows())
+    return _table(result, tracks.object_columns, tracks.object_rows())
 
 
 def event_table(
@@ -59,25 +61,25 @@ def event_table(
     )
     ids = [[each.id for each in objects] for objects in _measure(result)]
     events = find_events(result["frame"].values.tolist(), result["time"].values, ids, options)
-    return _table(*event_rows(events, _classes(result)))
+    return _table(result, *event_rows(events, _classes(result)))
 
 
 def crossing_table(result: xr.Dataset, lines: Lines) -> pd.DataFrame:
     """A row for each crossing of a line, such as `{"gate": (320, 0, 320, 480)}`."""
     options = _options("crossings", lines=lines)
-    return _table(*crossings_of(_paths(result, options), options.lines))
+    return _table(result, *crossings_of(_paths(result, options), options.lines))
 
 
 def visit_table(result: xr.Dataset, zones: Zones) -> pd.DataFrame:
     """A row for each visit to a zone, such as `{"nest": (0, 0, 100, 80)}`."""
     options = _options("zones", zones=zones)
-    return _table(*visits_of(_paths(result, options), options.zones))
+    return _table(result, *visits_of(_paths(result, options), options.zones))
 
 
 def zone_table(result: xr.Dataset, zones: Zones) -> pd.DataFrame:
     """A row for each object and zone: its visits, and its seconds there."""
     options = _options("zones", zones=zones)
-    return _table(*zone_times_of(_paths(result, options), options.zones))
+    return _table(result, *zone_times_of(_paths(result, options), options.zones))
 
 
 def bout_table(
@@ -89,7 +91,7 @@ def bout_table(
 ) -> pd.DataFrame:
     """A row for each stretch in which an object rests or moves."""
     options = _options("bouts", rest_speed=rest_speed, min_bout=min_bout, scale=scale)
-    return _table(*bouts_of(_paths(result, options), options))
+    return _table(result, *bouts_of(_paths(result, options), options))
 
 
 def bin_table(
@@ -104,7 +106,7 @@ def bin_table(
     """A row for each object and interval of `bin` seconds: its path, rest and time in zones."""
     bouts = {"rest_speed": rest_speed, "min_bout": min_bout, "scale": scale}
     options = _options("bins", bin=bin, zones=zones, **bouts)
-    return _table(*bins_of(_paths(result, options), options))
+    return _table(result, *bins_of(_paths(result, options), options))
 
 
 def _options(kind: str, **arguments: Any) -> ExportOptions:
@@ -157,5 +159,19 @@ def _measure_block(frames: np.ndarray) -> list[list[Measures]]:
     return [list(map(Measures.of, split_objects(ids))) for ids in frames]
 
 
-def _table(columns: Mapping[str, type], rows: Iterable[Row]) -> pd.DataFrame:
-    return pd.DataFrame(list(rows), columns=list(columns)).astype(columns)
+def _stamps(result: xr.Dataset) -> Stamps:
+    times = result["time"].values
+    files = result["file"].values.tolist() if "file" in result else [None] * len(times)
+    offsets = result["file_time"].values if "file" in result else times
+    beginnings = []
+    for at in (run.start for run in runs_of(np.array(files))):
+        clock, offset = None, timedelta(seconds=offsets[at])
+        if "clock" in result:
+            clock = result["clock"].values[at].astype("datetime64[us]").item() - offset
+        beginnings.append(Stamp(times[at] - offsets[at], files[at], clock))
+    return Stamps(beginnings)
+
+
+def _table(result: xr.Dataset, columns: Mapping[str, type], rows: Iterable[Row]) -> pd.DataFrame:
+    columns, rows = _stamps(result).added_to((dict(columns), list(rows)))
+    return pd.DataFrame(rows, columns=list(columns)).astype(columns)

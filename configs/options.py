@@ -54,6 +54,9 @@ class Input:
     only: list[str] | None = _option(
         "NAME", "Of the videos in the inputs, take only this one. Repeat for more."
     )
+    join: bool = _option(
+        "", "Take the videos of each folder as one recording, in natural order.", default=False
+    )
     frames: str | None = _option("A:B", "Take frames A to B-1 only, counted from 0.")
     step: int | None = _option("N", "Take every Nth frame.")
     fps: float | str | None = _option(
@@ -229,6 +232,10 @@ class Output(Amounts):
         "The true length between two points, such as 20,300,620,300=50cm. Tracks, bouts and bins "
         "then have that unit too.",
     )
+    start: str | None = _option(
+        "DATE_AND_TIME",
+        "The clock at the first frame, such as 2026-05-04T09:30. Tables then have it too.",
+    )
     include: list[str] | None = _option("STAGE,…", "The stages for --export stages.")
     replace: bool = _option(
         "",
@@ -316,6 +323,8 @@ class ExportOptions(Amounts):
     background: tuple[int, int, int] | Path | None = (0, 177, 64)
     """Behind the composite: an RGB colour, an image file, or None for the scene, blurred."""
     include: tuple[str, ...] = ()
+    start: str | None = None
+    """In ISO format, with no time zone."""
     lines: tuple[Any, ...] = ()
     zones: tuple[Any, ...] = ()
     scale: Any = None

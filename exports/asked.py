@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
 from math import inf
 from numbers import Integral, Real
 from pathlib import Path
@@ -36,6 +37,7 @@ def parse_exports(
     lines: Sequence[str] | None = None,
     zones: Sequence[str] | None = None,
     scale: str | None = None,
+    start: str | None = None,
     used: Collection[str] = (),
     **amounts: float | None,
 ) -> ExportOptions:
@@ -57,6 +59,7 @@ def parse_exports(
     given |= {"lines": parse_lines(lines or ()), "zones": parse_zones(zones or ())}
     given["include"] = tuple(sorted({n.strip() for each in include for n in each.split(",")}))
     given["scale"] = None if scale is None else parse_scale(scale)
+    given["start"] = None if start is None else _parse_start(start)
     values = {n: v for n, v in given.items() if v not in (None, getattr(ExportOptions, n))}
     for name, value in values.items():
         if name not in used and not any(name in kind.options for kind, _ in asked):
@@ -84,10 +87,11 @@ def parse_exports(
 
 def recorded_options(recorded: Mapping[str, Any]) -> ExportOptions:
     """From a manifest, whose JSON has lists for tuples and text for paths."""
-    types = {list: tuple, str: Path}
     values: dict[str, Any] = {
-        n: types[type(v)](v) if type(v) in types else v for n, v in recorded.items()
+        n: tuple(v) if isinstance(v, list) else v for n, v in recorded.items()
     }
+    if isinstance(values.get("background"), str):
+        values["background"] = Path(values["background"])
     return ExportOptions(**values | recorded_places(recorded))
 
 
@@ -111,6 +115,15 @@ def _parse_amount(name: str, value: Any) -> float:
     if not (isinstance(value, Integral if is_whole else Real) and low <= float(value) <= high):
         raise UsageError(f"{flag_of(name)} {value}: give {low} to {high} {option.metavar.lower()}.")
     return int(float(value)) if is_whole else float(value)
+
+
+def _parse_start(text: str) -> str:
+    try:
+        return datetime.fromisoformat(text.strip()).replace(tzinfo=None).isoformat()
+    except ValueError:
+        raise UsageError(
+            f"--start {text:.60}: give the date and the time, such as '2026-05-04 09:30:00'."
+        ) from None
 
 
 def _parse_spec(spec: str) -> tuple[ExportKind, str]:

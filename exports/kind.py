@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
 from ..configs.options import ExportOptions
+from ..measures.stamps import Stamps
 from ..media.formats.names import RARE_SUFFIXES
 from ..media.sources import Source
 from ..store.keys import key_of, key_of_file
@@ -162,6 +163,10 @@ class Export:
             name: getattr(self.options, name) for name in ("keep", *classes, *self.kind.options)
         }
 
+    @cached_property
+    def stamps(self) -> Stamps:
+        return Stamps.of(self.source.parts, self.options.start)
+
     @property
     def pictures(self) -> list[Path]:
         """The files that its options name."""
@@ -173,7 +178,7 @@ class Export:
             self.kind.version,
             stamp,
             [key_of_file(v) if isinstance(v, Path) else v for v in self.own_options.values()],
-            [image.name for image in self.source.images],
+            [file.name for file in self.source.images or self.source.videos],
             "pixels" in self.needs and self.source.survey.space,
         )
 

@@ -24,6 +24,7 @@ class AnalysedFrame:
     render: Callable[[], np.ndarray]
     thumbnail: Callable[[Size], np.ndarray]
     """The same view at a small size, at a fraction of the cost."""
+    follows_pause: bool = False
 
     @cached_property
     def image(self) -> np.ndarray:
@@ -54,10 +55,11 @@ def decode_analysed(
 
     for frame in decode(source, start, stop, step=step):
         if prod(whole) <= _MOST_HELD_PIXELS:
-            yield AnalysedFrame(frame.time, partial(render, frame), partial(thumbnail, frame))
+            views = partial(render, frame), partial(thumbnail, frame)
         else:
             image = render(frame)
-            yield AnalysedFrame(frame.time, image.view, partial(shrink, image))
+            views = image.view, partial(shrink, image)
+        yield AnalysedFrame(frame.time, *views, frame.follows_pause)
 
 
 def analysed_area(source: Source, size: tuple[int, ...]) -> np.ndarray:

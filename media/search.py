@@ -36,9 +36,11 @@ Exported = Callable[[Location], Iterable[Location]]
 """Lists the files that motionmask wrote in an output folder, which are no footage."""
 
 
-def find_sources(inputs: Inputs, exported: Exported = lambda _: ()) -> list[Source]:
+def find_sources(
+    inputs: Inputs, exported: Exported = lambda _: (), *, join: bool = False
+) -> list[Source]:
     """Every video and frame folder in `inputs`."""
-    return Search(exported=exported).find(inputs)
+    return Search(exported=exported, join=join).find(inputs)
 
 
 def expand_lists(inputs: Inputs) -> list[Location]:
@@ -58,6 +60,8 @@ class Search:
     out: Location | None = None
     """The output folder. Below an input, its footage is named and not taken."""
     exported: Exported = lambda _: ()
+    join: bool = False
+    """Whether the videos of each folder are one recording."""
     left_out: dict[str, str] = field(default_factory=dict)
     """Why, by path, of all that a user might have expected masks for."""
     _exported: set[Location] = field(default_factory=set)
@@ -94,6 +98,8 @@ class Search:
             raise UsageError(
                 f"{path}: a pipe or device cannot be read twice. Save it to a file first."
             )
+        if self.join:
+            raise UsageError(f"{path}: --join takes a folder. Give the one that holds the videos.")
         if path.suffix.lower() in IMAGE_SUFFIXES and not is_stack(path):
             raise UsageError(f"{path}: a single image shows no motion. Give the folder of frames.")
         # "...mp4" has the stem "..", which would lead out of the output folder.
@@ -109,18 +115,25 @@ class Search:
         stacks = _stacks_among([entry for entry in entries if not entry.is_dir()])
         stills = set(pictures) - stacks
         found: list[Source] = []
+        joined: list[File] = []
         for entry in entries:
             if entry.is_dir():
                 if entry.resolve() not in skipped:
                     found += self._search(entry, (*parts, entry.name), skipped)
             elif entry in stacks or (entry not in stills and _is_video(entry)):
-                found.append(Source("/".join([*parts, entry.stem]), entry))
+                if self.join and entry not in stacks:
+                    joined.append(entry)
+                else:
+                    found.append(Source("/".join([*parts, entry.stem]), entry))
             elif entry not in stills:
                 self._leave_out([entry], "not a video")
         found = _told_apart(found)
 
         images = tuple(in_order(stills))
-        if images and found and not _is_sequence(images, beside=found):
+        if joined:
+            self._leave_out(images, "a picture beside joined videos")
+            found.insert(0, Source("/".join(parts) or folder.name, folder, videos=tuple(joined)))
+        elif images and found and not _is_sequence(images, beside=found):
             self._leave_out(images, "a single image beside other footage")
         elif images:
             # Images below a frame folder are its annotations or thumbnails, not more footage.

@@ -1,5 +1,6 @@
-"""One input, and its frames: a video file, a stack or a folder of pictures, or arrays in memory."""
+"""One input, and its frames: video files, a stack or a folder of pictures, or arrays in memory."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -23,6 +24,7 @@ from .formats.scaling import resize
 from .formats.sound import SoundTrack
 from .formats.stacks import STACK_SUFFIXES, read_stack
 from .formats.transparency import hide_transparent, visible_in
+from .parts import Part
 
 FOLDER_RATE = 24
 """Frames a second at which a frame folder is taken to play, unless the user states a rate."""
@@ -74,6 +76,10 @@ class Source:
     path: File
     images: tuple[File, ...] = ()
     """The frames of a folder."""
+    videos: tuple[File, ...] = ()
+    """The files of a folder that is joined into one recording."""
+    parts: tuple[Part, ...] = field(default=(), compare=False, repr=False)
+    """Where each of those lies in it. A pipeline sets this."""
     arrays: tuple[np.ndarray, ...] = field(default=(), compare=False, repr=False)
     """The frames of a caller who has no files: RGB, uint8, all of one size."""
     pinned: PinnedFiles | None = field(default=None, compare=False, repr=False)
@@ -110,12 +116,13 @@ class Source:
     @property
     def files(self) -> tuple[File, ...]:
         """The files whose bytes define this source."""
-        return () if self.arrays else self.images or (self.path,)
+        return () if self.arrays else self.images or self.videos or (self.path,)
 
     @property
     def is_stack(self) -> bool:
         """Whether it is one image file with many frames."""
-        return not self.length and self.path.suffix.lower() in IMAGE_SUFFIXES | STACK_SUFFIXES
+        suffixes = IMAGE_SUFFIXES | STACK_SUFFIXES
+        return not (self.length or self.videos) and self.path.suffix.lower() in suffixes
 
     @property
     def is_video(self) -> bool:
@@ -148,6 +155,14 @@ class Source:
         """That of one frame by itself. A photograph may stand upright among others that lie."""
         return (usual[1], usual[0]) if index in self.survey.turns else usual
 
+    def part_at(self, index: int) -> int:
+        """The number of the part that holds a frame."""
+        return max(bisect_right(self.parts, index, key=lambda part: part.frames.start) - 1, 0)
+
+    def paused_before(self, index: int) -> Fraction:
+        """The seconds between its files, up to a frame."""
+        return self.parts[self.part_at(index)].paused if self.parts else Fraction(0)
+
     def frame_name(self, index: int) -> str:
         return self.images[index].stem if self.images else f"{index:05d}"
 
@@ -173,6 +188,8 @@ class Frame:
     size: Size | None = None
     visible: Callable[[], np.ndarray | None] = lambda: None
     """Gives (y, x) bool at its own size, if some of it is fully transparent. That part is black."""
+    follows_pause: bool = False
+    """Whether the recording has stopped since the frame that is taken before it."""
 
     @cached_property
     def image(self) -> np.ndarray:
@@ -194,7 +211,7 @@ def frame_size(source: Source) -> Size:
             return image.size
     from .formats.video import describe
 
-    return describe(source.path, source.stream).size
+    return describe(source.files[0], source.stream).size
 
 
 def probe(source: Source) -> Size:
@@ -210,6 +227,8 @@ def stated_length(source: Source) -> int:
     """About how many frames there are. Good for estimates only: headers can be wrong, or absent."""
     if source.length:
         return source.length
+    if source.parts:
+        return source.parts[-1].frames.stop
     if source.is_stack:
         with open_image(source.path, stream=source.stream) as image:
             return image.length()
@@ -244,9 +263,9 @@ def decode(
     if source.seek:  # The size may have changed by then.
         size = size or source.survey.size
     read = _read_arrays if source.arrays else _read_folder if source.images else _read_file
-    frames = read(source, slice(start, stop, step))
+    frames = (_read_parts if source.parts else read)(source, slice(start, stop, step))
     for index, frame in zip(count(start, step), frames):
-        file = index if source.images else 0
+        file = index if source.images else source.part_at(index)
         if not source.is_unchanged(file):  # Or new pixels would go under the old bytes' key.
             raise InputError(
                 f"{source.files[file]} changed while it was read. Run the command again."
@@ -270,6 +289,23 @@ def _read_file(source: Source, taken: slice) -> Iterator[Frame]:
     seek = source.seek and Seek(*source.seek)
     for render, visible, time, duration in read_frames(path, stream, taken, levels, seek):
         yield Frame(render, float(time), float(duration), visible=visible)
+
+
+def _read_parts(source: Source, taken: slice) -> Iterator[Frame]:
+    from .formats.video import read_frames
+
+    wanted = range(taken.start, OPEN_END if taken.stop is None else taken.stop, taken.step)
+    for part in source.parts[source.part_at(wanted.start) :]:
+        first = part.frames.start
+        rest = wanted[len(range(wanted.start, first, wanted.step)) :]
+        if first >= wanted.stop:
+            return
+        own = slice(rest.start - first, wanted.stop - first, wanted.step)
+        frames = read_frames(part.file, source.stream, own, source.survey.levels, before=first)
+        for (render, visible, time, duration), index in zip(frames, rest, strict=False):
+            follows_pause = part.paused > source.paused_before(index - wanted.step)
+            times = float(part.start + time), float(duration)
+            yield Frame(render, *times, visible=visible, follows_pause=follows_pause)
 
 
 def _read_folder(source: Source, taken: slice) -> Iterator[Frame]:

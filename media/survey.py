@@ -89,8 +89,9 @@ def _read_headers(source: Source, length: int) -> Survey:
 def _read_video_headers(source: Source, samples: slice) -> Survey:
     from .formats.video import describe, read_deep_frames
 
-    info = describe(source.path, source.stream)
-    deep = read_deep_frames(source.path, source.stream, samples) if info.is_deep else iter(())
+    info = describe(source.files[0], source.stream)
+    files = source.files if info.is_deep else ()
+    deep = chain.from_iterable(read_deep_frames(each, source.stream, samples) for each in files)
     return Survey(
         info.size,
         info.corrections,
@@ -172,7 +173,7 @@ def _later_gap(source: Source, taken: range, length: int, size: Size) -> int:
     span = common.pace.SPACING * (common.pace.LEAST_SAMPLES - 1) + 1
     for share in _LATER_LOOKS if len(taken) >= 2 * span else ():
         look = taken[round(share * len(taken) - span / 2) :][:span]
-        if source.is_video:
+        if source.is_video and not source.parts:
             earliest = look.start - len(taken) * taken.step / 16
             source = replace(source, seek=(earliest / length, look.start / length))
             look = range(0, span * look.step, look.step)

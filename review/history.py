@@ -31,6 +31,7 @@ class _Choice(BaseModel):
     lines: list[str] = []
     zones: list[str] = []
     scale: str | None = None
+    start: str | None = None
     include: list[str] = []
 
 
@@ -59,7 +60,7 @@ class History:
 
     def __init__(self, file: Path, record: Path, pipeline: Pipeline) -> None:
         self.file, self._record = file, record
-        self._video, self._location = pipeline.video_key, str(pipeline.source.path.resolve())
+        self._footage, self._location = pipeline.footage, str(pipeline.source.path.resolve())
         self._file_name = ascii(os.path.relpath(file.resolve(), record.resolve()))
         self._steps: list[Corrections] = []
         self._position = 0
@@ -130,7 +131,7 @@ class History:
         distinct = {id(each): each for step in steps for each in step}
         numbers = {key: number for number, key in enumerate(distinct)}
         record = _Record(
-            video=self._video,
+            video=self._footage[-1],
             location=ascii(self._location),
             file=self._file_name,
             corrections=list(distinct.values()),
@@ -152,7 +153,7 @@ class History:
         if record is None:
             return
         read, steps, latest = record
-        if read.video == self._video:
+        if read.video in self._footage:
             self.choice = read.choice
             if read.file == self._file_name or not (read.file or is_named):
                 self._steps, self._position = steps, read.position

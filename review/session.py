@@ -34,7 +34,7 @@ from .history import Corrections, ExportChoice, History
 from .pictures import Pictures, View
 from .timeline import Timeline
 
-_TYPED = ("lines", "zones", "scale", "include")
+_TYPED = ("lines", "zones", "scale", "start", "include")
 """The options that are parsed only for an export."""
 
 ANSWER_PATIENCE = 1.5

@@ -7,6 +7,7 @@ from itertools import pairwise, starmap
 from math import ceil
 from typing import TYPE_CHECKING, Literal, Protocol
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 if TYPE_CHECKING:
@@ -112,6 +113,8 @@ class Windows:
     """If set, an idle stretch ends no window, and one in so many of its blocks is read."""
     spans_idle: int = 0
     """An idle stretch of fewer frames ends no window, and is not read."""
+    anchored: bool = False
+    """Whether all but a shot's last two have the full length, so that more frames move no other."""
 
     def split(self, timeline: Timeline) -> list[Piece]:
         return self._split(timeline, ())
@@ -148,8 +151,13 @@ class Windows:
         margin = min(self.margin, self.length // 4)
         # The first and last window spend no margin on the shot's ends.
         inner = len(shot) - 2 * margin
-        count = max(1, ceil(inner / (self.length - 2 * margin)))
-        edges = [0, *(margin + inner * i // count for i in range(1, count)), len(shot)]
+        stride = self.length - 2 * margin
+        count = max(1, ceil(inner / stride))
+        full = max(count - 2, 0) if self.anchored else 0
+        rest, even = inner - full * stride, count - full
+        borders = [stride * i for i in range(1, full + 1)]
+        borders += [full * stride + rest * i // even for i in range(1, even)]
+        edges = [0, *(margin + each for each in borders), len(shot)]
         return [
             Piece(shot[start:stop], shot[max(0, start - margin) : stop + margin])
             for start, stop in pairwise(edges)
@@ -210,6 +218,12 @@ def union(ranges: Iterable[range]) -> list[range]:
         else:
             merged.append(each)
     return merged
+
+
+def ranges_of(flags: np.ndarray) -> list[range]:
+    """The `union` of the frames whose flag is set."""
+    edges = np.flatnonzero(np.diff(flags, prepend=0, append=0)).reshape(-1, 2)
+    return [range(*pair) for pair in edges.tolist()]
 
 
 def covers(merged: Sequence[range], frames: range) -> bool:

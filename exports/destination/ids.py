@@ -109,7 +109,7 @@ class FolderIds:
 
     def _match(self, made: Provenance, shown: int) -> _Match | None:
         """The object of the new result that an earlier export showed under this id."""
-        if made.video != self._records.origin.video:
+        if not self._records.origin.has_footage(made):
             return None
         boxes = {f: b for f, b in made.sightings.get(shown, {}).items() if f in self._stored.frames}
         overlaps = [_overlaps(box, self._boxes_in(frame)) for frame, box in boxes.items()]

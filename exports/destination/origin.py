@@ -4,6 +4,7 @@ A run may not leave a delivered file with other footage, fewer frames or fewer c
 leave frames of other settings beside its own. `--replace` lets it take such files' place.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from math import lcm
 from typing import NamedTuple
@@ -40,13 +41,18 @@ class Origin:
     replace: bool = False
     """Whether the user has accepted any loss."""
     history: History = field(default=History(), compare=False)
+    grown_from: Collection[str] = ()
+    """The keys that a joined recording had with fewer files."""
+
+    def has_footage(self, made: Provenance) -> bool:
+        return made.video == self.video or made.video in self.grown_from
 
     def covers(self, made: Provenance) -> bool:
         return _count_shared(made.frames, self.frames) == len(made.frames)
 
     def loss(self, made: Provenance) -> Loss | None:
         """Why the files can neither stay beside this run's nor be written again from it."""
-        if made.video != self.video:
+        if not self.has_footage(made):
             other = made.location or "other footage"
             cause = f"{other}, and {self.location} is another video of that name"
             if made.location == self.location:

@@ -64,7 +64,7 @@ class Records:
         staying: Numbered = []
         for part in (part for each in self._manifests.values() for part in each.parts):
             made = _made(part)
-            if made.numbering and made.video == self.origin.video and self._is_present(part):
+            if made.numbering and self.origin.has_footage(made) and self._is_present(part):
                 (replaced if self._is_replaced(part) else staying).append((made, made.numbering))
         return replaced, staying
 

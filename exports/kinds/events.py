@@ -24,7 +24,7 @@ def _write(export: Export, path: Path, segmentation: Segmentation) -> Writing:
     else:
         classes = segmentation.classes
         columns, rows = event_rows(events, classes.objects if classes else None)
-        save_table(path, (columns, list(rows)))
+        save_table(export, path, (columns, list(rows)))
     yield None
 
 
@@ -55,7 +55,7 @@ KINDS = [
         summary="when something happens",
         formats=("csv", "mp4"),
         extras=["mp4"],
-        options=("min_event", "event_gap", "event_padding"),
+        options=("min_event", "event_gap", "event_padding", "start"),
         needs=lambda export: ["objects", "pixels"] if export.format == "mp4" else ["objects"],
         files=lambda e: ["/{range}.mp4", f"/{_PLAYLIST}"] if e.format == "mp4" else [".csv"],
         write=_write,

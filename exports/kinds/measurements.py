@@ -30,7 +30,8 @@ def _kind(
     ) -> AbstractContextManager[Write]:
         def save(paths: Paths) -> None:
             for ending, measure in tables.items():
-                save_table(Path(f"{path.with_suffix('')}{ending}"), measure(paths, export.options))
+                table = measure(paths, export.options)
+                save_table(export, Path(f"{path.with_suffix('')}{ending}"), table)
 
         return following(segmentation, save)
 
@@ -38,7 +39,7 @@ def _kind(
         name=name,
         summary=summary,
         formats=("csv",),
-        options=options,
+        options=[*options, "start"],
         requires=requires,
         needs=["ids"],
         files=lambda _: list(tables),

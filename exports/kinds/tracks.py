@@ -21,7 +21,8 @@ def _write(export: Export, path: Path, segmentation: Segmentation) -> Writing:
     def lines(sightings: list[Sighting]) -> str:
         rated = ((each, segmentation.rating(each.frame)) for each in sightings)
         return csv_lines(
-            tracks.row(each, rating.quality_of(each.seen.id)) for each, rating in rated
+            (*tracks.row(each, rating.quality_of(each.seen.id)), *export.stamps.cells(each.time))
+            for each, rating in rated
         )
 
     def write(frame: MaskedFrame) -> None:
@@ -31,12 +32,11 @@ def _write(export: Export, path: Path, segmentation: Segmentation) -> Writing:
         file.write(lines(known))
 
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        file.write(csv_lines([list(tracks.track_columns)]))
+        file.write(csv_lines([[*tracks.track_columns, *export.stamps.columns]]))
         yield write
         file.write(lines(tracks.finish()))
-    save_table(
-        path.with_suffix("") / _OBJECT_TABLE, (tracks.object_columns, [*tracks.object_rows()])
-    )
+    objects = tracks.object_columns, [*tracks.object_rows()]
+    save_table(export, path.with_suffix("") / _OBJECT_TABLE, objects)
 
 
 KINDS = [
@@ -45,7 +45,7 @@ KINDS = [
         summary="positions and speeds, as tables",
         formats=("csv",),
         version=3,
-        options=["scale"],
+        options=["scale", "start"],
         needs=["ids"],
         files=lambda _: [".csv", f"/{_OBJECT_TABLE}"],
         write=_write,

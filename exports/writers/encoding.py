@@ -103,6 +103,7 @@ def video_writer(
             # Photographs may lie hours apart, and are played as frames.
             is_played = source.images and not source.rate
             time = frame.index / FOLDER_RATE if is_played else frame.shown.time
+            time -= float(source.paused_before(frame.index))  # Or a picture would stand for hours.
             video.add(picture, time, frame.shown.duration)
             tracks.advance(info.origin + video.start, video.elapsed)
 
@@ -135,7 +136,7 @@ def _timing_and_colours(source: Source, size: tuple[int, int]) -> VideoInfo:
         duration = Fraction(next(decode(source)).duration).limit_denominator(_STACK_TICKS)
         rate = 1 / max(duration, Fraction(1, _STACK_TICKS))
         return VideoInfo(size, Fraction(1, _STACK_TICKS), rate, Fraction(0), from_rgb)
-    info = describe(source.path, source.stream)
+    info = describe(source.files[0], source.stream)
     matrix, primaries, curve = info.colours
     if matrix == RGB_MATRIX:
         return replace(info, colours=from_rgb)

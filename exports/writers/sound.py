@@ -1,10 +1,10 @@
 """Carrying a source's sound into an exported video, in step with its pictures."""
 
 from collections import deque
-from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, suppress
 from fractions import Fraction
-from itertools import islice
+from itertools import chain, islice
 from math import ceil
 from typing import Self
 
@@ -48,8 +48,13 @@ class Sound:
         with ExitStack() as files:
             for index, track in enumerate(self._tracks()):
                 if track.codec:  # Each is read at its own pace, however the file interleaves them.
-                    container = files.enter_context(open_container(self._source.path))
-                    self.readers.append(_Reader(container, index, track))
+                    container = files.enter_context(open_container(self._source.files[0]))
+                    stream = container.streams.audio[index]
+                    later = files.enter_context(closing(self._later_packets(index, stream)))
+                    packets = chain(_packets(container, stream), later)
+                    if self._source.parts:
+                        packets = _without_overlap(packets, stream)
+                    self.readers.append(_Reader(stream, track, packets))
             self._files = files.pop_all()
         return self
 
@@ -59,15 +64,57 @@ class Sound:
     def _tracks(self) -> tuple[SoundTrack, ...]:
         if not self._source.is_video:
             return ()
-        with open_container(self._source.path) as container:
+        with open_container(self._source.files[0]) as container:
             return sound_tracks(container)
+
+    def _later_packets(self, index: int, first: av.AudioStream) -> Generator[av.Packet, None, None]:
+        """Those of a recording's further files, as if the first one went on."""
+        parts, time_base = self._source.parts, _time_base(first)
+        for part in (each for each in parts[1:] if each.header.sound == parts[0].header.sound):
+            begins = parts[0].header.origin + part.start - part.paused
+            with open_container(part.file) as container:
+                own = _time_base(stream := container.streams.audio[index])
+                for packet in _packets(container, stream):
+                    seconds = (packet.pts or 0) * own - part.header.origin
+                    duration = (packet.duration or 0) * own
+                    packet.stream, packet.time_base = first, time_base
+                    packet.pts = round((begins + seconds) / time_base)
+                    packet.duration = round(duration / time_base)
+                    yield packet
+
+
+def _time_base(stream: av.AudioStream) -> Fraction:
+    return stream.time_base or Fraction(1, stream.rate)
+
+
+def _packets(container: InputContainer, stream: av.AudioStream) -> Iterator[av.Packet]:
+    clock = Clock(_time_base(stream))
+    # Whether a damaged file may be used is decided by its pictures.
+    with suppress(FFmpegError):
+        for packet in read_packets(container):
+            if packet.stream_index == stream.index:
+                packet.pts = clock.tick(packet.pts, packet.duration or 0)
+                yield packet
+
+
+def _without_overlap(packets: Iterator[av.Packet], stream: av.AudioStream) -> Iterator[av.Packet]:
+    """A file's sound often outlasts its pictures, or begins before them. That would add up."""
+    # A file's last packet plays whole, though it may state less.
+    end, whole = None, round(stream.codec_context.frame_size / (stream.rate * _time_base(stream)))
+    for packet in packets:
+        stamp, packet.duration = packet.pts or 0, max(packet.duration or 0, whole)
+        if end is None or stamp + packet.duration / 2 >= end:
+            packet.pts = stamp if end is None else max(stamp, end)
+            end = packet.pts + packet.duration
+            yield packet
 
 
 class _Reader:
-    def __init__(self, container: InputContainer, index: int, track: SoundTrack) -> None:
-        self.stream, self.track = container.streams.audio[index], track
-        self.time_base = self.stream.time_base or Fraction(1, self.stream.rate)
-        self._packets = self._read(container)
+    def __init__(
+        self, stream: av.AudioStream, track: SoundTrack, packets: Iterator[av.Packet]
+    ) -> None:
+        self.stream, self.track, self.time_base = stream, track, _time_base(stream)
+        self._packets = packets
         self._ahead: deque[av.Packet] = deque()
         self._behind: deque[av.Packet] = deque()
 
@@ -88,15 +135,6 @@ class _Reader:
         """Give the last packets again. A clip's lead-in may lie within the clip before it."""
         self._ahead.extendleft(reversed(self._behind))
         self._behind.clear()
-
-    def _read(self, container: InputContainer) -> Iterator[av.Packet]:
-        clock = Clock(self.time_base)
-        # Whether a damaged file may be used is decided by its pictures.
-        with suppress(FFmpegError):
-            for packet in read_packets(container):
-                if packet.stream_index == self.stream.index:
-                    packet.pts = clock.tick(packet.pts, packet.duration or 0)
-                    yield packet
 
 
 class Soundtracks:

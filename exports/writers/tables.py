@@ -39,7 +39,7 @@ def paths_of(export: Export, segmentation: Segmentation) -> Paths:
     return found[0]
 
 
-def save_table(path: Path, table: Table) -> None:
-    columns, rows = table
+def save_table(export: Export, path: Path, table: Table) -> None:
+    columns, rows = export.stamps.added_to(table)
     path.parent.mkdir(exist_ok=True)
     path.write_text(csv_text(list(columns), rows), "utf-8", newline="")

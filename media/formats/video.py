@@ -4,6 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from fractions import Fraction
 from functools import partial
 from itertools import islice
@@ -19,7 +20,8 @@ from av.video.reformatter import Interpolation, VideoReformatter
 
 from ...errors import InputError
 from ..files import File
-from .colour import BT709, UNSPECIFIED
+from ..parts import Header
+from .colour import BT709, UNSPECIFIED, wide_space
 from .container import (
     DECODER_LIMITS,
     Clock,
@@ -87,6 +89,30 @@ def describe(path: File, stream: int = 0) -> VideoInfo:
         return next(frames).info
 
 
+def read_header(path: File, stream: int) -> Header:
+    """What decides whether it can be joined to other files."""
+    info, created = describe(path, stream), None
+    with open_container(path) as container:
+        rates = [each.codec_context and each.rate for each in container.streams.audio]
+        with suppress(KeyError, ValueError):
+            created = datetime.fromisoformat(container.metadata["creation_time"])
+    space, sound = wide_space(*info.colours[1:]), repr([*zip(info.sound, rates, strict=True)])
+    created = created and created.replace(tzinfo=None)
+    return Header(info.size, info.rate, info.origin, space, sound, created)
+
+
+def measure(path: File, stream: int) -> tuple[int, Fraction]:
+    """Its frames and seconds, up to any damage. Only decoding tells them exactly."""
+    count, seconds = 0, Fraction(0)
+    with suppress(InputError):
+        for last in _decode(path, stream):
+            count, seconds = count + 1, last.time + last.duration
+            # Matroska rounds to milliseconds, which would add up over many files.
+            if abs(seconds - count / last.info.rate) <= 2 * last.info.time_base:
+                seconds = count / last.info.rate
+    return count, seconds
+
+
 def has_two_frames(path: File) -> bool:
     """Whether it is a video. FFmpeg also reads stills and cover art, as one frame."""
     try:
@@ -106,9 +132,17 @@ class VideoFrame(NamedTuple):
 
 
 def read_frames(
-    path: File, stream: int, taken: slice, levels: Levels | None = None, seek: Seek | None = None
+    path: File,
+    stream: int,
+    taken: slice,
+    levels: Levels | None = None,
+    seek: Seek | None = None,
+    before: int = 0,
 ) -> Iterator[VideoFrame]:
-    """Times count from the first frame, or from where `seek` lands."""
+    """Times count from the first frame, or from where `seek` lands.
+
+    So many frames of its recording lie `before` it, in other files.
+    """
     scalers: dict[object, VideoReformatter] = defaultdict(VideoReformatter)
 
     def convert(
@@ -145,7 +179,7 @@ def read_frames(
         return hide_transparent(convert(frame, info, size, "rgb24"), visible(decoded, size))
 
     # Seeks are not exact in every format, so the frames before those taken are decoded too.
-    with closing(_decode(path, stream, seek)) as frames:
+    with closing(_decode(path, stream, seek, before)) as frames:
         for each in islice(_deinterlaced(frames), taken.start, taken.stop, taken.step):
             yield VideoFrame(
                 partial(render, each), partial(visible, each), each.time, each.duration
@@ -248,7 +282,9 @@ def _upright(image: np.ndarray, info: VideoInfo) -> np.ndarray:
     return np.ascontiguousarray(image)
 
 
-def _decode(path: File, index: int, seek: Seek | None = None) -> Generator[_Decoded, None, None]:
+def _decode(
+    path: File, index: int, seek: Seek | None = None, before: int = 0
+) -> Generator[_Decoded, None, None]:
     """Every frame with a usable time. Yields at least one, or raises InputError."""
     inspector = Inspector(path)
     with ExitStack() as stack:
@@ -284,7 +320,8 @@ def _decode(path: File, index: int, seek: Seek | None = None) -> Generator[_Deco
             if last is None:
                 raise CorruptVideo
         except CorruptVideo as error:
-            raise InputError(_damage_report(path, count, last, container.duration)) from error
+            report = _damage_report(path, before, count, last, container.duration)
+            raise InputError(report) from error
 
 
 def _describe(
@@ -348,12 +385,14 @@ def _check_matrix(path: File, matrix: int) -> None:
         )
 
 
-def _damage_report(path: File, count: int, last: _Decoded | None, stated: int | None) -> str:
+def _damage_report(
+    path: File, before: int, count: int, last: _Decoded | None, stated: int | None
+) -> str:
     if last is None:
         return f"{path}: truncated or damaged: 0 frames decoded. Copy or download it again."
     seconds, whole = float(last.time + last.duration), (stated or 0) / av.time_base
     length = f"{seconds:.1f} s" + (f" of {whole:.1f} s" if whole > seconds + 0.1 else "")
     return (
         f"{path}: truncated or damaged: only the first {count} frames ({length}) decoded. "
-        f"Copy it again, or take that part with --frames 0:{count}."
+        f"Copy it again, or take that part with --frames 0:{before + count}."
     )

@@ -10,6 +10,7 @@ const OPTIONS = { // Label, and what holds if it is left empty.
   lines: ["Lines", "gate=X1,Y1,X2,Y2 | …"],
   zones: ["Zones", "nest=X,Y,W,H | …"],
   scale: ["Scale", "X1,Y1,X2,Y2=50cm"],
+  start: ["Clock at the first frame", "2026-05-04 09:30:00"],
   include: ["Stages", "flow,evidence"],
   ...video.amounts,
 };

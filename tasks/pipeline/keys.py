@@ -27,10 +27,11 @@ from .corrections import (
     index_of,
     with_correcting_stages,
 )
+from .joining import joined
 from .settings import Settings, load_settings
 from .source import identify
 from .steps import ALL_FRAMES, Pipeline, Span, Step
-from .survey import chosen_content, frames_content, surveyed
+from .survey import as_set, chosen_content, frames_content, surveyed
 
 
 class _Declared(NamedTuple):
@@ -64,16 +65,17 @@ def make_pipeline(
     """
     frames = settings.sections["frames"]
     assert isinstance(frames, Frames)
-    source, video_key = identify(source, store)
+    source, key = identify(as_set(source, frames), store)
+    source, footage = joined(source, store) if source.videos else (source, [key])
     if frames.stream > 1:  # To the store and to the exports, it is another video.
-        source = replace(source, stream=frames.stream - 1)
-        video_key = key_of(video_key, frames.stream)
+        footage = [key_of(each, frames.stream) for each in footage]
+    video_key = footage[0]
     if flow_folder and frames.step > 1:
         raise UsageError("--flow is between consecutive frames, so it cannot be used with --step.")
     taken = range(span[0], OPEN_END, frames.step)
     masks = {index_of(frame, taken): mask for frame, mask in sorted((given or {}).items())}
     ordered = in_order(masks, corrections, taken)
-    source = surveyed(source, video_key, span, frames, store)
+    source = surveyed(source, footage[-1], span, frames, store)
     declared: list[_Declared] = []
     contents: list[object] = [video_key]
     sections = {**settings.sections, **model_settings(settings.sections)}
@@ -135,11 +137,16 @@ def make_pipeline(
         found = result_id_of(video_key, name, *parts)
         return former_ids.get(found, found)
 
-    def steps_with(some: Sequence[Correction], marks_skip_idle: bool) -> dict[str, Step]:
-        return _join(declared, result_id, span, some, marks_skip_idle=marks_skip_idle)[0]
+    def extent(files: int = len(footage)) -> list[Any]:
+        """Which frames are taken, of which files."""
+        starts = [str(part.start) for part in source.parts[:files]]
+        return [*span, footage[files - 1], starts] if starts else [*span]
 
-    def joined(*, marks_skip_idle: bool) -> Pipeline:
-        steps, ids = _join(declared, result_id, span, ordered, marks_skip_idle=marks_skip_idle)
+    def steps_with(some: Sequence[Correction], marks_skip_idle: bool) -> dict[str, Step]:
+        return _join(declared, result_id, extent(), some, marks_skip_idle=marks_skip_idle)[0]
+
+    def build(*, marks_skip_idle: bool) -> Pipeline:
+        steps, ids = _join(declared, result_id, extent(), ordered, marks_skip_idle=marks_skip_idle)
         wanted = {
             ids[stage.name]
             for stage, *_ in declared
@@ -151,12 +158,22 @@ def make_pipeline(
         ids = {name: key for name, key in ids.items() if key in needed or name == "given"}
         read = {result_id for step in steps.values() for result_id in step.inputs.values()}
         products = [n for n, step in steps.items() if step.id in wanted or step.id not in read]
-        key = key_of(contents)
         return Pipeline(
-            source, video_key, span, masks, settings, steps, ids, key, products, steps_with, ordered
+            source,
+            footage,
+            span,
+            masks,
+            settings,
+            steps,
+            ids,
+            key_of(contents),
+            products,
+            steps_with,
+            lambda files: _join(declared, result_id, extent(files), ())[0],
+            ordered,
         )
 
-    pipeline = joined(marks_skip_idle=True)
+    pipeline = build(marks_skip_idle=True)
     applied = [each for step in pipeline.steps.values() for each in step.corrections]
     if unapplied := [each for each in ordered if isinstance(each, Mark) and each not in applied]:
         is_replaced = any(isinstance(unapplied[0], each.stage.takes or ()) for each in declared)
@@ -166,14 +183,14 @@ def make_pipeline(
             "Use --mask, or --preset default, fast or best."
         )
     if "idle" in pipeline.steps and any(map(adds, ordered)):
-        return replace(pipeline, unskipped=joined(marks_skip_idle=False))
+        return replace(pipeline, unskipped=build(marks_skip_idle=False))
     return pipeline
 
 
 def _join(
     declared: Sequence[_Declared],
     result_id: Callable[..., str],
-    span: Span,
+    extent: Sequence[Any],
     corrections: Sequence[Correction],
     *,
     marks_skip_idle: bool = True,
@@ -200,7 +217,7 @@ def _join(
         if skips_idle or (stage.locates_change and "idle" in ids):
             inputs["idle"] = ids["idle"]
         content = [as_entry(corrections[i]) for i in own] or content
-        key = result_id(name, stage.version, content, span if name == "frames" else inputs)
+        key = result_id(name, stage.version, content, extent if name == "frames" else inputs)
         ids[name] = ids[stage.role or name] = key
         taken_by[key] = set(taken)
         if solved or (stage.role or name) in ("scores", "masks", "objects"):

@@ -80,7 +80,8 @@ class Step:
 @dataclass(frozen=True)
 class Pipeline:
     source: Source
-    video_key: str
+    footage: Sequence[str]
+    """The key of its content, last. Before that, a joined recording's keys with fewer files."""
     span: Span
     given: Mapping[int, np.ndarray]
     """The user's masks at the source's size, by their index among the frames taken."""
@@ -95,10 +96,17 @@ class Pipeline:
     """The stages that every run completes and keeps. It computes others only for these."""
     steps_with: Callable[[Sequence[Correction], bool], Mapping[str, Step]]
     """The steps with only some of the corrections, and with whether those may skip idle frames."""
+    steps_of_first: Callable[[int], Mapping[str, Step]]
+    """The steps without corrections, were there only so many of its files."""
     corrections: tuple[Correction, ...] = ()
     """All of them in order, masks too, with their frames by index."""
     unskipped: "Pipeline | None" = None
     """With corrections that act in idle frames too. `settled` says when it takes over."""
+
+    @property
+    def video_key(self) -> str:
+        """Its folder in the store, which a joined recording keeps as it grows."""
+        return self.footage[0]
 
     @property
     def frames(self) -> Step:

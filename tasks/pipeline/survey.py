@@ -1,44 +1,38 @@
 """A source's survey, made once and remembered in the store, and its part in the frames' key."""
 
-from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
-from ...errors import InputError
 from ...media.area import Area
 from ...media.sources import OPEN_END, Source, Survey
 from ...store.keys import key_of
 from ...store.store import Store
 from ..stages.common.frames import Frames
+from .source import remembered
 
 VERSION = 3
 """Raise it whenever a survey of the same bytes could find something else."""
 
 _KEYED_APART = {"roi", "ignore", "step", "stream"}
-_JSON = TypeAdapter(Survey)
+
+
+def as_set(source: Source, settings: Frames) -> Source:
+    """The source with the stream, the area and the rate that the settings state."""
+    area, rate = Area.of(settings.roi, settings.ignore), settings.rate and _as_ratio(settings.rate)
+    return replace(source, stream=settings.stream - 1, area=area, rate=rate or source.rate)
 
 
 def surveyed(
-    source: Source, video_key: str, span: tuple[int, int | None], settings: Frames, store: Store
+    source: Source, key: str, span: tuple[int, int | None], settings: Frames, store: Store
 ) -> Source:
-    """The source with its survey, and with the area and the rate that the settings state."""
-    source = replace(source, area=Area.of(settings.roi, settings.ignore))
-    parts = [VERSION, video_key, span, settings.step, source.area.key]
-    if settings.rate:
-        source, parts = replace(source, rate=_as_ratio(settings.rate)), [*parts, settings.rate]
-    memo = f"sources/survey-{key_of(*parts)}"
-    with suppress(ValidationError):
-        return replace(source, survey=_JSON.validate_json(store.read(memo) or b""))
-    from ...media.survey import survey  # It loads OpenCV.
+    def look() -> Survey:
+        from ...media.survey import survey  # It loads OpenCV.
 
-    found = survey(source, range(span[0], span[1] or OPEN_END, settings.step))
-    if not all(map(source.is_unchanged, range(len(source.files)))):
-        raise InputError(f"{source.path} changed while it was read. Run the command again.")
-    if store.writable:
-        store.objects.put(memo, _JSON.dump_json(found))
+        return survey(source, range(span[0], span[1] or OPEN_END, settings.step))
+
+    parts = [VERSION, key, span, settings.step, source.area.key, *filter(None, [settings.rate])]
+    found = remembered(source, f"survey-{key_of(*parts)}", Survey, look, store)
     return replace(source, survey=found)
 
 

@@ -142,10 +142,10 @@ class DataSetRun:
             except InputError as error:
                 run.fail(error)
                 continue
-            if pipeline.video_key in seen and not self._options.duplicates:  # A copy of a file.
+            if pipeline.footage[-1] in seen and not self._options.duplicates:  # A copy of a file.
                 found = Selection(left_out=found.left_out + Counter(duplicates=len(found.frames)))
             selections[run] = found
-            seen.add(pipeline.video_key)
+            seen.add(pipeline.footage[-1])
         return selections
 
     def _sides(self, selections: dict[VideoRun, Selection]) -> dict[str, str]:

@@ -181,13 +181,14 @@ class Exports:
             partial(_highest_id, store),
         )
         origin = exports.Origin(
-            video,
+            pipeline.footage[-1],
             str(pipeline.source.path.resolve()),
             pipeline.settings_key,
             tuple(label(by_frame(each, taken)) for each in pipeline.corrections),
             range(taken.start, pipeline.span[1] or taken.stop, taken.step),
             replace,
             history,
+            pipeline.footage[:-1],
         )
         if problem := _unknown_stage(options.include, pipeline):
             raise UsageError(f"--include: {problem}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from .exports import StoredSegmentation
 _UNRELIABLE, _LOST = 0.4, 0.2
 """Medians of `shots.change` at which any masks are in doubt, and which explain empty ones."""
 _JUMP_FRAMES = 8
+_MOST_NAMED = 3
 
 
 def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterator[str]:
@@ -77,6 +79,12 @@ def notes_on_source(source: Source, options: ExportOptions) -> Iterator[str]:
             f"play at {FOLDER_RATE} a second. State their rate with --fps."
         )
     formats = {each.format for each in list_exports(source, options)}.intersection(VIDEO_FORMATS)
+    parts = source.parts
+    if paused := [b.file.name for a, b in pairwise(parts) if b.paused > a.paused]:
+        yield f"the recording stops before {_some(paused)}, so ids begin anew there."
+    unlike = [each.file.name for each in parts if each.header.sound != parts[0].header.sound]
+    if formats and unlike:
+        yield f"the sound of {_some(unlike)} is unlike the first file's, so the videos lack it."
     for number, track in enumerate(survey.sound if formats else (), 1):
         if not track.codec:
             yield f"sound track {number} has no decoder, so the exported videos lack it."
@@ -85,6 +93,11 @@ def notes_on_source(source: Source, options: ExportOptions) -> Iterator[str]:
                 f"{' and '.join(mixed)} cannot hold the {track.channels} channels of sound track "
                 f"{number}, so they are mixed to stereo there. A mov export keeps each."
             )
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
 
 
 def _has_no_object(pipeline: Pipeline, store: Store, length: int) -> bool:

@@ -97,10 +97,11 @@ class Request(Runtime, Output, Corrections, Method, Input):
     def export_options(self) -> ExportOptions:
         amounts = {name: getattr(self, name) for name in options_of(Amounts)}
         others = {name: getattr(self, name) for name in ("background", "lines", "zones", "scale")}
-        others["include"] = self.include or ()
+        others |= {"include": self.include or (), "start": self.start}
         others |= {"keep": self.keep or (), "class_name": self.class_name}
         counted = ["zones"] * any("=" in each for each in self.count or ())
-        return parse_exports(self.exports or (), used=counted, **amounts, **others)
+        used = [*counted, *["start"] * (not self.out)]  # Python's result has the clock too.
+        return parse_exports(self.exports or (), used=used, **amounts, **others)
 
     def _arena(self, count: str) -> dict[str, Any]:
         name, _, number = (each.strip() for each in count.rpartition("="))

@@ -35,7 +35,7 @@ def plan_runs(request: Request, *, dry: bool = False) -> list[VideoRun]:
         out.check()
     store = Store.open(request.store, create=not dry)
     folder = locate(request.saved_in) if request.saved_in else out
-    search = Search([store.location], out or folder, recorded_files)
+    search = Search([store.location], out or folder, recorded_files, request.join)
     sources = request.chosen(search.find(request.inputs))
     if given and len(sources) > 1:
         raise UsageError(f"--mask needs a single video, but there are {len(sources)}.")
@@ -65,7 +65,7 @@ def _prepare_with_saved(
         run.prepare(settings, run.request.read_masks(), None)
     except UsageError as error:
         raise UsageError(f"With the corrections saved in {saved.file}: {error}") from None
-    if run.pipeline and saved.video not in (None, run.pipeline.video_key):
+    if run.pipeline and saved.video not in (None, *run.pipeline.footage):
         raise saved.refusal()
     if run.pipeline and out:
         run.prepare(settings, run.pipeline.given_by_frame, out)
@@ -118,5 +118,6 @@ def run_inline(run: VideoRun) -> None:
 
 def _size(run: VideoRun) -> tuple[int, int]:
     """Frames of a folder and bytes of a file, which are known before anything is decoded."""
-    path = run.source.path
-    return run.source.length or 0, path.stat().st_size if isinstance(path, Path) else path.size
+    files = run.source.videos or [run.source.path]
+    sizes = (each.stat().st_size if isinstance(each, Path) else each.size for each in files)
+    return run.source.length or 0, sum(sizes)

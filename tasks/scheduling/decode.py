@@ -129,7 +129,7 @@ class Decoder:
             return
         starts, result = {frames.start for frames in wanted}, self.store.result(self.step.id)
         last, length, position = max(starts), result.length(), 0
-        decoder = _resume(result_id, min(starts)) or self._blocks()
+        decoder = _resume(result_id, min(starts)) or self._blocks(min(starts))
         for block in decoder:
             position = block[0].stop
             if block[0].start in starts:
@@ -139,15 +139,15 @@ class Decoder:
                 return
         self._mark_length(result, position)
 
-    def _blocks(self) -> Iterator[Block]:
-        source, first = self.source, self.span[0]
+    def _blocks(self, skipped: int = 0) -> Iterator[Block]:
+        source, (first, stop), step = self.source, self.span, self.step.settings["step"]
         source.check_unchanged()  # Or another video's size would go under this one's key.
         origin = {"name": source.name, "size": source.survey.size, "first_frame": first}
         if source.box.size != source.survey.size:
             origin["box"] = source.box
         self.store.result(self.step.id).describe(self.step.description | {"source": origin})
-        decoded = decode_analysed(source, *self.span, self.size, step=self.step.settings["step"])
-        for start in count(step=BLOCK):
+        decoded = decode_analysed(source, first + skipped * step, stop, self.size, step=step)
+        for start in count(skipped, BLOCK):
             if block := list(islice(decoded, BLOCK)):
                 yield range(start, start + len(block)), block
             elif start:

@@ -20,6 +20,7 @@ from ..pipeline.given import store_given
 from ..pipeline.steps import Pipeline, Step
 from ..units import BLOCK, Scan, Windows, covers, without
 from .decode import Decoder, Feed
+from .inherit import earlier_run, inherit
 from .jobs import Job, Outcome, Target, Work, next_batch, run_batch
 from .plan import Part, Planner
 from .progress import Goals, Progress
@@ -65,6 +66,10 @@ class Loop:
                 self._advance(planner, planner.missing(progress.goals(giving)))
             else:
                 self._scan(progress)
+        is_finished = progress.finished(*self.pipeline.products)
+        if not is_finished and (earlier := earlier_run(self.pipeline, self.store)):
+            inherit(progress, earlier)
+            progress = self._look()
         store_given(self.pipeline, progress.timeline.length, self.store)
         return progress
 
@@ -150,7 +155,8 @@ class Loop:
         """Decode the whole video. The first scan stores frames, and the analysis starts on them."""
         steps, root = self.pipeline.steps.values(), self.pipeline.frames
         scanning = next((step for step in steps if isinstance(step.unit, Scan)), None)
-        if progress.timeline.complete:
+        # What an earlier run has computed is known only from the timeline.
+        if progress.timeline.complete or earlier_run(self.pipeline, self.store):
             self.tally.add(self._decode(partial(self._decoder().scan, scanning, 0)).result())
             return
         fed = (s for s in steps if s.decoded and s not in (root, scanning) and not s.skips_idle)

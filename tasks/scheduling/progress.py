@@ -12,7 +12,7 @@ from ...store.result import CorruptChunk
 from ...store.store import Store
 from ..pipeline.shots import Home, homes_of
 from ..pipeline.steps import Pipeline, Step
-from ..units import Scan, Timeline, covers, union, without
+from ..units import Scan, Timeline, covers, ranges_of, union, without
 
 Goals = Mapping[str, Sequence[range]]
 """The frames that are wanted of some stages, each as a `union`."""
@@ -148,8 +148,7 @@ class Progress:
         if (shots := self._read(giving["cuts"], "shot", length)) is not None:
             cuts = (np.flatnonzero(np.diff(shots)) + 1).tolist()
         if idle is None and (flags := self._read(giving["idle"], "idle", length)) is not None:
-            edges = np.flatnonzero(np.diff(flags, prepend=0, append=0)).reshape(-1, 2)
-            idle = [range(*pair) for pair in edges.tolist()]
+            idle = ranges_of(flags)
         decoded = max((each.stop for each in self.stored[self.pipeline.frames.name]), default=0)
         return Timeline(length or decoded, bool(length), cuts, list(self.pipeline.given), idle)
 

@@ -44,8 +44,13 @@ def test_prefect_starts_each_phase_and_has_a_policy_for_retries(pipeline, prefec
     with SyncPrefectClient(prefect_url) as client:
         [run] = [run for run in client.read_flow_runs() if run.name == "timed"]
         its_own = FlowRunFilter(id=FlowRunFilterId(any_=[run.id]))
-        wait_until(lambda: len(client.read_task_runs(flow_run_filter=its_own)) == 5)
-        tasks = {task.name: task for task in client.read_task_runs(flow_run_filter=its_own)}
+
+        def completed():
+            found = client.read_task_runs(flow_run_filter=its_own)
+            return {task.name: task for task in found if task.state.is_completed()}
+
+        wait_until(lambda: len(completed()) == 5)
+        tasks = completed()
 
     def first_marker(stage):
         return min(time for path, time in markers("store").items() if stage in str(path)) / 1e9

@@ -1,5 +1,6 @@
 import inspect
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -71,6 +72,7 @@ def test_every_option_of_the_command_has_a_keyword_that_asks_for_the_same(comman
         "zones": ("nest=1,2,30,40", {"nest": (1, 2, 30, 40)}),
         "scale": ("0,0,10,0=2.5cm", ((0, 0), (10, 0), 2.5, "cm")),
         "stream": ("1", 1),
+        "start": ("2026-05-04 09:30:00", datetime(2026, 5, 4, 9, 30)),
         "only": ("a/clip", "a/clip"),
         "empty_scene": ("empty.png", Path("empty.png")),
         "class_name": ("dog", "dog"),
@@ -93,7 +95,7 @@ def test_every_option_of_the_command_has_a_keyword_that_asks_for_the_same(comman
         "store_limit": ("1GB", "1GB"),
         "workers": ("3", 3),
         "scheduler": ("tcp://127.0.0.1:1", "tcp://127.0.0.1:1"),
-        **dict.fromkeys(["dry_run", "drop_intermediates", "replace"], (None, True)),
+        **dict.fromkeys(["dry_run", "drop_intermediates", "replace", "join"], (None, True)),
     }
     options = typer.main.get_command(app).commands["segment"].params
     flags = {option.name: option.opts[0] for option in options}

@@ -76,4 +76,4 @@ def test_what_the_command_refuses(server, folder, command):
     assert "version 99" in refusal(*arguments(folder, "out"), "--corrections", "bad.json")
     for name in ("a", "b"):
         write_video(f"two/{name}.mp4", two_shots()[:2])
-    assert "one video" in refusal("two")
+    assert "a single video" in refusal("two", "--corrections", "bad.json")

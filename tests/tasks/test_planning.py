@@ -27,7 +27,7 @@ def test_windows_tile_each_shot_and_never_cross_a_cut(seed):
     random = np.random.default_rng(seed)
     length = int(random.integers(2, 900))
     cuts = sorted(set(random.integers(1, length, random.integers(4)).tolist()))
-    windows = Windows(int(random.integers(8, 150)), int(random.integers(1, 60)))
+    windows = Windows(*random.integers((8, 1), (150, 60)).tolist(), anchored=seed % 2 == 1)
 
     pieces = windows.split(Timeline(length, cuts=cuts))
 
@@ -37,6 +37,14 @@ def test_windows_tile_each_shot_and_never_cross_a_cut(seed):
         assert set(piece.frames) <= set(piece.context)
         assert len(piece.context) <= windows.length
         assert not set(cuts) & set(piece.context[1:])
+
+
+@pytest.mark.parametrize("length", range(300, 400, 7))
+def test_more_frames_move_only_the_last_two_anchored_windows(length):
+    windows = Windows(60, 10, anchored=True)
+    shorter, longer = (windows.split(Timeline(each, cuts=[])) for each in (length, 1000))
+    assert shorter[:-2] == longer[: len(shorter) - 2]
+    assert min(len(piece.frames) for piece in shorter) >= 20
 
 
 def test_windows_chain_outwards_from_a_given_mask_within_its_shot():

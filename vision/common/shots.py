@@ -11,6 +11,9 @@ from .thumbnails import CONTRAST_FLOOR, UNLIKE, Matcher, Thumbnail, is_blend
 NEIGHBOUR_FRAMES = 4
 """Frames to either side with which a change is compared."""
 
+PAUSE = 10
+"""The change of a frame before which the recording has stopped. No pictures differ so much."""
+
 _FLASH_FRAMES, _FLASH_GAIN = 3, 15
 """The longest flash, and the grey levels by which it is brighter than the frames around it."""
 _HALF_SPANS = (2, 4, 8, 16, 24)
@@ -109,7 +112,7 @@ def number_shots(changes: np.ndarray, *, change: float, suddenness: float) -> np
     around = sliding_window_view(np.pad(changes, NEIGHBOUR_FRAMES), 2 * NEIGHBOUR_FRAMES + 1)
     # The second largest, so that one other cut close by does not hide this one.
     usual = np.sort(np.delete(around, NEIGHBOUR_FRAMES, axis=1), axis=1)[:, -2]
-    return np.cumsum((changes >= change) & (changes >= suddenness * usual))
+    return np.cumsum((changes >= change) & (changes >= suddenness * usual) | (changes == PAUSE))
 
 
 def _has_faded(before: Thumbnail, after: Thumbnail) -> bool:

@@ -70,7 +70,7 @@ def choose_keyframes(inputs: StageInputs, settings: Keyframes) -> Outputs:
 def _keyframes_unit(settings: Keyframes) -> Windows:
     """With such margins, only a short shot has a window so short that it changes the stride."""
     margin = max(settings.reach, _FEWEST_KEYFRAMES * BLOCK)
-    return Windows(4 * margin, margin)
+    return Windows(4 * margin, margin, anchored=True)
 
 
 def detect(inputs: StageInputs, settings: Detections) -> Outputs:

@@ -210,7 +210,9 @@ STAGES = [
         within_shot=True,
         bytes_per_pixel=0.01,
         skips_idle=True,
-        unit=lambda settings: Windows(settings.window, settings.margin, chain="from given"),
+        unit=lambda settings: Windows(
+            settings.window, settings.margin, chain="from given", anchored=True
+        ),
         gpu=True,
     )
 ]

@@ -97,21 +97,41 @@ def working_size(source_size: tuple[int, int], settings: Frames) -> tuple[int, i
     return scaled_size(source_size, settings.pixels, settings.enlarge)
 
 
+class Times:
+    """Those of the frames that a scan has seen, and the pauses between them."""
+
+    def __init__(self) -> None:
+        self.seconds: list[float] = []
+        self._paused: list[int] = []
+
+    def add(self, block: Sequence["AnalysedFrame"]) -> None:
+        for frame in block:
+            if frame.follows_pause and self.seconds:
+                self._paused.append(len(self.seconds))
+            self.seconds.append(frame.time)
+
+    def with_pauses(self, changes: Sequence[float] | np.ndarray) -> np.ndarray:
+        marked = np.array(changes, float)
+        marked[self._paused] = common.shots.PAUSE
+        return marked
+
+
 class _ShotScanner:
     def __init__(self, settings: Shots, _size: tuple[int, int]) -> None:
         self._settings = settings
         self._meter = common.shots.ChangeMeter()
-        self._times: list[float] = []
+        self._times = Times()
 
     def add(self, block: Sequence["AnalysedFrame"]) -> None:
         self._meter.add(frame.image for frame in block)
-        self._times += [frame.time for frame in block]
+        self._times.add(block)
 
     def is_active(self, frames: range) -> bool:
         return True
 
     def entries(self) -> list[Entry]:
-        return numbered_shots(np.array(self._meter.changes), self._times, self._settings)
+        changes = self._times.with_pauses(self._meter.changes)
+        return numbered_shots(changes, self._times.seconds, self._settings)
 
 
 def numbered_shots(changes: np.ndarray, times: Iterable[float], settings: Shots) -> list[Entry]:

@@ -12,7 +12,7 @@ from ....vision import fixed
 from ...stage import Entry, Outputs, Stage, StageSettings
 from ...stage_inputs import StageInputs
 from ...units import BLOCK, Scan, WholeVideo
-from .frames import SHOTS, Shots, numbered_shots, scaled_size
+from .frames import SHOTS, Shots, Times, numbered_shots, scaled_size
 
 if TYPE_CHECKING:
     from ....media.analysed import AnalysedFrame
@@ -42,17 +42,19 @@ class _IdleScanner:
         self._size = scaled_size(size, settings.pixels)
         options = settings.model_dump(exclude={"pixels"})
         self._finder = fixed.idle_stretches.IdleFinder(block=BLOCK, reach=REACH, **options)
-        self._times: list[float] = []
+        self._times = Times()
 
     def add(self, block: Sequence["AnalysedFrame"]) -> None:
         self._finder.add([frame.thumbnail(self._size) for frame in block])
-        self._times += [frame.time for frame in block]
+        self._times.add(block)
 
     def is_active(self, frames: range) -> bool:
         return self._finder.is_active(frames)
 
     def entries(self) -> Iterator[Entry]:
-        for idle, box, change, time in zip(*self._finder.finish(), self._times, strict=True):
+        flags, boxes, changes = self._finder.finish()
+        columns = flags, boxes, self._times.with_pauses(changes), self._times.seconds
+        for idle, box, change, time in zip(*columns, strict=True):
             yield {"idle": idle, "box": box.ravel(), "change": change, "time": time}
 
 

@@ -124,7 +124,9 @@ STAGES = [
         within_shot=True,
         bytes_per_pixel=0.01,
         skips_idle=True,
-        unit=lambda settings: Windows(settings.window, settings.window // 4, chain="forward"),
+        unit=lambda settings: Windows(
+            settings.window, settings.window // 4, chain="forward", anchored=True
+        ),
         pin=_pin_arenas,
     )
 ]

@@ -259,7 +259,7 @@ STAGES = [
         bytes_per_pixel=0.03,
         skips_idle=True,
         unit=lambda settings: Windows(
-            4 * settings.horizon, settings.horizon, idle_stride=_IDLE_STRIDE
+            4 * settings.horizon, settings.horizon, idle_stride=_IDLE_STRIDE, anchored=True
         ),
         pin=_pin_empty_scene,
     ),

@@ -91,7 +91,7 @@ STAGES = [
         compute=compute_consensus,
         bytes_per_pixel=0.01,
         skips_idle=True,
-        unit=lambda settings: Windows(settings.window, settings.margin),
+        unit=lambda settings: Windows(settings.window, settings.margin, anchored=True),
         role="scores",
     ),
     Stage(

@@ -77,7 +77,7 @@ STAGES = [
         compute=compute_subtraction,
         bytes_per_pixel=0.05,
         skips_idle=True,
-        unit=Windows(5 * RUN, RUN),
+        unit=Windows(5 * RUN, RUN, anchored=True),
         role="scores",
         pin=networks.pin,
     ),
