@@ -5,6 +5,7 @@
     python benchmarks/corrections.py mask CLIPS...     # Its true mask instead.
     python benchmarks/corrections.py not CLIPS...      # A --not on it, and nothing else.
     python benchmarks/corrections.py second CLIPS...   # A click, then a mask on the worst frame.
+    python benchmarks/corrections.py clicks CLIPS...   # Eight, each on the largest error.
     python benchmarks/corrections.py speed CLIPS...    # From an empty store, on one core.
 
 CLIPS are DAVIS or FBMS folders, or a video NAME.mp4 with its palette masks in NAME-objects.
@@ -31,10 +32,11 @@ from motionmask.review.answer import answer_frame
 from motionmask.store.store import Store
 from motionmask.tasks.pipeline.keys import make_pipeline
 from motionmask.tasks.pipeline.settings import load_settings
-from motionmask.tasks.pipeline.steps import ALL_FRAMES, EXPORTED, Pipeline, Span
+from motionmask.tasks.pipeline.steps import ALL_FRAMES, Pipeline, Span
 from motionmask.tasks.runs.exports import StoredSegmentation
 from motionmask.tasks.scheduling.loop import complete_inline
 from motionmask.tasks.threads import one_thread
+from motionmask.training.corrections.clicks import largest_error
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Trial:
         self,
         *corrections: Correction,
         masks: Sequence[int] = (),
-        outputs: Sequence[str] = ("masks",),
+        outputs: Sequence[str] | None = ("masks",),
     ) -> Pipeline:
         pipeline = make_pipeline(
             self.clip.source,
@@ -127,6 +129,22 @@ def second(trial: Trial) -> dict[str, float]:
     }
 
 
+def clicks(trial: Trial) -> dict[str, float]:
+    """Each further one is in the worst frame whose largest error has had none."""
+    made, scores = [Point(**trial.click())], {}
+    everywhere = replace(trial, frame=-1)
+    for number in range(1, 9):
+        pipeline = trial.run(*made)
+        masks, overlaps = everywhere.masks(pipeline), everywhere.overlaps(pipeline)
+        scores[f"J after {number}"] = np.mean(list(overlaps.values()))
+        for frame in sorted(overlaps, key=overlaps.get):
+            kind, x, y = largest_error(masks[frame], trial.truth(frame))
+            if (click := {"point": Point, "not": Not}[kind](frame=frame, x=x, y=y)) not in made:
+                made.append(click)
+                break
+    return scores | {"worst fall": max(0, -np.diff(list(scores.values())).min())}
+
+
 def speed(trial: Trial) -> dict[str, float]:
     """In CPU time, with no start-up and no exports. The first run only loads the kernels."""
 
@@ -138,9 +156,9 @@ def speed(trial: Trial) -> dict[str, float]:
     for span in [(trial.frame, trial.frame + 9), ALL_FRAMES]:
         with TemporaryDirectory() as folder:
             fresh = replace(trial, store=Store.open(folder), span=span)
-            pipeline, cold = timed(partial(fresh.run, outputs=EXPORTED))
+            pipeline, cold = timed(partial(fresh.run, outputs=None))
             _, answer = timed(partial(answer_frame, pipeline, fresh.store, trial.frame, [click]))
-            _, rest = timed(partial(fresh.run, click, outputs=EXPORTED))
+            _, rest = timed(partial(fresh.run, click, outputs=None))
     return {"cold, s": cold, "own frame, s": answer, "shot, s": rest, "shot over cold": rest / cold}
 
 
@@ -150,6 +168,7 @@ MEASURES = {
     "mask": mask,
     "not": removal,
     "second": second,
+    "clicks": clicks,
     "speed": speed,
 }
 

@@ -4,7 +4,7 @@ import secrets
 import threading
 import webbrowser
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -49,7 +49,8 @@ def review(
         saved = out / saved_path("NAME") if videos else batch.describe()["file"]
         messages.print(f"Corrections are saved to {saved} as you make them. Ctrl-C ends it.")
         if opens_browser:
-            _open_browser(address, Path(stack.enter_context(TemporaryDirectory())))
+            with suppress(OSError):  # The address is printed.
+                stack.enter_context(_opening_browser(address))
         try:
             server.run([listener])
         except KeyboardInterrupt:
@@ -106,8 +107,12 @@ def _first_result(request: Request, history: History) -> Task:
     return segment(())  # The page then shows the error, and can undo its cause.
 
 
-def _open_browser(address: str, private_folder: Path) -> None:
+@contextmanager
+def _opening_browser(address: str) -> Iterator[None]:
     """By way of a file, since all users of a machine can read a browser's command line."""
-    page = private_folder / "review.html"
-    page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={address}">')
-    threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
+    # Ubuntu's browsers read only the home folder, and nothing hidden in it.
+    with TemporaryDirectory(prefix="motionmask-review-", dir=Path.home()) as folder:
+        page = Path(folder, "review.html")
+        page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={address}">')
+        threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
+        yield

@@ -35,6 +35,7 @@ from .process import Child
 T = TypeVar("T")
 
 CONNECT_SECONDS = 15
+WATCH_SECONDS = 5
 
 LOCAL_WORKERS = 2
 """Processes on this machine that decode and export for a cluster that cannot see the files."""
@@ -76,11 +77,14 @@ class Cluster(Workers):
         self._waiting = ThreadPoolExecutor(2**16)  # Threads that only wait, one for each video.
         self._local: Cluster | None = None
         self._starting, self._children = threading.Lock(), ExitStack()
+        self._has_had_gpu, self._ended = False, threading.Event()
 
     def __enter__(self) -> Self:
+        threading.Thread(target=self._watch, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._ended.set()
         self._waiting.shutdown(wait=False)
         with self._starting, self._children:
             self._client.close()
@@ -93,6 +97,7 @@ class Cluster(Workers):
             raise_if_unfit(self.submit("check", lambda: None).exception())
             self._info_at.cache_clear()
         self._ask(partial(check_worker, self._needs, False))
+        self._expects_gpu()
         if self._needs.model_devices:
             self._ask(partial(check_worker, self._needs, True), self._gpu_workers() or None)
 
@@ -118,7 +123,7 @@ class Cluster(Workers):
             call = on_same_build(partial(run_checked, job, self._needs, gpu, files))
             if affinity:
                 return self._waiting.submit(self._run_with_affinity, name, call, affinity)
-            needs = {"resources": GPU} if gpu and self._gpu_workers() else {}
+            needs = {"resources": GPU} if gpu and self._expects_gpu() else {}
             return self._executor.submit(call, key=_new_key(name), **needs)
 
         def there_or_here() -> T:
@@ -159,6 +164,32 @@ class Cluster(Workers):
 
     def _gpu_workers(self) -> list[str]:
         return [name for name, its in self._workers().items() if "GPU" in its["resources"]]
+
+    def _expects_gpu(self) -> bool:
+        """Also while the only worker with one restarts. Its jobs must wait for it."""
+        self._has_had_gpu |= bool(self._gpu_workers())
+        return self._has_had_gpu
+
+    def _watch(self) -> None:
+        """Say once what holds the run up, if it is seen twice in a row. Dask only waits."""
+        before: set[str] = set()
+        said: set[str] = set()
+        while not self._ended.wait(WATCH_SECONDS):
+            with suppress(Exception):  # The jobs report a scheduler that has gone.
+                now = set(self._hold_ups())
+                for message in sorted(now & before - said):
+                    logging.getLogger("motionmask").warning(message)
+                before, said = now, said | now & before
+
+    def _hold_ups(self) -> Iterator[str]:
+        for address, worker in self._workers().items():
+            if worker["status"] == "paused":
+                yield (
+                    f"Dask has paused the worker {address}, which is near its memory limit of "
+                    f"{worker['memory_limit'] / 1e9:.1f} GB. Start it with a higher --memory-limit."
+                )
+        if self._has_had_gpu and not self._gpu_workers():
+            yield "No worker has a GPU any more. The jobs that need one wait for it."
 
     def _local_cluster(self) -> "Cluster":
         with self._starting:

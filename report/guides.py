@@ -35,6 +35,7 @@ GUIDES = {
     "redrawing.score": Guide("Should be the same objects, with edges that follow the picture."),
     "tracks.score": Guide("Should be whole objects in keyframes, and empty in the other frames."),
     "infill.score": Guide("Should be whole objects with sharp edges, still parts included."),
+    "touch_up.score": Guide("Should be the same, but for what the strokes add and erase."),
     "edges.strength": Guide("Should be bright lines on outlines, whether they move or not."),
     "saliency.score": Guide("Should be brightest on what moves now. Holes and a halo are normal."),
     "diffusion.score": Guide("Should be above 0.5 on whole objects, and below it on the scene."),

@@ -19,7 +19,14 @@ Kind = Literal["flow", "heat", "borders", "regions", "objects"]
 Painter = Callable[[np.ndarray, Size], Picture]
 
 LABELS, MASK, IDS = "superpixels.labels", "masks.mask", "objects.id"
-LEFT_OUT = {"tracks.number", "infill.number", "flow.backward", "links.openness", "looks.on_border"}
+LEFT_OUT = {
+    "tracks.number",
+    "infill.number",
+    "touch_up.number",
+    "flow.backward",
+    "links.openness",
+    "looks.on_border",
+}
 """These would only repeat another panel, or look the same in every video."""
 
 

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..configs.corrections import Correction, Mark, Mask, picks
+from ..configs.corrections import Correction, Mark, Stroke, picks
 from ..exports import full_mask
+from ..store.keys import stage_of
 from ..store.result import CorruptChunk
 from ..store.store import Store
 from ..tasks.pipeline.corrections import by_index
@@ -13,7 +14,7 @@ from ..tasks.pipeline.steps import Pipeline
 from ..tasks.runs.exports import StoredSegmentation
 from ..tasks.scheduling.loop import Loop
 from ..tasks.stage_inputs import Reader, StageInputs
-from ..tasks.stages.corrections.selection import STAGES, ShotReader
+from ..tasks.stages.corrections.selection import STAGES, ShotReader, load_judge
 from ..tasks.stages.default.consensus import Outline
 from ..tasks.units import Piece, Timeline
 from ..vision import corrections as correcting
@@ -25,7 +26,7 @@ def answer_frame(
     """A source frame's (y, x) bool mask at the source's size, with further corrections applied.
 
     `pipeline` is finished, and `corrections` are those made since. Only points, boxes and strokes
-    on this frame are drawn. With `best`, the outline is `default`'s until the shot has been run.
+    on this frame are drawn. With `best`, a click's outline is `semantic`'s until the shot has run.
     """
     result = StoredSegmentation(store, pipeline.ids)
     index = result.frames.index(frame)
@@ -37,17 +38,25 @@ def answer_frame(
     shots = result.shots()
     timeline = Timeline(len(shots), cuts=(np.flatnonzero(np.diff(shots)) + 1).tolist())
     ids = {n: pipeline.ids[n] for stage in STAGES for n in stage.reads if n in pipeline.steps}
-    here = range(index, index + 1)
+    here, marked = range(index, index + 1), pipeline.steps.get("selection")
+    is_touch_up = "infill" in pipeline.steps and all(isinstance(each, Stroke) for each in new)
 
     def draw() -> np.ndarray:
-        old = [each for each in pipeline.corrections if isinstance(each, Mark | Mask)]
-        inputs = StageInputs(Reader(store), ids, Piece(here, here), timeline, None, [*old, *new])
+        corrections = new if is_touch_up or not marked else [*marked.corrections, *new]
+        readable = ids | {"scores": pipeline.ids["scores"]}
+        inputs = StageInputs(
+            Reader(store), readable, Piece(here, here), timeline, None, corrections
+        )
+        if is_touch_up:
+            return _touch_up(inputs)
         return _draw(inputs, new=sum(shots[each.frame] == shots[index] for each in new))
 
     try:
         score = draw()
     except CorruptChunk:  # The frame is idle, or its stages were dropped.
-        Loop(pipeline, store).complete_frames(ids, here)
+        Loop(pipeline, store).complete_frames(
+            [*ids, *[stage_of(pipeline.ids["scores"])] * is_touch_up], here
+        )
         score = draw()
     return full_mask(_Redrawn(store, pipeline.ids, score), frame, result.size)
 
@@ -61,8 +70,20 @@ def _draw(inputs: StageInputs, *, new: int) -> np.ndarray:
     if picked and not any(map(picks, solved)):  # The first pick starts from an empty frame.
         labels, new = np.zeros_like(labels), len(corrections)
     marks = reader.marks(corrections[-new:])
-    labels = correcting.selection.apply_marks(reader.nodes(frame), labels, marks, picked=picked)
+    labels = correcting.selection.apply_marks(
+        reader.nodes(frame), labels, marks, load_judge(), picked=picked
+    )
     return reader.redraw(frame, labels, corrections, Outline(**inputs.settings_of("outline")))
+
+
+def _touch_up(inputs: StageInputs) -> np.ndarray:
+    """The frame's latest score, with the strokes on it."""
+    frame, reader = inputs.frames.start, ShotReader(inputs, is_outlined=True)
+    strokes, labels = inputs.corrections(frame), reader.moving(frame)
+    labels = correcting.selection.apply_marks(
+        reader.nodes(frame), labels, reader.marks(strokes), load_judge(), picked=False
+    )
+    return reader.redraw(frame, labels, strokes, Outline(**inputs.settings_of("outline")))
 
 
 class _Redrawn(StoredSegmentation):

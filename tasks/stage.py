@@ -83,7 +83,7 @@ class Stage(Generic[S]):
     """What it stores for each pixel of a working frame, compressed. For estimates only."""
     locates_change: bool = False
     """Whether it asks for `StageInputs.changed_box`."""
-    takes: UnionType | None = None
+    takes: type | UnionType | None = None
     """The kinds of correction that it applies. Without any, it is left out."""
     corrects: str | None = None
     """The stage whose arrays it repeats in a shot that has none."""

@@ -6,6 +6,8 @@ from pathlib import Path
 import cv2
 
 from .corpus import make_generated, make_real
+from .corrections import recipe as mending
+from .corrections.shots import make_shots
 from .recipe import DEFAULT, DEFAULT_TRIAL, SEMANTIC, Recipe
 from .scenes import TRAITS
 from .subtraction import recipe as subtraction
@@ -18,6 +20,8 @@ def main() -> None:
     fixed, choice = args.work / "fixed-samples", {"only_free": args.free, "without": args.without}
     make_generated(args.footage, recipe.samples, args.scenes, **choice)
     subtraction.make_generated(args.footage, fixed, args.scenes * 9 // 28, **choice)
+    make_shots(args.footage, args.work / "shots", args.scenes // 70, only_free=args.free)
+    mending.train(args.work / "shots", args.work / "mending.json", with_set_aside=True)
     if args.free:
         recipe.trained(DEFAULT_TRIAL)
         subtraction.train_until(subtraction.TRIAL, fixed, args.work, args.effort)

@@ -173,6 +173,15 @@ class Scene:
             self._recorder.lose_slice(picture, truth, time)
         return picture, truth
 
+    def object_ids(self, time: int) -> np.ndarray:
+        """(y, x): a number from 1 for each mover. It leaves out any distortion of the lens."""
+        ids = np.zeros((HEIGHT, WIDTH), np.uint8)
+        for number, layer in enumerate([*self._movers, *self._before], 1):
+            if found := layer.render(time):
+                part, colours = found
+                ids[part][colours[..., 3] > 127] = number * layer.moves
+        return ids
+
 
 def _camouflage(
     colours: np.ndarray, behind: np.ndarray, tint: np.ndarray, pattern: float

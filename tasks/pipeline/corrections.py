@@ -1,25 +1,32 @@
 """How corrections enter a pipeline: by the index of their frames, and as further stages."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ...configs.corrections import Box, Correction, Mask, Merge, Place, Stroke, picks
+from ...configs.corrections import Box, Correction, Mask, Merge, Not, Place, Point, Stroke, picks
 from ...errors import UsageError
 from ...media.sources import Size
 from ...store.keys import key_of_array
 from ..stage import Stage
+from ..stages.best.touch_up import TOUCH_UP
 from ..stages.corrections import id_edits, selection
 
 P = TypeVar("P", bound=Correction | Place)
 
 
 def with_correcting_stages(stages: Mapping[str, Stage[Any]]) -> Iterator[Stage[Any]]:
+    marking = selection.STAGES
+    if TOUCH_UP.corrects in stages:  # Strokes then act on what the models have outlined.
+        marking = [replace(each, takes=Point | Not | Box | Mask) for each in marking]
     for stage in stages.values():
         yield stage
-        if stage.name == selection.STAGES[-1].corrects:
-            yield from selection.STAGES
+        if stage.name == marking[-1].corrects:
+            yield from marking
+        if stage.name == TOUCH_UP.corrects and marking[-1].corrects in stages:
+            yield TOUCH_UP
     yield from id_edits.STAGES
 
 

@@ -217,6 +217,8 @@ def _join(
         if skips_idle or (stage.locates_change and "idle" in ids):
             inputs["idle"] = ids["idle"]
         content = [as_entry(corrections[i]) for i in own] or content
+        if own and taken[-len(own) :] != own:  # A later correction may overrule one of its own.
+            content = [content, [taken.index(i) for i in own]]
         key = result_id(name, stage.version, content, extent if name == "frames" else inputs)
         ids[name] = ids[stage.role or name] = key
         taken_by[key] = set(taken)

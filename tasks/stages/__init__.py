@@ -4,7 +4,7 @@ from typing import Any
 
 from ..stage import Stage
 from . import focus, hu, zhang
-from .best import infill, keyframes, tracks
+from .best import infill, keyframes, touch_up, tracks
 from .common import classes, flow, frames, idle, objects, quality
 from .corrections import id_edits, selection
 from .default import background, camera, consensus, evidence, looks, subtraction
@@ -28,6 +28,7 @@ STAGES: dict[str, Stage[Any]] = {
         keyframes,
         tracks,
         infill,
+        touch_up,
         objects,
         classes,
         quality,

@@ -132,6 +132,30 @@ def test_a_point_picks_one_object_and_a_stroke_holds_in_its_frame():
     assert not masks[4, 33, 54]
 
 
+def test_a_stroke_runs_no_model_and_changes_only_what_is_near(tmp_path):
+    sprite = Sprite(line((40, 50), (60, 54), 6))
+    frames, [truth] = film(6, sprite, photo="rocket")
+    before = solve(frames, store=tmp_path)
+    stored = set((tmp_path / "results").glob("*/*"))
+    x, y = sprite.path[3]
+    erase = Stroke(kind="erase", frame=3, path=[(x - 25, y - 12), (x + 25, y - 12)], radius=9)
+    paint = Stroke(kind="paint", frame=3, path=[(x, y + 10), (x, y + 30)], radius=4)
+    after = solve(frames, store=tmp_path, corrections=[erase, paint])
+
+    added = {
+        each.name.partition("-")[0] for each in set((tmp_path / "results").glob("*/*")) - stored
+    }
+    assert added == {"touch_up", "masks", "objects", "class_votes", "mask_quality"}
+    top = truth & (np.arange(120) < y - 6)[:, None]
+    assert not masks_of(after)[3][top[3]].any()
+    assert masks_of(after)[[2, 4]][top[[2, 4]]].mean() < 0.5 < masks_of(before)[top].mean()
+    assert np.array_equal(masks_of(after)[:, :, 100:], masks_of(before)[:, :, 100:])
+    assert set(after.read("objects.id", 3)[[round(y), round(y) + 28], round(x)]) == {1}
+
+    undone = solve(frames, store=tmp_path, corrections=[erase, Point(frame=3, x=x, y=y - 10)])
+    assert masks_of(undone)[3][top[3]].mean() > 0.8
+
+
 def test_a_mount_with_no_class_stays_with_its_rider():
     rider = Sprite(line((50, 38), (74, 40), 4), radii=(13, 22))
     mount = Sprite(line((50, 70), (74, 72), 4), "chelsea", radii=(32, 16))

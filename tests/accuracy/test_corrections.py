@@ -15,6 +15,7 @@ from motionmask.tasks.pipeline.keys import make_pipeline
 from motionmask.tasks.pipeline.settings import load_settings
 from motionmask.tasks.runs.exports import StoredSegmentation
 from motionmask.tasks.scheduling.loop import complete_inline
+from motionmask.training.corrections.clicks import largest_error
 
 
 class Scene:
@@ -91,6 +92,27 @@ def test_a_not_takes_one_object_out_of_a_mask_of_two_in_all_frames(crossing):
     masks = crossing.masks(Not(**crossing.place(1, 3)), given=both)
     assert overlaps(masks, crossing.truths[0])[1:8].min() > 0.7
     assert np.array_equal(masks[0], both[0])
+
+
+@pytest.mark.parametrize("sprite", [0, 1])
+def test_further_correct_clicks_do_no_harm(crossing, sprite):
+    clicks, truth = [Point(**crossing.place(sprite, 2))], crossing.truths[sprite]
+    scores = []
+    for _ in range(4):
+        masks = crossing.masks(*clicks)
+        scores.append(overlaps(masks, truth))
+        frame = int(scores[-1].argmin())
+        kind, x, y = largest_error(masks[frame], truth[frame])
+        clicks.append({"point": Point, "not": Not}[kind](frame=frame, x=x, y=y))
+    assert np.diff(np.mean(scores, axis=1)).min() > -0.01
+
+
+def test_a_not_at_the_rim_of_a_picked_object_leaves_the_rest(crossing):
+    point, (x, y) = Point(**crossing.place(1, 3)), crossing.sprites[1].path[3]
+    before = crossing.masks(point)
+    rim = y + np.flatnonzero(before[3, round(y) :, round(x)]).max()
+    after = crossing.masks(point, Not(frame=3, x=x, y=rim))
+    assert overlaps(after, before).min() > 0.85
 
 
 def test_a_not_on_nothing_changes_nothing(crossing):

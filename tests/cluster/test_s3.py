@@ -36,7 +36,8 @@ def test_everything_in_s3_gives_the_same_files_as_on_disk(pipeline, bucket, pref
 
     first, second = pipeline(*remote, *options), pipeline(*remote, *options)
 
-    assert download(bucket / "out") == contents("out")
+    summary = {"summary.csv": Path("out/summary.csv").read_bytes()}
+    assert download(bucket / "out") == contents("out") | summary
     assert first.computed["flow"] == 10
     assert second.computed == {}
     one = str(bucket / "videos/cam 1/clip.mp4")

@@ -244,7 +244,7 @@ def test_id_edits_are_honoured_from_the_votes_alone(segment, ids):
     assert names() == {upper: "Traffic light", lower: ODD}
     assert names(Delete(**place(LOWER, 8))) == {upper: "Traffic light"}
     assert names(Split(**place(UPPER, 6))) == {upper: "car", lower: ODD, later + 1: "Traffic light"}
-    assert names(Merge(**place(LOWER, 8), into=Place(**place(UPPER, 8)))) == {upper: ODD}
+    assert names(Merge(**place(LOWER, 8), into=Place(**place(UPPER, 8)))) == {}  # They disagree.
 
 
 def test_a_correction_that_renumbers_a_later_shot_renumbers_its_votes(segment, ids):

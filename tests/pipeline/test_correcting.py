@@ -173,6 +173,18 @@ def test_id_edits_apply_in_order_and_run_nothing_else(store):
     assert np.array_equal(ids[12:, 60:], before[12:, 60:])
 
 
+@pytest.mark.parametrize(
+    "mark",
+    [Point(**on(LOWER, 8)), Stroke(kind="paint", frame=8, path=[LOWER.path[8]], radius=4)],
+    ids=["point", "paint"],
+)
+def test_of_a_deletion_and_a_mark_on_one_object_the_later_wins(store, mark):
+    delete = Delete(**on(LOWER, 2))
+    assert read(run(store, delete, mark), "mask")[:12][TRUTHS[1]].mean() > 0.8
+    assert not read(run(store, mark, delete), "mask")[:12, 60:].any()
+    assert not read(run(store, delete, mark, delete), "mask")[:12, 60:].any()
+
+
 def test_an_id_edit_finds_its_object_after_renumbering_and_says_if_it_is_gone(store):
     edits = [Delete(**on(LOWER, 17)), Split(**on(LOWER, 5))]
     loop = run(store, Point(**on(UPPER, 3)), *edits)

@@ -1,5 +1,6 @@
 """The recipe on a few generated frames, for a few steps."""
 
+import json
 import shutil
 from functools import partial
 
@@ -13,10 +14,13 @@ pytest.importorskip("onnx", reason="needs the extra `training`: run `make learne
 
 import torch
 
+from motionmask.configs.load import read_fitted
 from motionmask.tasks import networks
 from motionmask.tasks.model_settings import Evidence
 from motionmask.tasks.stages.default.subtraction import Subtraction
 from motionmask.training import batches, corpus, network, train
+from motionmask.training.corrections import recipe as mending
+from motionmask.training.corrections import shots
 from motionmask.training.materials import Materials
 from motionmask.training.recipe import DEFAULT, Recipe
 from motionmask.training.subtraction import recipe as subtraction
@@ -141,3 +145,18 @@ def test_the_subtraction_learns_and_opencv_runs_it(tmp_path, monkeypatch):
     weights = Subtraction(weights=str(tmp_path / "subtraction-trial.onnx"))
     log_odds = networks.run(weights, inputs)[:, : moves.shape[1]]
     assert log_odds[moves].mean() > log_odds[~moves].mean() + 1
+
+
+def test_mending_learns_from_simulated_clicks_with_the_shipped_cues(tmp_path, monkeypatch):
+    monkeypatch.setattr(shots, "load_materials", lambda *_: Materials.built_in())
+    monkeypatch.setattr(shots, "_SCENE_FRAMES", 6)
+    for name, value in {"_ROUNDS": 2, "_STEPS": 20}.items():
+        monkeypatch.setattr(mending, name, value)
+    shots.make_shots(tmp_path, tmp_path / "shots", 3, only_free=True)
+    mending.train(tmp_path / "shots", file := tmp_path / "mending.json", with_set_aside=True)
+
+    fitted, shipped = json.loads(file.read_text()), read_fitted("mending")
+    assert {name: each["cues"] for name, each in fitted.items()} == {
+        name: each["cues"] for name, each in shipped.items()
+    }
+    assert all(np.isfinite(each["hidden"]).all() for each in fitted.values())

@@ -35,4 +35,5 @@ def test_a_detection_may_show_only_the_bulk_of_an_object():
 def test_near_keyframes_outvote_far_ones_and_a_rare_detection_names_nothing():
     car = [(1, "truck", 0.9, 0.05)] * 3 + [(1, "car", 1.0, 0.45)]
     kart = [(2, "", 0, 0.1)] * 9 + [(2, "chair", 0.9, 0.1)]
-    assert count_votes(car + kart) == {1: ("car", pytest.approx(0.75))}
+    tractor = [(3, "traffic light", 0.95, 0.1), (3, "", 0, 0.1)] * 5
+    assert count_votes(car + kart + tractor) == {1: ("car", pytest.approx(0.75))}

@@ -15,8 +15,8 @@ _LEAST_INSIDE = 0.7
 """The share of a detection that lies within an object's box, for it to be a part of that."""
 _LEAST_HELD = 0.5
 """The share of the object's pixels that such a part must hold to stand for all of it."""
-_LEAST_SUPPORT = 0.2
-"""The confidence, over all its keyframes, below which an object has no class."""
+_LEAST_AGREEMENT = 0.6
+"""The share of an object's keyframes, by weight, that must name its class."""
 
 
 def match_detection(
@@ -49,12 +49,14 @@ def count_votes(votes: Iterable[tuple[int, str, float, float]]) -> dict[int, tup
     """
     totals: dict[int, float] = defaultdict(float)
     support: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    agreeing: dict[tuple[int, str], float] = defaultdict(float)
     for object_id, name, confidence, weight in votes:
         totals[object_id] += weight
         support[object_id][name] += confidence * weight
+        agreeing[object_id, name] += weight * (confidence > 0)
     found = {}
     for object_id in sorted(totals):
         name, amount = max(support[object_id].items(), key=lambda pair: pair[1])
-        if (confidence := amount / totals[object_id]) >= _LEAST_SUPPORT:
-            found[object_id] = name, confidence
+        if agreeing[object_id, name] >= _LEAST_AGREEMENT * totals[object_id]:
+            found[object_id] = name, amount / totals[object_id]
     return found

@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from . import (  # noqa: F401
         following,
         following_weights,
+        judging,
+        mending,
         nodes,
         picking,
         redrawing,

@@ -91,8 +91,6 @@ stands out together with a slow object, and is slow too, gets these further log-
 _SMOOTHNESS = 2.0
 _SCRAP = 0.25
 """What is left beside an object, such as a hat, goes with it up to this share of its area."""
-_LARGEST_PART = 0.7
-"""As a share of all that is selected."""
 
 
 def log_odds(prompt: Prompt, cues: Cues) -> np.ndarray:
@@ -128,28 +126,6 @@ def object_in(nodes: Nodes, box: np.ndarray, judge: Judge = log_odds) -> np.ndar
         box = box & nodes.moving
     gains[~box], gains[core] = -np.inf, np.inf
     return nodes.parts_with(nodes.cut(gains, _SMOOTHNESS), core)
-
-
-def part_at(
-    nodes: Nodes, clicked: np.ndarray, selected: np.ndarray, kept: np.ndarray
-) -> np.ndarray:
-    """The part of the `selected` superpixels around the `clicked` one, with none that is `kept`.
-
-    It grows along like colour and motion, and ends where it hangs least on the rest for its size.
-    """
-    steps = nodes.colour_rises + 0.3 + 60 * nodes.steps(nodes.velocity)
-    within = selected[:, None] & selected[nodes.neighbours]
-    distance = nodes.distance(clicked, np.where(within, steps, np.inf))
-    limit = distance[kept & selected & ~clicked].min(initial=distance.max())
-    order = np.argsort(distance, kind="stable")[: max(1, np.count_nonzero(distance < limit))]
-    rank = np.full(len(distance), len(order))
-    rank[order] = np.arange(len(order))
-    ties = (within * nodes.contacts / (1 + (steps / 7) ** 2) ** 2)[order]
-    # Each further superpixel cuts its ties to those after it, and mends those to the ones before.
-    cut = (ties * np.sign(rank[nodes.neighbours[order]] - rank[order, None])).sum(axis=1).cumsum()
-    share = nodes.areas[order].cumsum() / nodes.area(selected)
-    cost = (np.maximum(cut, 0) + 0.01) / (np.minimum(share, 1 - share) + 1e-6)
-    return rank <= np.where(share <= _LARGEST_PART, cost, np.inf).argmin()
 
 
 def with_scraps(

@@ -36,18 +36,18 @@ def redraw(
     refine: Callable[[np.ndarray], np.ndarray],
     *,
     picked: bool,
-    has_background: bool,
+    is_sharp: bool,
 ) -> np.ndarray:
     """The (y, x) score of the `selected` superpixels, where the `moving` ones have `automatic`.
 
     `refine` turns a coarse (y, x) mask into a score. Unless something is `picked`, all that lies
-    away from the changes keeps its score.
+    away from the changes keeps its score. So does all that stays of an outline which `is_sharp`.
     """
     reach = _CHANGE_REACH * np.sqrt(labels.size / len(moving))
     added, removed = selected & ~moving, moving & ~selected
     if not (picked or added.any() or removed.any()):
         return automatic
-    if not has_background:
+    if not is_sharp:
         score = refine(selected[labels])
         return (
             score

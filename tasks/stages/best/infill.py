@@ -7,7 +7,6 @@ from itertools import pairwise, takewhile
 import numpy as np
 from pydantic import Field
 
-from ....configs.corrections import Stroke
 from ....store.schema import Array
 from ....vision import best, common, tracking
 from ...stage import Outputs, Stage, StageSettings
@@ -51,11 +50,8 @@ def compute_infill(inputs: StageInputs, settings: Infill) -> Outputs:
         score = common.painting.snap_to_edges(
             score, image, radius=settings.radius, colour_sigma=_EDGE_SIGMA, grey=False
         )
-        if any(isinstance(e, Stroke) and e.frame == frame for e in inputs.corrections(frame)):
-            score = motion  # Which has the user's strokes, as they were drawn.
-        else:
-            untracked = np.max([inputs.read("tracks.untracked", end) for end in ends], axis=0)
-            score = best.search.with_untracked(score, motion, untracked)
+        untracked = np.max([inputs.read("tracks.untracked", end) for end in ends], axis=0)
+        score = best.search.with_untracked(score, motion, untracked)
         if numbers.any():
             outlined = common.blobs.touched(score > 0.5, numbers > 0)
             numbers = tracking.cells.fill_with_nearest(numbers) * outlined

@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from ....configs.corrections import Mark, Mask, Not, Stroke, picks
+from ....configs.corrections import Mark, Mask, Not, picks
 from ....store.schema import Array
 from ....vision import best
 from ... import models
@@ -41,7 +41,7 @@ def given_masks(inputs: StageInputs) -> dict[int, np.ndarray]:
 def _prompted_frames(inputs: StageInputs) -> list[int]:
     """The frames of the shot that have such masks, be they beyond the context."""
     corrections = inputs.corrections(inputs.frames.start)
-    is_shaped = any(isinstance(each, Mask | Not | Stroke) for each in corrections)
+    is_shaped = any(isinstance(each, Mask | Not) for each in corrections)
     if not (is_shaped and any(map(picks, corrections))):
         return []
     return sorted({each.frame for each in corrections if isinstance(each, Mark | Mask)})

@@ -104,7 +104,8 @@ def _read_cells(inputs: StageInputs, frame: int) -> "tracking.cells.Cells":
     if inputs.is_idle(frame) or not (mask := inputs.read("masks.mask", frame)).any():
         return tracking.cells.Cells.none()
     image, flow = inputs.read("frames.image", frame), inputs.read("flow.forward", frame)
-    instances = inputs.read("infill.number", frame) if inputs.has("infill.number") else None
+    numbers = filter(inputs.has, ("touch_up.number", "infill.number"))
+    instances = next((inputs.read(name, frame) for name in numbers), None)
     return tracking.cells.Cells.of(mask, image, flow, instances)
 
 
@@ -114,7 +115,7 @@ STAGES = [
         version=5,
         settings=Objects,
         reads=("frames", "flow", "masks", "given"),
-        may_read=("infill",),
+        may_read=("infill", "touch_up"),
         writes={
             "id": Array(("y", "x"), "uint32", "The object at each pixel, from 1, or 0 for none"),
             "last_id": Array((), "uint32", "The highest id so far, or 0 in an idle frame"),

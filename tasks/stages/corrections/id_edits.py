@@ -1,12 +1,15 @@
 """The user's merges, splits, deletions and names, as a table that readers apply to the ids."""
 
+from collections import Counter
+
 import numpy as np
 
-from ....configs.corrections import Delete, IdEdit, Merge, Name, Place, names_in
+from ....configs.corrections import Box, Delete, IdEdit, Merge, Name, Place, Point, Stroke, names_in
 from ....store.schema import Array
 from ...stage import Outputs, Stage, StageSettings
 from ...stage_inputs import StageInputs
 from ...units import WholeVideo
+from .selection import marked_pixels
 
 _SLACK = 0.02
 """How far a place may lie from its object, as a share of the picture's diagonal."""
@@ -18,6 +21,7 @@ class IdEdits(StageSettings):
 
 def compute_id_edits(inputs: StageInputs, settings: IdEdits) -> Outputs:
     edits = [each for each in inputs.corrections() if isinstance(each, IdEdit)]
+    wanted = _wanted_ids(inputs)
     places = [*edits, *(each.into for each in edits if isinstance(each, Merge))]
     anchored = {place: _id_at(inputs, place) for place in places}
     stored = np.array(sorted({0, *anchored.values()}), np.uint32)
@@ -29,14 +33,17 @@ def compute_id_edits(inputs: StageInputs, settings: IdEdits) -> Outputs:
     next_id, missed = None, np.zeros(len(edited), bool)
     numbers = {name: number for number, name in names_in(edits).items()}
     categories = np.zeros(edited.shape, np.uint16)
-    for edit in edits:
+    for position, edit in enumerate(inputs.corrections()):
+        if not isinstance(edit, IdEdit):
+            continue
         old = current(edit)
         if not old or (isinstance(edit, Merge) and not current(edit.into)):
             missed[edit.frame] = True
         elif isinstance(edit, Name):
             categories[edited == old] = numbers[edit.name]
         elif isinstance(edit, Delete):
-            edited[edited == old] = 0
+            spared = np.isin(stored, [each for each, at in wanted.items() if at > position])
+            edited[(edited == old) & ~spared] = 0
         elif isinstance(edit, Merge):
             new = current(edit.into)
             category = categories[edited == new].max() or categories[edited == old].max()
@@ -52,6 +59,19 @@ def compute_id_edits(inputs: StageInputs, settings: IdEdits) -> Outputs:
             "category": categories[t],
             "missed": missed[t],
         }
+
+
+def _wanted_ids(inputs: StageInputs) -> dict[int, int]:
+    """Those that were picked or painted on after a deletion, each with its last such correction."""
+    wanted, follows_deletion = {}, False
+    for position, each in enumerate(inputs.corrections()):
+        follows_deletion |= isinstance(each, Delete)
+        if follows_deletion and isinstance(each, Point | Box | Stroke) and each.kind != "erase":
+            ids = inputs.read("objects.id", each.frame)
+            marked = ids[marked_pixels(each, ids.shape, inputs.source_box)]
+            for number, _ in Counter(marked[marked > 0].tolist()).most_common(1):
+                wanted[number] = position
+    return wanted
 
 
 def _id_at(inputs: StageInputs, place: Place) -> int:
@@ -74,7 +94,7 @@ def _highest_id(inputs: StageInputs) -> int:
 STAGES = [
     Stage(
         name="id_edits",
-        version=2,
+        version=3,
         settings=IdEdits,
         reads=("objects",),
         # Only so that its id, with which exports are stamped, covers the quality too.

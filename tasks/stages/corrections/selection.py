@@ -1,12 +1,14 @@
 """The stages that apply the user's points, boxes, strokes and masks to the default's result."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from math import prod
 
 import numpy as np
 
 from ....configs.corrections import Box, Correction, Mark, Mask, Not, Point, Stroke, picks
+from ....configs.load import read_fitted
+from ....media import area
 from ....store.schema import Array
 from ....vision import common, default
 from ....vision import corrections as correcting
@@ -29,11 +31,19 @@ class Redrawing(StageSettings):
     """The outline of that, pixel by pixel, with the settings of `outline`."""
 
 
+@cache
+def load_judge() -> "correcting.judging.Judge":
+    return correcting.judging.Judge(read_fitted("mending"))
+
+
 class ShotReader:
     """Reads frames as `Nodes`, a block at a time, and lays the user's marks on them."""
 
-    def __init__(self, inputs: StageInputs) -> None:
+    def __init__(self, inputs: StageInputs, *, is_outlined: bool = False) -> None:
+        """If the result `is_outlined` by a model, the marks act on the scores that this gave."""
         self._inputs, self._count = inputs, superpixel_count(inputs)
+        self._is_outlined = is_outlined
+        self._automatic = "scores.score" if is_outlined else "subtraction.score"
         self._block = lru_cache(_CACHED_BLOCKS)(self._read_block)
 
     def nodes(self, frame: int) -> "correcting.nodes.Nodes":
@@ -42,9 +52,9 @@ class ShotReader:
     def moving(self, frame: int) -> np.ndarray:
         """The superpixels of the automatic result."""
         read = self._inputs.read
-        if not read("subtraction.used", frame):
+        if not self._is_sharp(frame):
             return read("consensus.score", frame) > 0.5
-        return self._under(read("subtraction.score", frame) > 0.5, frame)
+        return self._under(read(self._automatic, frame) > 0.5, frame)
 
     def marks(self, corrections: Iterable[Correction]) -> list["correcting.selection.Mark"]:
         """Those of the context's active frames."""
@@ -66,7 +76,7 @@ class ShotReader:
         read = self._inputs.read
         labels = read("superpixels.labels", frame)
         score = correcting.redrawing.redraw(
-            read("subtraction.score", frame),
+            read(self._automatic, frame),
             labels,
             self.moving(frame),
             selected,
@@ -77,7 +87,7 @@ class ShotReader:
                 colour_sigma=outline.colour_sigma,
             ),
             picked=any(map(picks, corrections)),
-            has_background=bool(read("subtraction.used", frame)),
+            is_sharp=self._is_sharp(frame),
         )
         own = [each for each in corrections if each.frame == frame]
         for index, each in enumerate(own):
@@ -88,6 +98,10 @@ class ShotReader:
                 score = np.where(pixels, np.float32(paints), score)
         return score
 
+    def _is_sharp(self, frame: int) -> bool:
+        """Whether the automatic outline is better than one that is drawn from superpixels."""
+        return self._is_outlined or bool(self._inputs.read("subtraction.used", frame))
+
     def _under(self, pixels: np.ndarray, frame: int) -> np.ndarray:
         labels = self._inputs.read("superpixels.labels", frame)
         return correcting.redrawing.covered_superpixels(pixels, labels, self._count)
@@ -96,19 +110,7 @@ class ShotReader:
         """(y, x) bool at working size."""
         if isinstance(mark, Mask):
             return self._given[mark.frame]
-        shape, box = self._shape, self._inputs.source_box
-        place = partial(box.to_working, shape=shape)
-        if isinstance(mark, Stroke):
-            radius = mark.radius * shape[1] / box.width
-            return correcting.redrawing.stroke_mask(place(np.array(mark.path)), radius, shape)
-        corner = np.array([mark.x, mark.y])
-        size = (mark.width, mark.height) if isinstance(mark, Box) else (0, 0)
-        (left, top), (right, bottom) = np.floor(place(np.array([corner, corner + size]))).astype(
-            int
-        )
-        pixels = np.zeros(shape, bool)
-        pixels[max(top, 0) : max(bottom + 1, 0), max(left, 0) : max(right + 1, 0)] = True
-        return pixels
+        return marked_pixels(mark, self._shape, self._inputs.source_box)
 
     @cached_property
     def _given(self) -> dict[int, np.ndarray]:
@@ -136,6 +138,20 @@ class ShotReader:
         }
 
 
+def marked_pixels(mark: Mark, shape: tuple[int, ...], box: area.Box) -> np.ndarray:
+    """(y, x) bool, for frames of that shape which show the source's `box`."""
+    place = partial(box.to_working, shape=shape)
+    if isinstance(mark, Stroke):
+        radius = mark.radius * shape[1] / box.width
+        return correcting.redrawing.stroke_mask(place(np.array(mark.path)), radius, shape)
+    corner = np.array([mark.x, mark.y])
+    size = (mark.width, mark.height) if isinstance(mark, Box) else (0, 0)
+    (left, top), (right, bottom) = np.floor(place(np.array([corner, corner + size]))).astype(int)
+    pixels = np.zeros(shape, bool)
+    pixels[max(top, 0) : max(bottom + 1, 0), max(left, 0) : max(right + 1, 0)] = True
+    return pixels
+
+
 def compute_selection(inputs: StageInputs, settings: Selection) -> Outputs:
     if not (corrections := inputs.corrections(inputs.frames.start)):
         yield from ({"score": inputs.read("consensus.score", frame)} for frame in inputs.frames)
@@ -143,7 +159,9 @@ def compute_selection(inputs: StageInputs, settings: Selection) -> Outputs:
     reader = ShotReader(inputs)
     marks, picked = reader.marks(corrections), any(map(picks, corrections))
     active = [frame for frame in inputs.frames if not inputs.is_idle(frame)]
-    selection = correcting.selection.select(reader.nodes, active, marks, picked=picked)
+    selection = correcting.selection.select(
+        reader.nodes, active, marks, load_judge(), picked=picked
+    )
     nothing = np.zeros(superpixel_count(inputs), bool)
     for frame in inputs.frames:
         labels = (
@@ -190,7 +208,7 @@ _AUTOMATIC = ("superpixels", "consensus", "subtraction", "shots", "given")
 STAGES = [
     Stage(
         name="selection",
-        version=4,
+        version=5,
         settings=Selection,
         reads=(*_AUTOMATIC, "looks", "camera"),
         writes={"score": Array(("superpixel",), "uint8", "1 on objects, 0 elsewhere", scale=1)},
