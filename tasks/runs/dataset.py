@@ -151,8 +151,10 @@ class DataSetRun:
     def _sides(self, selections: dict[VideoRun, Selection]) -> dict[str, str]:
         """By the video's key. One without objects cannot make a side of its own."""
         options, recorded = self._options, self._recorded().values()
+        # A joined recording keeps its side as it grows.
+        keys = {key: _video_key(r) for r in selections if r.pipeline for key in r.pipeline.footage}
         earlier = {
-            made.video: own["side"]
+            keys.get(made.video, made.video): own["side"]
             for made in recorded
             if (own := made.options) and own["split"] == [options.seed, options.val]
         }

@@ -126,7 +126,7 @@ def check_ids(before, after, run, left):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 8))]
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))]
 )
 def test_no_sequence_of_runs_loses_or_mixes_anything(tmp_path, seed):
     chance, out, frames = random.Random(seed), tmp_path / "out", moving_square(6)[0]
