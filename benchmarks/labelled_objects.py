@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from motionmask.media.search import find_sources
@@ -13,6 +12,7 @@ from motionmask.media.sources import Source
 from motionmask.scoring import truth
 from motionmask.scoring.dataset import VOID
 from motionmask.scoring.layouts import open_dataset
+from motionmask.training.corrections.clicks import largest_error
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,4 @@ def clips_in(path: Path, names: list[str] | None = None) -> Iterator[Clip]:
 
 def innermost(mask: np.ndarray) -> tuple[int, int]:
     """The x and y furthest from the mask's outline."""
-    depth = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
-    y, x = np.unravel_index(depth.argmax(), depth.shape)
-    return int(x), int(y)
+    return largest_error(np.zeros_like(mask), mask)[1:]

@@ -103,14 +103,15 @@ def read_header(path: File, stream: int) -> Header:
 
 def measure(path: File, stream: int) -> tuple[int, Fraction]:
     """Its frames and seconds, up to any damage. Only decoding tells them exactly."""
-    count, seconds = 0, Fraction(0)
+    count, last = 0, None
     with suppress(InputError):
-        for last in _decode(path, stream):
-            count, seconds = count + 1, last.time + last.duration
-            # Matroska rounds to milliseconds, which would add up over many files.
-            if abs(seconds - count / last.info.rate) <= 2 * last.info.time_base:
-                seconds = count / last.info.rate
-    return count, seconds
+        for decoded in _decode(path, stream):
+            count, last = count + 1, decoded
+    if last is None:
+        return 0, Fraction(0)
+    # Matroska rounds to milliseconds, which would add up over many files.
+    seconds, nominal = last.time + last.duration, count / last.info.rate
+    return count, nominal if abs(seconds - nominal) <= 2 * last.info.time_base else seconds
 
 
 def has_two_frames(path: File) -> bool:

@@ -29,6 +29,7 @@ from ...urls import Location, locate, storage_errors
 from ..scheduling.loop import Loop
 from ..threads import one_thread
 from .exports import Exports, StoredSegmentation, stamp_of
+from .notes import first_few
 from .video import VideoRun
 
 _MOST_THREADS = 8
@@ -233,8 +234,7 @@ def describe_outcome(outcome: Outcome, options: DataSet) -> Iterator[str]:
     if counts := [f"{n} {text}" for key, text in reasons.items() if (n := outcome.left_out[key])]:
         yield f"Frames left out: {', '.join(counts)}."
     if names := outcome.without_frames:
-        more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
-        yield f"No frames came from {', '.join(names[:_MOST_NAMED])}{more}."
+        yield f"No frames came from {first_few(names, _MOST_NAMED)}."
     if outcome.doubtful:
         yield (
             f"{outcome.doubtful} of its labelled frames have a quality below {DOUBTFUL}. Correct "

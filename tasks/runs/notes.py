@@ -1,6 +1,6 @@
 """What a user should know of a finished video, besides that it has its masks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -19,7 +19,6 @@ from .exports import StoredSegmentation
 _UNRELIABLE, _LOST = 0.4, 0.2
 """Medians of `shots.change` at which any masks are in doubt, and which explain empty ones."""
 _JUMP_FRAMES = 8
-_MOST_NAMED = 3
 
 
 def notes_on(pipeline: Pipeline, store: Store, options: ExportOptions) -> Iterator[str]:
@@ -81,10 +80,11 @@ def notes_on_source(source: Source, options: ExportOptions) -> Iterator[str]:
     formats = {each.format for each in list_exports(source, options)}.intersection(VIDEO_FORMATS)
     parts = source.parts
     if paused := [b.file.name for a, b in pairwise(parts) if b.paused > a.paused]:
-        yield f"the recording stops before {_some(paused)}, so ids begin anew there."
+        yield f"the recording stops before {first_few(paused)}, so ids begin anew there."
     unlike = [each.file.name for each in parts if each.header.sound != parts[0].header.sound]
     if formats and unlike:
-        yield f"the sound of {_some(unlike)} is unlike the first file's, so the videos lack it."
+        names = first_few(unlike)
+        yield f"the sound of {names} is unlike the first file's, so the videos lack it."
     for number, track in enumerate(survey.sound if formats else (), 1):
         if not track.codec:
             yield f"sound track {number} has no decoder, so the exported videos lack it."
@@ -95,9 +95,9 @@ def notes_on_source(source: Source, options: ExportOptions) -> Iterator[str]:
             )
 
 
-def _some(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
+def first_few(names: Sequence[str], most: int = 3) -> str:
+    more = len(names) - most
+    return ", ".join(names[:most]) + f" and {more} more" * (more > 0)
 
 
 def _has_no_object(pipeline: Pipeline, store: Store, length: int) -> bool:
