@@ -1,6 +1,8 @@
 """Reading samples for training, each changed at random."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -72,9 +74,22 @@ def read_sample(path: Path, semantic: bool) -> Sample:
 def draw_batch(
     samples: Mapping[str, Sequence[Path]], dice: Dice, size: int, *, semantic: bool
 ) -> Batch:
+    """Its samples are all landscape, or all portrait."""
     shares = np.array([SHARES[kind] for kind in samples])
-    kinds = dice.generator.choice(list(samples), size, p=shares / shares.sum())
-    return stack([_vary(dice, read_sample(dice.pick(samples[kind]), semantic)) for kind in kinds])
+
+    def draw() -> Path:
+        return dice.pick(samples[dice.generator.choice(list(samples), p=shares / shares.sum())])
+
+    is_portrait = _is_portrait(draw())
+    paths = (path for path in iter(draw, None) if _is_portrait(path) == is_portrait)
+    return stack([_vary(dice, read_sample(path, semantic)) for path in islice(paths, size)])
+
+
+@cache
+def _is_portrait(path: Path) -> bool:
+    with np.load(path) as stored:
+        height, width = stored["truth"].shape
+    return height > width
 
 
 def stack(samples: Sequence[Sample]) -> Batch:
@@ -89,13 +104,15 @@ def stack(samples: Sequence[Sample]) -> Batch:
 def _vary(dice: Dice, sample: Sample) -> Sample:
     """Cropped, and perhaps mirrored, reversed in time and in other colours."""
     sample = {**sample, "picture": _recolour(dice, sample["picture"]).transpose(2, 0, 1)}
-    spare = np.subtract(sample["truth"].shape, _CROP) // 8
+    shape = sample["truth"].shape
+    height, width = _CROP if shape[0] < shape[1] else _CROP[::-1]
+    spare = np.subtract(shape, (height, width)) // 8
     (top, left), way = 8 * dice.generator.integers(spare + 1), dice.pick([-1, 1])
     for name, values in sample.items():
         k = CHANNELS[name][1] if name in CHANNELS else 1
         rows, columns = (
-            slice(top // k, (top + _CROP[0]) // k),
-            slice(left // k, (left + _CROP[1]) // k),
+            slice(top // k, (top + height) // k),
+            slice(left // k, (left + width) // k),
         )
         sample[name] = values[..., rows, columns][..., ::way]
     order = _REVERSED if dice.chance(0.5) else sorted(_REVERSED)

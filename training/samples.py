@@ -17,17 +17,17 @@ from ..vision.fixed.comparison import Comparison
 from .clips import UNLABELLED, Clip
 from .layers import HEIGHT, WIDTH
 from .materials import Materials
-from .scenes import Scene, draw_traits
+from .scenes import TRAITS, Scene, draw_traits
 from .things import Dice
 
 Sample = dict[str, np.ndarray]
 """`image`, the network's inputs, and `truth` in 0–254 with `VOID`, which a teacher may fill."""
 
-_SIZE = (WIDTH, HEIGHT)
+_PORTRAIT_WIDTH = HEIGHT * 9 // 16
 _FLOWS = {
-    "default": {"size": _SIZE, "stride": 5, "refinements": 2},
-    "small video": {"size": (320, 180), "stride": 5, "refinements": 2},
-    "fast": {"size": (171, 96), "stride": 6, "refinements": 0},
+    "default": {"scale": 1, "stride": 5, "refinements": 2},
+    "small video": {"scale": 0.75, "stride": 5, "refinements": 2},
+    "fast": {"scale": 0.4, "stride": 6, "refinements": 0},
 }
 """The flows that the network may meet."""
 _SNAPSHOTS = 8
@@ -42,6 +42,7 @@ _PASTED_TRAITS = {
     "blur",
     "close-up",
     "logo",
+    "scoreboard",
 }
 
 
@@ -57,11 +58,12 @@ def measure(
     picture = cache(picture)
     small = cache(lambda time: residuals.to_map_size(picture(time)))
     options: dict[str, Any] = dict(_FLOWS[dice.pick([*_FLOWS, "default"])])
-    flow_size = options.pop("size")
+    shape = picture(0).shape[:2]
+    scale = options.pop("scale")
 
     def flow_to(time: int) -> np.ndarray:
-        pair = (cv2.resize(picture(t), flow_size, interpolation=cv2.INTER_AREA) for t in (0, time))
-        return resize_flow(estimate_flow(*pair, method="dis", **options), (HEIGHT, WIDTH))
+        pair = (cv2.resize(picture(t), None, None, scale, scale, cv2.INTER_AREA) for t in (0, time))
+        return resize_flow(estimate_flow(*pair, method="dis", **options), shape)
 
     flows = {time: residuals.flow_to_map_size(flow_to(time)) for time in (1, -1) if time in shot}
     # The stage takes the pace from a whole block, and so may choose another gap.
@@ -84,8 +86,10 @@ def measure(
 
 
 def generated_sample(seed: int, materials: Materials, without: Collection[str] = ()) -> Sample:
-    dice, scene = Dice([seed, 3]), Scene(seed, draw_traits(seed, without), materials)
-    render = cache(scene.render)
+    traits = draw_traits(seed, without)
+    dice, scene = Dice([seed, 3]), Scene(seed, traits, materials)
+    frame = _portrait(dice) if "portrait" in traits else np.asarray
+    render = cache(lambda time: [frame(each) for each in scene.render(time)])
     copies, phase = (dice.pick([2, 3]), dice.pick([0, 1, 2])) if dice.chance(0.04) else (1, 0)
     image, truth = render(0)
     maps = None
@@ -93,7 +97,7 @@ def generated_sample(seed: int, materials: Materials, without: Collection[str] =
         # Sometimes the movers never left, and the background shows them too.
         times = dice.generator.integers(-12, 12, 3).tolist()
         empty = dice.chance(0.75)
-        views = np.array([scene.render(time, empty=empty)[0] for time in times])
+        views = np.array([frame(scene.render(time, empty=empty)[0]) for time in times])
         if Dice([seed, 5]).chance(0.2):  # The light has changed since, and not in proportion.
             views = (255 * (views / 255) ** dice.log_uniform(0.7, 1.4)).astype(np.uint8)
         found = background.empty_scene(views, np.ones(views.shape[:3], bool))
@@ -103,8 +107,14 @@ def generated_sample(seed: int, materials: Materials, without: Collection[str] =
     def picture(time: int) -> np.ndarray:
         return render((time + phase % copies) // copies * copies)[0]
 
-    shot = _cut_short(dice, range(-99, 99))
-    return measure(dice, picture, shot, truth * scene.area, maps, scene.area)
+    shot, area = _cut_short(dice, range(-99, 99)), frame(scene.area.astype(np.float32)) > 0.5
+    return measure(dice, picture, shot, truth * area, maps, area)
+
+
+def _portrait(dice: Dice) -> Callable[[np.ndarray], np.ndarray]:
+    """What takes an upright part near the middle of a scene's picture, and enlarges it."""
+    left = int((WIDTH - _PORTRAIT_WIDTH) / 2 + dice.uniform(-0.12, 0.12) * WIDTH)
+    return lambda values: cv2.resize(values[:, left : left + _PORTRAIT_WIDTH], (HEIGHT, WIDTH))
 
 
 def real_samples(
@@ -130,18 +140,26 @@ def _real_sample(
     materials: Materials,
 ) -> Sample:
     height, width = frames[0].shape[:2]
-    scale = min(width / WIDTH, height / HEIGHT) * dice.pick([1, 1, dice.uniform(0.55, 1)])
-    left, top = dice.uniform(0, np.maximum((width, height) - scale * np.array(_SIZE), 0)).astype(
-        int
-    )
-    part = np.s_[top : top + round(scale * HEIGHT), left : left + round(scale * WIDTH)]
+    truth = cv2.resize(truth, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    is_portrait = dice.chance(0.7 if height > width else TRAITS["portrait"])
+    size = (HEIGHT, WIDTH) if is_portrait else (WIDTH, HEIGHT)
+    scale = min(width / size[0], height / size[1]) * dice.pick([1, 1, dice.uniform(0.55, 1)])
+    extent = np.rint(scale * np.array(size)).astype(int)
+    spare = np.maximum((width, height) - extent, 0)
+    corner = dice.uniform(0, spare)
+    if is_portrait and (truth == 1).any() and dice.chance(0.8):  # Most would miss the object.
+        corner = dice.pick(np.argwhere(truth == 1))[::-1] - dice.uniform(0.3, 0.7) * extent
+    left, top = corner.clip(0, spare).astype(int)
+    part = np.s_[top : top + extent[1], left : left + extent[0]]
 
     def crop(values: np.ndarray, interpolation: int = cv2.INTER_AREA) -> np.ndarray:
-        return cv2.resize(values[part], _SIZE, interpolation=interpolation)
+        # OpenCV enlarges by area as it does by the nearest pixel.
+        is_blocky = interpolation == cv2.INTER_AREA and scale < 1
+        method = cv2.INTER_LINEAR if is_blocky else interpolation
+        return cv2.resize(values[part], size, interpolation=method)
 
     step = dice.pick([1, 2, 4, 10] if clip.kind == "still" else [1, 1, 1, 1, 2, 3])
     shot = _cut_short(dice, range(-(frame // step), (len(frames) - 1 - frame) // step + 1))
-    truth = cv2.resize(truth, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
     truth = crop(truth, cv2.INTER_NEAREST_EXACT)
 
     def picture(time: int) -> np.ndarray:
@@ -150,7 +168,7 @@ def _real_sample(
     if differences is not None and dice.chance(0.7):
         maps = scene_maps(crop(differences), residuals.map_size(truth.shape))
         return measure(dice, picture, shot, truth, maps)
-    if clip.kind == UNLABELLED or truth.max() == VOID or not dice.chance(0.3):
+    if is_portrait or clip.kind == UNLABELLED or truth.max() == VOID or not dice.chance(0.3):
         return measure(dice, picture, shot, truth)
     seed = int(dice.generator.integers(2**31))
     traits = draw_traits(seed) & _PASTED_TRAITS | {"movers"}

@@ -132,6 +132,24 @@ class Scenery:
 
         return [sheet(radius) for radius in (1, 2, 4)[: dice.pick([2, 3]) - is_rain]]
 
+    def lamps(self) -> list[Layer]:
+        """Darkness, in which little shows but rows of still lights along a street."""
+        dice, world = self._dice, self._world
+        darkness = np.full((HEIGHT, WIDTH, 4), [0, 0, 0, dice.uniform(170, 245)], np.uint8)
+        layers = [Layer(lambda _: darkness, lambda _: np.eye(3), tiles=True)]
+        vanishing = np.array([dice.normal(0, 0.1) * WIDTH, max(world.horizon, -HEIGHT / 4)])
+        colour, radius = dice.uniform([225, 190, 120], 255), dice.log_uniform(4, 16)
+        for side in (-1, 1):
+            nearest = dice.uniform([0.2, 0.1], [0.6, 0.5]) * SIZE * [side, -1]
+            for nearness in 1 / (dice.uniform(0.7, 2) + np.arange(dice.pick([2, 4, 7]))):
+                reach = int(3 * radius * nearness) + 3
+                distance = np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1])
+                alpha = (600 * 0.5 ** (7.5 * distance / reach) - 3).clip(0, 255)
+                glow = np.dstack([np.broadcast_to(colour, (*alpha.shape, 3)), alpha])
+                place, plane = vanishing + nearest * nearness, np.array([0, 0, nearness])
+                layers.append(world.still(glow.astype(np.uint8), place, plane))
+        return layers
+
     def insects(self) -> list[Layer]:
         """Blurred and lit, so close to the lens that they cross the picture in a few frames."""
         dice = self._dice

@@ -8,7 +8,7 @@ import numpy as np
 from .layers import HEIGHT, SIZE, WIDTH, Layer, project
 from .materials import Materials
 from .movers import Movers
-from .overlays import overlay
+from .overlays import overlay, scoreboard
 from .recording import Recorder
 from .scenery import Scenery
 from .things import Dice
@@ -58,6 +58,9 @@ TRAITS: Mapping[str, float] = {
     "round picture": 0.035,
     "panorama": 0.035,
     "lost packets": 0.025,
+    "lamps": 0.035,
+    "scoreboard": 0.07,
+    "portrait": 0.2,
 }
 """What a scene may have, each with the share of the training scenes that do."""
 
@@ -89,7 +92,9 @@ def draw_traits(seed: int, without: Collection[str] = ()) -> set[str]:
         traits |= {"tripod"}
     if "water" in traits and dice.chance(0.5):
         traits = traits - {"shadows"} | {"reflections"}
-    if {"night", "round picture", "panorama"} & traits and dice.chance(0.4):
+    if "lamps" in traits or (
+        {"night", "round picture", "panorama"} & traits and dice.chance(0.4)
+    ):
         traits = traits - {"alongside", "orbit", "plain", "tripod"} | {"street"}
     if "drawn" in traits and dice.chance(0.5):  # An animated diagram: a lone shape is what moves.
         traits = traits & _OF_DIAGRAMS | {"tripod", "movers", "blank"}
@@ -136,7 +141,7 @@ class Scene:
             self._movers = [layer for _ in range(movers.count()) for layer in movers.one()]
         count = dice.pick([1, 1, 2, 4]) if "occluders" in traits and not backdrop else 0
         self._before = [scenery.occluder() for _ in range(count)]
-        self._snow = scenery.snow() if "snow" in traits else []
+        self._atmosphere = scenery.snow() if "snow" in traits else []
         self._recorder = Recorder(world, seed)
         self.area = self._recorder.area
         """(y, x) bool: what lies within a round picture."""
@@ -145,7 +150,11 @@ class Scene:
             tint = dice.pick([-1, 1]) * dice.log_uniform(10, 40) + dice.normal(0, 4, 3)
             self._faint = tint, dice.uniform(0, 0.4)
         if "insects" in traits:
-            self._snow += scenery.insects()
+            self._atmosphere += scenery.insects()
+        if "lamps" in traits:
+            self._atmosphere += scenery.lamps()
+        if "scoreboard" in traits:
+            self._before.append(scoreboard(world))
         if "logo" in traits:
             self._before += [overlay(world) for _ in range(dice.pick([1, 1, 2, 3]))]
 
@@ -155,7 +164,7 @@ class Scene:
         truth = np.zeros((HEIGHT, WIDTH), np.float32)
         if self._backdrop:
             picture[:], truth[:] = self._backdrop(time)
-        for layer in [*self._behind, *([] if empty else self._movers), *self._before, *self._snow]:
+        for layer in [*self._behind, *([] if empty else self._movers), *self._before, *self._atmosphere]:
             if found := layer.render(time):
                 part, colours = found
                 if "blur" in self._traits:
@@ -165,7 +174,7 @@ class Scene:
                 if layer.moves and self._faint is not None:
                     rgb = _camouflage(rgb, picture[part], *self._faint)
                 picture[part] = cv2.blendLinear(rgb, picture[part], alpha, 1 - alpha)
-                if layer not in self._snow:  # It leaves no holes in a mask.
+                if layer not in self._atmosphere:  # It leaves no holes in a mask.
                     truth[part] += alpha * (layer.moves - truth[part])
         picture, truth = (self._recorder.distort(each, time) for each in (picture, truth))
         picture = self._recorder.record(picture, time)
