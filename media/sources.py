@@ -58,6 +58,10 @@ class Survey:
     sound: tuple[SoundTrack, ...] = ()
     gap: int = 1
     """Frames over which its motion is large enough to measure. More than 1 in slow motion."""
+    starts_fixed: bool = False
+    """Whether the camera stays in place during its first frames."""
+    mover_side: int = 0
+    """If only small things on a plain ground move then: their usual size in pixels."""
     streams: int = 1
     """The videos that its file holds: tracks, or the series of a TIFF."""
     unknown_unit: str = ""

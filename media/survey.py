@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from ..errors import InputError
-from ..vision import common
+from ..vision import camera, common, fixed
 from . import photos
 from .analysed import AnalysedFrame, decode_analysed
 from .area import Bitmap, Box
@@ -38,6 +38,7 @@ _LEVEL_SAMPLES = 64
 _BAR_SAMPLES, _MOST_BAR_SPACING = 200, 8
 _LINES = 640
 """About the longer side at which a window or a surround is looked for."""
+_SPECK_LINES, _MOVER_SAMPLES = 1280, 5
 _HIGH_RATE, _USUAL_RATE = 95, 30
 _LATER_LOOKS = 0.5, 0.25, 0.75
 """Where among the frames slow motion is looked for, if they begin at normal speed."""
@@ -64,7 +65,7 @@ def survey(source: Source, taken: range) -> Survey:
     except InputError as error:  # Only the area can be at fault, and it knows no source.
         raise InputError(f"{source.path}: {error}") from None
     gap = _first_gap(source, taken, size) or _later_gap(source, taken[:count], length, size)
-    return replace(source.survey, gap=gap)
+    return replace(_with_movers(source, taken), gap=gap)
 
 
 def _read_headers(source: Source, length: int) -> Survey:
@@ -153,6 +154,21 @@ def _with_picture(source: Source, taken: range) -> Survey:
 def _frames(source: Source, taken: range) -> Iterator[Iterator[Frame]]:
     with closing(decode(source, taken.start, taken.stop, step=taken.step)) as frames:
         yield _until_damage(frames)
+
+
+def _with_movers(source: Source, taken: range) -> Survey:
+    """Its survey, with whether the camera stays in place at first, and only small things move."""
+    shrink = max(1, max(source.box.size) / _SPECK_LINES)
+    width, height = (max(round(side / shrink), 1) for side in source.box.size)
+    small, pictures, view = common.pace.thumbnail_size((width, height)), [], None
+    with closing(_pace_samples(source, taken, (width, height))) as frames:
+        for frame in islice(frames, _MOVER_SAMPLES):
+            view = view or camera.alignment.View(frame.thumbnail(small))
+            if view.align(frame.thumbnail(small)) is not camera.alignment.IDENTITY:
+                return replace(source.survey, starts_fixed=len(pictures) > 1)
+            pictures.append(frame.image)
+    side = round(fixed.specks.mover_side(pictures) * shrink)
+    return replace(source.survey, starts_fixed=True, mover_side=side)
 
 
 def _first_gap(source: Source, taken: range, size: Size) -> int | None:

@@ -77,6 +77,29 @@ class Evidence(NetworkSettings):
     """The name of weights that come with motionmask, or the path of an ONNX file of your own."""
 
 
+class Subtraction(NetworkSettings):
+    """A second network's judgement of what differs from the background."""
+
+    STAGE = "subtraction"
+    ADVICE = "The weights of `evidence` do not fit here."
+
+    weights: str = Field(default="subtraction", min_length=1)
+    """The name of weights that come with motionmask, or the path of an ONNX file of your own."""
+
+    bias: float = Field(default=0, ge=-10, le=10)
+    """Added to the log-odds of being an object. Higher finds fainter objects, and more noise."""
+
+
+class SpotChecks(StageSettings):
+    """The settings of a stage that runs both networks on a few frames."""
+
+    evidence_weights: str = Field(default="default", min_length=1)
+    """Those of the network of motion, for the frames that it checks. They take no features."""
+
+    subtraction_weights: str = Field(default="subtraction", min_length=1)
+    """Those of the network of subtraction, likewise."""
+
+
 def model_settings(sections: Mapping[str, StageSettings]) -> dict[str, ModelSettings]:
     """By stage. A model runs as that of `embeddings` does, unless its own settings say how."""
     found = {name: each for name, each in sections.items() if isinstance(each, ModelSettings)}

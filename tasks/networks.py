@@ -1,26 +1,45 @@
 """Finding, identifying and running the networks of `evidence` and `subtraction`."""
 
 import threading
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from ..configs.load import WEIGHTS
 from ..errors import UsageError
-from .model_settings import NetworkSettings
+from .model_settings import Evidence, NetworkSettings, SpotChecks, Subtraction
 from .named_files import identify_file
 
 if TYPE_CHECKING:
     import cv2
 
+    from ..vision.default.network import Network
+
 Settings = TypeVar("Settings", bound=NetworkSettings)
+Checks = TypeVar("Checks", bound=SpotChecks)
 
 
 def pin(settings: Settings) -> Settings:
     """The same settings, with the weights as "name@hash"."""
     name, identity = _identify(settings.weights, settings.STAGE)
     return settings.model_copy(update={"weights": f"{name}@{identity}"})
+
+
+def pin_both(settings: Checks) -> Checks:
+    names = ("evidence_weights", "subtraction_weights")
+    pinned = {
+        name: "@".join(identify_file(getattr(settings, name), name, WEIGHTS)) for name in names
+    }
+    return settings.model_copy(update=pinned)
+
+
+def both(settings: SpotChecks) -> tuple["Network", "Network"]:
+    """Those of motion and of subtraction."""
+    return (
+        partial(run, Evidence(weights=settings.evidence_weights)),
+        partial(run, Subtraction(weights=settings.subtraction_weights)),
+    )
 
 
 def run(settings: NetworkSettings, inputs: dict[str, np.ndarray]) -> np.ndarray:

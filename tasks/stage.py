@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import UnionType
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field
@@ -46,6 +46,15 @@ Outputs = Iterable[Entry]
 """An entry for each frame of `StageInputs.frames`, in order."""
 
 
+class Gate(NamedTuple):
+    """Says which of a stage's reads it can do without in some frames."""
+
+    array: str
+    """Named as for `StageInputs.read`, with one value for all frames of a piece."""
+    reads: Sequence[str]
+    """It reads these only where that value is not 0, and so they are computed only there."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Stage(Generic[S]):
     name: str
@@ -57,6 +66,8 @@ class Stage(Generic[S]):
     """Earlier stages by name or by role, and "given" for the user's masks."""
     may_read: Sequence[str] = ()
     """Earlier stages that it reads if there are such. `StageInputs.has` tells."""
+    gate: Gate | None = None
+    """It counts if the stage also reads that array's stage."""
     writes: Mapping[str, Array]
     compute: Callable[[StageInputs, S], Outputs]
     unit: Unit | Callable[[S], Unit] = field(default_factory=Blocks)

@@ -34,6 +34,7 @@ class Reader:
             return values[0]
 
         self.result, self.frame = result, frame
+        self.arrays = cache(lambda result_id: result(result_id).attributes()["arrays"])
 
 
 class StageInputs:
@@ -113,7 +114,7 @@ class StageInputs:
     def has(self, name: str) -> bool:
         """Whether a stage that it reads writes an array, named as for `read`."""
         stage, _, array = name.partition(".")
-        return stage in self._readable and array in self._result(stage).attributes()["arrays"]
+        return stage in self._readable and array in self._reader.arrays(self._result(stage).id)
 
     def corrections(self, frame: int | None = None) -> list[Correction]:
         """Those that it or an earlier stage takes, in order: all, or those of a frame's shot."""

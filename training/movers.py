@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ..vision.common.flow import pixel_places
-from .layers import SIZE, Layer, project, similarity
+from .layers import HEIGHT, SIZE, WIDTH, Layer, project, similarity
 from .world import World, foot_of
 
 
@@ -19,13 +19,29 @@ class Movers:
     @cached_property
     def _usual_side(self) -> float:
         """Of movers that a camera watches from afar."""
+        if "lanes" in self._world.traits:
+            return self._dice.log_uniform(8, 30)
         return self._dice.log_uniform(*((3, 9) if "minute" in self._world.traits else (10, 90)))
+
+    @cached_property
+    def _lanes(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Side by side, each with its middle and its velocity."""
+        dice, angle = self._dice, self._dice.pick([0, 0, self._dice.uniform(0, np.pi)])
+        along, across = similarity(np.zeros(2), angle)[:2, :2].T
+        spacing, speed = self._usual_side * dice.uniform(1, 2.5), dice.log_uniform(0.5, 6)
+        offsets = np.arange(-0.47 * HEIGHT, 0.47 * HEIGHT, spacing)[: dice.pick([3, 6, 12])]
+        return [
+            (at * across, dice.pick([-1, 1]) * speed * dice.uniform(0.7, 1.3) * along)
+            for at in offsets
+        ]
 
     def count(self) -> int:
         if "movers" not in self._world.traits or "far apart" in self._world.traits:
             return 0
         if {"subject", "orbit"} & self._world.traits and self._dice.chance(0.55):
             return 0
+        if "lanes" in self._world.traits:
+            return int(self._dice.uniform(0.15, 0.6) * len(self._lanes) * WIDTH / self._usual_side)
         if {"minute", "distant"} & self._world.traits:
             most = 1200 / self._usual_side if "crowd" in self._world.traits else 10
             return int(self._dice.log_uniform(max(1, most / 8), most + 1))
@@ -53,7 +69,9 @@ class Movers:
         liveliness = speed * dice.uniform(0.1, 0.7) * ("jointed" in traits and side > 20)
         things = self._things
         thing = things.bending(given[0], liveliness) if given else things.thing(side, liveliness)
-        path = self._path(centre, side, speed)
+        path = self._path(
+            centre, side, speed / (dice.log_uniform(3, 20) if "slow" in traits else 1)
+        )
         stop, way = dice.uniform(-2, 3), dice.pick([-1, 1])
         rests = "rests" in traits and dice.chance(0.7)
 
@@ -87,13 +105,23 @@ class Movers:
             velocity, speed = travel * pace, speed * dice.pick([0.1, 0.5])
         if "swift" in self._world.traits:  # Often too fast for the flow.
             velocity = dice.log_uniform(8, 50) * heading / np.hypot(*heading)
+        if "lanes" in self._world.traits:
+            middle, velocity = dice.pick(self._lanes)
+            heading, speed = velocity / np.hypot(*velocity), 0
+            centre = middle + heading * dice.uniform(-0.75, 0.75) * WIDTH
         spin, growth = dice.normal(0, 0.35 * speed / max(side, 60), 2)
+        slender = np.eye(3)
+        if "slender" in self._world.traits:  # A fish, a larva or a car from above.
+            turn = similarity(np.zeros(2), np.arctan2(heading[1], heading[0]))
+            slender = turn @ np.diag([dice.uniform(1.2, 2.5), dice.uniform(0.4, 0.8), 1])
         swerve = dice.normal(0, 0.02 * speed, 2)
 
         def placement(time: float, own: float) -> np.ndarray:
             place = centre + velocity * own + swerve * own * np.tanh(own / 8) * 8
-            return self._world.camera.view(time, plane) @ similarity(
-                place, spin * own, np.exp(growth * own)
+            return (
+                self._world.camera.view(time, plane)
+                @ similarity(place, spin * own, np.exp(growth * own))
+                @ slender
             )
 
         return placement

@@ -116,6 +116,36 @@ class Scenery:
         reach, rate = dice.log_uniform(0.7, 6), dice.log_uniform(0.1, 0.9)
         return replace(layer, warp=self._world.waves(dice.log_uniform(2, 12), reach, rate))
 
+    def tree(self) -> Layer:
+        """With bare or leafy branches, between which the scene shows. It bends in the wind."""
+        dice = self._dice
+        side = int(dice.log_uniform(90, 330))
+        foot, spread = np.array([side / 2, side]), dice.uniform(0.15, 0.45) * side
+        alpha, droop = np.zeros((side, side), np.uint8), dice.uniform(-0.7, 0.4)
+        strokes = [[foot, foot * [1, 0.05]]]
+        for height in dice.uniform(0.08, 0.85, int(dice.log_uniform(10, 50))):
+            start, length = foot * [1, height], spread * (0.2 + height) * dice.uniform(0.5, 1)
+            branch = length * np.array([dice.pick([-1, 1]), droop + dice.normal(0, 0.2)])
+            twigs = start + dice.uniform(0.2, 1, (int(dice.log_uniform(4, 40)), 1)) * branch
+            strokes += [[start, start + branch]]
+            strokes += [[each, each + dice.normal(0, side / 45, 2)] for each in twigs]
+        cv2.polylines(
+            alpha, list(np.int32(strokes)), False, [255], dice.pick([1, 1, 2, 3]), cv2.LINE_AA
+        )
+        colour = dice.normal([65, 90, 55], 18) * dice.uniform(0.4, 1.4)
+        shades = colour + dice.uniform(8, 40) * dice.noise(side / dice.uniform(2, 8), (side, side))
+        picture = np.dstack([shades.clip(0, 255).astype(np.uint8), alpha])
+        centre = dice.uniform([-0.4, -0.2], [0.4, 0.3]) * SIZE
+        upright = self._world.still(picture, centre, np.zeros(3))
+        reach, (rate, phase) = dice.log_uniform(0.01, 0.12), dice.uniform([0.08, 0], [0.9, 7])
+
+        def placement(time: float) -> np.ndarray:
+            lean = reach * np.sin(rate * time + phase) * (1 + 0.5 * np.sin(rate * time / 3.7))
+            return upright.placement(time) @ [[1, lean, -lean * side / 2], [0, 1, 0], [0, 0, 1]]
+
+        flutter = self._world.waves(dice.log_uniform(5, 30), dice.log_uniform(0.3, 2), 2 * rate)
+        return replace(upright, placement=placement, warp=flutter)
+
     def snow(self) -> list[Layer]:
         """Or rain, in sheets at several depths."""
         dice = self._dice

@@ -92,9 +92,7 @@ def draw_traits(seed: int, without: Collection[str] = ()) -> set[str]:
         traits |= {"tripod"}
     if "water" in traits and dice.chance(0.5):
         traits = traits - {"shadows"} | {"reflections"}
-    if "lamps" in traits or (
-        {"night", "round picture", "panorama"} & traits and dice.chance(0.4)
-    ):
+    if "lamps" in traits or ({"night", "round picture", "panorama"} & traits and dice.chance(0.4)):
         traits = traits - {"alongside", "orbit", "plain", "tripod"} | {"street"}
     if "drawn" in traits and dice.chance(0.5):  # An animated diagram: a lone shape is what moves.
         traits = traits & _OF_DIAGRAMS | {"tripod", "movers", "blank"}
@@ -137,6 +135,8 @@ class Scene:
             self._behind += scenery.subject()
         if "bush" in traits:
             self._behind.append(scenery.bush())
+        if "trees" in traits:
+            self._behind += [scenery.tree() for _ in range(dice.pick([1, 1, 2, 3]))]
         if not self._movers:
             self._movers = [layer for _ in range(movers.count()) for layer in movers.one()]
         count = dice.pick([1, 1, 2, 4]) if "occluders" in traits and not backdrop else 0
@@ -164,7 +164,12 @@ class Scene:
         truth = np.zeros((HEIGHT, WIDTH), np.float32)
         if self._backdrop:
             picture[:], truth[:] = self._backdrop(time)
-        for layer in [*self._behind, *([] if empty else self._movers), *self._before, *self._atmosphere]:
+        for layer in [
+            *self._behind,
+            *([] if empty else self._movers),
+            *self._before,
+            *self._atmosphere,
+        ]:
             if found := layer.render(time):
                 part, colours = found
                 if "blur" in self._traits:

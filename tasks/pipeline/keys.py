@@ -15,8 +15,9 @@ from ...store.keys import key_of, result_id_of, stage_of
 from ...store.store import Store
 from ..devices import gpu_errors
 from ..model_settings import model_settings
-from ..stage import Outputs, Stage
+from ..stage import Gate, Outputs, Stage
 from ..stage_inputs import StageInputs
+from ..stages import STAGES
 from ..stages.common.frames import AREA_ARRAYS, SHOTS, Frames
 from ..stages.common.idle import SHOTS_FROM_IDLE
 from ..stages.common.imported_flow import imported_flow
@@ -96,6 +97,8 @@ def make_pipeline(
             continue
         name = stage.name
         if name == "class_votes" and not detected:  # A user's detector need not name any.
+            continue
+        if name == "probes" and _replaces_motion(settings):
             continue
         is_from_idle = stage is SHOTS and "idle" in settings.stages
         stage: Stage[Any] = SHOTS_FROM_IDLE if is_from_idle else stage
@@ -214,6 +217,8 @@ def _join(
         solved = [labelled[each] for each in inputs.values() if each in labelled]
         skips_idle = stage.skips_idle and "idle" in ids and not marks_idle and all(solved)
         reads = _reads(stage, unit, inputs, is_users=is_users)
+        if name == "masks" and not is_users and _is_by_pixel(steps[stage_of(inputs["scores"])]):
+            reads = tuple(each for each in reads if each != stage_of(inputs["superpixels"]))
         if skips_idle or (stage.locates_change and "idle" in ids):
             inputs["idle"] = ids["idle"]
         content = [as_entry(corrections[i]) for i in own] or content
@@ -243,6 +248,7 @@ def _join(
             _depends_on(stage, unit, [steps[each] for each in reads]),
             stage.corrects,
             class_names,
+            _gate(stage, inputs),
         )
         masks = {i: each for i, each in enumerate(corrections) if isinstance(each, Mask)}
         if name == "frames" and masks:
@@ -265,6 +271,16 @@ def _reads(
     return tuple(stage_of(key) for name, key in inputs.items() if name not in unplanned)
 
 
+def _is_by_pixel(solver: Step) -> bool:
+    return "score" in solver.writes and len(solver.writes["score"].dims) == 2
+
+
+def _gate(stage: Stage[Any], inputs: Mapping[str, str]) -> Gate | None:
+    if not stage.gate or stage.gate.array.partition(".")[0] not in inputs:
+        return None
+    return stage.gate._replace(reads=[stage_of(inputs[n]) for n in stage.gate.reads if n in inputs])
+
+
 def _depends_on(
     stage: Stage[Any], unit: Unit, read: Sequence[Step]
 ) -> Literal["shot", "earlier shots", "video"]:
@@ -280,6 +296,14 @@ def _inputs(stage: Stage[Any], unit: Unit, ids: Mapping[str, str]) -> dict[str, 
     names = [*stage.reads, *stage.may_read, "frames"]
     names += ["shots"] if isinstance(unit, Windows) else []
     return {name: ids[name] for name in names if name in ids}
+
+
+def _replaces_motion(settings: Settings) -> bool:
+    """Whether a stage of the user's stands in for one of those that `probes` may spare."""
+    names = list(settings.stages)
+    later = names[names.index("flow") : names.index("subtraction") + 1]
+    own = (settings.stages[name] for name in settings.user_stages)
+    return any(each.name in STAGES or each.role for each in own if each.name in later)
 
 
 def _flow_origin(settings: Settings, flow_folder: Path | None) -> FlowOrigin:

@@ -13,7 +13,7 @@ from ...media.sources import OPEN_END, Size, Source
 from ...store.keys import stage_of
 from ...store.schema import Array
 from ..model_settings import ModelSettings
-from ..stage import Outputs
+from ..stage import Gate, Outputs
 from ..stage_inputs import StageInputs
 from ..stages.common.frames import Frames, working_size
 from ..units import Piece, Timeline, Unit, Windows
@@ -58,6 +58,8 @@ class Step:
     """The stage whose arrays it repeats in a shot that has no corrections."""
     class_names: Mapping[int, str] = field(default_factory=dict)
     """What the numbers in its `category` stand for."""
+    gate: Gate | None = None
+    """With its `reads` by their stages' names."""
 
     def split(self, timeline: Timeline) -> list[Piece]:
         if not self.skips_idle:
@@ -119,7 +121,8 @@ class Pipeline:
 
     @property
     def working_size(self) -> Size:
-        return working_size(self.source.box.size, Frames(**self.frames.settings))
+        settings, source = Frames(**self.frames.settings), self.source
+        return working_size(source.box.size, settings, source.survey.mover_side)
 
     @property
     def taken(self) -> range:
@@ -144,6 +147,11 @@ class Pipeline:
     def analysis(self) -> list[str]:
         """The stages before the first solver."""
         return list(takewhile(lambda name: self.settings.stages[name].role != "scores", self.steps))
+
+    @property
+    def gates(self) -> set[str]:
+        """The stages that say where others are needed."""
+        return {step.gate.array.partition(".")[0] for step in self.steps.values() if step.gate}
 
     @property
     def model_devices(self) -> set[tuple[str, str]]:

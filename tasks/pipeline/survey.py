@@ -8,13 +8,13 @@ from ...media.area import Area
 from ...media.sources import OPEN_END, Source, Survey
 from ...store.keys import key_of
 from ...store.store import Store
-from ..stages.common.frames import Frames
+from ..stages.common.frames import Frames, working_size
 from .source import remembered
 
-VERSION = 3
+VERSION = 4
 """Raise it whenever a survey of the same bytes could find something else."""
 
-_KEYED_APART = {"roi", "ignore", "step", "stream"}
+_KEYED_APART = {"roi", "ignore", "step", "stream", "most_pixels"}
 
 
 def as_set(source: Source, settings: Frames) -> Source:
@@ -44,6 +44,8 @@ def frames_content(source: Source, settings: Frames) -> dict[str, Any]:
     survey = source.survey
     found = {"corrections": survey.corrections, "levels": survey.levels, "picture": survey.picture}
     found["surround"] = survey.surround and survey.surround.key
+    size = working_size(source.box.size, settings, survey.mover_side)
+    found["size"] = size != working_size(source.box.size, settings) and size
     return chosen_content(source, settings) | {name: each for name, each in found.items() if each}
 
 

@@ -88,8 +88,9 @@ class Loop:
     def analyse(self, stages: Collection[str]) -> None:
         """Compute only what these stages need of those before the solver."""
         progress = self.ingest()
-        needed = Planner(progress).needed(progress.goals(stages))
-        self._reach(progress, {n: needed[n] for n in self.pipeline.analysis if n in needed})
+        for names in (self.pipeline.gates, self.pipeline.analysis):
+            needed = Planner(progress).needed(progress.goals(stages))
+            progress = self._reach(progress, {n: needed[n] for n in names if n in needed})
 
     def read(self, action: Callable[[], T], stages: Collection[str]) -> T:
         """Do something that reads these stages, and compute again what it finds damaged."""
@@ -164,6 +165,8 @@ class Loop:
         reach = scanning.unit.reach if scanning and isinstance(scanning.unit, Scan) else 0
         # In frames that only this scan has stored, the first gap is the first idle stretch.
         may_analyse = progress.timeline.idle is not None or not progress.stored[root.name]
+        # A fixed camera may need little of the analysis.
+        may_analyse &= not (self.pipeline.gates and self.pipeline.source.survey.starts_fixed)
 
         def before_idle() -> dict[Job, set[Job]]:
             stored, planner = progress.stored[root.name], self._planner(progress)

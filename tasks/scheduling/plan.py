@@ -64,9 +64,9 @@ class Planner:
         return [part for part in parts if not self.progress.has(*part)]
 
     def needed(self, goals: Goals) -> Goals:
-        """All that must be computed for these goals, in any stage."""
+        """All that may have to be computed for these goals, in any stage."""
         found = defaultdict(list)
-        for name, frames in self._work_back(self.missing(goals)):
+        for name, frames in self._work_back(self.missing(goals), assume_open=True):
             found[name].append(frames)
         return {name: union(frames) for name, frames in found.items()}
 
@@ -114,13 +114,18 @@ class Planner:
             if piece != latest:
                 yield stage, (latest := piece)
 
-    def _work_back(self, parts: Iterable[Part]) -> dict[Part, set[Part]]:
-        """Each part that must be computed, with the missing ones that it reads."""
+    def _work_back(
+        self, parts: Iterable[Part], *, assume_open: bool = False
+    ) -> dict[Part, set[Part]]:
+        """Each part that must be computed, with the missing ones that it reads.
+
+        Without `assume_open`, what lies behind a gate that is not stored is left to a later plan.
+        """
         needs: dict[Part, set[Part]] = {}
         unvisited = list(parts)
         while unvisited:
             if (part := unvisited.pop()) not in needs:
-                needs[part] = set(self.still_missing(self._reads(part)))
+                needs[part] = set(self.still_missing(self._reads(part, assume_open)))
                 unvisited += needs[part]
         return needs
 
@@ -161,7 +166,7 @@ class Planner:
         is_block = bool(step.reads and frames) and not isinstance(step.unit, Scan)
         return step.decoded and is_block and not self.progress.has(self._root, frames)
 
-    def _reads(self, part: Part) -> Iterator[Part]:
+    def _reads(self, part: Part, assume_open: bool) -> Iterator[Part]:
         name, frames = part
         if not frames or self._is_decoders(part):
             return
@@ -169,7 +174,18 @@ class Planner:
         context = [piece.context]
         if step.skips_idle:
             context = inside(context, self._readable(step.idle_stride))
+        behind_gate = []
+        if step.gate:
+            gates = self._gates(step.gate.array, context)
+            behind_gate = [
+                each for each, is_open in gates if is_open or (is_open is None and assume_open)
+            ]
+            if any(is_open is None for _, is_open in gates):
+                yield name, NOT_YET
         for read in map(self._steps.__getitem__, step.reads):
+            if step.gate and read.name in step.gate.reads:
+                yield from (part for each in behind_gate for part in self._covering(read, each))
+                continue
             parts = [part for each in context for part in self._covering(read, each)]
             yield from parts or self._for_shapes(read.name)
             if read.timeline == "cuts" and self._timeline.cuts is None:
@@ -178,6 +194,14 @@ class Planner:
             yield from self._for_shapes(self._root, context[0].start)
         if piece.carried:
             yield from self._covering(step, piece.carried)
+
+    def _gates(self, array: str, context: Sequence[range]) -> list[tuple[range, bool | None]]:
+        """The parts of a context, each with what `Progress.is_open` says of it."""
+        return [
+            (overlap(piece, frames), self.progress.is_open(array, piece))
+            for frames in context
+            for piece in self._touching(array.partition(".")[0], frames)
+        ]
 
     def _for_shapes(self, stage: str, frame: int = 0) -> list[Part]:
         """One piece to compute, so that the stage's shapes are known. None if they are stored."""

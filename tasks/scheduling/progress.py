@@ -34,6 +34,7 @@ class Progress:
         self.temporary: dict[str, list[range]] = {}
         """By stage, the pieces that a run stored which keeps no intermediates."""
         self._damaged: dict[str, list[range]] = {}
+        self._gates: dict[tuple[str, range], bool] = {}
         self._unindexed: list[tuple[Step, Home]] = []
         for name, step in steps.items():
             own, homes = markers(step.id), self.homes.get(name, [])
@@ -107,6 +108,19 @@ class Progress:
 
     def has(self, stage: str, frames: range) -> bool:
         return bool(frames) and covers(self.stored[stage], frames)
+
+    def is_open(self, array: str, frames: range) -> bool | None:
+        """A `Gate`'s value in one of its stage's pieces. None if that is not stored."""
+        stage, _, name = array.partition(".")
+        if not self.has(stage, frames):
+            return None
+        if (array, frames) not in self._gates:
+            result = self.store.result(self.pipeline.steps[stage].id)
+            try:
+                self._gates[array, frames] = bool(result.read(name, frames[:1])[0])
+            except CorruptChunk:
+                return True  # The job that reads it reports it.
+        return self._gates[array, frames]
 
     def home(self, stage: str, frame: int) -> Step:
         """The step whose result stores this frame of a stage."""

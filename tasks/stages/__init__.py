@@ -7,7 +7,7 @@ from . import focus, hu, zhang
 from .best import infill, keyframes, touch_up, tracks
 from .common import classes, flow, frames, idle, objects, quality
 from .corrections import id_edits, selection
-from .default import background, camera, consensus, evidence, looks, subtraction
+from .default import background, camera, consensus, evidence, looks, probes, subtraction
 
 STAGES: dict[str, Stage[Any]] = {
     stage.name: stage
@@ -19,6 +19,7 @@ STAGES: dict[str, Stage[Any]] = {
         focus,
         zhang,
         background,
+        probes,
         camera,
         evidence,
         looks,

@@ -16,8 +16,7 @@ import torch
 
 from motionmask.configs.load import read_fitted
 from motionmask.tasks import networks
-from motionmask.tasks.model_settings import Evidence
-from motionmask.tasks.stages.default.subtraction import Subtraction
+from motionmask.tasks.model_settings import Evidence, Subtraction
 from motionmask.training import batches, corpus, network, train
 from motionmask.training.corrections import recipe as mending
 from motionmask.training.corrections import shots

@@ -28,27 +28,30 @@ SHARES: Mapping[str, float] = {
 }
 """How often each kind is drawn."""
 
-_CROP = np.array([128, 160])
+_CROPS = [(128, 160)] * 3 + [(96, 80), (64, 64)]
+"""The stage shows the network only the parts around what changes."""
 _NOISE, _DISTANCE = 6, 9
 """The maps of the usual difference, and of the frame's own."""
 
 
 def draw_batch(samples: Mapping[str, Sequence[Path]], dice: Dice, size: int) -> Batch:
     shares = np.array([SHARES[kind] for kind in samples])
+    shape = np.array(dice.pick(_CROPS))
+    size *= _CROPS[0][0] // shape[0]
     kinds = dice.generator.choice(list(samples), size, p=shares / shares.sum())
-    crops = [_vary(dice, np.load(dice.pick(samples[kind]), "r")) for kind in kinds]
+    crops = [_vary(dice, np.load(dice.pick(samples[kind]), "r"), shape) for kind in kinds]
     maps = np.stack([network_inputs(each[:-2], *_claims(dice, each))["maps"] for each in crops])
     truth = torch.from_numpy(np.stack([each[-1:] for each in crops]))
     return {"maps": torch.from_numpy(maps).contiguous(memory_format=torch.channels_last)}, truth
 
 
-def _vary(dice: Dice, sample: np.ndarray) -> np.ndarray:
+def _vary(dice: Dice, sample: np.ndarray, shape: np.ndarray) -> np.ndarray:
     """Cropped, mostly around a mover, and perhaps mirrored, reversed and in other colours."""
-    spare = sample.shape[1:] - _CROP
+    spare = sample.shape[1:] - shape
     corner, places = dice.uniform(0, spare + 1), 2 * np.argwhere(sample[-1, ::2, ::2] == 254)
     if len(places) and dice.chance(0.5):
-        corner = dice.pick(places.tolist()) - dice.uniform(0, _CROP)
-    (top, left), (height, width) = corner.clip(0, spare).astype(int), _CROP
+        corner = dice.pick(places.tolist()) - dice.uniform(0, shape)
+    (top, left), (height, width) = corner.clip(0, spare).astype(int), shape
     colours = dice.generator.permutation(3) if dice.chance(0.3) else np.arange(3)
     order = [*colours, *colours + 3, 6, 7, *[8, 9, 10][:: dice.pick([-1, 1])], 11, 12]
     crop = sample[order, top : top + height, left : left + width][..., :: dice.pick([-1, 1])]
@@ -65,7 +68,7 @@ def _claims(dice: Dice, sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mask from motion and its mean over time, each (y, x) float32."""
     truth = (sample[-1] > 127) & (sample[-1] != VOID)
     nothing, size = np.zeros(truth.shape, np.float32), truth.shape[::-1]
-    if dice.chance(0.18):
+    if dice.chance(0.45):
         return nothing, nothing
 
     def field(cells: float) -> np.ndarray:

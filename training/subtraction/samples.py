@@ -39,10 +39,12 @@ FIXED_TRAITS: Mapping[str, float] = {
     "headlights": 0.07,
     "hunting focus": 0.04,
     "lost slice": 0.035,
+    "trees": 0.14,
+    "slow": 0.15,
 }
 """What a fixed camera's scene may have besides the other scenes' traits, and how often."""
 
-_BARE = frozenset({"movers", "plain", "jointed", "compression", "grey", "crowd", "shadows"})
+_BARE = frozenset({"movers", "plain", "jointed", "compression", "grey", "crowd", "shadows", "slow"})
 _RARE = (
     {"hunting focus"},
     {"hunting focus", "distant"},
@@ -53,10 +55,24 @@ _RARE = (
     {"plain", "minute", "faint"},
     {"plain", "distant", "faint"},
     {"distant", "crowd"},
+    {"plain", "minute", "slender", "slow"},
+    {"plain", "minute", "slender", "crowd"},
+    {"distant", "lanes", "movers"},
+    {"distant", "lanes", "movers", "slender"},
+    {"trees", "distant"},
 )
 """Kinds of scene that no real clip has, and that the network was slow to learn."""
 
-_WEATHER = {"sunlight", "insects", "grey", "snow", "headlights", "hunting focus", "lost slice"}
+_WEATHER = {
+    "trees",
+    "sunlight",
+    "insects",
+    "grey",
+    "snow",
+    "headlights",
+    "hunting focus",
+    "lost slice",
+}
 _PASTED = {"movers", "jointed", "distant", "minute", "crowd", "faint", "shadows"}
 _SNAPSHOTS = 7
 _FARTHEST = 0.04
@@ -65,7 +81,7 @@ _FARTHEST = 0.04
 
 def fixed_traits(seed: int, without: Collection[str] = ()) -> set[str]:
     dice = Dice([seed, 6])
-    traits = draw_traits(seed) - CAMERA_MOTIONS - {"tripod", "round picture", "panorama"}
+    traits = draw_traits(seed) - CAMERA_MOTIONS - {"tripod", "round picture", "panorama", "lamps"}
     traits |= {name for name, share in FIXED_TRAITS.items() if dice.chance(share)}
     if {"distant", "minute"} & traits:
         traits -= {"in place", "close-up"}
@@ -76,6 +92,8 @@ def rare_traits(seed: int, without: Collection[str] = ()) -> set[str]:
     dice, traits = Dice([seed, 9]), fixed_traits(seed) - {"in place", "close-up"}
     if "plain" in (wanted := dice.pick(_RARE)):  # An arena, a slide or the sky.
         traits = traits & _BARE | dice.pick([{"blank"}, {"blank", "drawn"}])
+    elif "lanes" in wanted:
+        traits -= {"smoke", "reflections", "jointed", "swift", "faint"}
     return (traits | wanted) - set(without)
 
 

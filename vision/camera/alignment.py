@@ -9,7 +9,7 @@ from math import ceil, sqrt
 import cv2
 import numpy as np
 
-from .fit import favour_border
+from .fit import favour_border, keeps_detail
 
 IDENTITY = np.eye(3)
 
@@ -49,6 +49,9 @@ class View:
         if len(self._corners) < _LEAST_CORNERS or self._is_in_place(grey):
             return IDENTITY
         homography = self._track(to_view(grey, guess), guess)
+        if homography is not None and displacement(grey.shape, homography) * max(grey.shape) > 1:
+            is_crowded = keeps_detail(self._grey.astype(np.float32), grey.astype(np.float32))
+            return IDENTITY if is_crowded else homography
         return IDENTITY if homography is None and self._looks_alike(grey) else homography
 
     def _track(self, grey: np.ndarray, guess: np.ndarray) -> np.ndarray | None:

@@ -83,6 +83,20 @@ def stands_still(image: np.ndarray, other: np.ndarray, aligned: np.ndarray) -> b
     return bool((favour_border(*_CELLS) * votes).sum() > 0)
 
 
+def keeps_detail(image: np.ndarray, other: np.ndarray) -> bool:
+    """Whether most parts of a picture have some detail that is just where it was.
+
+    That shows a fixed camera even behind a crowd. Both are (y, x) float32 grey.
+    """
+    change = cv2.blur(cv2.absdiff(image, other), (3, 3))
+    across, down = (
+        cv2.blur(np.abs(cv2.Sobel(image, -1, *axis, ksize=1, scale=1 / 2)), (3, 3))
+        for axis in ((1, 0), (0, 1))
+    )
+    kept = (change + 0.1 < np.minimum(across, down) / 2).astype(np.float32)
+    return bool(np.sort(cv2.resize(kept, (6, 4), interpolation=cv2.INTER_AREA), None)[8] > 0.025)
+
+
 @lru_cache(maxsize=4)
 def favour_border(rows: int, columns: int) -> np.ndarray:
     """Weights for a grid over the frame, highest at its edge, where the background usually is.

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+_MOST_IN_PARTS = 0.7
+
 
 def bounding_box(mask: np.ndarray) -> np.ndarray:
     """Of a (y, x) mask, as floats. All zeros if it is empty."""
@@ -34,3 +36,23 @@ def area(box: np.ndarray) -> np.ndarray:
 def distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """0 if the boxes overlap."""
     return np.linalg.norm(np.minimum(sides(common_part(first, second)), 0), axis=-1)
+
+
+def parts_around(mask: np.ndarray, cell: int) -> list[tuple[slice, slice]]:
+    """Separate rectangles that hold all of a (y, x) mask, with a cell of room around it.
+
+    They are whole cells of a grid. If they would fill most of the picture, one takes all of it.
+    """
+    height, width = mask.shape
+    whole = np.pad(mask, [(0, -height % cell), (0, -width % cell)]).view(np.uint8)
+    cells = cv2.dilate(whole, np.ones((cell, cell)), anchor=(0, 0))[::cell, ::cell]
+    cells = cv2.dilate(cells, np.ones((3, 3)))
+    while True:
+        stats = cv2.connectedComponentsWithStats(cells, connectivity=4)[2][1:].tolist()
+        if all(w * h == covered for _, _, w, h, covered in stats):
+            break
+        for x, y, w, h, _ in stats:
+            cells[y : y + h, x : x + w] = 1
+    if cells.mean() > _MOST_IN_PARTS:
+        return [np.s_[:, :]]
+    return [np.s_[y * cell : (y + h) * cell, x * cell : (x + w) * cell] for x, y, w, h, _ in stats]

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ...errors import UsageError
-from .boxes import area
+from .boxes import area, parts_around
 from .smoothing import Smoother
 
 FlowMethod = Literal["smoothed-dis", "dis", "deepflow"]
@@ -78,6 +78,16 @@ def estimate_flow_within(
         return estimate_flow(source, target, halve_from=halve_from, **options)
     halve_from = 0 if min(height, width) >= halve_from else inf
     flow[:, *part] = estimate_flow(source[part], target[part], halve_from=halve_from, **options)
+    return flow
+
+
+def rough_flow_around(mask: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """As `estimate_flow`, at a fraction of its cost, and zero away from a (y, x) mask."""
+    flow = np.zeros((2, *mask.shape), np.float32)
+    for part in parts_around(mask > 0, _SURROUND // 2):
+        flow[:, *part] = estimate_flow(
+            source[part], target[part], method="dis", halve_from=64, stride=5, refinements=0
+        )
     return flow
 
 

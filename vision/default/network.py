@@ -1,5 +1,7 @@
 """The network that weighs the picture and the camera's maps: its inputs."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -7,6 +9,9 @@ from ..camera.residuals import STEPS
 
 FEATURE_STEPS = 10
 """DINOv2's features are stored as whole numbers, times this."""
+
+Network = Callable[[dict[str, np.ndarray]], np.ndarray]
+"""From one frame's inputs by name to (y, x) log-odds."""
 
 
 def scene_maps(differences: np.ndarray | None, size: tuple[int, int]) -> np.ndarray:

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
         idle_stretches,
         lighting,
         outlines,
+        specks,
+        spot_checks,
         subtraction,
+        verifying,
     )
 else:
     __getattr__ = import_on_use(__name__)

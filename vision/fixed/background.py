@@ -15,8 +15,10 @@ from numba import njit
 from ..camera.alignment import Stretch, View, coverage, to_view
 from ..common import blobs
 from ..common.sampling import evenly
+from .differences import differences, distance
 from .lighting import relight
 from .outlines import outline_votes
+from .specks import remove_specks
 
 _LEAST_CHANGE = 12
 """Grey levels, on top of a multiple of the noise."""
@@ -85,8 +87,13 @@ def empty_scene(pictures: np.ndarray, covered: np.ndarray) -> Background:
     for index in [*chosen, *chosen[::-1]]:
         rival = np.where(covered[index, ..., None], pictures[index], scene)
         _remove_objects(scene, rival, noise[..., 0])
+    is_speck = np.zeros(scene.shape[:2], bool)
+    if covered.all():  # Shake would seem to bare them.
+        is_speck = remove_specks(scene, pictures[chosen], noise[..., 0])
     scene = _mean_of_agreeing(pictures, covered, Background(scene, noise))
-    return Background(scene, _noise(pictures, covered, scene))
+    noise = _noise(pictures, covered, scene)
+    noise[is_speck] = np.median(noise[::4, ::4], axis=(0, 1))
+    return Background(scene, noise)
 
 
 def _adapt(
@@ -103,25 +110,6 @@ def _adapt(
         is_better = (error + _LEAST_CHANGE / 2 < own_error) & (noise[..., 0] < _CALM)
         scene = np.where(is_better[..., None], other, scene)
     return _mean_of_agreeing(pictures, covered, Background(scene, noise))
-
-
-def differences(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The largest difference in any channel of two RGB pictures, and the same once blurred.
-
-    Returns (y, x, 2) float32 in grey levels. Ripples and leaves are weak in the second.
-    """
-    change = np.subtract(first, second, dtype=np.float32)
-    return cv2.merge([_largest(np.abs(x)) for x in (change, cv2.GaussianBlur(change, (0, 0), 2))])
-
-
-def _largest(channels: np.ndarray) -> np.ndarray:
-    red, green, blue = cv2.split(channels)
-    return np.maximum(np.maximum(red, green), blue)
-
-
-def distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The largest difference in any channel of two uint8 pictures, (y, x) float32."""
-    return _largest(cv2.absdiff(first, second)).astype(np.float32)
 
 
 def _remove_objects(scene: np.ndarray, rival: np.ndarray, noise: np.ndarray) -> None:

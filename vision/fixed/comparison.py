@@ -7,7 +7,9 @@ import cv2
 import numpy as np
 
 from ..camera.alignment import IDENTITY, coverage, to_view
-from .background import Background, distance
+from ..camera.fit import keeps_detail
+from .background import Background
+from .differences import distance
 from .lighting import relight
 
 _LEAST_NOISE = np.array([1.5, 1], np.float32)
@@ -41,6 +43,14 @@ class Comparison:
     @cached_property
     def distance(self) -> np.ndarray:
         return distance(self.image, self.scene)
+
+    def crop(self, part: tuple[slice, slice]) -> "Comparison":
+        return Comparison(self.image[part], self.scene[part], self.noise[part], self.known[part])
+
+    def is_in_place(self) -> bool:
+        """Whether the frame's detail shows that the camera has not moved."""
+        grey = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (self.scene, self.image))
+        return keeps_detail(*(each.astype(np.float32) for each in grey))
 
     def against_noise(self) -> np.ndarray:
         """(y, x, 2): the `distance`, and the usual one."""

@@ -13,6 +13,7 @@ from ..common import blobs
 from ..common.boxes import bounding_box
 from .lighting import relight
 from .outlines import outline_votes
+from .verifying import Verifier
 
 _NOISE_FACTOR = 3
 _MOST_NOISE = 5
@@ -36,11 +37,20 @@ class Watcher:
 
     `contrast` is the least difference that counts, in grey levels. `rest` is the number of frames
     after which an object at rest joins the scene. `margin` frames around any activity are active.
+    What differs is no activity if the `verifier` finds no object in it.
     """
 
     def __init__(
-        self, first: np.ndarray, start: int, *, contrast: float, rest: int, margin: int
+        self,
+        first: np.ndarray,
+        start: int,
+        verifier: Verifier,
+        *,
+        contrast: float,
+        rest: int,
+        margin: int,
     ) -> None:
+        self._verifier = verifier
         self._contrast, self._rest, self._margin = contrast, rest, margin
         self._scene = self._lit = first.astype(np.float32)
         """The empty scene in the light of the last idle frame, and in that of the last frame."""
@@ -49,6 +59,8 @@ class Watcher:
         self._change = np.zeros_like(self._scene)
         """The last frame less the scene."""
         self._is_clear = True
+        self._was_excused = False
+        """Whether the last block differed, but was taken to have no object."""
         self._known_since = np.full(first.shape[:2], start, np.int32)
         """The frame from which the scene has looked so."""
         self._differs_since = np.full(first.shape[:2], _NEVER, np.int32)
@@ -61,21 +73,26 @@ class Watcher:
             usual = np.median(cv2.absdiff(block[0], block[-1])[::4, ::4])
             self._set_noise(np.full_like(self._scene, min(usual, _MOST_NOISE)))
 
+        self._verifier.add(block)
         first = next(
             (t for t, image in zip(frames, block, strict=True) if self._differs(image)), None
         )
-        if first is None:
-            self._follow_idle()
-            return []
-        if self._differs(block[-1]):
-            return [*self._follow_active(), range(first - margin, frames.stop + margin)]
-        self._follow_idle()
-        is_recent = any(map(self._differs, block[-margin:-1]))
-        return [range(first - margin, frames.stop + margin * is_recent)]
+        lasts = first is not None and self._differs(block[-1])
+        was_excused = self._was_excused
+        self._was_excused = first is not None and self._verifier.finds_nothing(
+            block, lambda image: blobs.grow(self._differing(image), 2)
+        )
+        pasts = self._follow_active() if lasts else self._follow_idle()
+        if first is None or self._was_excused:
+            self._verifier.learn(block)
+            return pasts
+        start = frames.start - len(block) if was_excused else first - margin
+        is_recent = lasts or any(map(self._differs, block[-margin:-1]))
+        return [*pasts, range(start, frames.stop + margin * is_recent)]
 
     def locate(self, image: np.ndarray) -> np.ndarray:
         """The box around all that differs in a frame of the last block."""
-        return bounding_box(_any_channel(self._distance(image, self._lit) > self._tolerance))
+        return bounding_box(self._differing(image))
 
     def finish(self) -> list[range]:
         """The earlier frames that may have shown an object, given what differs at the end."""
@@ -95,6 +112,9 @@ class Watcher:
                 return False
         return True
 
+    def _differing(self, image: np.ndarray) -> np.ndarray:
+        return _any_channel(self._distance(image, self._lit) > self._tolerance)
+
     def _lights(self, image: np.ndarray) -> Iterator[np.ndarray]:
         """The scene as it may be lit in this frame. Most frames need only a gain for each row."""
         if self._is_clear:
@@ -107,14 +127,14 @@ class Watcher:
         image, lit = (np.minimum(each, self._ceiling) for each in (image, cv2.convertScaleAbs(lit)))
         return cv2.blur(cv2.absdiff(image, lit), (3, 3))
 
-    def _follow_idle(self) -> None:
+    def _follow_idle(self) -> list[range]:
         self._scene = self._lit = self._adapted(self._lit, None)
         if not self._is_clear:
             self._differs_since[:], self._is_clear = _NEVER, True
+        return []
 
     def _follow_active(self) -> list[range]:
-        distance = self._distance(self._last, self._lit)
-        differs = _any_channel(distance > self._tolerance)
+        differs = self._differing(self._last)
         self._differs_since = np.where(
             blobs.grow(differs, 1), np.minimum(self._differs_since, self._now - 1), _NEVER
         )
@@ -163,9 +183,11 @@ class Watcher:
 
     def _pasts(self, regions: np.ndarray, chosen: np.ndarray) -> Iterator[range]:
         """The frames in which the scene's picture of these regions held, up to `rest` of them."""
-        if (pixels := chosen[regions] & (regions > 0)).any():
+        pixels, before = chosen[regions] & (regions > 0), cv2.convertScaleAbs(self._lit)
+        if pixels.any() and self._verifier.may_show_object(before, self._last, pixels):
             changed = min(int(self._differs_since[pixels].min()), self._now)
-            yield range(max(int(self._known_since[pixels].min()), changed - self._rest), self._now)
+            start = max(int(self._known_since[pixels].min()), changed - self._rest)
+            yield range(start, changed if self._was_excused else self._now)
 
     def _adapted(self, scene: np.ndarray, where: np.ndarray | None) -> np.ndarray:
         """One small step towards the last frame, which is also a sample of the noise."""

@@ -1,7 +1,6 @@
 """A whole video's idle stretches, from what a `Watcher` finds in each of its shots."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
 from math import ceil
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from ..common.shots import ChangeMeter
 from .idle import Watcher
+from .verifying import Verifier
 
 _MARGIN = 3
 """Frames around any activity that count as active, for an object's first and last sliver."""
@@ -34,9 +34,20 @@ class IdleFinder:
     `reach` frames around it. Without `skip`, all is active. `Watcher` has the other settings.
     """
 
-    def __init__(self, *, block: int, reach: int, skip: bool, contrast: float, rest: int) -> None:
+    def __init__(
+        self,
+        new_verifier: Callable[[], Verifier],
+        *,
+        block: int,
+        reach: int,
+        skip: bool,
+        contrast: float,
+        rest: int,
+    ) -> None:
         self._block, self._reach, self._skip = block, reach, skip
-        self._new_watcher = partial(Watcher, contrast=contrast, rest=rest, margin=_MARGIN)
+        self._new_watcher = lambda first, start: Watcher(
+            first, start, new_verifier(), contrast=contrast, rest=rest, margin=_MARGIN
+        )
         self._watcher: Watcher | None = None
         self._active_blocks: set[int] = set()
         self._meter = ChangeMeter()

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 SHORTEST_SIDE = 32
 """Optical flow needs this many pixels."""
 
+_MOVER_SIDE, _LEAST_GAIN = 16, 1.25
+"""Pixels that a mover should have across, and the least factor by which the size grows for that."""
+
 FRAMES_ARRAYS = {
     "image": Array(
         ("y", "x", "channel"), "uint8", "RGB frame at working size", deltas=("channel", "y")
@@ -53,6 +56,9 @@ class Frames(StageSettings):
 
     pixels: int = Field(default=854 * 480, ge=64 * 64, le=1920 * 1080)
     """Largest working size, as width times height. Exports always have the source's size."""
+
+    most_pixels: int | None = Field(default=None, ge=64 * 64, le=2560 * 1440)
+    """If set, the working size grows up to this where a fixed camera shows only small movers."""
 
     enlarge: float = Field(default=1, ge=1, le=8)
     """Largest factor by which a small video is enlarged towards that size."""
@@ -93,8 +99,13 @@ def scaled_size(size: tuple[int, int], pixels: int, most_factor: float = 1) -> t
     return width, height
 
 
-def working_size(source_size: tuple[int, int], settings: Frames) -> tuple[int, int]:
-    return scaled_size(source_size, settings.pixels, settings.enlarge)
+def working_size(size: tuple[int, int], settings: Frames, mover_side: int = 0) -> tuple[int, int]:
+    """`size` is that of the part that is analysed, and `mover_side` what its survey has found."""
+    usual = scaled_size(size, settings.pixels, settings.enlarge)
+    if not (mover_side and settings.most_pixels):
+        return usual
+    finer = scaled_size(size, settings.most_pixels, min(_MOVER_SIDE / mover_side, 1))
+    return finer if finer[0] > _LEAST_GAIN * usual[0] else usual
 
 
 class Times:

@@ -9,9 +9,12 @@ from pydantic import Field
 
 from ....store.schema import Array
 from ....vision import fixed
-from ...stage import Entry, Outputs, Stage, StageSettings
+from ... import networks
+from ...model_settings import SpotChecks
+from ...stage import Entry, Outputs, Stage
 from ...stage_inputs import StageInputs
 from ...units import BLOCK, Scan, WholeVideo
+from ..default.camera import LONGEST_GAP
 from .frames import SHOTS, Shots, Times, numbered_shots, scaled_size
 
 if TYPE_CHECKING:
@@ -21,7 +24,7 @@ REACH = 2 * BLOCK
 """Frames around an active stretch that the analysis of it reads. No shorter stretch is idle."""
 
 
-class Idle(StageSettings):
+class Idle(SpotChecks):
     """The stretches that show only the empty scene. Their masks are empty, and cost nothing."""
 
     skip: bool = True
@@ -40,8 +43,11 @@ class Idle(StageSettings):
 class _IdleScanner:
     def __init__(self, settings: Idle, size: tuple[int, int]) -> None:
         self._size = scaled_size(size, settings.pixels)
-        options = settings.model_dump(exclude={"pixels"})
-        self._finder = fixed.idle_stretches.IdleFinder(block=BLOCK, reach=REACH, **options)
+        options = settings.model_dump(include={"skip", "contrast", "rest"})
+        verifier = partial(fixed.verifying.Verifier, *networks.both(settings), LONGEST_GAP)
+        self._finder = fixed.idle_stretches.IdleFinder(
+            verifier, block=BLOCK, reach=REACH, **options
+        )
         self._times = Times()
 
     def add(self, block: Sequence["AnalysedFrame"]) -> None:
@@ -71,7 +77,7 @@ SHOTS_FROM_IDLE: Stage[Any] = replace(
 STAGES = [
     Stage(
         name="idle",
-        version=4,
+        version=5,
         settings=Idle,
         reads=(),
         writes={
@@ -92,6 +98,7 @@ STAGES = [
         decoded=True,
         timeline="idle",
         product=True,
+        pin=networks.pin_both,
         bytes_per_pixel=0.0001,
     )
 ]

@@ -13,6 +13,7 @@ from ...stage import Outputs, Stage, StageSettings
 from ...stage_inputs import StageInputs
 from ...units import Windows, overlap
 from .counts import Arena, count_animals
+from .gate import flow_of_mask, only_where_needed
 
 _LONG_PAUSE, _PAUSE_INTERVALS = 60, 10
 """No id outlasts a pause in the recording of so many seconds, and so many usual intervals."""
@@ -103,7 +104,7 @@ def _stored_ids(inputs: StageInputs, frame: int, cells: "tracking.cells.Cells") 
 def _read_cells(inputs: StageInputs, frame: int) -> "tracking.cells.Cells":
     if inputs.is_idle(frame) or not (mask := inputs.read("masks.mask", frame)).any():
         return tracking.cells.Cells.none()
-    image, flow = inputs.read("frames.image", frame), inputs.read("flow.forward", frame)
+    image, flow = inputs.read("frames.image", frame), flow_of_mask(inputs, frame, frame + 1, mask)
     numbers = filter(inputs.has, ("touch_up.number", "infill.number"))
     instances = next((inputs.read(name, frame) for name in numbers), None)
     return tracking.cells.Cells.of(mask, image, flow, instances)
@@ -115,7 +116,8 @@ STAGES = [
         version=5,
         settings=Objects,
         reads=("frames", "flow", "masks", "given"),
-        may_read=("infill", "touch_up"),
+        may_read=("infill", "touch_up", "probes"),
+        gate=only_where_needed("flow"),
         writes={
             "id": Array(("y", "x"), "uint32", "The object at each pixel, from 1, or 0 for none"),
             "last_id": Array((), "uint32", "The highest id so far, or 0 in an idle frame"),

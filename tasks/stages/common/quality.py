@@ -13,6 +13,7 @@ from ...stage import Outputs, Stage, StageSettings
 from ...stage_inputs import StageInputs
 from ...units import Blocks
 from .flow import SmallArray
+from .gate import flow_of_mask, has_probes, needs_motion, only_where_needed
 
 MOST_OBJECTS = 256
 _HALVE_FROM = 320
@@ -27,7 +28,7 @@ def method_of(inputs: StageInputs) -> str:
     """Each errs in its own way, and has its own weights."""
     if inputs.has("infill.number"):
         return "sam"
-    return "network" if inputs.has("evidence.score") else "other"
+    return "network" if has_probes(inputs) or inputs.has("evidence.score") else "other"
 
 
 def read_view(inputs: StageInputs, frame: int) -> "common.quality.View":
@@ -42,14 +43,15 @@ def read_view(inputs: StageInputs, frame: int) -> "common.quality.View":
     score = carried = resized("masks.score")
     shot, motion = inputs.shot(frame), np.zeros_like(score)
     if (other := frame + 1 if frame + 1 in shot else frame - 1) in shot and score.any():
-        flow = inputs.read("flow.forward" if other > frame else "flow.backward", frame)
+        flow = flow_of_mask(inputs, frame, other, inputs.read("masks.mask", frame))
         flow = common.flow.resize_flow(flow, score.shape)
         carried = common.flow.warp(resized("masks.score", other), flow)
         motion = common.quality.own_motion(flow)
     # The highest around, so that a rim's pixel has an id.
     ids = cv2.dilate(inputs.read("objects.id", frame).astype(np.float32), np.ones((2, 2)))
     ids = cv2.resize(ids, size, interpolation=cv2.INTER_NEAREST_EXACT).astype(np.uint32)
-    chances = resized("evidence.score") if inputs.has("evidence.score") else score
+    has_evidence = needs_motion(inputs, frame) and inputs.has("evidence.score")
+    chances = resized("evidence.score") if has_evidence else score
     slope = common.quality.slope_of(cv2.resize(inputs.read("frames.image", frame), size))
     return common.quality.View(score, ids, chances, carried, motion, slope)
 
@@ -102,7 +104,8 @@ STAGES = [
         settings=MaskQuality,
         reads=("frames", "shots", "flow", "masks", "objects"),
         # The last only so that its id, with which exports are stamped, covers the votes too.
-        may_read=("evidence", "infill", "class_votes"),
+        may_read=("evidence", "infill", "probes", "class_votes"),
+        gate=only_where_needed("flow", "evidence"),
         writes={
             "area": SmallArray((), "float32", "The share of the picture that is masked"),
             "doubt": SmallArray((), "uint8", "1 less the frame's quality", scale=_STEP),

@@ -17,6 +17,8 @@ from ..common.flow import HalvingSettings
 
 RUN = 32
 """Frames that share one stored background."""
+FREE_DISPLACEMENT = 0.03
+"""If the view moves by more, parallax may pass for an object. So motion must confirm each."""
 _IDLE_STRIDE = 4
 """One in so many idle blocks gives a snapshot."""
 _FEWEST_SNAPSHOTS = 6
@@ -229,7 +231,7 @@ STAGES = [
     ),
     Stage(
         name="background",
-        version=4,
+        version=5,
         settings=Background,
         reads=("snapshots", "shots"),
         writes={

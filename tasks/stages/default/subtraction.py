@@ -3,73 +3,73 @@
 from functools import cache, lru_cache
 
 import numpy as np
-from pydantic import Field
 
 from ....store.schema import Array
 from ....vision import camera, fixed
 from ... import networks
-from ...model_settings import NetworkSettings
+from ...model_settings import Subtraction
 from ...stage import Outputs, Stage
 from ...stage_inputs import StageInputs
-from ...units import Windows
-from .background import RUN, Backgrounds
+from ...units import BLOCK, Windows
+from ..common.gate import needs_motion, only_where_needed
+from .background import FREE_DISPLACEMENT, RUN, Backgrounds
 
-_FREE_DISPLACEMENT = 0.03
-"""If the view moves by more, parallax may pass for an object. So motion must confirm each."""
 _LINGERING_STRIDE = 6
-
-
-class Subtraction(NetworkSettings):
-    """A second network's judgement of what differs from the background."""
-
-    STAGE = "subtraction"
-    ADVICE = "The weights of `evidence` do not fit here."
-
-    weights: str = Field(default="subtraction", min_length=1)
-    """The name of weights that come with motionmask, or the path of an ONNX file of your own."""
-
-    bias: float = Field(default=0, ge=-10, le=10)
-    """Added to the log-odds of being an object. Higher finds fainter objects, and more noise."""
 
 
 def compute_subtraction(inputs: StageInputs, settings: Subtraction) -> Outputs:
     read, kinds, backgrounds = inputs.read, camera.kind.Camera, Backgrounds(inputs)
-    kind = np.median(inputs.stack("consensus.camera", inputs.context))
+    with_motion = [frame for frame in inputs.context if needs_motion(inputs, frame)]
+    kind = np.median([read("consensus.camera", frame) for frame in with_motion] or kinds.FIXED)
     compare = lru_cache(3)(backgrounds.compare)
 
+    def network(maps: dict[str, np.ndarray]) -> np.ndarray:
+        return networks.run(settings, maps) + settings.bias
+
+    @cache
+    def keeps_detail() -> bool:
+        """A dense crowd misleads the camera's fit."""
+        return any(compare(t).is_in_place() for t in inputs.context[::BLOCK] if backgrounds.has(t))
+
+    @cache
     def applies(frame: int) -> bool:
         if frame not in inputs.context or not backgrounds.has(frame):
             return False
+        if not needs_motion(inputs, frame):
+            return True
+        if read("background.displacement", frame):
+            return kind <= kinds.TURNING
         # Pictures with little detail may seem to be in place though the camera moves.
-        return kind <= (kinds.TURNING if read("background.displacement", frame) else kinds.SHAKING)
+        return kind <= kinds.SHAKING or keeps_detail()
 
     @cache
     def lingering() -> np.ndarray:
-        frames = inputs.context[::_LINGERING_STRIDE]
-        return np.array([read("scores.score", frame) for frame in frames]).mean(axis=0)
+        return np.mean([read("scores.score", t) for t in with_motion[::_LINGERING_STRIDE]], axis=0)
 
-    def redraw(frame: int, score: np.ndarray) -> np.ndarray:
-        method = fixed.subtraction
+    def redraw(frame: int) -> np.ndarray:
         near = [compare(t if applies(t) else frame) for t in (frame - 1, frame, frame + 1)]
-        known = near[1].known
-        claimed, usual = (method.resize(each, known.shape) for each in (score, lingering()))
-        maps = method.network_inputs(method.difference_maps(near), claimed, usual)
-        log_odds = networks.run(settings, maps) + settings.bias
-        farthest = _FREE_DISPLACEMENT * (3 if kind <= kinds.SHAKING else 1)
+        if not needs_motion(inputs, frame):
+            return fixed.subtraction.subtract(near, network)
+        farthest = FREE_DISPLACEMENT * (3 if kind <= kinds.SHAKING else 1)
         free = bool(read("background.displacement", frame) < farthest)
-        return method.resize(method.score_pixels(log_odds, known, claimed, free=free), score.shape)
+        claimed = read("scores.score", frame)
+        return fixed.subtraction.subtract(near, network, claimed, lingering(), free=free)
 
     for frame in inputs.frames:
-        score, used = read("scores.score", frame), applies(frame)
-        yield {"score": redraw(frame, score) if used else score, "used": used}
+        if applies(frame):
+            yield {"score": fixed.subtraction.resize(redraw(frame), inputs.area.shape), "used": 1}
+        else:
+            yield {"score": read("scores.score", frame), "used": 0}
 
 
 STAGES = [
     Stage(
         name="subtraction",
-        version=4,
+        version=5,
         settings=Subtraction,
         reads=("frames", "background", "consensus", "scores"),
+        may_read=("probes",),
+        gate=only_where_needed("consensus", "scores"),
         writes={
             "score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 31),
             "used": Array((), "uint8", "1 if the score is from the background, 0 if from motion"),

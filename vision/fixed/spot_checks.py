@@ -1,0 +1,44 @@
+"""What motion says of a single frame, with no stored flow, superpixels or consensus."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from scipy.special import expit
+
+from ..camera import residuals
+from ..camera.kind import Camera
+from ..common.flow import estimate_flow
+from ..default.network import Network, network_inputs, scene_maps
+from .comparison import Comparison
+
+_SPECK = 0.0002
+"""The share of the picture by which two masks may always differ."""
+
+
+def claims_of_motion(
+    picture: Callable[[int], np.ndarray],
+    frame: int,
+    shot: range,
+    compared: Comparison,
+    network: Network,
+    longest_gap: int,
+) -> tuple[np.ndarray, Camera]:
+    """The chances that the frame's pixels move, at the maps' size, and the kind of camera."""
+    small = cache(lambda time: residuals.to_map_size(picture(time)))
+    flows = {
+        time: estimate_flow(small(frame), small(time), method="dis", stride=5, refinements=2)
+        for time in (frame - 1, frame + 1)
+        if time in shot
+    }
+    gap = residuals.long_gap(flows.values(), longest_gap)
+    found = residuals.compare_with_neighbours(small, flows.get, frame, shot, gap)
+    scene = scene_maps(compared.against_noise(), small(frame).shape[1::-1])
+    inputs = network_inputs(small(frame), found.motion, found.errors, scene)
+    return expit(network(inputs)), found.kind
+
+
+def agree(first: np.ndarray, second: np.ndarray, overlap: float) -> bool:
+    """Whether two stacks of masks have this intersection over union, specks apart."""
+    differing, either = np.count_nonzero(first ^ second), np.count_nonzero(first | second)
+    return differing <= (1 - overlap) * either + _SPECK * first.size
