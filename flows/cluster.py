@@ -19,6 +19,7 @@ from distributed import Client, Security
 from ..errors import UsageError
 from ..media.sources import RECORDS, Source
 from ..tasks import devices
+from ..tasks.scheduling.decode import close_paused
 from ..tasks.scheduling.workers import Workers
 from ..urls import Location
 from .checks import (
@@ -100,6 +101,10 @@ class Cluster(Workers):
         self._expects_gpu()
         if self._needs.model_devices:
             self._ask(partial(check_worker, self._needs, True), self._gpu_workers() or None)
+
+    def close_videos(self) -> None:
+        """Those that the workers have kept open, to decode more of them."""
+        self._ask(close_paused)
 
     def has_gpu(self) -> bool:
         """Whether any of the workers that would take a model's jobs has one."""

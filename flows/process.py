@@ -4,6 +4,7 @@ Each runs in its own session, out of reach of Ctrl-C, and stops when its standar
 The system closes that pipe even after kill -9.
 """
 
+import atexit
 import json
 import os
 import subprocess
@@ -69,6 +70,9 @@ class Child:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
         try:
             # Closes its input, and reads its output until its own children have let go of it too.
             with suppress(subprocess.TimeoutExpired):
@@ -77,6 +81,37 @@ class Child:
             self._process.kill()
             self._process.wait()
             self._log.close()
+
+
+_idle: dict[str, tuple[object, Child]] = {}
+"""By kind, a server that an earlier run of this process has left, and what it was started with."""
+
+
+class Kept:
+    """Lends a server for one run. If that goes well, the next run of this process gets it too."""
+
+    def __init__(self, kind: str, start: Callable[[], Child], settings: object) -> None:
+        """One that has other `settings`, or that was started in other surroundings, is stopped."""
+        self._kind = f"{kind} of {os.getpid()}"  # A forked process must start its own.
+        self._settings = settings, dict(os.environ), Path.cwd()
+        before, child = _idle.pop(self._kind, (None, None))
+        if child and not (before == self._settings and child.is_running()):
+            child = child.stop()
+        self.child, self.is_reusable = child or start(), True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        entry = self._settings, self.child
+        if error or not self.is_reusable or _idle.setdefault(self._kind, entry) is not entry:
+            self.child.stop()
+
+
+@atexit.register
+def stop_kept() -> None:
+    for kind in [kind for kind in _idle if kind.endswith(f" of {os.getpid()}")]:
+        _idle.pop(kind)[1].stop()
 
 
 def announce(address: str, **details: Any) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import fields
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 
@@ -33,6 +34,7 @@ from . import watch
 from .checks import Requirements, raise_if_unfit
 from .cluster import Cluster, private_cluster
 from .devices import with_workers_device
+from .process import Kept
 
 RETRIES = 2
 PROGRESS_STEPS = 20
@@ -88,14 +90,20 @@ def _run_on_cluster(request: Request, runs: Sequence[VideoRun], lease: str) -> N
         frozenset(each for pipeline in plans for each in pipeline.model_devices),
     )
     with ExitStack() as stack:
-        address = request.scheduler
+        address, kept = request.scheduler, None
         if not address:
             gpus = devices.gpus() if any(pipeline.wants_gpu for pipeline in plans) else []
-            address = stack.enter_context(private_cluster(request.workers, gpus))
+            start = partial(private_cluster, request.workers, gpus)
+            kept = stack.enter_context(Kept("dask", start, (request.workers, gpus)))
+            address = kept.child
         fit_into_store(runs)  # Meanwhile, the workers start.
         cluster = stack.enter_context(Cluster(address, needs))
         cluster.check()
         _run_videos(longest_first(runs), cluster)
+        if kept:  # Workers would hold on to models, to a user's code, or to a failed run's jobs.
+            failed = any(run.error for run in runs)
+            kept.is_reusable = not (failed or needs.stages or needs.model_devices)
+            cluster.close_videos()
 
 
 def _run_videos(videos: Sequence[list[VideoRun]], cluster: Cluster) -> None:

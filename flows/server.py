@@ -7,6 +7,7 @@ import secrets
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -16,7 +17,7 @@ from urllib.request import proxy_bypass
 from ..environment import environment
 from ..errors import MotionmaskError, UsageError
 from ..urls import cache_folder, make_private
-from .process import Child
+from .process import Child, Kept
 
 QUIET = {
     "DO_NOT_TRACK": "1",
@@ -38,6 +39,9 @@ def named_server() -> str | None:
 
 def new_password() -> str:
     return f"motionmask:{secrets.token_hex(16)}"
+
+
+_password = cache(new_password)
 
 
 def private_server(
@@ -109,8 +113,13 @@ def _reply(error: Exception) -> str:
 
 
 def _connect_privately(stack: ExitStack, server_home: Path | None) -> Child:
-    password, home = new_password(), _own_home()
-    server = stack.enter_context(private_server(password=password, home=server_home))
+    password, home = _password(), _own_home()
+    start = partial(private_server, password=password, home=server_home)
+    server = (
+        stack.enter_context(start())
+        if server_home
+        else stack.enter_context(Kept("prefect", start, home)).child
+    )
     users = dict.fromkeys(name for name in os.environ if name.startswith("PREFECT"))
     own = {"PREFECT_HOME": str(home), "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL"}
     stack.enter_context(environment(users | QUIET | own | _proxy_variables("http://127.0.0.1")))

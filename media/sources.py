@@ -19,6 +19,7 @@ from .formats.colour import Space
 from .formats.depth import Levels, to_rgb
 from .formats.image_file import Picture
 from .formats.images import image_size, open_image
+from .formats.landmark import Landmark
 from .formats.names import IMAGE_SUFFIXES
 from .formats.scaling import resize
 from .formats.sound import SoundTrack
@@ -62,6 +63,8 @@ class Survey:
     """Whether the camera stays in place during its first frames."""
     mover_side: int = 0
     """If only small things on a plain ground move then: their usual size in pixels."""
+    landmark: Landmark | None = None
+    """Shortly before the first frame that is taken."""
     streams: int = 1
     """The videos that its file holds: tracks, or the series of a TIFF."""
     unknown_unit: str = ""
@@ -291,7 +294,9 @@ def _read_file(source: Source, taken: slice) -> Iterator[Frame]:
     from .formats.video import read_frames
 
     seek = source.seek and Seek(*source.seek)
-    for render, visible, time, duration in read_frames(path, stream, taken, levels, seek):
+    landmark = None if seek else source.survey.landmark
+    frames = read_frames(path, stream, taken, levels, seek, landmark=landmark)
+    for render, visible, time, duration in frames:
         yield Frame(render, float(time), float(duration), visible=visible)
 
 

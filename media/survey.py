@@ -57,6 +57,11 @@ def survey(source: Source, taken: range) -> Survey:
     if count > MAX_FRAMES:
         raise too_long(source)
     source = replace(source, survey=_read_headers(source, length))
+    if source.is_video and not source.parts and taken.start:
+        from .formats.video import find_landmark
+
+        landmark = find_landmark(source.path, source.stream, taken.start)
+        source = replace(source, survey=replace(source.survey, landmark=landmark))
     # Converting a frame costs more than decoding it, so a long source is only sampled.
     sampled = taken[:: min(max(1, count // _BAR_SAMPLES), _MOST_BAR_SPACING)]
     try:

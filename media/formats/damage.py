@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import dropwhile, islice
 from typing import BinaryIO
 
 import av
@@ -19,6 +20,8 @@ av.logging.set_level(av.logging.get_level() or av.logging.ERROR)
 av.logging.set_skip_repeated(False)
 logging.getLogger("libav").addHandler(logging.NullHandler())  # Its lines name no file, and ours do.
 
+_BROADCASTS = ("mpegts", "mpeg", "mpegvideo", "dhav")
+"""These may begin anywhere, with packets that refer to earlier ones."""
 _TS_SYNC = 0x47
 _TS_JOIN_PACKETS = 2
 
@@ -48,11 +51,27 @@ class Inspector:
             level <= av.logging.ERROR and name.startswith("matroska") for level, name, _ in log
         )
 
-    def frames(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
-        """The stream's frames in the order shown, up to a CorruptVideo if there is damage."""
-        # A recording may begin anywhere, with packets that refer to earlier ones.
-        tuning_in = container.format.name in ("mpegts", "mpeg", "mpegvideo", "dhav")
-        for packet in self._packets(container, stream):
+    def frames(
+        self, container: InputContainer, stream: av.VideoStream, key_stamp: int | None = None
+    ) -> Iterator[av.VideoFrame]:
+        """The stream's frames in the order shown, up to a CorruptVideo if there is damage.
+
+        With a `key_stamp`, only the first is decoded of those before that key frame.
+        """
+        packets = self._packets(container, stream)
+        frames = self._decoded(stream, packets, tuning_in=container.format.name in _BROADCASTS)
+        if key_stamp is not None:
+            yield from islice(frames, 1)
+            stream.codec_context.flush_buffers()
+            later = dropwhile(lambda each: each is not None and each.pts != key_stamp, packets)
+            frames = self._decoded(stream, later, tuning_in=True)
+            frames = dropwhile(lambda each: each.pts != key_stamp, frames)
+        yield from frames
+
+    def _decoded(
+        self, stream: av.VideoStream, packets: Iterator[av.Packet | None], *, tuning_in: bool
+    ) -> Iterator[av.VideoFrame]:
+        for packet in packets:
             try:
                 with self.listening():
                     frames = stream.decode(packet)

@@ -35,12 +35,14 @@ from .container import (
 from .damage import CorruptVideo, Inspector
 from .depth import Levels, to_rgb
 from .image_file import check_size
+from .landmark import Landmark
 from .scaling import resize, shrink
 from .sound import SoundTrack
 from .transparency import hide_transparent, visible_in
 
 PRECISE_AREA = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
+_LEAST_PASSED = 64
 _HD_LINES = 720
 _NEARLY_SQUARE = Fraction(11, 1000)
 _RESERVED_MATRIX = 3
@@ -114,6 +116,27 @@ def measure(path: File, stream: int) -> tuple[int, Fraction]:
     return count, nominal if abs(seconds - nominal) <= 2 * last.info.time_base else seconds
 
 
+def find_landmark(path: File, stream: int, frame: int) -> Landmark | None:
+    """The last one before this frame, if decoding from there gives the very same picture."""
+    found, picture = None, None
+    with suppress(InputError):
+        for index, each in enumerate(islice(_decode(path, stream), frame + 1)):
+            stamp, info = each.frame.pts or 0, each.info
+            is_as_stored = info.origin + each.time == stamp * info.time_base
+            if each.frame.key_frame and is_as_stored and _LEAST_PASSED <= index < frame:
+                found = Landmark(index, stamp)
+            if index == frame:
+                picture = each.frame.to_ndarray(format="rgb24")
+        if found and picture is not None:
+            again = islice(_decode(path, stream, landmark=found), frame - found.frame, None)
+            if any(
+                np.array_equal(picture, e.frame.to_ndarray(format="rgb24"))
+                for e in islice(again, 1)
+            ):
+                return found
+    return None
+
+
 def has_two_frames(path: File) -> bool:
     """Whether it is a video. FFmpeg also reads stills and cover art, as one frame."""
     try:
@@ -139,6 +162,7 @@ def read_frames(
     levels: Levels | None = None,
     seek: Seek | None = None,
     before: int = 0,
+    landmark: Landmark | None = None,
 ) -> Iterator[VideoFrame]:
     """Times count from the first frame, or from where `seek` lands.
 
@@ -180,8 +204,11 @@ def read_frames(
         return hide_transparent(convert(frame, info, size, "rgb24"), visible(decoded, size))
 
     # Seeks are not exact in every format, so the frames before those taken are decoded too.
-    with closing(_decode(path, stream, seek, before)) as frames:
-        for each in islice(_deinterlaced(frames), taken.start, taken.stop, taken.step):
+    landmark = landmark if landmark and landmark.frame < (taken.start or 0) else None
+    passed = landmark.frame if landmark else 0
+    start, stop = (each and each - passed for each in (taken.start, taken.stop))
+    with closing(_decode(path, stream, seek, before, landmark)) as frames:
+        for each in islice(_deinterlaced(frames), start, stop, taken.step):
             yield VideoFrame(
                 partial(render, each), partial(visible, each), each.time, each.duration
             )
@@ -284,7 +311,11 @@ def _upright(image: np.ndarray, info: VideoInfo) -> np.ndarray:
 
 
 def _decode(
-    path: File, index: int, seek: Seek | None = None, before: int = 0
+    path: File,
+    index: int,
+    seek: Seek | None = None,
+    before: int = 0,
+    landmark: Landmark | None = None,
 ) -> Generator[_Decoded, None, None]:
     """Every frame with a usable time. Yields at least one, or raises InputError."""
     inspector = Inspector(path)
@@ -302,7 +333,7 @@ def _decode(
 
         clock, count, first, last, first_stamp = Clock(time_base), 0, None, None, 0
         try:
-            frames = inspector.frames(container, stream)
+            frames = inspector.frames(container, stream, landmark and landmark.stamp)
             for frame in seek.apply(container, frames) if seek else frames:
                 ticks = step if is_avi else frame.duration or step
                 stamp = clock.tick(frame.dts if is_avi else frame.pts, ticks)
@@ -312,6 +343,9 @@ def _decode(
                     check_size(path, *info.size)
                     _check_matrix(path, info.colours[0])
                     first, first_stamp = _Decoded(frame, Fraction(0), 1 / rate, info), stamp
+                    if landmark:
+                        count = landmark.frame
+                        continue
                 check_size(path, frame.width, frame.height)
                 time = (stamp - first_stamp) * time_base
                 if inspector.suspicious and last and time - last.time > 1.5 * last.duration:

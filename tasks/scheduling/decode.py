@@ -31,7 +31,11 @@ PAUSED_DECODERS = 16
 # one for each stage that it feeds, since those may be thousands of frames apart.
 _paused: dict[tuple[str, int], Iterator[Block]] = {}
 _paused_lock = threading.Lock()
-atexit.register(_paused.clear)  # Closing a decoder needs modules that go later.
+
+
+@atexit.register  # Closing a decoder needs modules that go later.
+def close_paused() -> None:
+    _paused.clear()
 
 
 class Feed(NamedTuple):
