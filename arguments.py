@@ -180,7 +180,7 @@ def save_masks(masks: Masks | None, folder: Path) -> dict[int, str]:
 
 _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("config", "empty_scene", "flow", "out", "store"), path_text),
-    **dict.fromkeys(("only", "exports", "include"), _listed),
+    **dict.fromkeys(("only", "exports", "include", "always"), _listed),
     "stages": _stages,
     "count": _counts,
     **dict.fromkeys(("roi", "ignore"), _regions),

@@ -101,6 +101,9 @@ class Method:
         "The arena holds N animals, so give exactly N ids. For several arenas, name each with "
         "--zone, and repeat this.",
     )
+    always: list[str] | None = _option(
+        "CLASS", "With --preset best, mask this class whether it moves or not. Repeat for more."
+    )
     stages: list[str] | None = _option(
         "MODULE:NAME",
         "Use a stage of your own. It replaces any built-in stage of the same name.",

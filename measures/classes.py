@@ -104,7 +104,11 @@ def unknown_class(options: ExportOptions, names: Iterable[str], preset: str) -> 
                 "stages. Give ids, which --export preview shows, or name the objects in a review, "
                 "or use --preset best."
             )
-        nearest = get_close_matches(name, known, n=1, cutoff=0.75)
-        hint = f"Did you mean {nearest[0]}?" if nearest else f"There are {', '.join(known)}."
-        return f"--keep {name}: there is no such class. {hint}"
+        return f"--keep {name}: {no_such_class(name, known)}"
     return None
+
+
+def no_such_class(name: str, known: Collection[str]) -> str:
+    nearest = get_close_matches(name, known, n=1, cutoff=0.75)
+    hint = f"Did you mean {nearest[0]}?" if nearest else f"There are {', '.join(known)}."
+    return f"there is no such class. {hint}"

@@ -90,6 +90,17 @@ class Request(Runtime, Output, Corrections, Method, Input):
         short["objects.arenas"] = list(map(self._arena, self.count or ()))
         if self.empty_scene:  # Or an object that rests for minutes would pass for the scene.
             short |= {"background.empty_scene": self.empty_scene, "idle.skip": False}
+        if self.always:
+            if (
+                "tracks"
+                not in load_settings(self.preset, self.config, {}, self.stages or ()).stages
+            ):
+                raise UsageError("--always needs the classes of --preset best.")
+            short |= {
+                "tracks.always": self.always,
+                "keyframes.everywhere": True,
+                "idle.skip": False,
+            }
         given = {name: value for name, value in short.items() if value not in (None, [])}
         overrides = {**(self.settings or {}), **given, **(changes or {})}
         return load_settings(self.preset, self.config, overrides, self.stages or ())

@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from ...configs.options import ExportOptions
+from ...configs.options import ExportOptions, plain_name
 from ...errors import InputError, MotionmaskError, UsageError
 from ...exports import Delivery
 from ...exports.summary import Summary
-from ...measures.classes import unknown_class
+from ...measures.classes import no_such_class, unknown_class
 from ...measures.places import check_places
 from ...media.search import printable
 from ...media.sources import Source, frame_size, probe
+from ...store.keys import stage_of
 from ...store.store import Store
 from ...urls import Location, storage_errors
 from ..named_files import identify_file
@@ -91,6 +92,7 @@ class VideoRun:
             options, classes = request.export_options(), pipeline.class_names
             if problem := unknown_class(options, classes, settings.preset):
                 raise UsageError(problem)
+            _check_always(pipeline)
             self.source = source = pipeline.source
             _check_places(options, source)
             _check_empty_scene(settings, source)
@@ -248,6 +250,15 @@ class VideoRun:
                 self.delivery = loop.read(lambda: submit().result(), self._wanted(pipeline))
             case "drop":
                 loop.drop_intermediates(of_earlier_runs=self.request.drop_intermediates)
+
+
+def _check_always(pipeline: Pipeline) -> None:
+    if "tracks" in pipeline.steps and "detections" in pipeline.ids:
+        detector = pipeline.steps[stage_of(pipeline.ids["detections"])]
+        known = list(map(plain_name, detector.class_names.values()))
+        for name in pipeline.steps["tracks"].settings.get("always", ()):
+            if name not in known:
+                raise UsageError(f"--always {name}: {no_such_class(name, known)}")
 
 
 def _check_places(options: ExportOptions, source: Source) -> None:

@@ -3,7 +3,7 @@
 All masks are on the square grid of the model's logits, over the whole frame.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -76,8 +76,10 @@ Candidate = dict[int, Proposal]
 """One thing, by the index of each keyframe in which it is seen."""
 
 
-def propose_detected(sam: "Sam", keyframe: Keyframe) -> list[Proposal]:
-    """In a crowd, those with the most motion in their boxes."""
+def propose_detected(
+    sam: "Sam", keyframe: Keyframe, always: Collection[str] = ()
+) -> list[Proposal]:
+    """In a crowd, those with the most motion in their boxes, and all of the classes in `always`."""
     side = len(keyframe.moving)
 
     def motion_in(detection: Detection) -> float:
@@ -85,7 +87,8 @@ def propose_detected(sam: "Sam", keyframe: Keyframe) -> list[Proposal]:
         return float(keyframe.moving[top : bottom + 1, left : right + 1].mean())
 
     sure = [each for each in keyframe.detections if each.confidence >= _LEAST_CONFIDENCE]
-    chosen = sorted(sure, key=motion_in, reverse=True)[:_MOST_PROPOSALS]
+    ranked = enumerate(sorted(sure, key=motion_in, reverse=True))
+    chosen = [each for rank, each in ranked if rank < _MOST_PROPOSALS or each.name in always]
     proposals: list[Proposal] = []
     for box, name, confidence in sorted(chosen, key=lambda each: -each.confidence):
         mask = sam.prompt(keyframe.embedding, box * side).logits > 0

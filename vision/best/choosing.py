@@ -1,7 +1,7 @@
 """Which candidates move, each judged by its whole life, and which of them move as one."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -37,20 +37,27 @@ _SAME_VELOCITY = 0.5
 
 
 def choose_detected(
-    keyframes: Sequence[Keyframe], candidates: Sequence[Candidate], *, only_covered: bool
+    keyframes: Sequence[Keyframe],
+    candidates: Sequence[Candidate],
+    always: Collection[str] = (),
+    *,
+    only_covered: bool,
 ) -> list[Group]:
     """The objects among detected candidates, the largest first.
 
     After a correction, they are `only_covered` ones: what the moving mask lacks was left out.
+    The classes in `always` are taken in any case.
     """
+    chosen = [c for c in candidates if name_of(c) in always]
+    rest = [c for c in candidates if name_of(c) not in always]
     if only_covered:
-        return _grouped(keyframes, [c for c in candidates if _is_covered(keyframes, c)])
-    candidates = [c for c in candidates if not is_on_screen(c, candidates)]
-    chosen = [c for c in candidates if _moves(keyframes, c)]
+        return _grouped(keyframes, chosen + [c for c in rest if _is_covered(keyframes, c)], always)
+    candidates = [c for c in rest if not is_on_screen(c, candidates)]
+    chosen += [c for c in candidates if _moves(keyframes, c)]
     for test in (_moves_a_limb, _is_carried):
         others = [c for c in candidates if all(c is not each for each in chosen)]
         chosen += [c for c in others if test(keyframes, c, chosen)]
-    return _grouped(keyframes, chosen)
+    return _grouped(keyframes, chosen, always)
 
 
 def choose_unnamed(
@@ -164,7 +171,9 @@ def _is_carried(
     )
 
 
-def _grouped(keyframes: Sequence[Keyframe], candidates: Sequence[Candidate]) -> list[Group]:
+def _grouped(
+    keyframes: Sequence[Keyframe], candidates: Sequence[Candidate], always: Collection[str] = ()
+) -> list[Group]:
     """Each joins one that is larger, so that a bag between two people does not make them one."""
     members: list[list[Candidate]] = []
     for candidate in sorted(candidates, key=_total_area, reverse=True):
@@ -175,7 +184,7 @@ def _grouped(keyframes: Sequence[Keyframe], candidates: Sequence[Candidate]) -> 
             if shares[index] >= _MOSTLY and _seen_in(joined).isdisjoint(_seen_in(members[index])):
                 joined += members[index]
                 members[index] = []
-        if joined or name_of(candidate) not in WORN:
+        if joined or name_of(candidate) not in WORN.difference(always):
             members = [*filter(None, members), [*joined, candidate]]
     members.sort(key=lambda each: sum(map(_total_area, each)), reverse=True)
     return [{i: [c[i] for c in each if i in c] for i in sorted(_seen_in(each))} for each in members]

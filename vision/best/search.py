@@ -1,6 +1,6 @@
 """From a window's keyframes to the outlines of the objects that move in them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import cv2
@@ -31,7 +31,8 @@ class Found(NamedTuple):
 class Search:
     """`sam` gives the model for a side, and `picture` a keyframe's (y, x, 3) uint8 RGB.
 
-    At most `objects` are outlined in a keyframe. The `options` are those of `outline_object`.
+    At most `objects` are outlined in a keyframe. The classes in `always` need not move, and
+    have no such limit. The `options` are those of `outline_object`.
     """
 
     def __init__(
@@ -41,10 +42,12 @@ class Search:
         picture: Callable[[int], np.ndarray],
         *,
         objects: int,
+        always: Collection[str] = (),
         **options: Any,
     ) -> None:
         self._sam, self._keyframes, self._picture = sam, keyframes, picture
         self._most, self._options, self._count = objects, options, 0
+        self._always = always
         self._cells = len(keyframes[0].moving)
         self._numbers = np.zeros((len(keyframes), self._cells, self._cells), np.uint8)
         self._outlines: list[list[tuple[int, Outline]]] = [[] for _ in keyframes]
@@ -53,8 +56,10 @@ class Search:
     def run(self, *, only_covered: bool) -> list[Found]:
         """First what the detector is sure of, then what else moves, and last what it doubts."""
         keyframes, whole = self._keyframes, self._sam(4 * self._cells)
-        detected = link(keyframes, [propose_detected(whole, each) for each in keyframes])
-        chosen = choose_detected(keyframes, detected, only_covered=only_covered)
+        detected = link(
+            keyframes, [propose_detected(whole, each, self._always) for each in keyframes]
+        )
+        chosen = choose_detected(keyframes, detected, self._always, only_covered=only_covered)
         self._outline([group for group in chosen if not is_doubtful(group)])
 
         found = self._numbers > 0
@@ -70,6 +75,7 @@ class Search:
     def _outline(self, groups: Sequence[Group], *, joins_hosts: bool = False) -> None:
         for group in groups:
             has_room = max(len(self._outlines[index]) for index in group) < self._most
+            has_room |= any(part.name in self._always for each in group.values() for part in each)
             outlines = {}
             if has_room and self._count < MOST_NUMBERS:
                 sam = self._sam(self._side(group, groups))

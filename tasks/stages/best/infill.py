@@ -62,13 +62,14 @@ def _between(inputs: StageInputs, first: int, last: int) -> Iterable[tuple[int, 
     """The objects of the first keyframe go forward, and those new in the last one go back."""
     if last - first < 2:
         return
-    surround, shape = inputs.settings_of("tracks")["surround"], inputs.area.shape
+    tracks, shape = inputs.settings_of("tracks"), inputs.area.shape
+    surround, may_rest = tracks["surround"], bool(tracks["always"])
     starting, ending = (inputs.read("tracks.number", frame) for frame in (first, last))
 
     def moves(step: tuple[int, "best.views.Outline"]) -> bool:
         mask = step[1].score(shape) > 0.5
         moving = inputs.read("scores.score", step[0])[mask] > 0.5
-        return bool(mask.any() and moving.mean() >= _LEAST_MOVING)
+        return bool(mask.any() and (may_rest or moving.mean() >= _LEAST_MOVING))
 
     reached = np.zeros(shape, bool)
     for number, steps in follow_objects(inputs, starting, range(first, last), surround, ending):

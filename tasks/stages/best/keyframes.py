@@ -25,6 +25,9 @@ class Keyframes(StageSettings):
     reach: int = Field(default=120, ge=BLOCK, le=10_000)
     """Frames before and after any motion in which its object is looked for."""
 
+    everywhere: bool = False
+    """Look for objects far from any motion too, as `tracks.always` needs."""
+
 
 def given_masks(inputs: StageInputs) -> dict[int, np.ndarray]:
     """The masks that prompt SAM in place of all motion, by frame.
@@ -59,7 +62,8 @@ def choose_keyframes(inputs: StageInputs, settings: Keyframes) -> Outputs:
     stride = BLOCK // 2 if is_prompted else BLOCK
     while stride > 1 and len(window) < _FEWEST_KEYFRAMES * stride:
         stride //= 2
-    moves = [is_prompted or inputs.read("scores.score", frame).max() > 0.5 for frame in window]
+    is_all = is_prompted or settings.everywhere
+    moves = [is_all or inputs.read("scores.score", frame).max() > 0.5 for frame in window]
     for frame in inputs.frames:
         index = window.index(frame)
         around = slice(max(0, index - settings.reach), index + settings.reach + 1)

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from ....configs.corrections import Mark, Mask
+from ....configs.options import plain_name
 from ....store.schema import Array
 from ....vision import best, common
 from ... import models
@@ -24,6 +26,11 @@ class Tracks(WindowSettings):
 
     window: int = Field(default=240, ge=8, le=1000)
     """Most frames judged together, margins included. Memory grows with it."""
+
+    always: tuple[Annotated[str, AfterValidator(plain_name)], ...] = Field(
+        default=(), max_length=100
+    )
+    """Classes to take whether they move or not. `--always` also sets what else that needs."""
 
     starts: int = Field(default=3, ge=1, le=16)
     """Keyframes from which each object is tracked. The tracks then vote."""
@@ -175,7 +182,9 @@ def read_keyframes(inputs: StageInputs, frames: Sequence[int]) -> list["best.can
         return best.candidates.Keyframe(
             best.sam.Embedding(*(read(f"embeddings.{level}") for level in LEVELS)),
             [
-                best.candidates.Detection(box.reshape(2, 2), names[category], confidence)
+                best.candidates.Detection(
+                    box.reshape(2, 2), plain_name(names[category]), confidence
+                )
                 for box, category, confidence in zip(*found, strict=True)
                 if category in names
             ],
