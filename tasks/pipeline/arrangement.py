@@ -8,7 +8,7 @@ from ...errors import UsageError
 from ..stage import Stage
 from ..units import WholeVideo
 
-RESERVED = ("frames", "idle", "given", "class_votes", "mask_quality", "preset", "stages")
+RESERVED = ("frames", "idle", "given", "probes", "class_votes", "mask_quality", "preset", "stages")
 """Decoding writes the first three, and the last two have a meaning in config files."""
 
 EXPORTED = {"shots": ("shot", "change", "time"), "masks": ("score", "mask"), "objects": ("id",)}

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from scenes import Sprite, film, line, overlaps
+from scenes import Sprite, film, line, overlaps, photograph
 from tiny import run_inline
 
 from motionmask.configs.corrections import Point, Stroke
@@ -242,3 +242,11 @@ def test_it_beats_the_default_on_real_footage(data):
     clip = solve(frames, {"embeddings.size": 320, "detections.pixels": 427 * 240})
     best, default = (overlaps(masks_of(clip, s), np.array(truth) > 0) for s in ("masks", "outline"))
     assert best.mean() > max(0.88, default.mean())  # The network has seen this clip.
+
+
+def test_a_class_is_taken_though_it_keeps_still():
+    still = np.stack([photograph("astronaut", 160)] * 6)
+    always = {"tracks.always": ["Person"], "keyframes.everywhere": True, "idle.skip": False}
+
+    assert not masks_of(solve(still)).any()
+    assert (masks_of(solve(still, always)).mean(axis=(1, 2)) > 0.25).all()

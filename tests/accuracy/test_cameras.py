@@ -203,3 +203,17 @@ def test_a_picture_of_the_empty_scene_reveals_what_never_moves(command):
     video = write_video("clip.mp4", frames)
     error = command("segment", video, "--empty-scene", "empty.png", expect=1).err
     assert "is 160×120, but its empty scene" in error
+
+
+def test_dense_lanes_of_small_movers_are_no_moving_camera_and_no_snow():
+    random = np.random.default_rng(3)
+    frames = film(32, size=(320, 180))[0] // 2 + 60
+    truth = np.zeros(frames.shape[:3], np.uint8)
+    for lane, place in np.ndindex(6, 14):
+        colour, start = random.integers(0, 256, 3).tolist(), 34 * place - 70 + random.uniform(0, 12)
+        for time, (frame, mask) in enumerate(zip(frames, truth, strict=True)):
+            body = (start + 2 * time * (-1) ** lane, 15 + 30 * lane), (14, 8), 0
+            cv2.ellipse(frame, body, colour, -1)
+            cv2.ellipse(mask, body, 1, -1)
+
+    assert overlaps(solve(frames)[0], truth > 0).mean() > 0.6

@@ -1,6 +1,7 @@
 """Frames in any order are those that a read from the start gives."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from motionmask.media import seeking
 from motionmask.media.search import find_sources
 from motionmask.media.seeking import FrameReader
 from motionmask.media.sources import decode
+from motionmask.media.survey import survey
 from motionmask.store.store import Store
 from motionmask.tasks.pipeline.keys import make_pipeline
 from motionmask.tasks.pipeline.settings import load_settings
@@ -43,6 +45,20 @@ def compare(path, frames=None, rate=None):
     for index in [last, 0, last - 60, *range(last - 1, last - 45, -1), last // 2, last // 2 + 1, 1]:
         assert np.array_equal(reader.read(index), images[index]), index
     return reader
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_a_late_range_begins_at_a_key_frame_and_is_the_same(tmp_path, name):
+    [source] = find_sources([write_video(tmp_path / name, FRAMES, **KINDS[name])])
+    found = survey(source, range(250, LENGTH, 3))
+
+    quick, slow = (
+        list(decode(replace(source, survey=each), 250, step=3))
+        for each in (found, replace(found, landmark=None))
+    )
+    assert name.endswith(".avi") or 200 <= found.landmark.frame < 250
+    assert [each.time for each in quick] == [each.time for each in slow]
+    assert np.array_equal([each.image for each in quick], [each.image for each in slow])
 
 
 @pytest.fixture

@@ -1,10 +1,13 @@
 import inspect
+import json
+import subprocess
 import sys
 from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import typer
 import xarray as xr
@@ -326,3 +329,19 @@ def test_frames_may_come_in_one_buffer_that_is_reused():
     masks = motionmask.segment_frames(reading(np.empty_like(frames[0])), "zhang2016")
     assert masks.any()
     assert np.array_equal(masks, motionmask.segment_frames(frames, "zhang2016"))
+
+
+@pytest.mark.slow
+def test_a_further_run_of_a_script_starts_no_servers_and_none_outlives_it(tmp_path):
+    script = """
+import sys, psutil, motionmask
+for last in (4, 6):
+    motionmask.segment(sys.argv[1], "fast", frames=range(last), workers=1, store=sys.argv[2])
+    print(sorted(each.pid for each in psutil.Process().children(recursive=True)))
+"""
+    command = [sys.executable, "-c", script, clip(tmp_path / "clip.mp4"), tmp_path / "store"]
+    first, second = map(json.loads, subprocess.check_output(command).splitlines())
+
+    assert first == second
+    assert len(first) >= 3
+    assert not psutil.wait_procs([psutil.Process(p) for p in first if psutil.pid_exists(p)], 5)[1]

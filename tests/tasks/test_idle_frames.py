@@ -1,17 +1,17 @@
 """Which frames count as idle."""
 
+import cv2
 import numpy as np
 import pytest
-from scenes import Sprite, film, line
+from scenes import Sprite, film, line, swaying
 
-from motionmask.tasks.stages.common.idle import REACH, Idle
-from motionmask.vision.fixed.idle_stretches import IdleFinder
+from motionmask.tasks.stages.common.idle import Idle, idle_finder
 
 AWAY, STOP = (-40, 60), (80, 60)
 
 
 def activity(frames, **settings):
-    finder = IdleFinder(block=8, reach=REACH, **Idle(**settings).model_dump(exclude={"pixels"}))
+    finder = idle_finder(Idle(**settings))
     for start in range(0, len(frames), 8):
         finder.add(list(frames[start : start + 8]))
     return finder.finish()
@@ -103,6 +103,38 @@ def test_an_object_is_located_once_the_scene_has_been_seen_empty():
     assert boxes[8].tolist() == [0, 0, 160, 120]
     assert boxes[89] == pytest.approx([80 - 19, 60 - 15, 80 + 20, 60 + 16], abs=2)
     assert not boxes[92].any()
+
+
+def with_clock(frames):
+    for time, frame in enumerate(frames):
+        cv2.putText(frame, f"12:07:{time // 10:02}", (4, 112), 0, 0.35, (255, 255, 255))
+    return frames
+
+
+def shaken(frames):
+    offsets = np.random.default_rng(2).integers(-1, 2, (len(frames), 2))
+    return np.stack(
+        [np.roll(f, at, (0, 1))[2:-2, 2:-2] for f, at in zip(frames, offsets, strict=True)]
+    )
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda frames: swaying(frames, period=23), with_clock, shaken],
+    ids=["leaves", "clock", "shake"],
+)
+def test_a_restless_scene_is_idle_but_for_whoever_crosses_it(spoil):
+    frames, shown = scene([AWAY] * 200, line((-15, 85), (175, 80), 24), [AWAY] * 120, radii=(9, 12))
+    idle = idle_frames(spoil(frames))
+
+    assert not idle[shown].any()
+    assert idle[96:176].all()
+    assert idle[272:].all()
+
+
+def test_a_sitter_who_only_sways_is_not_idle():
+    path = [(80 + 4 * np.sin(time / 6), 80) for time in range(200)]
+    assert not idle_frames(scene(path, radii=(36, 45))[0]).any()
 
 
 def test_nothing_is_idle_if_that_is_switched_off():

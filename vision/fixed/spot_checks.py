@@ -1,6 +1,6 @@
 """What motion says of a single frame, with no stored flow, superpixels or consensus."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from ..camera import residuals
 from ..camera.kind import Camera
+from ..common import blobs
 from ..common.flow import estimate_flow
 from ..default.network import Network, network_inputs, scene_maps
 from .comparison import Comparison
@@ -38,7 +39,11 @@ def claims_of_motion(
     return expit(network(inputs)), found.kind
 
 
-def agree(first: np.ndarray, second: np.ndarray, overlap: float) -> bool:
-    """Whether two stacks of masks have this intersection over union, specks apart."""
-    differing, either = np.count_nonzero(first ^ second), np.count_nonzero(first | second)
-    return differing <= (1 - overlap) * either + _SPECK * first.size
+def agree(first: Sequence[np.ndarray], second: Sequence[np.ndarray], overlap: float) -> bool:
+    """Whether two lists of masks have this overlap, but for specks and the rims of objects."""
+    differing = either = 0
+    for own, other in zip(first, second, strict=True):
+        beyond = own & ~blobs.grow(other, 1) | other & ~blobs.grow(own, 1)
+        differing += np.count_nonzero(beyond) - _SPECK * own.size
+        either += np.count_nonzero(own | other)
+    return differing <= (1 - overlap) * either

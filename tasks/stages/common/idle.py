@@ -40,14 +40,16 @@ class Idle(SpotChecks):
     """Frames for which an object at rest keeps the footage from being idle."""
 
 
+def idle_finder(settings: Idle) -> "fixed.idle_stretches.IdleFinder":
+    options = settings.model_dump(include={"skip", "contrast", "rest"})
+    verifier = partial(fixed.verifying.Verifier, *networks.both(settings), LONGEST_GAP)
+    return fixed.idle_stretches.IdleFinder(verifier, block=BLOCK, reach=REACH, **options)
+
+
 class _IdleScanner:
     def __init__(self, settings: Idle, size: tuple[int, int]) -> None:
         self._size = scaled_size(size, settings.pixels)
-        options = settings.model_dump(include={"skip", "contrast", "rest"})
-        verifier = partial(fixed.verifying.Verifier, *networks.both(settings), LONGEST_GAP)
-        self._finder = fixed.idle_stretches.IdleFinder(
-            verifier, block=BLOCK, reach=REACH, **options
-        )
+        self._finder = idle_finder(settings)
         self._times = Times()
 
     def add(self, block: Sequence["AnalysedFrame"]) -> None:

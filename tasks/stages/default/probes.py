@@ -58,11 +58,12 @@ def _agree(inputs: StageInputs, settings: Probes) -> bool:
         views.append(near)
         claims.append(chances)
     subtract, lingering = fixed.subtraction.subtract, np.mean(claims, axis=0)
-    alone = np.array([subtract(near, subtraction) for near in views])
-    helped = np.array(
-        [subtract(v, subtraction, c, lingering) for v, c in zip(views, claims, strict=True)]
-    )
-    return fixed.spot_checks.agree(alone > 0.5, helped > 0.5, settings.overlap)
+    alone = [subtract(near, subtraction) > 0.5 for near in views]
+    helped = [
+        subtract(near, subtraction, claimed, lingering) > 0.5
+        for near, claimed in zip(views, claims, strict=True)
+    ]
+    return fixed.spot_checks.agree(alone, helped, settings.overlap)
 
 
 STAGES = [
