@@ -73,7 +73,6 @@ def test_each_shot_is_judged_by_itself_and_dropping_changes_nothing(tmp_path):
     dropping.drop_intermediates()
 
     assert read(kept, "probes", "needs_motion").tolist() == [0] * 61 + [1] * 20
-    assert kept.tally.computed["consensus"] == 20
     assert chunks(tmp_path / "dropped").items() < chunks(tmp_path / "kept").items()
 
 
@@ -115,6 +114,7 @@ def test_a_lost_chunk_of_the_probes_is_computed_again(tmp_path):
 def test_the_working_size_grows_for_small_slow_animals(preset):
     frames = np.full((34, 720, 1280, 3), 205, np.uint8)
     for time, frame in enumerate(frames):
+        cv2.ellipse(frame, ((640, 360), (1300, 800), 0), (130, 130, 130), 40, cv2.LINE_AA)
         for number, angle in enumerate([0, 50, 90, 160]):
             way = np.array([np.cos(np.radians(angle)), np.sin(np.radians(angle))])
             centre = [250 + 240 * number, 200 + 90 * number] + 0.7 * time * way

@@ -26,6 +26,8 @@ _DRIFT = 0.5
 """Grey levels by which a pixel of the scene may change in a block, besides the light."""
 _SETTLING = 48
 """Frames for which a region must differ, before it is judged to be at rest."""
+_STAYS_CALM = 512
+"""Frames for which a scene counts as calm, after nothing has differed for `_SETTLING`."""
 _FAINT = 1.5
 """A region at rest that passes the tolerance by less than this factor is no object."""
 _CLEAR_VOTE = 0.2
@@ -61,6 +63,7 @@ class Watcher:
         self._is_clear = True
         self._was_excused = False
         """Whether the last block differed, but was taken to have no object."""
+        self._calm = self._calm_until = 0
         self._known_since = np.full(first.shape[:2], start, np.int32)
         """The frame from which the scene has looked so."""
         self._differs_since = np.full(first.shape[:2], _NEVER, np.int32)
@@ -79,9 +82,14 @@ class Watcher:
         )
         lasts = first is not None and self._differs(block[-1])
         was_excused = self._was_excused
-        self._was_excused = first is not None and self._verifier.finds_nothing(
-            block, lambda image: blobs.grow(self._differing(image), 2)
+        self._was_excused = (
+            first is not None
+            and not (lasts and self._is_new_in_calm_scene())
+            and self._verifier.finds_nothing(block, self._excess)
         )
+        self._calm = 0 if first is not None else self._calm + len(block)
+        if self._calm >= _SETTLING:
+            self._calm_until = self._now + _STAYS_CALM
         pasts = self._follow_active() if lasts else self._follow_idle()
         if first is None or self._was_excused:
             self._verifier.learn(block)
@@ -104,6 +112,11 @@ class Watcher:
         doubtful = lasting & ~self._are_faint(regions) & ((votes < 0) | self._outlast(regions))
         return list(self._pasts(regions, doubtful))
 
+    def _is_new_in_calm_scene(self) -> bool:
+        """Whether something goes on differing where lately nothing did. It may be slow or faint."""
+        persists = self._differing(self._last) & (self._differs_since < _NEVER)
+        return self._now < self._calm_until and bool(persists.any())
+
     def _differs(self, image: np.ndarray) -> bool:
         """Whether the scene fails to match it, in every light that is tried."""
         for lit in self._lights(image):
@@ -114,6 +127,11 @@ class Watcher:
 
     def _differing(self, image: np.ndarray) -> np.ndarray:
         return _any_channel(self._distance(image, self._lit) > self._tolerance)
+
+    def _excess(self, image: np.ndarray) -> np.ndarray:
+        """(y, x): grey levels beyond the tolerance, unblurred so that thin things stay thin."""
+        change = cv2.absdiff(image, cv2.convertScaleAbs(self._lit))
+        return np.maximum.reduce(cv2.split(cv2.subtract(change, self._tolerance)))
 
     def _lights(self, image: np.ndarray) -> Iterator[np.ndarray]:
         """The scene as it may be lit in this frame. Most frames need only a gain for each row."""

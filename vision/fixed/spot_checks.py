@@ -12,7 +12,9 @@ from ..common import blobs
 from ..common.flow import estimate_flow
 from ..default.network import Network, network_inputs, scene_maps
 from .comparison import Comparison
+from .subtraction import resize
 
+_CLEAR, _MOSTLY = 4, 0.7
 _SPECK = 0.0002
 """The share of the picture by which two masks may always differ."""
 
@@ -37,6 +39,15 @@ def claims_of_motion(
     scene = scene_maps(compared.against_noise(), small(frame).shape[1::-1])
     inputs = network_inputs(small(frame), found.motion, found.errors, scene)
     return expit(network(inputs)), found.kind
+
+
+def may_be_in_scene(compared: Comparison, lingering: np.ndarray) -> np.ndarray:
+    """(y, x): where motion mostly claims something that the background is like, or is unsure of.
+
+    It then differs from the background in some frames only, which may be just those checked.
+    """
+    is_clear = compared.distance > _CLEAR * compared.noise[..., 0]
+    return (resize(lingering, is_clear.shape) > _MOSTLY) & ~is_clear
 
 
 def agree(first: Sequence[np.ndarray], second: Sequence[np.ndarray], overlap: float) -> bool:

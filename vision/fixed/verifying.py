@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from ..camera.alignment import View, displacement, to_view
+from ..common import blobs
 from ..default.network import Network
 from .background import Background, empty_scene
 from .comparison import Comparison
@@ -21,6 +22,8 @@ _MOST_SHAKE = 0.02
 """The `displacement` up to which the camera counts as fixed."""
 _BIAS = 1.5
 """Added to the log-odds, since an object that is missed here is lost."""
+_STRONG, _CALM, _SOLID = 8, 4, np.ones((4, 4))
+"""Grey levels beyond the tolerance and of the noise, and a shape that is wider than any lettering."""
 _MARGIN = 6
 """Grey levels beyond a pixel's range of colours."""
 
@@ -52,9 +55,9 @@ class Verifier:
             self._take(block[-1])
 
     def finds_nothing(
-        self, block: Sequence[np.ndarray], differing: Callable[[np.ndarray], np.ndarray]
+        self, block: Sequence[np.ndarray], excess: Callable[[np.ndarray], np.ndarray]
     ) -> bool:
-        """In the latest block, at the pixels that `differing` gives for a frame.
+        """In the latest block, where a frame has a (y, x) `excess` over the scene's tolerance.
 
         It checks the most unusual frame, or none if all are usual and the last block was checked.
         """
@@ -66,7 +69,7 @@ class Verifier:
             frame = len(self._recent) - len(block) + index
             if (homography := self._align(block[index])) is None:
                 return False
-            if self._shows_object(frame, homography, differing(block[index])):
+            if self._shows_object(frame, homography, excess(block[index])):
                 self._waits_until = self._now + _PAUSE
                 return False
             self._verified_at = self._now
@@ -107,10 +110,14 @@ class Verifier:
             self._view, self._renews_at = View(self._scene.colour), self._now + _RENEWAL
         return self._scene
 
-    def _shows_object(self, frame: int, homography: np.ndarray, where: np.ndarray) -> bool:
+    def _shows_object(self, frame: int, homography: np.ndarray, excess: np.ndarray) -> bool:
         scene, recent = self._background(), range(len(self._recent))
         times = (frame - 1, frame, min(frame + 1, recent[-1]))
         near = [Comparison.of(self._recent[time], scene, homography) for time in times]
+        is_strong = (excess > _STRONG) & (near[1].noise[..., 0] < _CALM)
+        if cv2.erode(is_strong.view(np.uint8), _SOLID, borderValue=[0]).any():
+            return True  # It is worth analysing, whatever the networks make of one frame.
+        where = blobs.grow(excess > 0, 2)
         if (subtract(near, lambda maps: self._subtraction(maps) + _BIAS)[where] > 0.5).any():
             return True
         # Whoever has been there all along is part of the background, and only motion shows them.
@@ -126,9 +133,7 @@ class Verifier:
         )
 
     def _surprise(self, image: np.ndarray) -> float:
-        if not self._colours:
-            return 1
-        low, high = self._colours
+        low, high = self._colours or [self._background().colour] * 2
         beyond = cv2.blur(cv2.max(cv2.subtract(low, image), cv2.subtract(image, high)), (2, 2))
         return sum(cv2.sumElems(cv2.subtract(beyond, (_MARGIN,) * 4)))
 

@@ -15,7 +15,7 @@ from ...units import Windows
 from .background import FREE_DISPLACEMENT, RUN, Backgrounds
 from .camera import LONGEST_GAP
 
-_SPACING, _FEWEST = 80, 2
+_SPACING, _FEWEST = 80, 3
 """Frames for each that is checked, and the fewest checks in a window."""
 
 
@@ -63,6 +63,8 @@ def _agree(inputs: StageInputs, settings: Probes) -> bool:
         subtract(near, subtraction, claimed, lingering) > 0.5
         for near, claimed in zip(views, claims, strict=True)
     ]
+    for near, mask in zip(views, alone, strict=True):
+        mask &= ~fixed.spot_checks.may_be_in_scene(near[1], lingering)
     return fixed.spot_checks.agree(alone, helped, settings.overlap)
 
 
