@@ -87,6 +87,7 @@ class Session:
         self._export: Task | None = None
         self._answers: dict[int, Future[np.ndarray | None]] = {}
         self._undoes = self._undoes_only(first)
+        self._notices: list[str] = []
         if first.corrections != history.corrections:
             self._want(self._plan(history.corrections))
 
@@ -122,6 +123,7 @@ class Session:
             raise UsageError(problem)
         with self._changed:
             self._history.choose(choice)
+            self._notices = []
             if self._export and self._export.is_over:
                 self._export = None
 
@@ -190,7 +192,7 @@ class Session:
                 "work": None if wanted.is_over else {"share": runs.progress(wanted.run)},
                 "answers": sum(each.done() for each in self._answers.values()),
                 "error": wanted.error,
-                "notes": shown.notes or [],
+                "notes": [*self._notices, *(shown.notes or [])],
                 "filled": shown.timeline.filled,
                 "canUndo": history.neighbour(-1) is not None,
                 "canRedo": history.neighbour(1) is not None,
@@ -316,9 +318,22 @@ class Session:
 
     def _want(self, task: Task) -> None:
         with self._changed:
+            if _numbering(task.corrections) != _numbering(self._wanted.corrections):
+                self._forget_kept_ids()
             self._wanted, self._answers, self._undoes = task, {}, self._undoes_only(task)
             self._revision += 1
             self._changed.notify()
+
+    def _forget_kept_ids(self) -> None:
+        """They may come to mean other objects."""
+        choice = self._history.choice
+        if ids := [str(each) for each in choice.keep if isinstance(each, int)]:
+            classes = [each for each in choice.keep if isinstance(each, str)]
+            self._history.choose(choice.model_copy(update={"keep": classes}))
+            self._notices = [
+                f"the ids may have changed, so exports are no longer limited to {', '.join(ids)}. "
+                "Choose them again under Export."
+            ]
 
     def _undoes_only(self, task: Task) -> bool:
         """Whether the exports would lose corrections that were undone here, and nothing else."""
@@ -357,6 +372,11 @@ class Session:
             "paths": [printable(str(path)) for path in paths],
             "notes": list(map(printable, task.run.delivery_notes())),
         }
+
+
+def _numbering(corrections: Corrections) -> list[Correction]:
+    """Those that can change an id."""
+    return [each for each in corrections if each.kind != "class"]
 
 
 def _start_answer(shown: Shown, frame: int, marks: list[Mark]) -> Future[np.ndarray | None]:

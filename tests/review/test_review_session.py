@@ -25,7 +25,7 @@ from motionmask.configs.corrections import (
 )
 from motionmask.errors import UsageError
 from motionmask.review import runs
-from motionmask.review.history import History
+from motionmask.review.history import ExportChoice, History
 from motionmask.review.session import Session, Task
 from motionmask.review.timeline import Timeline
 from motionmask.store.result import Result
@@ -144,6 +144,17 @@ def test_the_timeline_follows_edits(start):
         for frame in range(LENGTH):
             listed = {o["id"] for o in lanes if any(a <= frame <= b for a, b in o["spans"])}
             assert listed == {each["id"] for each in objects(session, frame)}
+
+
+def test_a_correction_clears_the_kept_ids_and_says_so(start):
+    session, _ = start(request_for(write_video("clip.mp4", two_shots())))
+    session.choose(ExportChoice(keep=[2]))
+    assert "--keep 2" in session.command()
+
+    session.add(TWO)
+
+    assert "--keep" not in session.command()
+    assert "no longer limited to 2" in session.state()["notes"][0]
 
 
 def test_an_undo_may_be_exported_but_takes_no_other_runs_correction(start):

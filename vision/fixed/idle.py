@@ -21,6 +21,7 @@ _MOST_NOISE = 5
 _NOISE_RATE = 0.1
 _EDGE_SHARE = 0.08
 """Of a pixel's contrast to its neighbours, by which compression and vibration may change it."""
+_STRONG_EDGE = 30
 _SATURATED = 240
 _DRIFT = 0.5
 """Grey levels by which a pixel of the scene may change in a block, besides the light."""
@@ -63,7 +64,7 @@ class Watcher:
         self._is_clear = True
         self._was_excused = False
         """Whether the last block differed, but was taken to have no object."""
-        self._calm = self._calm_until = 0
+        self._calm = self._calm_until = self._active_until = 0
         self._known_since = np.full(first.shape[:2], start, np.int32)
         """The frame from which the scene has looked so."""
         self._differs_since = np.full(first.shape[:2], _NEVER, np.int32)
@@ -87,6 +88,8 @@ class Watcher:
             and not (lasts and self._is_new_in_calm_scene())
             and self._verifier.finds_nothing(block, self._excess)
         )
+        if first is not None and not self._was_excused:
+            self._active_until = self._now
         self._calm = 0 if first is not None else self._calm + len(block)
         if self._calm >= _SETTLING:
             self._calm_until = self._now + _STAYS_CALM
@@ -115,6 +118,8 @@ class Watcher:
     def _is_new_in_calm_scene(self) -> bool:
         """Whether something goes on differing where lately nothing did. It may be slow or faint."""
         persists = self._differing(self._last) & (self._differs_since < _NEVER)
+        # The scene's own edges differ if the camera drifts.
+        persists &= ~blobs.grow(_any_channel(self._edges > _STRONG_EDGE), 1)
         return self._now < self._calm_until and bool(persists.any())
 
     def _differs(self, image: np.ndarray) -> bool:
@@ -202,8 +207,10 @@ class Watcher:
     def _pasts(self, regions: np.ndarray, chosen: np.ndarray) -> Iterator[range]:
         """The frames in which the scene's picture of these regions held, up to `rest` of them."""
         pixels, before = chosen[regions] & (regions > 0), cv2.convertScaleAbs(self._lit)
-        if pixels.any() and self._verifier.may_show_object(before, self._last, pixels):
-            changed = min(int(self._differs_since[pixels].min()), self._now)
+        changed = int(self._differs_since[pixels].min(initial=self._now))
+        # Whatever has left was seen to leave.
+        is_seen = pixels.any() and changed < self._active_until
+        if is_seen and self._verifier.may_show_object(before, self._last, pixels):
             start = max(int(self._known_since[pixels].min()), changed - self._rest)
             yield range(start, changed if self._was_excused else self._now)
 
@@ -218,13 +225,13 @@ class Watcher:
         return cv2.max(cv2.add(scene, step, scene.copy(), mask), (0,) * 4)
 
     def _set_noise(self, noise: np.ndarray) -> None:
-        edges = cv2.morphologyEx(
+        self._edges = cv2.morphologyEx(
             cv2.convertScaleAbs(self._lit), cv2.MORPH_GRADIENT, np.ones((3, 3))
         )
         self._noise = noise
         self._ceiling = np.where(self._scene >= _SATURATED, np.uint8(_SATURATED), np.uint8(255))
         self._tolerance = cv2.addWeighted(
-            noise, _NOISE_FACTOR, edges, _EDGE_SHARE, self._contrast, dtype=cv2.CV_8U
+            noise, _NOISE_FACTOR, self._edges, _EDGE_SHARE, self._contrast, dtype=cv2.CV_8U
         )
 
 
