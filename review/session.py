@@ -376,7 +376,7 @@ class Session:
 
 def _numbering(corrections: Corrections) -> list[Correction]:
     """Those that can change an id."""
-    return [each for each in corrections if each.kind != "class"]
+    return [each for each in corrections if each.kind != "name"]
 
 
 def _start_answer(shown: Shown, frame: int, marks: list[Mark]) -> Future[np.ndarray | None]:
