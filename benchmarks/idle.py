@@ -13,9 +13,9 @@ from measuring import Measurement, folder_size, measure, time_command, warm_up
 from recording import EVENTS, LENGTH, RATE, repeat_recording, write_recording
 
 DVR_SCAN = "dvr-scan-headless==1.8.2.1"
-MOST_CPU = {"default": 2, "fast": 1}
+MOST_CPU = {"default": 1.5, "fast": 1}
 """As a multiple of DVR-Scan's."""
-MOST_BYTES = 150_000
+MOST_BYTES = 50_000
 TIMES = 10
 MOST_GROWTH = {"memory": 1.2, "cpu": 11}
 
@@ -36,8 +36,8 @@ def install_dvr_scan(folder: Path) -> Path:
     return command
 
 
-def segment(recording: Path, preset: str, workers: int) -> Run:
-    with tempfile.TemporaryDirectory(dir=recording.parent) as scratch:
+def segment(recording: Path, preset: str, workers: int, folder: Path) -> Run:
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
         out, store = Path(scratch, "out"), Path(scratch, "store")
         options = "--preset", preset, "--workers", workers, "--export", "events"
         measured = measure("segment", recording, "-o", out, "--store", store, *options)
@@ -89,7 +89,7 @@ def main() -> None:
     for preset in options.presets:
         with tempfile.TemporaryDirectory() as scratch:
             warm_up(Path(scratch), "--preset", preset, "--workers", 1, length=104)
-        run = segment(recording, preset, options.workers)
+        run = segment(recording, preset, options.workers, options.folder)
         stages = run.measured.stage_seconds()
         stages["all else"] = run.measured.cpu - sum(stages.values())
         print(f"{preset}: {run.measured.cpu:.1f} CPU s, {run.measured.memory / 1e9:.2f} GB")
@@ -98,7 +98,7 @@ def main() -> None:
         met.append(check("store, kB a frame", run.stored / LENGTH / 1e3, MOST_BYTES / 1e3))
         met.append(check_events(run.events))
         if options.long:
-            long = segment(longer, preset, options.workers)
+            long = segment(longer, preset, options.workers, options.folder)
             for name, most in MOST_GROWTH.items():
                 growth = getattr(long.measured, name) / getattr(run.measured, name)
                 met.append(check(f"{name} at {TIMES} times the length", growth, most))

@@ -20,7 +20,7 @@ class Movers:
     def _usual_side(self) -> float:
         """Of movers that a camera watches from afar."""
         if "lanes" in self._world.traits:
-            return self._dice.log_uniform(8, 30)
+            return self._dice.log_uniform(9, 32)
         return self._dice.log_uniform(*((3, 9) if "minute" in self._world.traits else (10, 90)))
 
     @cached_property
@@ -28,8 +28,8 @@ class Movers:
         """Side by side, each with its middle and its velocity."""
         dice, angle = self._dice, self._dice.pick([0, 0, self._dice.uniform(0, np.pi)])
         along, across = similarity(np.zeros(2), angle)[:2, :2].T
-        spacing, speed = self._usual_side * dice.uniform(1, 2.5), dice.log_uniform(0.5, 6)
-        offsets = np.arange(-0.47 * HEIGHT, 0.47 * HEIGHT, spacing)[: dice.pick([3, 6, 12])]
+        spacing, speed = self._usual_side * dice.uniform(0.8, 1.8), dice.log_uniform(0.5, 6)
+        offsets = np.arange(-0.47 * HEIGHT, 0.47 * HEIGHT, spacing)[: dice.pick([3, 6, 10])]
         return [
             (at * across, dice.pick([-1, 1]) * speed * dice.uniform(0.7, 1.3) * along)
             for at in offsets
@@ -41,7 +41,7 @@ class Movers:
         if {"subject", "orbit"} & self._world.traits and self._dice.chance(0.55):
             return 0
         if "lanes" in self._world.traits:
-            return int(self._dice.uniform(0.15, 0.6) * len(self._lanes) * WIDTH / self._usual_side)
+            return int(self._dice.uniform(0.4, 1.6) * len(self._lanes) * WIDTH / self._usual_side)
         if {"minute", "distant"} & self._world.traits:
             most = 1200 / self._usual_side if "crowd" in self._world.traits else 10
             return int(self._dice.log_uniform(max(1, most / 8), most + 1))

@@ -33,7 +33,7 @@ class Round:
     """Whether scenes with `_RARE_TRAITS` are drawn more often."""
 
 
-_RARE_TRAITS = {"blank", "logo", "scoreboard", "lamps"}
+_RARE_TRAITS = {"blank", "outlined", "logo", "scoreboard", "lamps"}
 
 DEFAULT_TRIAL = Round("default-trial", 20_000, 3e-3)
 SEMANTIC_TRIAL = Round("semantic-trial", 8000, 2e-3, DEFAULT_TRIAL, semantic=True)

@@ -43,7 +43,9 @@ class Recorder:
         self._seed, self._traits = seed, traits
         self._exposure = dice.uniform(0.12, 0.4) if "night" in traits else dice.uniform(0.8, 1.1)
         self._haze = dice.pick([0, 0, 0, dice.uniform(0, 0.6)])
-        self._noise = dice.log_uniform(0.2, 7 if "night" in traits else 4) * ("drawn" not in traits)
+        self._noise = dice.log_uniform(0.2, 7 if {"night", "lamps"} & traits else 4) * (
+            "drawn" not in traits
+        )
         self._softness = dice.uniform(0.5, 1.6) if "blur" in traits and dice.chance(0.4) else 0
         self._quality = int(dice.uniform(35, 95))
         self._reduction = dice.log_uniform(1.5, 7) if "low resolution" in traits else 1

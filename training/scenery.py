@@ -66,7 +66,9 @@ class Scenery:
             grain *= (
                 0 if "drawn" in self._world.traits else 0.2 if "plain" in self._world.traits else 1
             )
-            texture[..., :3] = (texture[..., :3].mean(axis=(0, 1)) + grain).clip(0, 255)
+            paper = self._things.paper
+            colour = texture[..., :3].mean(axis=(0, 1)) if paper is None else paper
+            texture[..., :3] = (colour + grain).clip(0, 255)
         plane = np.array([0, 1, -self._world.horizon]) / HEIGHT
         return [replace(self._world.still(texture, ORIGIN, plane), tiles=True)]
 
@@ -163,9 +165,12 @@ class Scenery:
         return [sheet(radius) for radius in (1, 2, 4)[: dice.pick([2, 3]) - is_rain]]
 
     def lamps(self) -> list[Layer]:
-        """Darkness, in which little shows but rows of still lights along a street."""
+        """Darkness, in which little shows but rows of still lamps and the camera's own headlights."""
         dice, world = self._dice, self._world
-        darkness = np.full((HEIGHT, WIDTH, 4), [0, 0, 0, dice.uniform(170, 245)], np.uint8)
+        beam = (PLACES - dice.normal([0, 0.4], 0.06) * SIZE) / (dice.uniform(0.15, 0.4, 2) * SIZE)
+        lit = np.exp(-(beam**2).sum(axis=2)) * dice.pick([0, dice.uniform(20, 110)])
+        darkness = np.zeros((HEIGHT, WIDTH, 4), np.uint8)
+        darkness[..., 3] = dice.uniform(190, 248) - cv2.resize(lit, (WIDTH, HEIGHT))
         layers = [Layer(lambda _: darkness, lambda _: np.eye(3), tiles=True)]
         vanishing = np.array([dice.normal(0, 0.1) * WIDTH, max(world.horizon, -HEIGHT / 4)])
         colour, radius = dice.uniform([225, 190, 120], 255), dice.log_uniform(4, 16)

@@ -98,6 +98,10 @@ def draw_traits(seed: int, without: Collection[str] = ()) -> set[str]:
         traits = traits & _OF_DIAGRAMS | {"tripod", "movers", "blank"}
     elif "drawn" in traits:  # On a blank ground, a still subject would look just like that.
         traits -= {"subject", "orbit"}
+    if "drawn" in traits and dice.chance(0.5):
+        traits |= {"outlined"}
+    if "lamps" in traits:
+        traits -= {"night", "drawn", "outlined", *["movers"] * dice.chance(0.5)}
     return traits - set(without)
 
 
@@ -152,7 +156,7 @@ class Scene:
         if "insects" in traits:
             self._atmosphere += scenery.insects()
         if "lamps" in traits:
-            self._atmosphere += scenery.lamps()
+            self._behind += scenery.lamps()  # Movers are lit, or nobody could see them.
         if "scoreboard" in traits:
             self._before.append(scoreboard(world))
         if "logo" in traits:

@@ -41,9 +41,15 @@ class Dice:
 
 
 class Things:
-    """With `drawn`, everything has flat colours, as in a cartoon."""
+    """With `drawn`, everything has flat colours, as in a cartoon.
 
-    def __init__(self, dice: Dice, materials: Materials, *, drawn: bool = False) -> None:
+    `outlined` things have a dark line around one colour, which is often near that of the `paper`.
+    """
+
+    def __init__(
+        self, dice: Dice, materials: Materials, *, drawn: bool = False, outlined: bool = False
+    ) -> None:
+        self.paper = dice.uniform(120, 255, 3) if outlined else None
         self._dice, self._materials, self._drawn = dice, materials, drawn
 
     def texture(self, size: tuple[int, int], alpha: np.ndarray | None = None) -> np.ndarray:
@@ -74,8 +80,18 @@ class Things:
                 picture = self.texture(picture.shape[1::-1], picture[..., 3] / 255)
         else:
             picture = self._shape(side)
-        thing = self.bending(picture, liveliness)
+        thing = self.bending(self._with_outline(picture), liveliness)
         return self._with_limbs(thing, liveliness) if liveliness and dice.chance(0.25) else thing
+
+    def _with_outline(self, picture: np.ndarray) -> np.ndarray:
+        if self.paper is None:
+            return picture
+        dice, alpha = self._dice, picture[..., 3]
+        width = 1 + 2 * dice.pick([1, 1, 2])
+        inside = cv2.erode(alpha, np.ones((width, width)), borderValue=[0])[..., None] / 255
+        fill = dice.normal(self.paper, dice.pick([12, 25, 90])).clip(0, 255)
+        colours = inside * fill + (1 - inside) * dice.uniform(0, 70)
+        return np.dstack([colours.astype(np.uint8), alpha])
 
     def lifted(
         self, size: tuple[int, int], seen: np.ndarray

@@ -19,7 +19,9 @@ ORIGIN = np.zeros(2)
 class World:
     def __init__(self, dice: Dice, traits: set[str], materials: Materials) -> None:
         self.dice, self.traits = dice, traits
-        self.things = Things(dice, materials, drawn="drawn" in traits)
+        self.things = Things(
+            dice, materials, drawn="drawn" in traits, outlined="outlined" in traits
+        )
         self.pace = dice.log_uniform(*((0.08, 1.5) if "close-up" in traits else (0.15, 5)))
         """Pixels a frame."""
         if "far apart" in traits:

@@ -58,7 +58,7 @@ _RARE = (
     {"plain", "minute", "slender", "slow"},
     {"plain", "minute", "slender", "crowd"},
     {"distant", "lanes", "movers"},
-    {"distant", "lanes", "movers", "slender"},
+    {"distant", "lanes", "movers", "drawn"},
     {"trees", "distant"},
 )
 """Kinds of scene that no real clip has, and that the network was slow to learn."""
@@ -93,7 +93,16 @@ def rare_traits(seed: int, without: Collection[str] = ()) -> set[str]:
     if "plain" in (wanted := dice.pick(_RARE)):  # An arena, a slide or the sky.
         traits = traits & _BARE | dice.pick([{"blank"}, {"blank", "drawn"}])
     elif "lanes" in wanted:
-        traits -= {"smoke", "reflections", "jointed", "swift", "faint"}
+        traits -= {
+            "smoke",
+            "reflections",
+            "jointed",
+            "swift",
+            "faint",
+            "subject",
+            "minute",
+            "low resolution",
+        }
     return (traits | wanted) - set(without)
 
 
@@ -104,7 +113,7 @@ def generated_samples(seed: int, traits: Collection[str], materials: Materials) 
     span = round(dice.log_uniform(5, 40))
     times = np.linspace(-span, span, _SNAPSHOTS).astype(int).tolist()
     kind = dice.pick(["empty"] * 4 + ["short"] * 2 + ["ghost"])
-    if kind == "short":
+    if kind == "short" or "lanes" in traits:  # They are never empty.
         snapshots = [render(time)[0] for time in times]
     else:
         snapshots = [empty(time)[0] for time in dice.generator.integers(-60, 60, len(times))]
