@@ -29,7 +29,7 @@ SHARES: Mapping[str, float] = {
     "fixed": 0.025,
     "weather": 0.03,
     "still": 0.035,
-    "scans": 0.01,
+    "scans": 0.03,
     UNLABELLED: 0.095,
     RARE: 0.25,
 }
@@ -80,13 +80,13 @@ def draw_batch(
     def draw() -> Path:
         return dice.pick(samples[dice.generator.choice(list(samples), p=shares / shares.sum())])
 
-    is_portrait = _is_portrait(draw())
-    paths = (path for path in iter(draw, None) if _is_portrait(path) == is_portrait)
+    wanted = is_portrait(draw())
+    paths = (path for path in iter(draw, None) if is_portrait(path) == wanted)
     return stack([_vary(dice, read_sample(path, semantic)) for path in islice(paths, size)])
 
 
 @cache
-def _is_portrait(path: Path) -> bool:
+def is_portrait(path: Path) -> bool:
     with np.load(path) as stored:
         height, width = stored["truth"].shape
     return height > width

@@ -10,6 +10,7 @@ import torch
 from ..tasks import models
 from ..tasks.model_settings import Semantics
 from ..vision.default.network import feature_maps
+from .amending import amend
 from .batches import RARE, draw_batch, list_samples
 from .clips import UNLABELLED
 from .corpus import FEATURES, GENERATED, TEACHER, save_array
@@ -31,18 +32,31 @@ class Round:
     """Whether it also learns from the set-aside clips."""
     stresses_rare: bool = False
     """Whether scenes with `_RARE_TRAITS` are drawn more often."""
+    amends: bool = False
+    """Whether it only adds some kinds of footage, and keeps its start's other answers."""
 
 
-_RARE_TRAITS = {"blank", "outlined", "logo", "scoreboard", "lamps"}
+_RARE_TRAITS = {"blank", "logo"}
 
 DEFAULT_TRIAL = Round("default-trial", 20_000, 3e-3)
 SEMANTIC_TRIAL = Round("semantic-trial", 8000, 2e-3, DEFAULT_TRIAL, semantic=True)
 SEMANTIC_ALL = Round("semantic-all", 3000, 1e-3, SEMANTIC_TRIAL, semantic=True, on_all=True)
-SEMANTIC = replace(
-    SEMANTIC_ALL, name="semantic", steps=1000, rate=4e-4, start=SEMANTIC_ALL, stresses_rare=True
+SEMANTIC_RARE = replace(
+    SEMANTIC_ALL,
+    name="semantic-rare",
+    steps=1000,
+    rate=4e-4,
+    start=SEMANTIC_ALL,
+    stresses_rare=True,
+)
+SEMANTIC = Round(
+    "semantic", 3700, 1.5e-4, SEMANTIC_RARE, semantic=True, taught=True, on_all=True, amends=True
 )
 STUDENT = Round("student", 9000, 1.5e-3, DEFAULT_TRIAL, taught=True, on_all=True)
-DEFAULT = Round("default", 2000, 5e-4, STUDENT, taught=True, on_all=True, stresses_rare=True)
+STUDENT_RARE = Round(
+    "student-rare", 2000, 5e-4, STUDENT, taught=True, on_all=True, stresses_rare=True
+)
+DEFAULT = Round("default", 3700, 1.5e-4, STUDENT_RARE, taught=True, on_all=True, amends=True)
 
 
 @dataclass(frozen=True)
@@ -77,13 +91,11 @@ class Recipe:
             rare = [each for each in used[GENERATED] if draw_traits(int(each.stem)) & _RARE_TRAITS]
             used |= {RARE: rare} if rare else {}
         steps = max(1, round(round_.steps * self.effort))
-        train(
-            network,
-            partial(draw_batch, used, semantic=round_.semantic),
-            path.with_suffix(".pt"),
-            steps,
-            round_.rate,
-        )
+        if round_.amends:
+            amend(network, used, path.with_suffix(".pt"), steps, round_.rate)
+        else:
+            draw = partial(draw_batch, used, semantic=round_.semantic)
+            train(network, draw, path.with_suffix(".pt"), steps, round_.rate)
         if not path.with_suffix(".onnx").exists():
             self._report(network, round_.name)
             export(network, network.example(), path.with_suffix(".onnx"))

@@ -31,10 +31,13 @@ def train(
     steps: int,
     rate: float,
     slack: float = 20,
+    *,
+    keeps_norms: bool = False,
 ) -> None:
     """`draw` gives a batch of some size. Errors of about `slack` pixels count little.
 
     The rate warms up, holds, and falls to zero over the last 60% of the steps.
+    With `keeps_norms`, the batch norms keep their statistics.
     """
     network.to(DEVICE, memory_format=torch.channels_last)  # pyright: ignore[reportCallIssue]
     first = 0
@@ -54,7 +57,7 @@ def train(
     for step in range(first, steps):
         torch.manual_seed(step)
         inputs, truth = draw(Dice([steps, step]), _BATCH)
-        loss = _loss(predict(network.train(), inputs), truth.to(DEVICE), slack)
+        loss = _loss(predict(network.train(not keeps_norms), inputs), truth.to(DEVICE), slack)
         network.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(weights, 2)
