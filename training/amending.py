@@ -5,6 +5,7 @@ Plain further training also changes the masks of real clips that it has never se
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from math import ceil
 from pathlib import Path
 
 import torch
@@ -50,7 +51,7 @@ def amend(
     def draw(dice: Dice, size: int) -> Batch:
         if upright and dice.chance(_PORTRAIT_SHARE):
             return draw_batch(upright, dice, size, semantic=semantic)
-        count = round(_NEW_SHARE * size)
+        count = ceil(_NEW_SHARE * size)
         inputs, truth = draw_batch(further, dice, count, semantic=semantic)
         others, _ = draw_batch(usual, dice, size - count, semantic=semantic)
         with torch.no_grad():

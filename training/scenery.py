@@ -165,7 +165,7 @@ class Scenery:
         return [sheet(radius) for radius in (1, 2, 4)[: dice.pick([2, 3]) - is_rain]]
 
     def lamps(self) -> list[Layer]:
-        """Darkness, in which little shows but rows of still lamps and the camera's own headlights."""
+        """Darkness, in which little shows but still lamps and the camera's own headlights."""
         dice, world = self._dice, self._world
         beam = (PLACES - dice.normal([0, 0.4], 0.06) * SIZE) / (dice.uniform(0.15, 0.4, 2) * SIZE)
         lit = np.exp(-(beam**2).sum(axis=2)) * dice.pick([0, dice.uniform(20, 110)])

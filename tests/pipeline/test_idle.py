@@ -296,7 +296,7 @@ def test_a_solver_that_does_not_skip_idle_frames_is_heeded_in_them(solved):
     pipeline = make_pipeline(solved.loop.pipeline.source, settings, Store.in_memory())
 
     skipping = {name for name, step in pipeline.steps.items() if step.skips_idle}
-    assert skipping == {"background", "camera", "evidence"}
+    assert skipping == {"background", "probes", "camera", "evidence"}
 
 
 def test_the_model_of_best_sees_no_idle_frame():

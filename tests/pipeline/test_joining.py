@@ -69,7 +69,7 @@ def test_a_further_file_leaves_the_earlier_ones_computed(command):
         write(f"cam/{number}.mp4", part)
         grown = solve("store", drops=True)
     fresh = solve("fresh")
-    for stage in ("flow", "evidence", "masks", "objects"):
+    for stage in ("probes", "subtraction", "masks", "objects"):
         assert 0 < grown.tally.computed[stage] <= fresh.tally.computed[stage] - 18
 
     np.testing.assert_equal(products(grown), products(fresh))

@@ -76,7 +76,8 @@ def test_without_the_extra_the_error_gives_the_install_command(command, monkeypa
 
 
 def test_best_shares_the_stages_of_semantic(weights):
-    assert changed(ids("semantic"), ids()) == {"scores", "masks", "objects", "mask_quality"}
+    shared = {name: key for name, key in ids("semantic").items() if name != "probes"}
+    assert changed(shared, ids()) == {"subtraction", "scores", "masks", "objects", "mask_quality"}
 
 
 def test_a_hub_name_is_pinned_to_its_commit(weights):

@@ -18,10 +18,13 @@ from motionmask.configs.load import read_fitted
 from motionmask.tasks import networks
 from motionmask.tasks.model_settings import Evidence, Subtraction
 from motionmask.training import batches, corpus, network, train
+from motionmask.training.batches import draw_batch, list_samples
 from motionmask.training.corrections import recipe as mending
 from motionmask.training.corrections import shots
 from motionmask.training.materials import Materials
 from motionmask.training.recipe import DEFAULT, Recipe
+from motionmask.training.samples import generated_sample
+from motionmask.training.scenes import draw_traits
 from motionmask.training.subtraction import recipe as subtraction
 from motionmask.training.things import Dice
 from motionmask.vision.fixed.subtraction import network_inputs
@@ -106,11 +109,21 @@ def test_opencv_runs_the_exported_network_at_another_size(semantic, tmp_path):
     assert (tmp_path / "weights.onnx").stat().st_size < 4e6
 
 
+def test_a_portrait_sample_is_upright_and_batches_never_mix_the_two(folder):
+    seed = next(each for each in range(99) if "portrait" in draw_traits(each))
+    assert generated_sample(seed, Materials.built_in())["truth"].shape == (256, 144)
+
+    samples = list_samples(folder, semantic=False, set_aside=[False])
+    batches = (draw_batch(samples, Dice(seed), 3, semantic=False)[1] for seed in range(24))
+    assert {truth.shape for truth in batches} == {(3, 1, 128, 224), (3, 1, 224, 128)}
+
+
 def test_the_recipe_teaches_and_resumes_from_its_checkpoints(folder, tmp_path, monkeypatch):
     shutil.copytree(folder, samples := tmp_path / "samples")
     shutil.copytree(samples / "davis" / "walk", unlabelled := samples / "unlabelled" / "walk")
     for path in samples.glob("*/*/*.npz"):
-        np.save(path.with_suffix(corpus.FEATURES), np.ones((384, 18, 32), np.int8))
+        grid = np.floor_divide(np.load(path)["truth"].shape, 8)
+        np.save(path.with_suffix(corpus.FEATURES), np.ones((384, *grid), np.int8))
     monkeypatch.setattr(train, "_BATCH", 2)
     recipe = Recipe(tmp_path, effort=0, pretrained=False)
 
@@ -120,7 +133,7 @@ def test_the_recipe_teaches_and_resumes_from_its_checkpoints(folder, tmp_path, m
     torch.testing.assert_close(recipe.trained(DEFAULT).state_dict(), trained.state_dict())
     assert len(list(unlabelled.glob(f"*{corpus.TEACHER}"))) == 2
     made = {path.stem for path in tmp_path.glob("*.onnx")}
-    assert made == {"default-trial", "semantic-trial", "student", "default"}
+    assert made == {"default-trial", "semantic-trial", "student", "student-rare", "default"}
 
 
 def test_the_subtraction_learns_and_opencv_runs_it(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from motionmask.training.scenes import TRAITS, Scene, draw_traits
 MATERIALS = Materials.built_in()
 
 
-@pytest.mark.parametrize("trait", TRAITS)
+@pytest.mark.parametrize("trait", [each for each in TRAITS if each != "portrait"])
 def test_each_trait_changes_the_footage_and_a_seed_repeats_it(trait):
     others = {"movers", "turning"} - {trait}
 

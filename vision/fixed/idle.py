@@ -85,7 +85,7 @@ class Watcher:
         was_excused = self._was_excused
         self._was_excused = (
             first is not None
-            and not (lasts and self._is_new_in_calm_scene())
+            and not any(map(self._is_new_in_calm_scene, block[first - frames.start :]))
             and self._verifier.finds_nothing(block, self._excess)
         )
         if first is not None and not self._was_excused:
@@ -115,12 +115,14 @@ class Watcher:
         doubtful = lasting & ~self._are_faint(regions) & ((votes < 0) | self._outlast(regions))
         return list(self._pasts(regions, doubtful))
 
-    def _is_new_in_calm_scene(self) -> bool:
-        """Whether something goes on differing where lately nothing did. It may be slow or faint."""
-        persists = self._differing(self._last) & (self._differs_since < _NEVER)
+    def _is_new_in_calm_scene(self, image: np.ndarray) -> bool:
+        """Whether it clearly differs where lately nothing did. That may be small, slow or faint."""
+        if self._now >= self._calm_until:
+            return False
+        is_clear = (self._excess(image) > self._contrast) | (self._differs_since < _NEVER)
         # The scene's own edges differ if the camera drifts.
-        persists &= ~blobs.grow(_any_channel(self._edges > _STRONG_EDGE), 1)
-        return self._now < self._calm_until and bool(persists.any())
+        on_edge = blobs.grow(_any_channel(self._edges > _STRONG_EDGE), 1)
+        return bool((self._differing(image) & is_clear & ~on_edge).any())
 
     def _differs(self, image: np.ndarray) -> bool:
         """Whether the scene fails to match it, in every light that is tried."""

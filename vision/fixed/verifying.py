@@ -23,7 +23,7 @@ _MOST_SHAKE = 0.02
 _BIAS = 1.5
 """Added to the log-odds, since an object that is missed here is lost."""
 _STRONG, _CALM, _SOLID = 8, 4, np.ones((4, 4))
-"""Grey levels beyond the tolerance and of the noise, and a shape that is wider than any lettering."""
+"""Grey levels beyond the tolerance and of the noise, and a shape wider than any lettering."""
 _MARGIN = 6
 """Grey levels beyond a pixel's range of colours."""
 

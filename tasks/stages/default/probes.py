@@ -25,7 +25,7 @@ class Probes(SpotChecks):
     skip_motion: bool = True
     """Compute flow, superpixels and all that reads them only where the masks need them."""
 
-    overlap: float = Field(default=0.85, ge=0, le=1)
+    overlap: float = Field(default=0.92, ge=0, le=1)
     """The least by which the checked frames' masks with and without motion must agree."""
 
 
