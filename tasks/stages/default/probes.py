@@ -15,7 +15,7 @@ from ...units import Windows
 from .background import FREE_DISPLACEMENT, RUN, Backgrounds
 from .camera import LONGEST_GAP
 
-_SPACING, _FEWEST = 80, 3
+_SPACING, _FEWEST = 64, 5
 """Frames for each that is checked, and the fewest checks in a window."""
 
 
