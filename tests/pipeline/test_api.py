@@ -24,6 +24,7 @@ from motionmask.media.formats.names import list_images
 from motionmask.store.result import CorruptChunk
 from motionmask.tasks.pipeline.settings import load_settings
 from motionmask.tasks.runs import videos
+from motionmask.tasks.runs.request import Request
 
 ARGUMENTS = {"preset": "hu2018", "settings": WINDOWS}
 
@@ -102,8 +103,8 @@ def test_every_option_of_the_command_has_a_keyword_that_asks_for_the_same(comman
     }
     options = typer.main.get_command(app).commands["segment"].params
     flags = {option.name: option.opts[0] for option in options}
-    # The JSON is in the result's attributes, and masks have a test of their own.
-    assert flags.keys() - {"inputs", "as_json", "masks"} == typed_and_passed.keys()
+    # The JSON is in the result's attributes, and masks and `always` have tests of their own.
+    assert flags.keys() - {"inputs", "as_json", "masks", "always"} == typed_and_passed.keys()
     assert "masks" in inspect.signature(motionmask.segment).parameters
 
     for left_out in ("workers", "scheduler"):  # They exclude each other.
@@ -114,6 +115,16 @@ def test_every_option_of_the_command_has_a_keyword_that_asks_for_the_same(comman
         with pytest.raises(Planned) as by_call:
             motionmask.segment("clip.mp4", **{name: value for name, (_, value) in values.items()})
         assert by_call.value.args == by_command.value.args
+
+
+def test_always_is_for_best_alone_and_switches_skipping_off(command):
+    settings = Request(["clip.mp4"], preset="best", always=["Hot_dog"]).load_settings().as_dict()
+    assert list(settings["tracks"]["always"]) == ["hot dog"]
+    assert (settings["keyframes"]["everywhere"], settings["idle"]["skip"]) == (True, False)
+
+    assert "--preset best" in command("segment", clip(), "--always", "person", expect=2).err
+    with pytest.raises(motionmask.UsageError, match="--preset best"):
+        motionmask.segment("clip.mp4", always="person")
 
 
 def test_python_gets_the_ids_scores_and_tables_that_are_exported(command):

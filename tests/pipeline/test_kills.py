@@ -20,15 +20,16 @@ from motionmask.tasks.pipeline.settings import load_settings
 pytestmark = pytest.mark.slow
 
 LENGTH = 160
-SEGMENT = ("segment", "clip.mp4", "-o", "out", "--json")
+ALL_STAGES = "--set=probes.skip_motion=false"
+SEGMENT = ("segment", "clip.mp4", "-o", "out", "--json", ALL_STAGES)
 
 
 @pytest.fixture(scope="module")
 def clean(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clean")
     path = clip(folder / "clip.mp4", LENGTH)
-    run_inline(path, load_settings(), store=folder / "store")
-    Command()("segment", path, "-o", folder / "out", "--store", folder / "store")
+    run_inline(path, load_settings(overrides={"probes.skip_motion": False}), store=folder / "store")
+    Command()("segment", path, "-o", folder / "out", "--store", folder / "store", ALL_STAGES)
     return folder
 
 

@@ -1,9 +1,10 @@
-"""The analysis begins while the video is still being decoded."""
+"""Under a moving camera, the analysis begins while the video is still being decoded."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from tiny import clip
+from clips import write_video
+from scenes import film
 
 from motionmask.media.search import find_sources
 from motionmask.store.store import Store
@@ -17,7 +18,8 @@ BLOCK_STAGES = ("flow", "superpixels", "looks", "snapshots")
 
 
 def test_every_block_stage_starts_before_the_last_frame_is_decoded(tmp_path, monkeypatch):
-    store, [source] = Store.in_memory(), find_sources([clip(tmp_path / "clip.mp4", 33)])
+    panning = write_video(tmp_path / "clip.mp4", film(33, pan=(1, 0), size=(96, 72))[0])
+    store, [source] = Store.in_memory(), find_sources([panning])
     pipeline = make_pipeline(source, load_settings(overrides={"frames.enlarge": 1}), store)
     analysed, in_time, original = threading.Event(), [], decode.decode_analysed
 

@@ -75,4 +75,4 @@ def mover_side(pictures: Sequence[np.ndarray]) -> float:
         if explained < _LEAST_OF_CHANGE * np.count_nonzero(changed):
             return 0
         areas += [np.median(large)] if (large := [s for s in sizes if s >= _LEAST_AREA]) else []
-    return float(np.sqrt(np.median(areas))) if 2 * len(areas) >= len(pictures) else 0
+    return float(np.sqrt(np.median(areas))) if 2 * len(areas) >= max(len(pictures), 1) else 0
