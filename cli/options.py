@@ -165,7 +165,18 @@ def _each(parse: Callable[[str], Any]) -> Callable[[list[str]], list[Any]]:
 _PARSERS: dict[str, Callable[[list[str]], Any]] = {
     **dict.fromkeys(("ignore", "roi"), _each(parse_region)),
     **dict.fromkeys(
-        ("only", "count", "include", "stages", "corrections", "exports", "lines", "zones"), list
+        (
+            "only",
+            "count",
+            "always",
+            "include",
+            "stages",
+            "corrections",
+            "exports",
+            "lines",
+            "zones",
+        ),
+        list,
     ),
     "settings": _parse_settings,
     "masks": parse_mask_files,

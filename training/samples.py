@@ -148,7 +148,9 @@ def _real_sample(
     spare = np.maximum((width, height) - extent, 0)
     corner = dice.uniform(0, spare)
     if is_portrait and (truth == 1).any() and dice.chance(0.8):  # Most would miss the object.
-        corner = dice.pick(np.argwhere(truth == 1))[::-1] - dice.uniform(0.3, 0.7) * extent
+        corner = (
+            dice.generator.choice(np.argwhere(truth == 1))[::-1] - dice.uniform(0.3, 0.7) * extent
+        )
     left, top = corner.clip(0, spare).astype(int)
     part = np.s_[top : top + extent[1], left : left + extent[0]]
 

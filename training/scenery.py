@@ -132,7 +132,12 @@ class Scenery:
             strokes += [[start, start + branch]]
             strokes += [[each, each + dice.normal(0, side / 45, 2)] for each in twigs]
         cv2.polylines(
-            alpha, list(np.int32(strokes)), False, [255], dice.pick([1, 1, 2, 3]), cv2.LINE_AA
+            alpha,
+            list(np.array(strokes, np.int32)),
+            False,
+            [255],
+            dice.pick([1, 1, 2, 3]),
+            cv2.LINE_AA,
         )
         colour = dice.normal([65, 90, 55], 18) * dice.uniform(0.4, 1.4)
         shades = colour + dice.uniform(8, 40) * dice.noise(side / dice.uniform(2, 8), (side, side))

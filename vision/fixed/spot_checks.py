@@ -57,4 +57,4 @@ def agree(first: Sequence[np.ndarray], second: Sequence[np.ndarray], overlap: fl
         beyond = own & ~blobs.grow(other, 1) | other & ~blobs.grow(own, 1)
         differing += np.count_nonzero(beyond) - _SPECK * own.size
         either += np.count_nonzero(own | other)
-    return differing <= (1 - overlap) * either
+    return bool(differing <= (1 - overlap) * either)

@@ -135,12 +135,12 @@ class Verifier:
     def _surprise(self, image: np.ndarray) -> float:
         low, high = self._colours or [self._background().colour] * 2
         beyond = cv2.blur(cv2.max(cv2.subtract(low, image), cv2.subtract(image, high)), (2, 2))
-        return sum(cv2.sumElems(cv2.subtract(beyond, (_MARGIN,) * 4)))
+        return sum(cv2.sumElems(cv2.subtract(beyond, np.full_like(beyond, _MARGIN))))
 
     def _widen_colours(self, block: Sequence[np.ndarray]) -> None:
         """They narrow by a level in each block, and so follow the light."""
         low, high = self._colours or (block[0], block[0])
-        low, high = cv2.add(low, (1,) * 4), cv2.subtract(high, (1,) * 4)
+        low, high = cv2.add(low, np.ones_like(low)), cv2.subtract(high, np.ones_like(high))
         for image in block:
             low, high = cv2.min(low, image), cv2.max(high, image)
         self._colours = low, high

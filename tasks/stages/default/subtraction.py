@@ -20,7 +20,7 @@ _LINGERING_STRIDE = 6
 def compute_subtraction(inputs: StageInputs, settings: Subtraction) -> Outputs:
     read, kinds, backgrounds = inputs.read, camera.kind.Camera, Backgrounds(inputs)
     with_motion = [frame for frame in inputs.context if needs_motion(inputs, frame)]
-    kind = np.median([read("consensus.camera", frame) for frame in with_motion] or kinds.FIXED)
+    kind = float(np.median([read("consensus.camera", t) for t in with_motion] or kinds.FIXED))
     compare = lru_cache(3)(backgrounds.compare)
 
     def network(maps: dict[str, np.ndarray]) -> np.ndarray:
