@@ -16,7 +16,8 @@ from ..review import runs
 from ..review.batch import Batch
 from ..review.history import Corrections, History
 from ..review.server import listen, make_server
-from ..review.session import Session, Task
+from ..review.session import Session
+from ..review.work import Task
 from ..tasks.runs.request import Request
 from ..tasks.runs.saved import saved_path
 from ..tasks.runs.videos import holding, plan_runs

@@ -58,7 +58,7 @@ def survey(source: Source, taken: range) -> Survey:
         raise too_long(source)
     source = replace(source, survey=_read_headers(source, length))
     if source.is_video and not source.parts and taken.start:
-        from .formats.video import find_landmark
+        from .formats.decoding import find_landmark
 
         landmark = find_landmark(source.path, source.stream, taken.start)
         source = replace(source, survey=replace(source.survey, landmark=landmark))

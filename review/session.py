@@ -1,13 +1,11 @@
 """One video under review: the result on show, and the work that brings it up to date."""
 
-import logging
 import shlex
 import threading
-import traceback
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,47 +22,19 @@ from ..measures.places import check_places
 from ..media.search import printable
 from ..report.legends import OBJECTS
 from ..store.result import CorruptChunk
-from ..tasks.runs.exports import Exports, StoredSegmentation
+from ..tasks.runs.exports import Exports
 from ..tasks.runs.notes import notes_on
 from ..tasks.runs.request import Request
-from ..tasks.runs.video import VideoRun
 from . import runs
-from .answer import answer_frame
 from .history import Corrections, ExportChoice, History
 from .pictures import Pictures, View
-from .timeline import Timeline
+from .work import Shown, Task, attempt, explain, start_answer
 
 _TYPED = ("lines", "zones", "scale", "start", "include")
 """The options that are parsed only for an export."""
 
 ANSWER_PATIENCE = 1.5
 """Seconds for which a picture waits for its answer. An idle frame must be analysed first."""
-
-
-@dataclass
-class Task:
-    """A run for some corrections, and what has come of it."""
-
-    run: VideoRun
-    corrections: Corrections
-    is_over: bool = False
-    error: str | None = None
-
-
-class Shown:
-    """A finished result."""
-
-    def __init__(self, task: Task, out: Path) -> None:
-        """Its ids are those of the output folder, which `--keep` means."""
-        pipeline, store = task.run.pipeline, task.run.store
-        assert pipeline
-        self.task, self.pipeline, self.store = task, pipeline, store
-        stored = StoredSegmentation(store, pipeline.ids)
-        numbering = Exports.of(pipeline, store, ExportOptions(), out).numbering(stored)
-        self.segmentation = numbering.applied_to(stored)
-        self.timeline = Timeline(self.segmentation)
-        self.notes: list[str] | None = None
-        """Set once the timeline is complete."""
 
 
 class Session:
@@ -249,12 +219,12 @@ class Session:
             with self._changed:
                 self._shown, self._answers = shown, {}
 
-        _attempt(task, compute)
+        attempt(task, compute)
 
     def _write_exports(self) -> None:
         task = self._export
         assert task
-        _attempt(task, lambda: runs.carry_out(task.run, lambda: not self._is_closed))
+        attempt(task, lambda: runs.carry_out(task.run, lambda: not self._is_closed))
         with self._changed:
             self._undoes = self._undoes_only(self._wanted)
 
@@ -266,7 +236,7 @@ class Session:
                     return
             shown.notes = list(notes_on(shown.pipeline, shown.store, ExportOptions()))
         except Exception as error:
-            shown.notes = [f"the timeline is incomplete. {_explain(error)}"]
+            shown.notes = [f"the timeline is incomplete. {explain(error)}"]
             if isinstance(error, CorruptChunk):
                 self._mend(error)
 
@@ -297,7 +267,7 @@ class Session:
             if not any(mark.frame == frame for mark in new):
                 return shown, None
             if frame not in self._answers:
-                self._answers[frame] = _start_answer(shown, frame, new)
+                self._answers[frame] = start_answer(shown, frame, new)
             answer = self._answers[frame]
         with suppress(TimeoutError):
             return shown, answer.result(ANSWER_PATIENCE)
@@ -377,37 +347,3 @@ class Session:
 def _numbering(corrections: Corrections) -> list[Correction]:
     """Those that can change an id."""
     return [each for each in corrections if each.kind != "name"]
-
-
-def _start_answer(shown: Shown, frame: int, marks: list[Mark]) -> Future[np.ndarray | None]:
-    """In a thread that Ctrl-C need not wait for. A failure is left to the shot's run to report."""
-    answer: Future[np.ndarray | None] = Future()
-
-    def compute() -> None:
-        mask = None
-        try:
-            with suppress(MotionmaskError):
-                mask = answer_frame(shown.pipeline, shown.store, frame, marks)
-        finally:
-            answer.set_result(mask)
-
-    threading.Thread(target=compute, daemon=True).start()
-    return answer
-
-
-def _attempt(task: Task, action: Callable[[], None]) -> None:
-    try:
-        action()
-    except runs.Superseded:
-        pass
-    except Exception as error:
-        task.error = _explain(error)
-    task.is_over = True
-
-
-def _explain(error: Exception) -> str:
-    """One line for the page. A bug leaves its traceback in the terminal."""
-    if isinstance(error, MotionmaskError | OSError):
-        return printable(str(error))
-    logging.getLogger("motionmask").warning("".join(traceback.format_exception(error)))
-    return printable(f"{type(error).__name__}: {error}")

@@ -54,6 +54,10 @@ class Gate(NamedTuple):
     reads: Sequence[str]
     """It reads these only where that value is not 0, and so they are computed only there."""
 
+    @property
+    def stage(self) -> str:
+        return self.array.partition(".")[0]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Stage(Generic[S]):

@@ -14,7 +14,8 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoRef
 from timecode.timecode import Timecode
 
 from ...media.formats.colour import BT601, BT709, BT2020, RGB_MATRIX, SRGB_CURVE, Space
-from ...media.formats.video import VideoInfo, describe
+from ...media.formats.decoding import VideoInfo
+from ...media.formats.video import describe
 from ...media.sources import FOLDER_RATE, Source, decode
 from ..frames import MaskedFrame, Paint
 from ..segmentation import Segmentation

@@ -276,7 +276,7 @@ def _is_by_pixel(solver: Step) -> bool:
 
 
 def _gate(stage: Stage[Any], inputs: Mapping[str, str]) -> Gate | None:
-    if not stage.gate or stage.gate.array.partition(".")[0] not in inputs:
+    if not stage.gate or stage.gate.stage not in inputs:
         return None
     return stage.gate._replace(reads=[stage_of(inputs[n]) for n in stage.gate.reads if n in inputs])
 

@@ -151,7 +151,7 @@ class Pipeline:
     @property
     def gates(self) -> set[str]:
         """The stages that say where others are needed."""
-        return {step.gate.array.partition(".")[0] for step in self.steps.values() if step.gate}
+        return {step.gate.stage for step in self.steps.values() if step.gate}
 
     @property
     def model_devices(self) -> set[tuple[str, str]]:

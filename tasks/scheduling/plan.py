@@ -9,6 +9,7 @@ from graphlib import TopologicalSorter
 from itertools import chain, takewhile
 
 from ..pipeline.steps import Step
+from ..stage import Gate
 from ..units import Piece, Scan, WholeVideo, Windows, inside, overlap, union, without
 from .jobs import Job, Target
 from .progress import Goals, Progress
@@ -176,7 +177,7 @@ class Planner:
             context = inside(context, self._readable(step.idle_stride))
         behind_gate = []
         if step.gate:
-            gates = self._gates(step.gate.array, context)
+            gates = self._gates(step.gate, context)
             behind_gate = [
                 each for each, is_open in gates if is_open or (is_open is None and assume_open)
             ]
@@ -195,12 +196,12 @@ class Planner:
         if piece.carried:
             yield from self._covering(step, piece.carried)
 
-    def _gates(self, array: str, context: Sequence[range]) -> list[tuple[range, bool | None]]:
+    def _gates(self, gate: Gate, context: Sequence[range]) -> list[tuple[range, bool | None]]:
         """The parts of a context, each with what `Progress.is_open` says of it."""
         return [
-            (overlap(piece, frames), self.progress.is_open(array, piece))
+            (overlap(piece, frames), self.progress.is_open(gate.array, piece))
             for frames in context
-            for piece in self._touching(array.partition(".")[0], frames)
+            for piece in self._touching(gate.stage, frames)
         ]
 
     def _for_shapes(self, stage: str, frame: int = 0) -> list[Part]:

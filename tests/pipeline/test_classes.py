@@ -23,7 +23,8 @@ from motionmask.configs.load import PRESETS
 from motionmask.errors import UsageError
 from motionmask.review import runs
 from motionmask.review.history import ExportChoice, History
-from motionmask.review.session import Session, Task
+from motionmask.review.session import Session
+from motionmask.review.work import Task
 from motionmask.tasks.runs.exports import StoredSegmentation
 from motionmask.tasks.runs.request import Request
 from motionmask.tasks.stage import StageSettings

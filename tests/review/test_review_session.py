@@ -26,8 +26,9 @@ from motionmask.configs.corrections import (
 from motionmask.errors import UsageError
 from motionmask.review import runs
 from motionmask.review.history import ExportChoice, History
-from motionmask.review.session import Session, Task
+from motionmask.review.session import Session
 from motionmask.review.timeline import Timeline
+from motionmask.review.work import Task
 from motionmask.store.result import Result
 from motionmask.store.upkeep import inventory, verify
 from motionmask.tasks.runs.exports import StoredSegmentation

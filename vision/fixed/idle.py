@@ -93,7 +93,9 @@ class Watcher:
         self._calm = 0 if first is not None else self._calm + len(block)
         if self._calm >= _SETTLING:
             self._calm_until = self._now + _STAYS_CALM
-        pasts = self._follow_active() if lasts else self._follow_idle()
+        pasts = self._follow_active() if lasts else []
+        if not lasts:
+            self._follow_idle()
         if first is None or self._was_excused:
             self._verifier.learn(block)
             return pasts
@@ -152,11 +154,10 @@ class Watcher:
         image, lit = (np.minimum(each, self._ceiling) for each in (image, cv2.convertScaleAbs(lit)))
         return cv2.blur(cv2.absdiff(image, lit), (3, 3))
 
-    def _follow_idle(self) -> list[range]:
+    def _follow_idle(self) -> None:
         self._scene = self._lit = self._adapted(self._lit, None)
         if not self._is_clear:
             self._differs_since[:], self._is_clear = _NEVER, True
-        return []
 
     def _follow_active(self) -> list[range]:
         differs = self._differing(self._last)
