@@ -146,9 +146,10 @@ def test_a_report_in_a_full_store_shows_every_stage_and_keeps_only_the_products(
 
 
 @pytest.fixture
-def short_subtraction(monkeypatch):
-    """No setting shortens its window, which would hold most of these clips."""
-    monkeypatch.setitem(STAGES, "subtraction", replace(STAGES["subtraction"], unit=Windows(24, 4)))
+def short_windows(monkeypatch):
+    """No setting shortens these windows, which would hold most of these clips."""
+    for name in ("probes", "subtraction"):
+        monkeypatch.setitem(STAGES, name, replace(STAGES[name], unit=Windows(24, 4)))
 
 
 def run_watched(request, measure):
@@ -176,12 +177,13 @@ def run_watched(request, measure):
 
 @pytest.mark.slow
 def test_a_full_store_holds_a_fixed_number_of_frames_and_each_is_computed_once(
-    command, monkeypatch, short_subtraction
+    command, monkeypatch, short_windows
 ):
     """The background's windows span over 300 frames. With `ignore`, `inputs.area` reads frames."""
     length = 416
     settings = {"background.horizon": 100, "frames.enlarge": 1, "frames.ignore": [[0, 0, 9, 9]]}
     settings |= {"consensus.window": 64, "objects.memory": 3, "objects.window": 32, **QUICK}
+    settings |= {"probes.skip_motion": False}
     frames = moving_square(26, 64, 48)[0]
     write_video("clip.mp4", (frames + frames[::-1]) * 8)
     full = run_inline("clip.mp4", load_settings(overrides=settings), store="full")
