@@ -55,3 +55,13 @@ def test_an_object_that_the_flow_loses_is_followed_by_its_looks(jump, recolourin
     assert (
         without_doubtful(window, labels, np.float32(labels), 0.5)[:, 0].tolist() == [is_kept] * 20
     )
+
+
+@pytest.mark.parametrize(("light", "is_kept"), [(1, False), (100, True)])
+def test_a_life_that_a_flash_cuts_short_is_no_flicker(light, is_kept):
+    frames = [apart()] * 20
+    frames[8] = replace(frames[8], looks=frames[8].looks * light)
+    labels = np.zeros((20, 3), bool)
+    labels[9:13, 0] = True
+
+    assert without_doubtful(Window(frames), labels, np.float32(labels), 0.5).any() == is_kept

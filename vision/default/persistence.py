@@ -12,6 +12,8 @@ from .window import Window
 
 _SPAN = 9
 """The frames over which an object's belief is averaged."""
+_FLASH = 15
+"""A frame that is so much lighter or darker than those around it, of 255, is flashed."""
 _SPECK = 0.5
 """Superpixels with no belief that are added to each object, since a few prove little."""
 _JUMP_SIZES, _JUMP_GROWTH, _JUMP_COLOUR = 5, 2.5, 12
@@ -38,10 +40,18 @@ def without_doubtful(
         sparse.coo_array((each, places), (count, len(labels))).toarray()
         for each in (areas * belief.ravel()[nodes], areas)
     )
-    lasting = ndimage.uniform_filter1d(total / (area + _SPECK), _SPAN, axis=1, mode="mirror")
+    stretches = np.split(total / (area + _SPECK), _flash_borders(window), axis=1)
+    lasting = np.hstack([ndimage.uniform_filter1d(s, _SPAN, mode="mirror") for s in stretches])
     kept = labels.copy()
     kept.ravel()[nodes] = (lasting.max(axis=1) >= least)[objects]
     return kept
+
+
+def _flash_borders(window: Window) -> np.ndarray:
+    """The flow follows nothing through a flash, which cuts lives short as a shot's ends do."""
+    light = np.array([frame.looks[:, 0] @ frame.areas for frame in window.frames])
+    change = np.abs(light - ndimage.median_filter(light, _SPAN, mode="mirror"))
+    return np.flatnonzero(np.diff(change > _FLASH * window.areas.sum(axis=1))) + 1
 
 
 def _jumps(window: Window, nodes: np.ndarray, objects: np.ndarray) -> sparse.coo_array:

@@ -78,7 +78,7 @@ def compute_outline(inputs: StageInputs, settings: Outline) -> Outputs:
 STAGES = [
     Stage(
         name="consensus",
-        version=7,
+        version=8,
         settings=Consensus,
         reads=("superpixels", "looks", "camera", "evidence", "shots"),
         writes={
