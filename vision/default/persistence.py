@@ -50,7 +50,7 @@ def without_doubtful(
 def _flash_borders(window: Window) -> np.ndarray:
     """The flow follows nothing through a flash, which cuts lives short as a shot's ends do."""
     light = np.array([frame.looks[:, 0] @ frame.areas for frame in window.frames])
-    change = np.abs(light - ndimage.median_filter(light, _SPAN, mode="mirror"))
+    change = np.abs(light - ndimage.median_filter(light, _SPAN, mode="nearest"))
     return np.flatnonzero(np.diff(change > _FLASH * window.areas.sum(axis=1))) + 1
 
 
