@@ -21,7 +21,7 @@ learned: .venv/installed-learned
 # docs/training.md says what FOOTAGE must hold. A killed run resumes.
 weights: .venv/installed-learned
 	$(BIN)/python -m motionmask.training "$(FOOTAGE)" build/training $(OPTIONS)
-	cd build/training && cp default.onnx semantic.onnx subtraction.onnx mending.json ../../configs/weights
+	cd build/training && cp default.onnx semantic.onnx subtraction.onnx choosing.json mending.json ../../configs/weights
 
 lint: .venv/installed-dev .venv/installed-learned
 	$(BIN)/ruff check

@@ -41,6 +41,7 @@ class Page:
     """The few numbers at the top, by name."""
     viewers: Sequence[Viewer]
     scores: Sequence[Table] = ()
+    choices: Table | None = None
     costs: Table | None = None
     settings: Settings | None = None
     notes: Sequence[str] = ()

@@ -32,13 +32,14 @@ from ..tasks.threads import one_thread
 from ..urls import Location
 from ..vision import camera
 from . import parts
+from .choices import choices_table
 from .events import ListedEvent, clock
 from .page import Page, Viewer
 from .panels import IDS, Panel, background_panel, frame_panel, stage_panels, truth_panel
 from .paths import overviews, rough_paths
 from .plots import MOST_POINTS, Plot
 from .slides import Limits, Slides, draw_slides, spread, with_brief_slides
-from .tables import explanation, number
+from .tables import Table, explanation, number
 
 LIMITS = Limits(frames=120, side=512, size=6_000_000)
 EVENT_LIMITS = Limits(frames=500, side=512, size=6_000_000)
@@ -184,6 +185,7 @@ class _Video:
             f"{width}×{height} · frames {frames[0]} to {frames[-1]} · preset {settings.preset}",
             figures,
             [Viewer("Stages", "", slides, plots, events)],
+            choices=self._choices(),
             costs=parts.stage_costs([self.pipeline], self.store),
             settings=settings,
             notes=notes,
@@ -245,6 +247,12 @@ class _Video:
         slides = draw_slides(panels, wanted, label, box.size, LIMITS)
         others = spread(events, len(events))
         return with_brief_slides(slides, ("frame", IDS), others, label, EVENT_LIMITS)
+
+    def _choices(self) -> Table | None:
+        if not (self._built_in("candidates") and self._built_in("choices")):
+            return None
+        results = {name: self.store.result(key) for name, key in self.pipeline.ids.items()}
+        return choices_table(results, self.result.frames, self.result.box)
 
     def _scene(self) -> np.ndarray:
         """The empty scene where there is one, and else a frame."""

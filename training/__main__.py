@@ -5,6 +5,8 @@ from pathlib import Path
 
 import cv2
 
+from ..store.store import Store
+from .choosing import recipe as choosing
 from .corpus import make_generated, make_real
 from .corrections import recipe as mending
 from .corrections.shots import make_shots
@@ -30,6 +32,7 @@ def main() -> None:
     recipe.describe(args.scenes * 3 // 8)
     recipe.trained(SEMANTIC)
     recipe.trained(DEFAULT)
+    choosing.train(args.footage, Store.open(args.work / "store"), args.work / "choosing.json")
     subtraction.make_real(args.footage, fixed)
     subtraction.train_until(subtraction.FINAL, fixed, args.work, args.effort)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..stage import Stage
 from . import focus, hu, zhang
-from .best import infill, keyframes, touch_up, tracks
+from .best import candidates, choices, infill, keyframes, touch_up, tracks
 from .common import classes, flow, frames, idle, objects, quality
 from .corrections import id_edits, selection
 from .default import background, camera, consensus, evidence, looks, probes, subtraction
@@ -27,6 +27,8 @@ STAGES: dict[str, Stage[Any]] = {
         subtraction,
         selection,
         keyframes,
+        candidates,
+        choices,
         tracks,
         infill,
         touch_up,

@@ -6,7 +6,8 @@ import pytest
 from scenes import Sprite, film, line, overlaps, photograph
 from tiny import run_inline
 
-from motionmask.configs.corrections import Point, Stroke
+from motionmask.configs.corrections import Box, Point, Stroke
+from motionmask.configs.load import read_fitted
 from motionmask.media.sources import Source
 from motionmask.tasks import models
 from motionmask.tasks.model_settings import Embeddings
@@ -17,11 +18,16 @@ from motionmask.vision.common.boxes import bounding_box
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("weights")]
 
 SMALL = {"embeddings.size": 224, "embeddings.precision": "float32", "detections.pixels": 160 * 120}
+BEFORE_CORRECTIONS = {"keyframes", "detections", "embeddings", "candidates", "choices"}
 
 
 def solve(frames, overrides=None, **options):
     settings = load_settings("best", overrides=SMALL | {"frames.enlarge": 1} | (overrides or {}))
     return run_inline(Source.of_arrays(list(frames)), settings, **options)
+
+
+def box_around(mask):
+    return dict(zip(("x", "y", "width", "height"), cv2.boundingRect(np.uint8(mask)), strict=True))
 
 
 def masks_of(clip, stage="masks"):
@@ -54,27 +60,32 @@ def on_grid(masks):
 
 def search(frames, moving, detected=(), **options):
     """The model's masks in keyframes, and where motion stays. `detected` has masks by class."""
-    evidence = []
+    sam, evidence, proposals = load_sam(224), [], []
     for t, (frame, mask) in enumerate(zip(frames, on_grid(moving), strict=True)):
         boxes = {n: bounding_box(m[t]) / (160, 120) for n, m in dict(detected).items()}
+        boxes = [best.candidates.Detection(box, name, 0.95) for name, box in boxes.items()]
+        [embedding] = keyframes(sam, [frame])
+        known = best.candidates.propose_detected(sam, embedding, boxes)
+        proposals.append(known + best.candidates.propose_unexplained(sam, embedding, mask, known))
         evidence.append(
             best.candidates.Keyframe(
-                keyframes(load_sam(224), [frame])[0],
-                [best.candidates.Detection(box, name, 0.9) for name, box in boxes.items()],
                 colours=best.views.as_square(frame, 56),
                 moving=mask,
                 belief=2.0 * mask - 1,
                 has_background=False,
-                velocity=np.ones((56, 56, 2)),
+                velocity=4.0 * np.dstack([mask, mask]),
                 flows=np.zeros((0, 2, 56, 56)),
             )
         )
+    candidates = best.candidates.link(evidence, proposals)
+    objects = best.choosing.choose(evidence, candidates, read_fitted("choosing")).objects
     options = {"starts": 3, "objects": 6, "agreement": 0.4, "surround": 0.12} | options
-    found = best.search.Search(load_sam, evidence, frames.__getitem__, **options).run(
-        only_covered=False
-    )
-    masks = [best.views.paint(each.outlines, moving.shape[1:])[0] > 0.5 for each in found]
-    return np.array(masks), np.array([each.untracked for each in found])
+    outliner = best.objects.Outliner(load_sam, evidence, frames.__getitem__, **options)
+    outliner.outline(list(map(best.grouping.by_keyframe, objects)))
+    outliner.carry_on(candidates)
+    masks = [best.views.paint(e.items(), moving.shape[1:])[0] > 0.5 for e in outliner.outlines]
+    stays = best.filling.where_motion_stays(evidence, outliner.outlined, outliner.refused)
+    return np.array(masks), stays
 
 
 def test_several_objects_are_tracked_though_one_arrives_late():
@@ -156,6 +167,20 @@ def test_a_stroke_runs_no_model_and_changes_only_what_is_near(tmp_path):
     assert masks_of(undone)[3][top[3]].mean() > 0.8
 
 
+def test_a_pick_reuses_what_the_models_saw_and_works_where_nothing_moves(tmp_path):
+    moving, _ = film(4, Sprite(line((60, 50), (78, 56), 4)))
+    posed, [truth] = film(4, Sprite([(90, 60)] * 4), photo="rocket")
+    frames = np.concatenate([moving, posed])
+    solve(frames, store=tmp_path)
+    stored = set((tmp_path / "results").glob("*/*"))
+
+    picked = solve(frames, store=tmp_path, corrections=[Box(frame=5, **box_around(truth[1]))])
+
+    added = set((tmp_path / "results").glob("*/*")) - stored
+    assert not {each.name.partition("-")[0] for each in added} & BEFORE_CORRECTIONS
+    assert overlaps(tracked(picked)[4:], truth).min() > 0.85
+
+
 def test_a_mount_with_no_class_stays_with_its_rider():
     rider = Sprite(line((50, 38), (74, 40), 4), radii=(13, 22))
     mount = Sprite(line((50, 70), (74, 72), 4), "chelsea", radii=(32, 16))
@@ -189,7 +214,7 @@ def test_objects_beyond_the_limit_keep_their_motion():
     moving = truths.any(axis=0)
     masks, untracked = search(frames, moving, objects=1, starts=1)
     assert overlaps(masks, truths[0]).min() > 0.85
-    whole = map(best.search.with_untracked, np.float32(masks), np.float32(moving), untracked)
+    whole = map(best.filling.with_untracked, np.float32(masks), np.float32(moving), untracked)
     assert overlaps(np.array(list(whole)) > 0.5, moving).min() > 0.85
 
 

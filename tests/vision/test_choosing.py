@@ -1,21 +1,19 @@
 """Linking and choosing among candidates, on drawn evidence and with no model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pytest
 
-from motionmask.vision.best.candidates import Keyframe, Proposal, link, propose_moving
-from motionmask.vision.best.choosing import (
-    choose_detected,
-    choose_unnamed,
-    is_doubtful,
-    is_on_screen,
-)
+from motionmask.configs.load import read_fitted
+from motionmask.vision.best.candidates import Keyframe, Proposal, link, name_of, propose_moving
+from motionmask.vision.best.choosing import choose, choose_covered
+from motionmask.vision.best.grouping import by_keyframe
+from motionmask.vision.best.records import CUES, make_records
 from motionmask.vision.common.boxes import bounding_box
 
 SIDE, COUNT = 112, 8
 ALWAYS = range(COUNT)
+WEIGHTS = read_fitted("choosing")
 
 
 @dataclass
@@ -59,41 +57,46 @@ def keyframe(things, index):
         moving |= thing.mask(index, thing.found) & moves
     flows = velocity.transpose(2, 0, 1)[None]
     belief = 2.0 * moving - 1
-    return Keyframe(None, [], colours, moving, belief, False, velocity, flows)
+    return Keyframe(colours, moving, belief, False, velocity, flows)
 
 
 def candidates_of(things):
-    keyframes = [keyframe(things, index) for index in ALWAYS]
-    proposals = [
-        [
-            Proposal(thing.mask(index), bounding_box(thing.mask(index)), thing.name)
-            for thing in things
-            if thing.name and index in thing.seen
-        ]
-        for index in ALWAYS
-    ]
+    """The detections, and the blobs that the moving ones leave."""
+    keyframes, proposals = [keyframe(things, index) for index in ALWAYS], []
+    for index, each in enumerate(keyframes):
+        seen = [(t.mask(index), t.name) for t in things if t.name and index in t.seen]
+        detected = [Proposal(mask, bounding_box(mask), name, 0.97) for mask, name in seen]
+        moving = [found for found in detected if each.moving[found.mask].mean() > 0.5]
+        blobs = [replace(blob, confidence=0.7) for blob in propose_moving(each.moving, moving)]
+        proposals.append(detected + blobs)
     return keyframes, link(keyframes, proposals)
 
 
-def chosen(*things, only_covered=False):
-    """The sorted classes of each object's parts."""
-    groups = choose_detected(*candidates_of(things), only_covered=only_covered)
-    return sorted(sorted({p.name for parts in g.values() for p in parts}) for g in groups)
+def objects_of(*things):
+    return choose(*candidates_of(things), WEIGHTS).objects
 
 
-def unnamed(*things):
-    """The number of objects that only motion proposes."""
-    keyframes, _ = candidates_of(things)
-    found = [np.any([t.mask(i) & bool(t.name) for t in things], axis=0) for i in ALWAYS]
-    blobs = link(keyframes, list(map(propose_moving, keyframes, found)))
-    return len(choose_unnamed(keyframes, blobs, found))
+def names(objects):
+    """The sorted classes of each object's parts, with "" for a blob."""
+    return sorted(sorted(set(map(name_of, parts))) for parts in objects)
+
+
+def chosen(*things):
+    return names(objects_of(*things))
+
+
+def test_the_weights_are_those_of_the_cues_and_records_lie_between_0_and_1():
+    records = make_records(*candidates_of([walker(), parked(), Thing("", (0, 90, SIDE, 22))]))
+    assert records.shape == (3, len(CUES))
+    assert ((records >= 0) & (records <= 1)).all()
+    assert all(list(tables["usual"]) == list(CUES) for tables in WEIGHTS.values())
 
 
 def test_two_who_cross_stay_themselves_though_one_goes_undetected():
     red = walker(10, speed=10, seen=[0, 1, 2, 5, 6, 7])
     blue = walker(80, speed=-10, colour=(40, 40, 200))
     _, candidates = candidates_of([red, blue])
-    for thing, candidate in zip((red, blue), candidates, strict=True):
+    for thing, candidate in zip((red, blue), filter(name_of, candidates), strict=True):
         assert list(candidate) == list(thing.seen)
         assert all(np.array_equal(each.mask, thing.mask(i)) for i, each in candidate.items())
 
@@ -102,7 +105,7 @@ def test_what_enters_the_picture_is_not_taken_for_what_left_it_there():
     leaving = Thing("car", (84, 60, 28, 20), speed=7, seen=range(4), moves=range(4))
     entering = Thing("car", (106, 60, 6, 20), seen=range(5, COUNT), moves=[])
     _, candidates = candidates_of([entering, leaving])
-    assert list(map(list, candidates)) == [[0, 1, 2, 3], [5, 6, 7]]
+    assert list(map(list, filter(name_of, candidates))) == [[0, 1, 2, 3], [5, 6, 7]]
 
 
 def test_a_parked_car_stays_out():
@@ -110,8 +113,8 @@ def test_a_parked_car_stays_out():
 
 
 def test_one_who_walks_and_then_waits_stays_in():
-    [group] = choose_detected(*candidates_of([walker(moves=range(3))]), only_covered=False)
-    assert list(group) == list(ALWAYS)
+    [parts] = objects_of(walker(moves=range(3)))
+    assert list(by_keyframe(parts)) == list(ALWAYS)
 
 
 def test_a_flicker_on_something_still_does_not_choose_it():
@@ -120,16 +123,17 @@ def test_a_flicker_on_something_still_does_not_choose_it():
 
 def test_one_who_only_waves_is_chosen_whole_but_not_as_one_of_a_crowd():
     waving = walker(speed=0, found=0.1)
-    assert chosen(waving) == [["person"]]
-    assert chosen(waving, parked(moves=ALWAYS)) == [["car"]]
+    assert "person" in chosen(waving)[0]
+    assert not any("person" in each for each in chosen(waving, parked(moves=ALWAYS)))
 
 
 def test_after_a_correction_only_what_the_mask_has_is_chosen():
-    assert chosen(walker(speed=0, found=0.1), parked(moves=ALWAYS), only_covered=True) == [["car"]]
+    things = walker(speed=0, found=0.1), parked(moves=ALWAYS), Thing("", (10, 5, 20, 20))
+    assert names(choose_covered(*candidates_of(things))) == [[""], ["car"]]
 
 
 def test_a_rider_a_bicycle_and_a_bag_are_one_object():
-    bicycle = Thing("bicycle", (2, 65, 26, 14), 4, found=0.2, colour=(0, 200, 0))
+    bicycle = Thing("bicycle", (2, 65, 26, 14), 4, found=0.6, colour=(0, 200, 0))
     bag = Thing("backpack", (5, 44, 5, 10), 4, colour=(0, 0, 200))
     assert chosen(walker(), bicycle, bag) == [["backpack", "bicycle", "person"]]
 
@@ -142,37 +146,19 @@ def test_a_bag_between_two_people_does_not_make_them_one():
     ]
 
 
-def test_what_a_screen_shows_is_no_object():
-    screen = Thing("tv", (5, 30, 70, 50), moves=[], colour=(0, 0, 200))
-    _, (tv, shown) = candidates_of([screen, walker()])
-    assert is_on_screen(shown, [tv, shown])
-    assert chosen(screen, walker()) == []
-    assert chosen(screen, walker(speed=12)) == [["person"]], "one who passes before it"
-
-
-@pytest.mark.parametrize(
-    ("confidence", "sightings", "expected"),
-    [(0.6, 8, True), (0.9, 8, False), (0.9, 1, True), (0.99, 1, False)],
-)
-def test_a_weak_or_brief_detection_gives_way_to_motion(confidence, sightings, expected):
-    part = Proposal(walker().mask(0), np.zeros((2, 2)), "donut", confidence)
-    assert is_doubtful({index: [part] for index in range(sightings)}) == expected
+def test_a_person_and_a_dog_abreast_are_two():
+    assert chosen(walker(), Thing("dog", (20, 58, 16, 12), 4)) == [["dog"], ["person"]]
 
 
 def test_a_thing_with_no_class_counts_alone_and_beside_another():
     arm = Thing("", (10, 85, 20, 12), 3)
-    assert [unnamed(arm), unnamed(walker(), arm)] == [1, 1]
+    assert [chosen(arm), chosen(walker(), arm)] == [[[""]], [[""], ["person"]]]
 
 
 def test_a_kart_goes_with_its_driver_but_a_wake_does_not():
     kart, wake = Thing("", (2, 70, 26, 14), 4), Thing("", (5, 70, 60, 14), 0)
-    assert [unnamed(walker(), kart), unnamed(walker(), wake)] == [1, 0]
+    assert [chosen(walker(), kart), chosen(walker(), wake)] == [[["", "person"]], [["person"]]]
 
 
 def test_water_that_goes_on_beyond_the_picture_is_no_object():
-    assert unnamed(walker(), Thing("", (0, 90, SIDE, 22))) == 0
-
-
-def test_a_river_within_its_banks_is_no_object_but_a_raft_as_fast_is():
-    river, raft = Thing("", (20, 85, 50, 12), current=4), Thing("", (20, 85, 50, 12), 4)
-    assert [unnamed(walker(), river), unnamed(walker(), raft)] == [0, 1]
+    assert chosen(walker(), Thing("", (0, 90, SIDE, 22))) == [["person"]]

@@ -10,10 +10,13 @@ if TYPE_CHECKING:
         carrying,
         choosing,
         detector,
+        filling,
         following,
+        grouping,
+        objects,
         outlining,
+        records,
         sam,
-        search,
         views,
     )
 else:

@@ -3,8 +3,10 @@
 All masks are on the square grid of the model's logits, over the whole frame.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
@@ -19,9 +21,11 @@ from .carrying import pixels_of, shift_along
 if TYPE_CHECKING:
     from .sam import Embedding, Sam
 
+MOST_DETECTED, MOST_BLOBS = 48, 24
+"""In a keyframe."""
 _LEAST_CONFIDENCE = 0.5
-_MOST_PROPOSALS = 24
-"""Of each kind in a keyframe."""
+_SURE, _COVERED = 0.8, 0.5
+"""A detection with this confidence, of which this share moves, explains its motion."""
 _DUPLICATE = 0.7
 """The intersection over union from which two outlines show the same thing."""
 _SMALLEST = 6
@@ -41,12 +45,10 @@ class Detection(NamedTuple):
 
 @dataclass(frozen=True)
 class Keyframe:
-    embedding: "Embedding"
-    detections: Sequence[Detection]
     colours: np.ndarray
     """(row, column, 3) uint8 RGB."""
     moving: np.ndarray
-    """(row, column) bool: what the default preset finds."""
+    """(row, column) bool: the mask from motion."""
     belief: np.ndarray
     """(row, column) from −1 to 1: what the network says, before that."""
     has_background: bool
@@ -56,7 +58,7 @@ class Keyframe:
     """(step, 2, row, column) in cells, from frame to frame up to the next keyframe."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Proposal:
     """One thing in one keyframe."""
 
@@ -66,8 +68,9 @@ class Proposal:
     name: str
     """Its class, or "" if it comes from motion."""
     confidence: float = 1
+    """The detector's. Of a blob, how well SAM's outline agrees with it."""
 
-    @property
+    @cached_property
     def area(self) -> int:
         return int(np.count_nonzero(self.mask))
 
@@ -76,38 +79,61 @@ Candidate = dict[int, Proposal]
 """One thing, by the index of each keyframe in which it is seen."""
 
 
+def name_of(candidate: Candidate) -> str:
+    return Counter(proposal.name for proposal in candidate.values()).most_common(1)[0][0]
+
+
+def covers(keyframes: Sequence[Keyframe], candidate: Candidate) -> np.ndarray:
+    """The share of it that moves, in each of its keyframes."""
+    return np.array([keyframes[i].moving[each.mask].mean() for i, each in candidate.items()])
+
+
 def propose_detected(
-    sam: "Sam", keyframe: Keyframe, always: Collection[str] = ()
+    sam: "Sam", embedding: "Embedding", detections: Sequence[Detection]
 ) -> list[Proposal]:
-    """In a crowd, those with the most motion in their boxes, and all of the classes in `always`."""
-    side = len(keyframe.moving)
-
-    def motion_in(detection: Detection) -> float:
-        (left, top), (right, bottom) = (detection.box * side).astype(int)
-        return float(keyframe.moving[top : bottom + 1, left : right + 1].mean())
-
-    sure = [each for each in keyframe.detections if each.confidence >= _LEAST_CONFIDENCE]
-    ranked = enumerate(sorted(sure, key=motion_in, reverse=True))
-    chosen = [each for rank, each in ranked if rank < _MOST_PROPOSALS or each.name in always]
+    sure = (each for each in detections if each.confidence >= _LEAST_CONFIDENCE)
     proposals: list[Proposal] = []
-    for box, name, confidence in sorted(chosen, key=lambda each: -each.confidence):
-        mask = sam.prompt(keyframe.embedding, box * side).logits > 0
+    for box, name, confidence in sorted(sure, key=lambda each: -each.confidence)[:MOST_DETECTED]:
+        mask = sam.prompt(embedding, corners := box * (sam.side // 4)).logits > 0
         if mask.any() and all(iou(mask, other.mask) < _DUPLICATE for other in proposals):
-            proposals.append(Proposal(mask, box * side, name, confidence))
+            proposals.append(Proposal(mask, corners, name, confidence))
     return proposals
 
 
-def propose_moving(keyframe: Keyframe, found: np.ndarray) -> list[Proposal]:
-    """The blobs that move, less what is `found` and the slivers along its outline."""
-    rest = keyframe.moving & ~grow(found, 1)
+def propose_unexplained(
+    sam: "Sam", embedding: "Embedding", moving: np.ndarray, detected: Sequence[Proposal]
+) -> list[Proposal]:
+    """In a thing that it does not know, the detector sees bits of others. Those explain nothing."""
+    sure = [p for p in detected if p.confidence >= _SURE and moving[p.mask].mean() >= _COVERED]
+    return [
+        replace(blob, confidence=iou(sam.prompt(embedding, blob.box).logits > 0, blob.mask))
+        for blob in propose_moving(moving, sure)
+    ]
+
+
+def propose_moving(moving: np.ndarray, known: Sequence[Proposal] = ()) -> list[Proposal]:
+    """The blobs that move, less what is `known` and the slivers along its outline."""
+    found = union(known, moving.shape)
+    rest = moving & ~grow(found, 1)
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
     rest &= ~grow(found, 4) | (cv2.morphologyEx(rest.view(np.uint8), cv2.MORPH_OPEN, cross) > 0)
-    blobs = large_blobs(rest, _SMALLEST)[:_MOST_PROPOSALS]
+    blobs = large_blobs(rest, _SMALLEST)[:MOST_BLOBS]
     return [Proposal(blob, bounding_box(blob), "") for blob in blobs]
 
 
+def union(proposals: Iterable[Proposal], shape: tuple[int, ...]) -> np.ndarray:
+    return np.any([np.zeros(shape, bool), *(each.mask for each in proposals)], axis=0)
+
+
 def link(keyframes: Sequence[Keyframe], proposals: Sequence[Sequence[Proposal]]) -> list[Candidate]:
-    """Follow the `proposals` of each keyframe along the flow, by place, class and colour."""
+    """Follow each keyframe's detections, and then its blobs, by flow, class and colour."""
+    kinds = ([[p for p in each if bool(p.name) == named] for each in proposals] for named in (1, 0))
+    return [candidate for kind in kinds for candidate in _link(keyframes, kind)]
+
+
+def _link(
+    keyframes: Sequence[Keyframe], proposals: Sequence[Sequence[Proposal]]
+) -> list[Candidate]:
     candidates: list[Candidate] = []
     expected: dict[int, np.ndarray] = {}
     """Where each candidate that is still followed should be, as (cell, 2) x and y."""
@@ -143,12 +169,13 @@ def _matches(
     """The position among those `found` of each candidate that goes on, with its number."""
     affinities = np.zeros((len(found), len(expected)))
     looks = [_histogram(keyframes[index], proposal) for proposal in found]
+    boxes = [bounding_box(proposal.mask) for proposal in found]
     for column, (number, cells) in enumerate(expected.items()):
         seen = max(candidates[number])
         last, box = candidates[number][seen], np.array([cells.min(0) - 0.5, cells.max(0) + 0.5])
         colours = _histogram(keyframes[seen], last)
         for row, proposal in enumerate(found):
-            nearness = _nearness(box, bounding_box(proposal.mask))
+            nearness = _nearness(box, boxes[row])
             likeness = np.sqrt(colours * looks[row]).sum() ** 2
             kinship = 1 if last.name == proposal.name else 0.75
             affinities[row, column] = np.sqrt(nearness) * likeness * kinship

@@ -10,8 +10,8 @@ from scipy import ndimage
 from ..common.blobs import touched
 from ..common.geometry import iou
 from .candidates import Keyframe
-from .choosing import Group
 from .following import follow, prompt_roughly
+from .grouping import Group
 from .sam import MAX_LOGIT, Embedding, Prediction, Sam
 from .views import Outline, cut_out, view_around, with_motion
 

@@ -31,7 +31,7 @@ class Infill(StageSettings):
 
 
 def compute_infill(inputs: StageInputs, settings: Infill) -> Outputs:
-    keyframes = [frame for frame in inputs.context if inputs.read("keyframes.keyframe", frame)]
+    keyframes = [frame for frame in inputs.context if inputs.read("tracks.keyframe", frame)]
     keyframes = [frame for frame in keyframes if frame >= inputs.frames.start]
     outlines: dict[int, list[tuple[int, best.views.Outline]]] = defaultdict(list)
     for ends in pairwise(keyframes):
@@ -51,7 +51,7 @@ def compute_infill(inputs: StageInputs, settings: Infill) -> Outputs:
             score, image, radius=settings.radius, colour_sigma=_EDGE_SIGMA, grey=False
         )
         untracked = np.max([inputs.read("tracks.untracked", end) for end in ends], axis=0)
-        score = best.search.with_untracked(score, motion, untracked)
+        score = best.filling.with_untracked(score, motion, untracked)
         if numbers.any():
             outlined = common.blobs.touched(score > 0.5, numbers > 0)
             numbers = tracking.cells.fill_with_nearest(numbers) * outlined
@@ -84,7 +84,7 @@ def _between(inputs: StageInputs, first: int, last: int) -> Iterable[tuple[int, 
     is_new = np.bincount(ending.ravel(), reached.ravel()) < _ARRIVES * np.bincount(ending.ravel())
     new = ending * is_new[ending]
     for number, steps in follow_objects(inputs, new, range(last, first, -1), surround):
-        yield number + best.search.MOST_NUMBERS, takewhile(moves, steps)
+        yield number + best.objects.MOST_NUMBERS, takewhile(moves, steps)
 
 
 STAGES = [
@@ -92,7 +92,7 @@ STAGES = [
         name="infill",
         version=3,
         settings=Infill,
-        reads=("frames", "flow", "scores", "keyframes", "embeddings", "tracks"),
+        reads=("frames", "flow", "scores", "embeddings", "tracks"),
         writes={
             "score": Array(("y", "x"), "uint8", "Foreground score, 0 to 1", scale=1 / 63),
             "number": Array(("y", "x"), "uint8", "Tells a frame's objects apart, from 1"),

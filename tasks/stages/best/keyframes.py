@@ -3,7 +3,6 @@
 import numpy as np
 from pydantic import Field
 
-from ....configs.corrections import Mark, Mask, Not, picks
 from ....store.schema import Array
 from ....vision import best
 from ... import models
@@ -14,6 +13,9 @@ from ...units import BLOCK, Windows
 
 LEVELS = {"fine": (32, 4), "middle": (64, 8), "coarse": (256, 16)}
 """The channels and the stride of each of an embedding's arrays."""
+
+MOTION = "subtraction.score"
+"""What moves, before any correction. So a correction reruns no stage before `tracks`."""
 
 _FEWEST_KEYFRAMES = 5
 _MOST_DETECTIONS = 48
@@ -29,45 +31,16 @@ class Keyframes(StageSettings):
     """Look for objects far from any motion too, as `tracks.always` needs."""
 
 
-def given_masks(inputs: StageInputs) -> dict[int, np.ndarray]:
-    """The masks that prompt SAM in place of all motion, by frame.
-
-    Points and boxes need none, since the scores hold only what they pick. But the model's own
-    prompts would bring back a part that the user removed from that.
-    """
-    if not (frames := _prompted_frames(inputs)):
-        return {}
-    marked = [frame for frame in frames if frame in inputs.context]
-    return {t: inputs.read("scores.score", t) > 0.5 for t in marked} | inputs.given()
-
-
-def _prompted_frames(inputs: StageInputs) -> list[int]:
-    """The frames of the shot that have such masks, be they beyond the context."""
-    corrections = inputs.corrections(inputs.frames.start)
-    is_shaped = any(isinstance(each, Mask | Not) for each in corrections)
-    if not (is_shaped and any(map(picks, corrections))):
-        return []
-    return sorted({each.frame for each in corrections if isinstance(each, Mark | Mask)})
-
-
 def choose_keyframes(inputs: StageInputs, settings: Keyframes) -> Outputs:
     """Every block starts with one and every shot ends with one, so `infill` never looks far."""
-    window, prompted = inputs.context, _prompted_frames(inputs)
-    # An idle stretch parts the tracks, so a mask beyond one prompts nothing here.
-    is_prompted = any(
-        not any(map(inputs.is_idle, range(min(t, window[0]), max(t, window[0]) + 1)))
-        for t in prompted
-    )
-    # A user's mask needs one track and not several, which pays for shorter steps.
-    stride = BLOCK // 2 if is_prompted else BLOCK
+    window, stride = inputs.context, BLOCK
     while stride > 1 and len(window) < _FEWEST_KEYFRAMES * stride:
         stride //= 2
-    is_all = is_prompted or settings.everywhere
-    moves = [is_all or inputs.read("scores.score", frame).max() > 0.5 for frame in window]
+    moves = [settings.everywhere or inputs.read(MOTION, frame).max() > 0.5 for frame in window]
     for frame in inputs.frames:
         index = window.index(frame)
         around = slice(max(0, index - settings.reach), index + settings.reach + 1)
-        is_keyframe = frame % stride == 0 or frame in (window[0], window[-1]) or frame in prompted
+        is_keyframe = frame % stride == 0 or frame in (window[0], window[-1])
         yield {"keyframe": is_keyframe, "searched": is_keyframe and any(moves[around])}
 
 
@@ -103,7 +76,7 @@ STAGES = [
     Stage(
         name="keyframes",
         settings=Keyframes,
-        reads=("scores", "given"),
+        reads=("subtraction",),
         writes={
             "keyframe": Array((), "uint8", "1 in keyframes"),
             "searched": Array((), "uint8", "1 in those near motion. The models skip the others"),

@@ -1,6 +1,6 @@
-"""The stage of the best preset that chooses the objects, and outlines them in keyframes."""
+"""The stage of the best preset that follows the chosen objects through the keyframes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Annotated
@@ -8,24 +8,24 @@ from typing import Annotated
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from ....configs.corrections import Mark, Mask
+from ....configs.corrections import Mark, Mask, Not, picks
 from ....configs.options import plain_name
 from ....store.schema import Array
 from ....vision import best, common
-from ... import models
-from ...model_settings import Embeddings
 from ...stage import Entry, Outputs, Stage, WindowSettings
 from ...stage_inputs import StageInputs
-from ...units import Windows
-from ..default.looks import camera_shifts
-from .keyframes import LEVELS, given_masks
+from ...units import BLOCK, Windows
+from .candidates import EVIDENCE, read_keyframes, sam_of
+from .choices import read_choices
+
+_EARLIER = ("keyframes", "detections", "embeddings", "candidates", "choices")
 
 
 class Tracks(WindowSettings):
-    """The objects in keyframes: the detections that move, and other things that move."""
+    """The outlines of the chosen objects, in keyframes."""
 
     window: int = Field(default=240, ge=8, le=1000)
-    """Most frames judged together, margins included. Memory grows with it."""
+    """Most frames followed together, margins included. Memory grows with it."""
 
     always: tuple[Annotated[str, AfterValidator(plain_name)], ...] = Field(
         default=(), max_length=100
@@ -43,12 +43,6 @@ class Tracks(WindowSettings):
 
     surround: float = Field(default=0.12, ge=0, le=100)
     """Room on each side of an object in its view, as a share of its size. 100 shows the frame."""
-
-
-def sam_of(inputs: StageInputs) -> tuple[Callable[[int], "best.sam.Sam"], int]:
-    """The model by the side of its input, and the full side."""
-    settings = Embeddings(**inputs.settings_of("embeddings"))
-    return partial(models.load_sam, settings), settings.size
 
 
 def follow_objects(
@@ -95,41 +89,81 @@ def read_flows(inputs: StageInputs, start: int, end: int) -> list[np.ndarray]:
 
 
 def compute_tracks(inputs: StageInputs, settings: Tracks) -> Outputs:
-    frames = [frame for frame in inputs.context if inputs.read("keyframes.searched", frame)]
-    shape, cells = inputs.area.shape, sam_of(inputs)[1] // 4
-    given = given_masks(inputs)
+    given = _given_masks(inputs)
+    # A user's mask needs one track and not several, which pays for shorter steps.
     if given or inputs.carried:
-        found = _follow_given(inputs, frames, given, settings)
+        found = _follow_given(inputs, _keyframes(inputs, BLOCK // 2, given), given, settings)
     else:
-        found = _search(inputs, frames, settings) if frames else {}
+        found = _follow_chosen(inputs, _keyframes(inputs, BLOCK), settings)
+    shape, cells = inputs.area.shape, sam_of(inputs)[1] // 4
     blank = {"score": np.zeros(shape, np.float32), "number": np.zeros(shape, np.uint8)}
+    blank["untracked"] = np.zeros((cells, cells), bool)
     for frame in inputs.frames:
-        yield {**blank, "untracked": np.zeros((cells, cells), bool), **found.get(frame, dict)()}
+        yield {**blank, "keyframe": frame in found, **found.get(frame, dict)()}
 
 
-def make_search(
+def _keyframes(inputs: StageInputs, stride: int, marked: Collection[int] = ()) -> list[int]:
+    """The stored ones, and more. A correction may reach into idle frames, which have none."""
+    context, frames = inputs.context, inputs.frames
+    further = {*marked, *{context[0], context[-1]}.intersection(frames)}
+    return [
+        frame
+        for frame in context
+        if frame % stride == 0 or frame in further or inputs.read("keyframes.keyframe", frame)
+    ]
+
+
+def _given_masks(inputs: StageInputs) -> dict[int, np.ndarray]:
+    """The masks that prompt SAM in place of all motion, by frame.
+
+    Points and boxes need none, since the scores hold only what they pick. But the model's own
+    prompts would bring back a part that the user removed from that.
+    """
+    corrections = inputs.corrections(inputs.frames.start)
+    is_shaped = any(isinstance(each, Mask | Not) for each in corrections)
+    if not (is_shaped and any(map(picks, corrections))):
+        return {}
+    marked = sorted({each.frame for each in corrections if isinstance(each, Mark | Mask)})
+    scores = {t: inputs.read("scores.score", t) > 0.5 for t in marked if t in inputs.context}
+    return scores | inputs.given()
+
+
+def outline_objects(
     inputs: StageInputs,
     frames: Sequence[int],
     keyframes: Sequence["best.candidates.Keyframe"],
+    objects: Sequence[Sequence["best.candidates.Candidate"]],
+    others: Sequence["best.candidates.Candidate"],
     settings: Tracks,
-) -> "best.search.Search":
+) -> tuple[list[dict[int, "best.views.Outline"]], np.ndarray]:
+    """Each keyframe's outlines, and where motion stays. Hidden objects may return as `others`."""
     picture = lru_cache(64)(lambda index: inputs.read("frames.image", frames[index]))
     options = settings.model_dump(exclude={"window", "margin"})
-    return best.search.Search(sam_of(inputs)[0], keyframes, picture, **options)
+    outliner = best.objects.Outliner(sam_of(inputs)[0], keyframes, picture, **options)
+    outliner.outline(list(map(best.grouping.by_keyframe, objects)))
+    outliner.carry_on(others)
+    stays = best.filling.where_motion_stays(keyframes, outliner.outlined, outliner.refused)
+    return outliner.outlines, stays
 
 
-def _search(
+def _follow_chosen(
     inputs: StageInputs, frames: list[int], settings: Tracks
 ) -> dict[int, Callable[[], Entry]]:
-    search = make_search(inputs, frames, read_keyframes(inputs, frames), settings)
-    is_corrected = any(isinstance(e, Mark | Mask) for e in inputs.corrections(inputs.frames.start))
+    keyframes = read_keyframes(inputs, frames, "scores.score")
+    candidates, objects = read_choices(inputs, frames)
+    others = candidates
+    if any(isinstance(each, Mark | Mask) for each in inputs.corrections(inputs.frames.start)):
+        objects, others = best.choosing.choose_covered(keyframes, candidates), []
+    taken = {id(part) for parts in objects for part in parts}
+    wanted = (each for each in candidates if best.candidates.name_of(each) in settings.always)
+    objects += [[each] for each in wanted if id(each) not in taken]
+    outlines, stays = outline_objects(inputs, frames, keyframes, objects, others, settings)
 
-    def entry(found: "best.search.Found") -> Entry:
-        score, numbers = best.views.paint(found.outlines, inputs.area.shape)
-        return {"score": score, "number": numbers, "untracked": found.untracked}
+    def entry(index: int) -> Entry:
+        score, numbers = best.views.paint(outlines[index].items(), inputs.area.shape)
+        return {"score": score, "number": numbers, "untracked": stays[index]}
 
-    found = search.run(only_covered=is_corrected)
-    return {frame: partial(entry, each) for frame, each in zip(frames, found, strict=True)}
+    return {frame: partial(entry, index) for index, frame in enumerate(frames)}
 
 
 def _follow_given(
@@ -163,52 +197,14 @@ def _follow_given(
     return {frame: partial(entry, frame) for frame in frames}
 
 
-def read_keyframes(inputs: StageInputs, frames: Sequence[int]) -> list["best.candidates.Keyframe"]:
-    cells = sam_of(inputs)[1] // 4
-    on_grid = partial(best.views.as_square, side=cells)
-    names = inputs.class_names("detections")
-
-    def in_cells(flow: np.ndarray) -> np.ndarray:
-        along = zip(flow, flow.shape[:0:-1], strict=True)
-        return np.array([on_grid(shifts) * (cells / length) for shifts, length in along])
-
-    def keyframe(frame: int, following: int) -> "best.candidates.Keyframe":
-        read = partial(inputs.read, frame=frame)
-        labels = read("superpixels.labels")[2::4, 2::4]
-        ahead, behind = read("looks.shift") - camera_shifts(inputs, frame)
-        found = (read(f"detections.{name}") for name in ("box", "category", "confidence"))
-        # Past the reader's cache, which they would fill with 200 MB that nothing reads again.
-        flows = (inputs.stack("flow.forward", range(t, t + 1))[0] for t in range(frame, following))
-        return best.candidates.Keyframe(
-            best.sam.Embedding(*(read(f"embeddings.{level}") for level in LEVELS)),
-            [
-                best.candidates.Detection(
-                    box.reshape(2, 2), plain_name(names[category]), confidence
-                )
-                for box, category, confidence in zip(*found, strict=True)
-                if category in names
-            ],
-            colours=on_grid(read("frames.image")),
-            moving=on_grid(read("scores.score")) > 0.5,
-            belief=on_grid(read("consensus.belief")[labels]),
-            has_background=bool(read("subtraction.used")),
-            velocity=on_grid(((ahead - behind) / 2)[labels]),
-            flows=np.array(list(map(in_cells, flows))),
-        )
-
-    return list(map(keyframe, frames, [*frames[1:], frames[-1]]))
-
-
 STAGES = [
     Stage(
         name="tracks",
-        version=5,
+        version=6,
         settings=Tracks,
-        reads=(
-            *("frames", "flow", "superpixels", "looks", "camera", "consensus", "subtraction"),
-            *("scores", "keyframes", "detections", "embeddings", "given"),
-        ),
+        reads=(*EVIDENCE, "scores", "given", *_EARLIER),
         writes={
+            "keyframe": Array((), "uint8", "1 in the frames that it outlines"),
             "score": Array(("y", "x"), "uint8", "In keyframes, 0 to 1 on objects", scale=1 / 63),
             "number": Array(("y", "x"), "uint8", "Tells a keyframe's objects apart, from 1"),
             "untracked": Array(

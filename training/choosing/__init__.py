@@ -1,0 +1,1 @@
+"""The score by which `best` keeps a candidate."""

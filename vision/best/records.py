@@ -1,0 +1,104 @@
+"""One record of evidence for each candidate, from its whole life."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..common.blobs import grow, touched
+from ..common.geometry import iou
+from .candidates import Candidate, Keyframe, Proposal, covers, union
+from .carrying import carry
+from .grouping import move_alike
+
+CUES = {
+    "cover": "share that moves",
+    "best cover": "share that moves, at best",
+    "belief": "network's belief",
+    "best belief": "network's belief, at best",
+    "life": "time in view",
+    "confidence": "model's confidence",
+    "size": "size",
+    "share of motion": "share of all motion",
+    "limb": "motion that stays on it",
+    "own speed": "speed against its surroundings",
+    "outline follows": "outline that goes with its flow",
+    "edge": "share along the picture's edge",
+    "company": "other moving objects in view",
+    "joined": "contact with an object that moves alike",
+    "trailing": "contact with an object that moves otherwise",
+}
+"""In a record's order, each with its meaning. All lie between 0 and 1."""
+
+_WHILE, _LONG_LIFE = 3, 5
+"""Keyframes."""
+_HOST_COVER, _HOST_CONFIDENCE = 0.5, 0.8
+_SLOW = 0.5
+"""Pixels a frame."""
+
+
+def make_records(keyframes: Sequence[Keyframe], candidates: Sequence[Candidate]) -> np.ndarray:
+    """(candidate, cue)."""
+    hosts: list[list[Proposal]] = [[] for _ in keyframes]
+    for index, proposal in (each for candidate in candidates for each in candidate.items()):
+        is_sure = proposal.name and proposal.confidence >= _HOST_CONFIDENCE
+        if is_sure and keyframes[index].moving[proposal.mask].mean() >= _HOST_COVER:
+            hosts[index].append(proposal)
+    records = (_record(keyframes, candidate, hosts) for candidate in candidates)
+    return np.array([[each[cue] for cue in CUES] for each in records]).reshape(-1, len(CUES))
+
+
+def _record(
+    keyframes: Sequence[Keyframe], candidate: Candidate, hosts: Sequence[Sequence[Proposal]]
+) -> dict[str, float]:
+    sightings = [_sighting(keyframes[i], each, hosts[i]) for i, each in candidate.items()]
+    series = {cue: np.array([each[cue] for each in sightings]) for cue in sightings[0]}
+    series["cover"] = covers(keyframes, candidate)
+    span = min(_WHILE, len(keyframes))
+
+    def at_best(cue: str) -> float:
+        """So that one who walks and then waits stays in."""
+        return np.convolve(series[cue], np.ones(span) / span).max()
+
+    steps = [_follows_flow(keyframes[i], candidate, i) for i in candidate if i + 1 in candidate]
+    return {cue: values.mean() for cue, values in series.items()} | {
+        "best cover": at_best("cover"),
+        "best belief": at_best("belief"),
+        "limb": at_best("limb"),
+        "life": min(len(candidate) / min(_LONG_LIFE, len(keyframes)), 1),
+        "outline follows": float(np.mean(steps or 0.5)),
+    }
+
+
+def _sighting(
+    keyframe: Keyframe, proposal: Proposal, hosts: Sequence[Proposal]
+) -> dict[str, float]:
+    mask, moving = proposal.mask, keyframe.moving
+    others = [host for host in hosts if host is not proposal]
+    near, all_motion = grow(mask, 2), max(moving.sum(), 1)
+    alike = [move_alike(keyframe, mask, host.mask) for host in others if (near & host.mask).any()]
+    blobs = touched(moving & ~grow(union(others, mask.shape), 2), mask)
+    own, around = (blobs & mask).sum(), grow(near, 4) & ~near
+    inside, outside = (
+        np.median(keyframe.velocity[m if m.any() else mask], 0) for m in (mask, around)
+    )
+    speed, on_edge = np.hypot(*(inside - outside)), near.sum() - near[1:-1, 1:-1].sum()
+    return {
+        "belief": (keyframe.belief[mask].mean() + 1) / 2,
+        "confidence": proposal.confidence,
+        "size": mask.mean() ** 0.25,
+        "share of motion": np.sqrt((mask & moving).sum() / all_motion),
+        "limb": own / max(blobs.sum(), 1) * min(3 * own / all_motion, 1),
+        "own speed": speed / (speed + _SLOW),
+        "edge": min(on_edge / np.ptp(proposal.box, axis=0).sum(), 1),
+        "company": bool(others),
+        "joined": any(alike),
+        "trailing": bool(alike) and not any(alike),
+    }
+
+
+def _follows_flow(keyframe: Keyframe, candidate: Candidate, index: int) -> float:
+    """An object's outline goes with its flow. That of a river or a fountain stays in the scene."""
+    mask, later = candidate[index].mask, candidate[index + 1].mask
+    scenery = grow(mask, len(mask) // 8) & ~keyframe.moving & ~mask
+    own, still = (iou(carry(mask, keyframe.flows, by=by), later) for by in (mask, scenery))
+    return (own + 0.05) / (own + still + 0.1)
