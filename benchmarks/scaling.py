@@ -31,13 +31,13 @@ def print_overheads(small: Measurement, large: Measurement, more: int, unit: str
 
 def length(folder: Path, options: argparse.Namespace) -> None:
     flags = ["--preset", options.preset, *["--drop-intermediates"] * options.drop_intermediates]
-    clips = [write_clip(folder / f"{n}.mp4", n, options.size) for n in (300, 3000)]
+    short = options.frames
+    clips = [write_clip(folder / f"{n}.mp4", n, options.size) for n in (short, 10 * short)]
     runs = [segment(clip, *flags) for clip in clips]
     compare("frames", *runs)
-    print_overheads(*runs, 2700, "frame")
-    print(
-        f"left in the store: {folder_size(Path(f'{clips[1]}.store')) / 3000 / 1e3:.0f} kB a frame"
-    )
+    print_overheads(*runs, 9 * short, "frame")
+    stored = folder_size(Path(f"{clips[1]}.store")) / (10 * short)
+    print(f"left in the store: {stored / 1e3:.0f} kB a frame")
 
 
 def limit(folder: Path, options: argparse.Namespace) -> None:
@@ -88,6 +88,7 @@ def main() -> None:
     )
     by_length.set_defaults(benchmark=length)
     by_length.add_argument("--size", type=int, nargs=2, default=[854, 480], metavar=("W", "H"))
+    by_length.add_argument("--frames", type=int, default=600, help="of the shorter video")
     by_length.add_argument("--drop-intermediates", action="store_true")
     commands.add_parser("limit").set_defaults(benchmark=limit)
     by_clips.set_defaults(benchmark=clips)

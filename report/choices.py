@@ -30,7 +30,7 @@ def choices_table(results: Mapping[str, Result], frames: Sequence[int], box: Box
     listed: dict[int, _Listed] = {}
     for index in np.flatnonzero(counts).tolist():
         numbers, boxes = choices.read("candidate", [index])[0], proposals.read("box", [index])[0]
-        for slot in range(counts[index]):
+        for slot in np.flatnonzero(numbers).tolist():
             each = listed.setdefault(int(numbers[slot]), _Listed(index, index, slot))
             each.last, each.area = index, each.area + np.ptp(boxes[slot].reshape(2, 2), 0).prod()
     if not listed:

@@ -41,14 +41,13 @@ class Page:
     """The few numbers at the top, by name."""
     viewers: Sequence[Viewer]
     scores: Sequence[Table] = ()
-    choices: Table | None = None
     costs: Table | None = None
     settings: Settings | None = None
     notes: Sequence[str] = ()
     caveat: str = ""
     """What a reader must know before quoting the figures."""
-
     overviews: Sequence[Overview] = ()
+    choices: Table | None = None
 
     def as_html(self) -> str:
         """One file that loads nothing else. All text is escaped."""

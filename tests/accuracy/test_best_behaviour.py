@@ -58,9 +58,10 @@ def on_grid(masks):
     return np.stack([best.views.as_square(mask.astype(np.float32), 56) > 0.5 for mask in masks])
 
 
-def search(frames, moving, detected=(), **options):
+def search(frames, moving, detected=(), travelling=None, **options):
     """The model's masks in keyframes, and where motion stays. `detected` has masks by class."""
     sam, evidence, proposals = load_sam(224), [], []
+    speeds = 4.0 * on_grid(moving if travelling is None else travelling)
     for t, (frame, mask) in enumerate(zip(frames, on_grid(moving), strict=True)):
         boxes = {n: bounding_box(m[t]) / (160, 120) for n, m in dict(detected).items()}
         boxes = [best.candidates.Detection(box, name, 0.95) for name, box in boxes.items()]
@@ -73,7 +74,7 @@ def search(frames, moving, detected=(), **options):
                 moving=mask,
                 belief=2.0 * mask - 1,
                 has_background=False,
-                velocity=4.0 * np.dstack([mask, mask]),
+                velocity=np.dstack([speeds[t], speeds[t]]),
                 flows=np.zeros((0, 2, 56, 56)),
             )
         )
@@ -193,7 +194,7 @@ def test_a_detected_object_is_outlined_whole_from_a_piece_and_a_still_one_stays_
     parked = Sprite([(125, 92)] * 4, "chelsea")
     frames, [truth, still] = film(4, Sprite(line((40, 40), (58, 44), 4), radii=(24, 28)), parked)
     upper = truth & (np.arange(120) < 30)[:, None]
-    masks, untracked = search(frames, upper, {"person": truth, "car": still})
+    masks, untracked = search(frames, upper, {"person": truth, "car": still}, truth)
     assert overlaps(masks, truth).min() > 0.85
     assert not untracked.any()
 
@@ -206,6 +207,15 @@ def test_tracks_mend_a_missed_frame_and_drop_a_flicker():
     masks, untracked = search(frames, moving)
     assert overlaps(masks, truth).min() > 0.85
     assert not untracked.any()
+
+
+def test_an_object_is_found_again_after_it_was_hidden_though_it_is_not_chosen_again():
+    frames, [truth] = film(7, Sprite(line((50, 50), (74, 56), 7), radii=(24, 20)))
+    frames[2:5], truth[2:5] = film(3, Sprite([(300, 50)] * 3))[0], False
+    moving = truth & (np.arange(7) != 6)[:, None, None]
+    masks, _ = search(frames, moving)
+    assert overlaps(masks[[0, 1, 5]], truth[[0, 1, 5]]).min() > 0.85
+    assert not masks[2:5].any()
 
 
 def test_objects_beyond_the_limit_keep_their_motion():

@@ -54,7 +54,9 @@ def test_every_preset_shows_its_own_stages(visit, store, dataset, tmp_path, pres
     solvers = [name for name, stage in settings.stages.items() if stage.role == "scores"]
     wanted = {"frame", "flow.forward", "superpixels.labels", "masks.mask", "mask against truth"}
     assert set(texts(page, ".panel b")) > wanted | {f"{name}.score" for name in solvers}
-    assert texts(page, ".table tbody td:first-child") == list(settings.sections)
+    rows = texts(page, ".table tbody td:first-child")
+    assert rows[-len(settings.sections) :] == list(settings.sections)
+    assert ("a blob" in rows) == (preset == "best") == ("kept" in texts(page, ".table td"))
     stages = [title.partition(".")[0] for title in texts(page, ".panel b") if "." in title]
     assert stages == sorted(stages, key=list(settings.sections).index)
     assert ("evidence" in stages) == ("evidence" in settings.sections)

@@ -23,7 +23,17 @@ from motionmask.tasks.scheduling.loop import Loop
 
 MODELS = {"embeddings", "detections"}
 SAM_2_0 = b'{"model_type": "sam2_video", "enable_occlusion_spatial_embedding": false}'
-AFTER_MODELS = {"tracks", "infill", "scores", "masks", "objects", "class_votes", "mask_quality"}
+AFTER_MODELS = {
+    "candidates",
+    "choices",
+    "tracks",
+    "infill",
+    "scores",
+    "masks",
+    "objects",
+    "class_votes",
+    "mask_quality",
+}
 
 
 def pipeline_of(preset="best", **overrides):

@@ -122,7 +122,7 @@ def test_a_flicker_on_something_still_does_not_choose_it():
 
 
 def test_one_who_only_waves_is_chosen_whole_but_not_as_one_of_a_crowd():
-    waving = walker(speed=0, found=0.1)
+    waving = walker(speed=0, found=0.3)
     assert "person" in chosen(waving)[0]
     assert not any("person" in each for each in chosen(waving, parked(moves=ALWAYS)))
 

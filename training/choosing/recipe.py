@@ -62,7 +62,8 @@ def rows_of(case: Case, truths: Mapping[int, np.ndarray]) -> Iterator[Row]:
     records = make_records(case.keyframes, case.candidates)
     for candidate, record in zip(case.candidates, records, strict=True):
         if gain := effect(candidate):
-            weight = (abs(gain) + _LEAST_EFFECT) * _EVIDENCE_WEIGHTS.get(case.evidence, 1)
+            least = _LEAST_EFFECT * len(candidate) / len(case.keyframes)
+            weight = (abs(gain) + least) * _EVIDENCE_WEIGHTS.get(case.evidence, 1)
             yield Row(kind_of(name_of(candidate)), record, gain > 0, weight)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -20,9 +21,8 @@ def _with_mask(keyframe: Keyframe, mask: np.ndarray) -> Keyframe:
     return replace(keyframe, moving=mask, belief=belief)
 
 
-def _only_a_third(keyframe: Keyframe, _index: int) -> Keyframe:
-    """The top third of what moves."""
-    above = keyframe.moving.sum(axis=1).cumsum() <= keyframe.moving.sum() / 3
+def _only_the_top(share: float, keyframe: Keyframe, _index: int) -> Keyframe:
+    above = keyframe.moving.sum(axis=1).cumsum() <= share * keyframe.moving.sum()
     return _with_mask(keyframe, keyframe.moving & above[:, None])
 
 
@@ -47,9 +47,17 @@ def _half_the_time(keyframe: Keyframe, index: int) -> Keyframe:
     return _with_mask(keyframe, keyframe.moving & (index % 6 < 3))
 
 
+def _with_flicker(keyframe: Keyframe, index: int) -> Keyframe:
+    """A copy of what moves, half a picture away, in one keyframe of six."""
+    copy = np.roll(keyframe.moving, len(keyframe.moving) // 2, axis=1)
+    return _with_mask(keyframe, keyframe.moving | (copy & (index % 6 == 2)))
+
+
 SPOILERS: Mapping[str, Spoiler] = {
-    "third": _only_a_third,
+    "third": partial(_only_the_top, 1 / 3),
+    "limb": partial(_only_the_top, 1 / 10),
     "wake": _with_wake,
     "scenery": _with_scenery,
     "dropouts": _half_the_time,
+    "flicker": _with_flicker,
 }

@@ -25,7 +25,7 @@ MOST_DETECTED, MOST_BLOBS = 48, 24
 """In a keyframe."""
 _LEAST_CONFIDENCE = 0.5
 _SURE, _COVERED = 0.8, 0.5
-"""A detection with this confidence, of which this share moves, explains its motion."""
+"""A confidence, and a share that moves."""
 _DUPLICATE = 0.7
 """The intersection over union from which two outlines show the same thing."""
 _SMALLEST = 6
@@ -74,6 +74,10 @@ class Proposal:
     def area(self) -> int:
         return int(np.count_nonzero(self.mask))
 
+    def explains(self, moving: np.ndarray) -> bool:
+        """Whether it is a sure detection that moves. In unknown things, weak ones are mere bits."""
+        return bool(self.name and self.confidence >= _SURE and moving[self.mask].mean() >= _COVERED)
+
 
 Candidate = dict[int, Proposal]
 """One thing, by the index of each keyframe in which it is seen."""
@@ -81,11 +85,6 @@ Candidate = dict[int, Proposal]
 
 def name_of(candidate: Candidate) -> str:
     return Counter(proposal.name for proposal in candidate.values()).most_common(1)[0][0]
-
-
-def covers(keyframes: Sequence[Keyframe], candidate: Candidate) -> np.ndarray:
-    """The share of it that moves, in each of its keyframes."""
-    return np.array([keyframes[i].moving[each.mask].mean() for i, each in candidate.items()])
 
 
 def propose_detected(
@@ -103,8 +102,8 @@ def propose_detected(
 def propose_unexplained(
     sam: "Sam", embedding: "Embedding", moving: np.ndarray, detected: Sequence[Proposal]
 ) -> list[Proposal]:
-    """In a thing that it does not know, the detector sees bits of others. Those explain nothing."""
-    sure = [p for p in detected if p.confidence >= _SURE and moving[p.mask].mean() >= _COVERED]
+    """The moving blobs, each with its overlap with what SAM outlines in its box."""
+    sure = [each for each in detected if each.explains(moving)]
     return [
         replace(blob, confidence=iou(sam.prompt(embedding, blob.box).logits > 0, blob.mask))
         for blob in propose_moving(moving, sure)
@@ -126,9 +125,15 @@ def union(proposals: Iterable[Proposal], shape: tuple[int, ...]) -> np.ndarray:
 
 
 def link(keyframes: Sequence[Keyframe], proposals: Sequence[Sequence[Proposal]]) -> list[Candidate]:
-    """Follow each keyframe's detections, and then its blobs, by flow, class and colour."""
-    kinds = ([[p for p in each if bool(p.name) == named] for each in proposals] for named in (1, 0))
-    return [candidate for kind in kinds for candidate in _link(keyframes, kind)]
+    """Follow each keyframe's detections, and then its blobs, by flow, class and colour.
+
+    A blob that is seen only once has no life to be judged by, and is no candidate.
+    """
+    detected, blobs = (
+        _link(keyframes, [[p for p in each if bool(p.name) == is_named] for each in proposals])
+        for is_named in (True, False)
+    )
+    return detected + [each for each in blobs if len(each) >= min(2, len(keyframes))]
 
 
 def _link(

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .candidates import Candidate, Keyframe, covers, link, name_of, propose_moving
+from .candidates import Candidate, Keyframe, link, name_of, propose_moving
 from .grouping import group
 from .records import CUES, make_records
 
-_COVERED = 0.5
 _MINOR = 0.15
 """As a share of all that a corrected mask has."""
 
@@ -58,7 +57,12 @@ def choose_covered(
     keyframes: Sequence[Keyframe], candidates: Sequence[Candidate]
 ) -> list[list[Candidate]]:
     """The objects in a corrected mask. The user has done the choosing, so no score counts."""
-    kept = [c for c in candidates if name_of(c) and covers(keyframes, c).mean() >= _COVERED]
+
+    def is_covered(candidate: Candidate) -> bool:
+        found = [each.explains(keyframes[index].moving) for index, each in candidate.items()]
+        return sum(found) >= max(len(found) / 2, min(2, len(keyframes)))
+
+    kept = list(filter(is_covered, candidates))
     blobs = [
         propose_moving(keyframe.moving, [each[index] for each in kept if index in each])
         for index, keyframe in enumerate(keyframes)
@@ -66,6 +70,6 @@ def choose_covered(
 
     def is_major(blob: Candidate) -> bool:
         shares = [each.area / keyframes[index].moving.sum() for index, each in blob.items()]
-        return len(blob) >= min(2, len(keyframes)) and bool(np.median(shares) >= _MINOR)
+        return bool(np.median(shares) >= _MINOR)
 
     return group(keyframes, [*kept, *filter(is_major, link(keyframes, blobs))])

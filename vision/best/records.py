@@ -6,16 +6,13 @@ import numpy as np
 
 from ..common.blobs import grow, touched
 from ..common.geometry import iou
-from .candidates import Candidate, Keyframe, Proposal, covers, union
+from .candidates import Candidate, Keyframe, Proposal, union
 from .carrying import carry
 from .grouping import move_alike
 
 CUES = {
-    "cover": "share that moves",
-    "best cover": "share that moves, at best",
     "belief": "network's belief",
     "best belief": "network's belief, at best",
-    "life": "time in view",
     "confidence": "model's confidence",
     "size": "size",
     "share of motion": "share of all motion",
@@ -29,9 +26,8 @@ CUES = {
 }
 """In a record's order, each with its meaning. All lie between 0 and 1."""
 
-_WHILE, _LONG_LIFE = 3, 5
+_WHILE = 3
 """Keyframes."""
-_HOST_COVER, _HOST_CONFIDENCE = 0.5, 0.8
 _SLOW = 0.5
 """Pixels a frame."""
 
@@ -40,8 +36,7 @@ def make_records(keyframes: Sequence[Keyframe], candidates: Sequence[Candidate])
     """(candidate, cue)."""
     hosts: list[list[Proposal]] = [[] for _ in keyframes]
     for index, proposal in (each for candidate in candidates for each in candidate.items()):
-        is_sure = proposal.name and proposal.confidence >= _HOST_CONFIDENCE
-        if is_sure and keyframes[index].moving[proposal.mask].mean() >= _HOST_COVER:
+        if proposal.explains(keyframes[index].moving):
             hosts[index].append(proposal)
     records = (_record(keyframes, candidate, hosts) for candidate in candidates)
     return np.array([[each[cue] for cue in CUES] for each in records]).reshape(-1, len(CUES))
@@ -52,7 +47,6 @@ def _record(
 ) -> dict[str, float]:
     sightings = [_sighting(keyframes[i], each, hosts[i]) for i, each in candidate.items()]
     series = {cue: np.array([each[cue] for each in sightings]) for cue in sightings[0]}
-    series["cover"] = covers(keyframes, candidate)
     span = min(_WHILE, len(keyframes))
 
     def at_best(cue: str) -> float:
@@ -61,10 +55,8 @@ def _record(
 
     steps = [_follows_flow(keyframes[i], candidate, i) for i in candidate if i + 1 in candidate]
     return {cue: values.mean() for cue, values in series.items()} | {
-        "best cover": at_best("cover"),
         "best belief": at_best("belief"),
         "limb": at_best("limb"),
-        "life": min(len(candidate) / min(_LONG_LIFE, len(keyframes)), 1),
         "outline follows": float(np.mean(steps or 0.5)),
     }
 

@@ -66,19 +66,20 @@ def read_choices(
     """All candidates in these keyframes, and the parts of each object that was kept."""
     from scipy.cluster.hierarchy import DisjointSet
 
-    names = _names(frames, proposals := read_proposals(inputs, frames))
-    lives, wholes = DisjointSet(names.values()), DisjointSet(names.values())
-    kept = set()
+    proposals = read_proposals(inputs, frames)
+    names, lives, wholes, kept = _names(frames, proposals), DisjointSet(), DisjointSet(), set()
     for name in names.values():
         frame, slot = divmod(name - 1, SLOTS)
         own, host = (int(inputs.read(f"choices.{n}", frame)[slot]) for n in ("candidate", "object"))
-        for sets, other in ((lives, own), (wholes, own), (wholes, host or own)):
-            sets.add(other)
-            sets.merge(name, other)
+        for sets, other in ((lives, own), (wholes, own), (wholes, host)):
+            if other:
+                sets.add(name)
+                sets.add(other)
+                sets.merge(name, other)
         kept |= {name} if host else set()
     candidates, objects = defaultdict(dict), defaultdict(list)
     for index, found in enumerate(proposals):
-        for proposal in found:
+        for proposal in (each for each in found if names[each] in lives):
             candidates[lives[names[proposal]]][index] = proposal
     for life, candidate in candidates.items():
         if any(names[each] in kept for each in candidate.values()):
