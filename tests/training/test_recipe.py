@@ -19,6 +19,7 @@ from motionmask.tasks import networks
 from motionmask.tasks.model_settings import Evidence, Subtraction
 from motionmask.training import batches, corpus, network, train
 from motionmask.training.batches import draw_batch, list_samples
+from motionmask.training.choosing import recipe as choosing
 from motionmask.training.corrections import recipe as mending
 from motionmask.training.corrections import shots
 from motionmask.training.materials import Materials
@@ -27,6 +28,8 @@ from motionmask.training.samples import generated_sample
 from motionmask.training.scenes import draw_traits
 from motionmask.training.subtraction import recipe as subtraction
 from motionmask.training.things import Dice
+from motionmask.vision.best.choosing import log_odds
+from motionmask.vision.best.records import CUES
 from motionmask.vision.fixed.subtraction import network_inputs
 
 
@@ -157,6 +160,22 @@ def test_the_subtraction_learns_and_opencv_runs_it(tmp_path, monkeypatch):
     weights = Subtraction(weights=str(tmp_path / "subtraction-trial.onnx"))
     log_odds = networks.run(weights, inputs)[:, : moves.shape[1]]
     assert log_odds[moves].mean() > log_odds[~moves].mean() + 1
+
+
+def test_choosing_learns_the_cue_that_tells_and_keeps_its_signs():
+    random = np.random.default_rng(0)
+    records, cues = random.random((300, len(CUES))), list(CUES)
+    moves = records[:, cues.index("belief")] - records[:, cues.index("own speed")] > 0
+    rows = [
+        choosing.Row("blob", record, bool(each), 1)
+        for record, each in zip(records, moves, strict=True)
+    ]
+
+    weights = choosing.fit(rows)
+
+    assert max(weights["blob"]["weight"].items(), key=lambda each: each[1])[0] == "belief"
+    assert weights["blob"]["weight"]["own speed"] == 0, "it cannot speak against a candidate"
+    assert np.mean([(log_odds(each, "", weights) > 0) for each in records] == moves) > 0.7
 
 
 def test_mending_learns_from_simulated_clicks_with_the_shipped_cues(tmp_path, monkeypatch):
