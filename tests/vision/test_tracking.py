@@ -80,6 +80,13 @@ def test_an_object_that_stops_and_leaves_the_mask_is_remembered(memory, ids):
     assert follow(figure, hidden=np.s_[26:85], memory=memory) == [ids]
 
 
+@pytest.mark.parametrize(("colour", "ids"), [(RED, {1}), (BLUE, {2})])
+def test_an_object_that_turns_back_under_cover_is_known_by_its_looks(colour, ids):
+    going = Figure(walk((80, 30), (20, 4)) + [(-99, 30)] * 50, (10, 10), RED)
+    back = Figure([(-99, 30)] * 50 + walk((90, 30), (20, -3)), (10, 10), colour)
+    assert follow(going, back) == [{1}, ids]
+
+
 def test_a_later_object_gets_an_id_of_its_own():
     leaving = Figure(walk((150, 20), (50, 5)))
     coming_back = Figure(walk((300, 20), (50, -5)))

@@ -127,11 +127,13 @@ def _frames_as_one(first: _Life, second: _Life, gap: float) -> int:
         return 0
     close = against = detached = 0
     clefts, clefts_between_figures = set(), set()
+    usual = [float(np.median([each.area for each in life.values()])) for life in (first, second)]
     for index in both:
         a, b = first[index], second[index]
-        size, apart = sqrt(a.area + b.area), distance(a.box, b.box)
-        are_comparable = _are_comparable(a.area, b.area)
-        is_limb = min(a.area, b.area) < MINOR * max(a.area, b.area)
+        # What is half hidden still reaches as far.
+        areas = max(a.area, usual[0]), max(b.area, usual[1])
+        size, apart = sqrt(sum(areas)), distance(a.box, b.box)
+        are_comparable, is_limb = _are_comparable(*areas), min(areas) < MINOR * max(areas)
         if apart <= gap * size * (2 if is_limb else 1):
             close += 1
         else:
@@ -144,7 +146,7 @@ def _frames_as_one(first: _Life, second: _Life, gap: float) -> int:
                 clefts.add(cleft)
                 detached += 1
     walk_abreast = len(clefts_between_figures) >= _CLEFT_PLACES
-    keep_apart = len(clefts) >= _CLEFT_PLACES and detached > 0.6 * len(both)
+    keep_apart = len(clefts) >= _CLEFT_PLACES and detached > 0.2 * len(both)
     return 0 if walk_abreast or keep_apart or against >= close else close
 
 
@@ -164,7 +166,7 @@ def _are_abreast(first: np.ndarray, second: np.ndarray) -> bool:
     return bool(along_y > along_x)
 
 
-def _are_comparable(first_area: int, second_area: int) -> bool:
+def _are_comparable(first_area: float, second_area: float) -> bool:
     return min(first_area, second_area) > _COMPARABLE * max(first_area, second_area)
 
 

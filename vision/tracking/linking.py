@@ -8,6 +8,7 @@ from .blobs import find_blobs
 from .cells import Cells
 from .following import Follower
 from .identities import identify
+from .stitching import stitch
 
 
 def link(
@@ -35,6 +36,7 @@ def link(
     known = _first_frames(earlier)
     owners = identify(frames, labels, known, gap=gap)
     labels[start:] = [_renamed(each, owners) for each in labels[start:]]
+    labels[start:] = stitch(frames, labels, start, memory=memory, last=last_id)
 
     # Objects that come into view together got their own tracks only when they parted.
     first_frames = _first_frames(labels)

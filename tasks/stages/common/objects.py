@@ -113,7 +113,7 @@ def _read_cells(inputs: StageInputs, frame: int) -> "tracking.cells.Cells":
 STAGES = [
     Stage(
         name="objects",
-        version=5,
+        version=6,
         settings=Objects,
         reads=("frames", "flow", "masks", "given"),
         may_read=("infill", "touch_up", "probes"),
