@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from motionmask.vision.tracking.cells import Cells
-from motionmask.vision.tracking.counting import count_ids
+from motionmask.vision.tracking.counting import _blobs, count_ids
+from motionmask.vision.tracking.encounters import untangle
 
 LENGTH = 40
 PATHS = np.rint(
@@ -42,3 +43,19 @@ def test_animals_keep_their_ids_through_a_crossing_and_a_gap_and_specks_get_none
     assert sorted(found, key=min) == [{1}, {2}, {3}]
     assert not pictures[:, 5:7, 150:152].any()
     assert all(len(np.unique(own[own > 0])) == 3 for own in ids[14:])
+
+
+@pytest.mark.parametrize(("start", "is_mended"), [(0, True), (LENGTH - 2, False)])
+def test_a_swap_in_a_crossing_is_undone_unless_it_is_stored_already(start, is_mended):
+    cells = arena()
+    ids = count_ids(cells, [np.ones(len(each), bool) for each in cells], 3, [])
+    blobs = [_blobs(each, own > 0) for each, own in zip(cells, ids, strict=True)]
+    parted = 1 + max(t for t in range(LENGTH) if len(blobs[t]) < 3)
+    first, second = (cells[0].picture(ids[0])[path[0, 1], path[0, 0]] for path in PATHS[:2])
+    swap = np.arange(4)
+    swap[[first, second]] = second, first
+    swapped = [*ids[:parted], *(swap[each] for each in ids[parted:])]
+
+    found = untangle(cells, swapped, blobs, 3, start)
+
+    assert all(map(np.array_equal, found, ids if is_mended else swapped))

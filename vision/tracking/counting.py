@@ -14,6 +14,7 @@ from scipy.spatial.distance import cdist
 from ..common import blobs
 from .blobs import members_by_label
 from .cells import Cells
+from .encounters import untangle
 
 _ROOM = 6
 """What a blob that has room for an animal is worth, in squared body sizes of distance."""
@@ -83,7 +84,8 @@ def count_ids(
         labels += _follow(herd, [cells[t] for t in back], [found[t] for t in back], usual)[::-1]
         for index in range(max(first - 3, len(earlier)), first + 1):
             herd = _updated(herd, cells[index], labels[index], found[index])
-    return labels + _follow(herd, cells[len(labels) :], found[len(labels) :], usual)
+    labels += _follow(herd, cells[len(labels) :], found[len(labels) :], usual)
+    return untangle(cells, labels, found, count, len(earlier))
 
 
 def _blobs(cells: Cells, inside: np.ndarray) -> list[np.ndarray]:
