@@ -100,6 +100,8 @@ def run_batch(jobs: Sequence[Job], store: Store) -> list[Outcome]:
             outcomes.append(job.run(store, reader))
         except CorruptChunk as damage:
             outcomes.append(damage)
+    # A stage's reference cycles would keep these frames until a full garbage collection.
+    reader.frame.cache_clear()
     return outcomes
 
 
