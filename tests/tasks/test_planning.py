@@ -6,7 +6,6 @@ import pytest
 from clips import moving_square
 from tiny import SETTINGS, STAGES
 
-from motionmask.configs.corrections import Not, Point
 from motionmask.media.sources import Source
 from motionmask.store.schema import Array
 from motionmask.store.store import Store
@@ -153,17 +152,17 @@ def test_the_scheduler_names_no_stage():
 def test_keyframes_in_windows_are_those_of_whole_shots(seed):
     random = np.random.default_rng(seed)
     stage, settings = BUILT_IN["keyframes"], Keyframes(reach=int(random.choice([8, 50])))
-    length, marked = 700, int(random.integers(300, 700))
+    length = 700
     timeline = Timeline(length, cuts=[int(random.integers(1, 60))], idle=[range(240, 288)])
-    store, marks = Store.in_memory(), [Point(frame=marked, x=0, y=0), Not(frame=marked, x=0, y=0)]
+    store = Store.in_memory()
     arrays = {"score": Array(("y", "x"), "uint8", "A score", frames_per_chunk=length)}
     scores = [{"score": [[moves]]} for moves in random.random(length) < 0.01]
     store.result("video/scores-key").write(range(length), scores, arrays, length)
-    ids = dict.fromkeys(("scores", "idle"), "video/scores-key")
+    ids = dict.fromkeys(("subtraction", "idle"), "video/scores-key")
 
     def chosen(unit):
         inputs = (
-            StageInputs(Reader(store), ids, piece, timeline, None, marks * (seed % 2))
+            StageInputs(Reader(store), ids, piece, timeline)
             for piece in unit.split_active(timeline)
         )
         return [entry for each in inputs for entry in stage.compute(each, settings)]

@@ -55,10 +55,12 @@ class Outliner:
         masks = [{i: union(g[i], self.outlined.shape[1:]) for i in g} for g in groups]
         order = sorted(range(len(groups)), key=lambda n: -sum(m.sum() for m in masks[n].values()))
         for group, own in ((groups[n], masks[n]) for n in order):
-            if np.mean([self.outlined[i][mask].mean() for i, mask in own.items()]) >= _MOSTLY:
+            is_wanted = any(part.name in self._always for each in group.values() for part in each)
+            shares = [self.outlined[index][mask].mean() for index, mask in own.items()]
+            # Whoever is to be blurred must be covered in every keyframe.
+            if (min(shares) if is_wanted else np.mean(shares)) >= _MOSTLY:
                 continue
-            has_room = max(len(self.outlines[index]) for index in group) < self._most
-            has_room |= any(part.name in self._always for each in group.values() for part in each)
+            has_room = is_wanted or max(len(self.outlines[index]) for index in group) < self._most
             found = {}
             if has_room and (number := len(self._models) + 1) <= MOST_NUMBERS:
                 middle = sorted(group)[len(group) // 2]
