@@ -45,13 +45,14 @@ def choices_table(results: Mapping[str, Result], frames: Sequence[int], box: Box
         name = names.get(str(read(proposals, "category")), "")
         x, y = read(proposals, "box").reshape(2, 2).mean(axis=0) / cells * box.size + box[:2]
         reasons = best.choosing.reasons(read(choices, "record"), name, weights)
+        own = weights[best.choosing.kind_of(name)]["weight"]
         return [
             name or "a blob",
             f"{frames[each.first]} to {frames[each.last]}",
             f"{x:.0f},{y:.0f}",
             "kept" if read(choices, "object") else "dropped",
             f"{read(choices, 'log_odds'):+.1f}",
-            *(_strongest(reasons, sign) for sign in (1, -1)),
+            *(_strongest(reasons, own, sign) for sign in (1, -1)),
         ]
 
     largest = sorted(listed.values(), key=lambda each: -each.area)[:MOST_CANDIDATES]
@@ -61,7 +62,11 @@ def choices_table(results: Mapping[str, Result], frames: Sequence[int], box: Box
     return Table(title, headings, list(map(row, largest)))
 
 
-def _strongest(reasons: Mapping[str, float], sign: int) -> str:
+def _strongest(reasons: Mapping[str, float], weights: Mapping[str, float], sign: int) -> str:
+    """As in "believed to move +1.2; small +0.4"."""
     ranked = sorted(reasons, key=lambda cue: -sign * reasons[cue])[:_REASONS]
-    cues = (cue for cue in ranked if sign * reasons[cue] >= 0.05)
-    return "; ".join(f"{best.records.CUES[cue]} {reasons[cue]:+.1f}" for cue in cues)
+    return "; ".join(
+        f"{best.records.CUES[cue][sign * weights[cue] > 0]} {reasons[cue]:+.1f}"
+        for cue in ranked
+        if sign * reasons[cue] >= 0.05
+    )

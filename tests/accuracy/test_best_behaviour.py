@@ -9,9 +9,12 @@ from tiny import run_inline
 from motionmask.configs.corrections import Box, Point, Stroke
 from motionmask.configs.load import read_fitted
 from motionmask.media.sources import Source
+from motionmask.store.store import Store
 from motionmask.tasks import models
 from motionmask.tasks.model_settings import Embeddings
+from motionmask.tasks.pipeline.keys import make_pipeline
 from motionmask.tasks.pipeline.settings import load_settings
+from motionmask.tasks.scheduling.loop import complete_inline
 from motionmask.vision import best
 from motionmask.vision.common.boxes import bounding_box
 
@@ -180,6 +183,23 @@ def test_a_pick_reuses_what_the_models_saw_and_works_where_nothing_moves(tmp_pat
     added = set((tmp_path / "results").glob("*/*")) - stored
     assert not {each.name.partition("-")[0] for each in added} & BEFORE_CORRECTIONS
     assert overlaps(tracked(picked)[4:], truth).min() > 0.85
+
+
+def test_a_pick_in_idle_frames_is_outlined_there():
+    posed, [truth] = film(40, Sprite([(90, 60)] * 40), photo="rocket")
+    settings, store = (
+        load_settings("best", overrides=SMALL | {"frames.enlarge": 1}),
+        Store.in_memory(),
+    )
+    pick = Box(frame=30, **box_around(truth[30]))
+    asked = make_pipeline(Source.of_arrays(list(posed)), settings, store, corrections=[pick])
+
+    solved = complete_inline(asked, store)
+
+    assert solved is asked.unskipped
+    outlined = store.result(solved.ids["infill"]).read("number", range(40)) > 0
+    assert outlined[:, 60, 90].all()
+    assert outlined.mean() < 2 * truth.mean()
 
 
 def test_a_mount_with_no_class_stays_with_its_rider():

@@ -11,20 +11,20 @@ from .carrying import carry
 from .grouping import move_alike
 
 CUES = {
-    "belief": "network's belief",
-    "best belief": "network's belief, at best",
-    "confidence": "model's confidence",
-    "size": "size",
-    "share of motion": "share of all motion",
-    "limb": "motion that stays on it",
-    "own speed": "speed against its surroundings",
-    "outline follows": "outline that goes with its flow",
-    "edge": "share along the picture's edge",
-    "company": "other moving objects in view",
-    "joined": "contact with an object that moves alike",
-    "trailing": "contact with an object that moves otherwise",
+    "belief": ("not believed to move", "believed to move"),
+    "best belief": ("never sure to move", "sure to move for a while"),
+    "confidence": ("doubted by the model", "clear to the model"),
+    "size": ("small", "large"),
+    "share of motion": ("little of all motion", "much of all motion"),
+    "limb": ("holds no blob of motion", "holds a blob of motion"),
+    "own speed": ("moves as its surroundings", "moves against its surroundings"),
+    "outline follows": ("outline stays in place", "outline goes with its flow"),
+    "edge": ("away from the edge", "along the picture's edge"),
+    "company": ("alone", "beside other movers"),
+    "joined": ("joined to no mover", "joined to a mover"),
+    "trailing": ("trails no mover", "trails a mover"),
 }
-"""In a record's order, each with its meaning. All lie between 0 and 1."""
+"""In a record's order, each with what a low and a high value say. All lie between 0 and 1."""
 
 _WHILE = 3
 """Keyframes."""
