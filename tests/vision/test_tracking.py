@@ -100,6 +100,13 @@ def test_two_that_go_together_and_then_part_are_two_throughout(colour):
     assert follow(behind, ahead) in ([{1}, {2}], [{2}, {1}])
 
 
+def test_upright_figures_that_hold_hands_and_come_closer_are_two():
+    left, right = (Figure([(x, 5 + t // 2) for t in range(40)], (16, 44)) for x in (60, 82))
+    hands = Figure([(76, 25 + t // 2) for t in range(40)], (6, 4))
+    first, second, _ = follow(left, right, hands)
+    assert sorted([*first, *second]) == [1, 2]
+
+
 def test_cars_close_behind_each_other_are_two():
     cars = [Figure([(80, top + t) for t in range(70)], (24, 20)) for top in (0, 24)]
     assert follow(*cars, size=(200, 120)) == [{1}, {2}]

@@ -23,6 +23,8 @@ _LEAST_WAY = 3
 """Cells that even the smallest object must travel."""
 _CLEFT_PLACES = 4
 """A pole that cuts one object in two stays in place. The cleft between two moves along."""
+_LASTING_CLEFT = 25
+"""Frames. Two who come towards the camera keep their places, but no pole parts them wholly."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +127,7 @@ def _frames_as_one(first: _Life, second: _Life, gap: float) -> int:
     told_apart = sum(first[index].is_instance and second[index].is_instance for index in both)
     if told_apart > _BRIEFLY * min(len(first), len(second)) or _arrive_apart(first, second, gap):
         return 0
-    close = against = detached = 0
+    close = against = detached = touching = 0
     clefts, clefts_between_figures = set(), set()
     usual = [float(np.median([each.area for each in life.values()])) for life in (first, second)]
     for index in both:
@@ -142,10 +144,11 @@ def _frames_as_one(first: _Life, second: _Life, gap: float) -> int:
             cleft = tuple(common_part(a.box, b.box).mean(axis=0) // (size / 4))
             if a.is_upright and b.is_upright and _are_abreast(a.box, b.box):
                 clefts_between_figures.add(cleft)
+                touching += not a.regions.isdisjoint(b.regions)
             if a.regions.isdisjoint(b.regions):
                 clefts.add(cleft)
                 detached += 1
-    walk_abreast = len(clefts_between_figures) >= _CLEFT_PLACES
+    walk_abreast = len(clefts_between_figures) >= _CLEFT_PLACES or touching >= _LASTING_CLEFT
     keep_apart = len(clefts) >= _CLEFT_PLACES and detached > 0.2 * len(both)
     return 0 if walk_abreast or keep_apart or against >= close else close
 
