@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 from scipy.special import expit
 from scipy.stats import spearmanr
@@ -28,7 +27,7 @@ from motionmask.tasks.scheduling.progress import Progress
 from motionmask.tasks.stage_inputs import Reader, StageInputs
 from motionmask.tasks.stages.common.quality import read_view
 from motionmask.tasks.threads import one_thread
-from motionmask.training.clips import find_clips
+from motionmask.training.clips import as_analysed, find_clips
 from motionmask.training.corpus import load_materials
 from motionmask.training.scenes import Scene, draw_traits
 from motionmask.vision.common import quality
@@ -72,10 +71,8 @@ def rows_of(
         views = {frame: read_view(inputs, frame) for frame in piece.frames}
         signs = {frame: quality.measure(view) for frame, view in views.items()}
         for frame in (each for each in piece.frames if each in truths):
-            view, truth = views[frame], truths[frame]()
-            truth = cv2.resize(truth, inputs.source_size, interpolation=cv2.INTER_NEAREST_EXACT)
-            truth = truth[inputs.source_box.slices]
-            truth = cv2.resize(truth, view.score.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+            view = views[frame]
+            truth = as_analysed(truths[frame](), inputs, view.score.shape)
             overlaps = quality.true_overlap(
                 view, np.where(truth == VOID, view.score > 0.5, truth > 0)
             )

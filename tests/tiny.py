@@ -8,9 +8,7 @@ from motionmask.store.store import Store
 from motionmask.tasks.pipeline.keys import make_pipeline
 from motionmask.tasks.pipeline.settings import load_settings
 from motionmask.tasks.scheduling.loop import Loop
-from motionmask.tasks.scheduling.progress import Progress
-from motionmask.tasks.stage_inputs import Reader, StageInputs
-from motionmask.tasks.units import Piece
+from motionmask.tasks.scheduling.progress import read_whole
 
 WINDOWS = {"diffusion.window": 16, "diffusion.margin": 3, "focus.window": 16, "focus.margin": 3}
 HU = ("--preset", "hu2018", *(f"--set={key}={value}" for key, value in WINDOWS.items()))
@@ -26,9 +24,7 @@ def run_inline(source, settings, *, store=None, **options):
         [source] = find_sources([source])
     pipeline = make_pipeline(source, settings, store, **options)
     Loop(pipeline, store).complete(pipeline.steps)
-    timeline = Progress(pipeline, store).timeline
-    video = range(timeline.length)
-    return StageInputs(Reader(store), pipeline.ids, Piece(video, video), timeline)
+    return read_whole(pipeline, store)
 
 
 def clip(path="clip.mp4", length=20, seed=0):

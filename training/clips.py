@@ -13,6 +13,7 @@ from ..media.search import find_sources
 from ..media.sources import Source, decode
 from ..scoring.dataset import Sequence
 from ..scoring.layouts import EVERYTHING, open_dataset
+from ..tasks.stage_inputs import StageInputs
 
 LABELLED = ("davis", "segtrack", "objects", "several", "fixed", "weather")
 """Each of these folders holds data sets, in any layout that `motionmask evaluate` reads."""
@@ -76,6 +77,13 @@ def _all_clips(footage: Path) -> Iterator[Clip]:
     for kind in (*STILL, UNLABELLED):
         for path in sorted((footage / kind).glob("*")):
             yield Clip(kind, path.stem, find_sources([path])[0])
+
+
+def as_analysed(truth: np.ndarray, inputs: StageInputs, shape: tuple[int, ...]) -> np.ndarray:
+    """The part of a frame's truth, of any size, that the stages see."""
+    whole = cv2.resize(truth, inputs.source_size, interpolation=cv2.INTER_NEAREST_EXACT)
+    part = whole[inputs.source_box.slices]
+    return cv2.resize(part, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def _reduce(image: np.ndarray) -> np.ndarray:

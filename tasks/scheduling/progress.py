@@ -12,7 +12,8 @@ from ...store.result import CorruptChunk
 from ...store.store import Store
 from ..pipeline.shots import Home, homes_of
 from ..pipeline.steps import Pipeline, Step
-from ..units import Scan, Timeline, covers, ranges_of, union, without
+from ..stage_inputs import Reader, StageInputs
+from ..units import Piece, Scan, Timeline, covers, ranges_of, union, without
 
 Goals = Mapping[str, Sequence[range]]
 """The frames that are wanted of some stages, each as a `union`."""
@@ -176,3 +177,10 @@ class Progress:
             self.stored[step.name] = []
             self.damage.append(damage)
             return None
+
+
+def read_whole(pipeline: Pipeline, store: Store) -> StageInputs:
+    """What reads any stored stage in any frame."""
+    timeline = Progress(pipeline, store).timeline
+    video = range(timeline.length)
+    return StageInputs(Reader(store), pipeline.ids, Piece(video, video), timeline)

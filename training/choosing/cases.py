@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from ...media.sources import Source
@@ -11,13 +10,12 @@ from ...store.store import Store
 from ...tasks.pipeline.keys import make_pipeline
 from ...tasks.pipeline.settings import load_settings
 from ...tasks.scheduling.loop import Loop
-from ...tasks.scheduling.progress import Progress
-from ...tasks.stage_inputs import Reader, StageInputs
+from ...tasks.scheduling.progress import read_whole
+from ...tasks.stage_inputs import StageInputs
 from ...tasks.stages.best.candidates import read_embedding, read_keyframes, read_proposals, sam_of
-from ...tasks.units import Piece
 from ...vision.best.candidates import Candidate, Keyframe, link, propose_unexplained
 from ...vision.best.views import as_square
-from ..clips import Clip
+from ..clips import Clip, as_analysed
 from .spoiling import SPOILERS
 
 _FRAMES = 49
@@ -43,7 +41,7 @@ class Excerpt:
         self.inputs = self._solve(self._images, "best", "candidates", "keyframes.everywhere")
         self.frames = [t for t in self.inputs.frames if self.inputs.read("keyframes.keyframe", t)]
         self.truths: Mapping[int, np.ndarray] = {
-            index: self._as_analysed(truths[first + frame]())
+            index: as_analysed(truths[first + frame](), self.inputs, self.inputs.area.shape)
             for index, frame in enumerate(self.frames)
             if first + frame in truths
         }
@@ -89,12 +87,6 @@ class Excerpt:
         overrides = {"idle.skip": False} | dict.fromkeys(switched_on, True)
         settings = load_settings(preset, overrides=overrides)
         pipeline = make_pipeline(Source.of_arrays(images), settings, self._store)
-        names, video = list(pipeline.steps), range(len(images))
+        names = list(pipeline.steps)
         Loop(pipeline, self._store).complete(names[: names.index(last) + 1])
-        timeline = Progress(pipeline, self._store).timeline
-        return StageInputs(Reader(self._store), pipeline.ids, Piece(video, video), timeline)
-
-    def _as_analysed(self, truth: np.ndarray) -> np.ndarray:
-        whole = cv2.resize(truth, self.inputs.source_size, interpolation=cv2.INTER_NEAREST_EXACT)
-        part, size = whole[self.inputs.source_box.slices], self.inputs.area.shape[::-1]
-        return cv2.resize(part, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        return read_whole(pipeline, self._store)

@@ -16,10 +16,8 @@ from ...store.store import Store
 from ...tasks.pipeline.keys import make_pipeline
 from ...tasks.pipeline.settings import load_settings
 from ...tasks.scheduling.loop import Loop
-from ...tasks.scheduling.progress import Progress
-from ...tasks.stage_inputs import Reader, StageInputs
+from ...tasks.scheduling.progress import read_whole
 from ...tasks.stages.corrections.selection import ShotReader
-from ...tasks.units import Piece
 from ...vision.corrections.nodes import Nodes
 from ..clips import Clip, find_clips
 from ..corpus import load_materials, whole_file
@@ -95,12 +93,10 @@ def _save(path: Path, make: Callable[[], Footage], *, is_real: bool, is_set_asid
     )
     pipeline = make_pipeline(Source.of_arrays(frames), settings, store, outputs=["masks"])
     Loop(pipeline, store).complete(pipeline.products)
-    video = range(len(frames))
-    timeline = Progress(pipeline, store).timeline
-    inputs = StageInputs(Reader(store), pipeline.ids, Piece(video, video), timeline)
+    inputs = read_whole(pipeline, store)
     superpixels = {t: inputs.read("superpixels.labels", t)[::2, ::2].copy() for t in ids}
     ids = {t: _resized(ids[t][inputs.source_box.slices], each) for t, each in superpixels.items()}
-    nodes = list(map(ShotReader(inputs).nodes, video))
+    nodes = list(map(ShotReader(inputs).nodes, inputs.frames))
     path.parent.mkdir(parents=True, exist_ok=True)
     with whole_file(path) as file:
         pickle.dump(Shot(is_real, is_set_aside, nodes, superpixels, ids), file)

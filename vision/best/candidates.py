@@ -21,8 +21,8 @@ from .carrying import pixels_of, shift_along
 if TYPE_CHECKING:
     from .sam import Embedding, Sam
 
-MOST_DETECTED, MOST_BLOBS = 48, 24
-"""In a keyframe."""
+_MOST_DETECTED, _MOST_BLOBS = 48, 24
+"""In a keyframe. The stage has a slot for each."""
 _LEAST_CONFIDENCE = 0.5
 _SURE, _COVERED = 0.8, 0.5
 """A confidence, and a share that moves."""
@@ -92,7 +92,7 @@ def propose_detected(
 ) -> list[Proposal]:
     sure = (each for each in detections if each.confidence >= _LEAST_CONFIDENCE)
     proposals: list[Proposal] = []
-    for box, name, confidence in sorted(sure, key=lambda each: -each.confidence)[:MOST_DETECTED]:
+    for box, name, confidence in sorted(sure, key=lambda each: -each.confidence)[:_MOST_DETECTED]:
         mask = sam.prompt(embedding, corners := box * (sam.side // 4)).logits > 0
         if mask.any() and all(iou(mask, other.mask) < _DUPLICATE for other in proposals):
             proposals.append(Proposal(mask, corners, name, confidence))
@@ -116,7 +116,7 @@ def propose_moving(moving: np.ndarray, known: Sequence[Proposal] = ()) -> list[P
     rest = moving & ~grow(found, 1)
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
     rest &= ~grow(found, 4) | (cv2.morphologyEx(rest.view(np.uint8), cv2.MORPH_OPEN, cross) > 0)
-    blobs = large_blobs(rest, _SMALLEST)[:MOST_BLOBS]
+    blobs = large_blobs(rest, _SMALLEST)[:_MOST_BLOBS]
     return [Proposal(blob, bounding_box(blob), "") for blob in blobs]
 
 

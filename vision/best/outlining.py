@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ..common.blobs import touched
 from ..common.geometry import iou
-from .candidates import Keyframe
+from .candidates import Keyframe, union
 from .following import follow, prompt_roughly
 from .grouping import Group
 from .sam import MAX_LOGIT, Embedding, Prediction, Sam
@@ -82,7 +82,7 @@ def _boxes(keyframes: Sequence[Keyframe], group: Group, span: range) -> np.ndarr
     seen, boxes = sorted(group), []
     for index in seen:
         corners, moving = np.vstack([part.box for part in group[index]]), keyframes[index].moving
-        own = touched(moving, np.any([part.mask for part in group[index]], axis=0))
+        own = touched(moving, union(group[index], moving.shape))
         boxes.append(with_motion(np.array([corners.min(0), corners.max(0)]), own) / len(moving))
     filled = [np.interp(span, seen, bound) for bound in np.reshape(boxes, (-1, 4)).T]
     boxes = np.transpose(filled).reshape(-1, 2, 2)
@@ -114,7 +114,7 @@ def _look(
         sam.embed(cut_out(picture, view, sam.side)),
         in_view(keyframe.moving),
         (boxes - view[0]) * cells / np.ptp(view, axis=0),
-        in_view(np.any([np.zeros_like(keyframe.moving), *(part.mask for part in parts)], axis=0)),
+        in_view(union(parts, keyframe.moving.shape)),
     )
 
 

@@ -4,7 +4,7 @@ The template holds the share of recent views that cover each cell around the obj
 their mean colour there.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import sqrt
 
@@ -35,6 +35,11 @@ def histogram(place: np.ndarray, colour: np.ndarray) -> np.ndarray:
     rows = place[:, 0].astype(int) - place[:, 0].min()
     index = rows * _BANDS // (rows.max() + 1) * _LEVELS**3 + _bins(colour)
     return np.bincount(index, minlength=_BANDS * _LEVELS**3).reshape(_BANDS, -1) / len(colour)
+
+
+def summed_histogram(views: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """Of several views' places and colours. Each counts by its area."""
+    return np.sum([len(place) * histogram(place, colour) for place, colour in views], axis=0)
 
 
 def colour_distance(first: np.ndarray, second: np.ndarray) -> float:

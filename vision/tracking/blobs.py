@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ..common.boxes import box_of, sides
-from .appearance import histogram
+from .appearance import summed_histogram
 from .cells import Cells
 
 MINOR = 0.12
@@ -55,7 +55,7 @@ class Run:
         return self.length * self.pace >= _SHORTEST_RUN
 
     def colours(self) -> np.ndarray:
-        return np.sum([b.area * histogram(b.place, b.colour) for b in self.first_blobs], axis=0)
+        return summed_histogram((blob.place, blob.colour) for blob in self.first_blobs)
 
     def velocity(self) -> np.ndarray:
         return np.mean([np.median(blob.flow, axis=0) for blob in self.first_blobs[:5]], axis=0)

@@ -9,7 +9,7 @@ from math import sqrt
 import numpy as np
 
 from ..common.boxes import box_of, common_part, distance, sides
-from .appearance import colour_distance, histogram
+from .appearance import colour_distance, summed_histogram
 from .blobs import MINOR, Frame, is_large, members_by_label
 
 _COMPARABLE = 0.2
@@ -66,7 +66,7 @@ def identify(
     @cache
     def colours(number: int) -> np.ndarray:
         views = [(frames[index].cells, labels[index] == number) for index in seen_in[number][::4]]
-        return np.sum([own.sum() * histogram(c.place[own], c.colour[own]) for c, own in views], 0)
+        return summed_histogram((cells.place[own], cells.colour[own]) for cells, own in views)
 
     owners = {number: number for number in lives}
     for number in sorted(lives.keys() - known, key=lambda n: (_total_area(lives[n]), n)):

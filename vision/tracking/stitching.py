@@ -10,7 +10,7 @@ from math import log, sqrt
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from .appearance import colour_distance, histogram
+from .appearance import colour_distance, summed_histogram
 from .blobs import Frame, members_by_label
 
 _HIDDEN = 8
@@ -44,7 +44,7 @@ class _Tracklet:
         )
         sampled = list(members.items())[:: 1 + len(members) // _SAMPLES]
         views = ((frames[index].cells, own) for index, own in sampled)
-        self.colours = np.sum([len(o) * histogram(c.place[o], c.colour[o]) for c, o in views], 0)
+        self.colours = summed_histogram((c.place[own], c.colour[own]) for c, own in views)
 
 
 def stitch(

@@ -82,10 +82,9 @@ def read_proposals(
     names = _class_names(inputs)
 
     def proposals(frame: int) -> list["best.candidates.Proposal"]:
-        count, arrays = (
-            inputs.read("candidates.count", frame),
-            ("mask", "box", "category", "confidence"),
-        )
+        if not (count := inputs.read("candidates.count", frame)):
+            return []
+        arrays = "mask", "box", "category", "confidence"
         columns = (
             inputs.stack(f"candidates.{n}", range(frame, frame + 1))[0, :count] for n in arrays
         )
